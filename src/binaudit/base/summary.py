@@ -1,0 +1,30 @@
+"""The few facts about a file that leave its worker, for the checks that look at a whole bundle."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Kind = Literal["library", "executable", "static-executable", "object", "debug", "device", "core"]
+
+ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
+LOADED_KINDS: frozenset[Kind] = frozenset(("library", "executable", "static-executable"))
+CODE_KINDS: frozenset[Kind] = LOADED_KINDS | {"object"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    kind: Kind
+    machine: str
+    bits: int = 64
+    soname: str | None = None
+    needed: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()  # DT_FILTER loads a library as DT_NEEDED does
+    rpath: str | None = None
+    runpath: str | None = None
+    interpreter: str | None = None
+    skips_default_paths: bool = False
+    libc: Literal["glibc", "musl"] | None = None
+
+
+def is_loader(name: str) -> bool:
+    """Whether this is the name of the dynamic loader itself."""
+    return name.startswith(("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1"))
