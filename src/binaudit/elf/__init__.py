@@ -1,0 +1,1 @@
+"""Bytes to facts: the only code that parses a binary."""
