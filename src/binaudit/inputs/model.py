@@ -1,0 +1,93 @@
+"""What the inventory finds: bundles, the paths in them, and where each binary's bytes lie."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from binaudit.base.items import Item, path_item
+from binaudit.base.names import base_name
+from binaudit.base.patterns import PatternSet
+from binaudit.base.results import Remark
+from binaudit.inputs.sources import Source
+
+IGNORED = "not read, as the policy's 'ignore' says"
+
+Form = Literal["files", "directory", "archive"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one archive, with all that it nests, may hold."""
+
+    depth: int = 8
+    members: int = 500_000
+    expanded_size: int = 32 << 30
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    location: str  # inside the bundle; a nested archive's members lie under `NAME!/`
+    path: str  # as reported
+    type: Literal["file", "link", "directory", "special"] = "file"
+    stored_size: int = 0
+    link_target: str = ""
+    zip_offset: int | None = None  # where a zip member's data starts
+    zip_compressed: bool = False
+    binary: "Binary | None" = None  # what it is, or what it leads to
+    dangling: bool = False
+
+    @property
+    def inner(self) -> str:
+        return self.location.replace("!/", "!")
+
+    @property
+    def name(self) -> str:
+        return self.location.rpartition("/")[2]
+
+
+@dataclass(eq=False)
+class Binary:
+    source: Source
+    artifact: str  # the file on disk that is it or holds it
+    names: list[Entry]  # the one that it is reported under comes first
+    judged: bool = True  # false for a neighbour, which counts for bundle checks only
+
+    @property
+    def path(self) -> str:
+        return self.names[0].path
+
+
+@dataclass(eq=False)
+class Bundle:
+    name: str
+    form: Form
+    base_name: str
+    near: str = ""  # the part of the path to its root that `**` may match
+    package: str = ""  # `wheel` or `deb`, which install in their own ways
+    stored_size: int = 0
+    entries: list[Entry] = field(default_factory=list)
+    binaries: list[Binary] = field(default_factory=list)
+    wheel_tags: dict[str, set[str]] = field(default_factory=dict)  # by the location of the wheel's root
+    errors: list[Remark] = field(default_factory=list)
+    notices: list[Remark] = field(default_factory=list)
+    whole: bool = True  # false if part of it could not be listed
+
+    def item(self, entry: Entry) -> Item:
+        return path_item(entry.inner, entry.path, f"{self.near}/{entry.inner}")
+
+    def admit(self, entry: Entry, ignore: PatternSet) -> bool:
+        """Lists an entry, and says whether it is to be read. `contents` sees an ignored one all the same."""
+        self.entries.append(entry)
+        if entry.type == "file" and ignore and ignore.matches(self.item(entry)):
+            self.notices.append(Remark(self.name, "some of its files are not read, as the policy's 'ignore' says"))
+            return False
+        return True
+
+    def platform_tags(self, location: str) -> set[str]:
+        """The tags of the innermost wheel that holds this location."""
+        roots = [root for root in self.wheel_tags if location.startswith(root)]
+        return self.wheel_tags[max(roots, key=len)] if roots else set()
+
+    def add_wheel_name(self, root: str, path: str) -> None:
+        parts = base_name(path).removesuffix(".whl").split("-")
+        if path.endswith(".whl") and len(parts) >= 5:
+            self.wheel_tags.setdefault(root, set()).update(parts[-1].split("."))
