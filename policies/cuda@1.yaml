@@ -1,0 +1,21 @@
+description: A CUDA release that leaves the driver to the host and the toolkit to the build machine.
+rules:
+  - id: cuda-driver-not-shipped
+    description: The driver must match the host's kernel module, and its link stub cannot run at all
+    help: Leave it out; for a wheel, run auditwheel repair --exclude 'libcuda.so*'.
+    bundled:
+      deny: [libcuda, libcudadebugger, "libnvidia-*", libnvcuvid, libnvoptix]
+      except: ["libnvidia-container*"]
+  - id: cuda-stubs-not-shipped
+    description: The toolkit's stubs are for linking only
+    contents: {deny: ["stubs/lib*.so", "stubs/lib*.so.*"]}
+  - id: cuda-toolkit-not-searched
+    description: Users have no toolkit at that path, or another version; a stubs directory hides the driver
+    search_path:
+      deny: ["/usr/local/cuda*", "/opt/cuda*", "/opt/nvidia/*", "/*/cuda/lib*", "/*/cuda-[0-9]*",
+             "/*/targets/*-linux/lib*", "*/stubs", "*/stubs/*"]
+  - id: cuda-one-runtime
+    description: Two copies of a CUDA library in one process do not share state
+    unique:
+      libraries: [libcudart, libcublas, libcublasLt, libcudnn, libcufft, libcurand, libcusolver, libcusparse,
+                  libnccl, libnvrtc, libnvJitLink]

@@ -1,0 +1,1 @@
+"""The checks that a rule can hold. `registry` lists them."""

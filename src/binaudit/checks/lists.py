@@ -1,0 +1,127 @@
+"""One check for each per-file subject, all with the same operators."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from binaudit.base.errors import suggest
+from binaudit.base.items import Item
+from binaudit.base.patterns import Domain, PatternSet
+from binaudit.base.units import some
+from binaudit.checks.algebra import SearchCheck, SetCheck
+from binaudit.checks.base import FileCheck, Outcome, Violation
+from binaudit.checks.options import Flag, OneOrMore
+from binaudit.checks.subjects import SUBJECTS, Subject
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_USUAL_MISNOMERS = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "i386": "i686"}
+
+
+def reject_impossible(subject: Subject, patterns: PatternSet) -> None:
+    """A pattern that can match nothing would make `deny` pass and `when` skip, for ever."""
+    for pattern in patterns:
+        if subject.values and not any(pattern.matches(Item(value)) for value in subject.values):
+            raise ValueError(f"no {subject.name} is '{pattern.text}'; {suggest(pattern.text, subject.values)}")
+        if subject.name == "machine" and pattern.text in _USUAL_MISNOMERS:
+            raise ValueError(f"that machine is called '{_USUAL_MISNOMERS[pattern.text]}' here")
+
+
+class SubjectSearch(SearchCheck, FileCheck):
+    subject: ClassVar[Subject]
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        demangled = isinstance(data, dict) and str(data.get("demangled")).lower() == "true"
+        return cls.model_validate(data, context={"domain": Domain.DEMANGLED if demangled else cls.domain})
+
+    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+        if not self.subject.applies_to(facts):
+            return None
+        return self.judge(self.subject.items(facts, self.wanted()))
+
+
+class SubjectCheck(SubjectSearch, SetCheck):
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        for patterns in (self.deny, self.require, self.allow, self.exactly):
+            reject_impossible(self.subject, patterns or PatternSet())
+        return self
+
+
+class SymbolSearch(SubjectSearch):
+    demangled: Flag = Field(False, description="Match every pattern against demangled names.")
+    binding: OneOrMore[Literal["global", "weak", "unique", "local"]] | None = Field(
+        None, min_length=1, description="See only symbols with this binding."
+    )
+    type: OneOrMore[Literal["func", "object", "tls", "ifunc", "notype"]] | None = Field(
+        None, min_length=1, description="See only symbols of this type."
+    )
+
+    def admits(self, item: Item) -> bool:
+        # A name that is known only as a string has neither, and stays in doubt.
+        return item.binding in ("", *(self.binding or [item.binding])) and item.type in (
+            "",
+            *(self.type or [item.type]),
+        )
+
+
+class SymbolCheck(SymbolSearch, SetCheck):
+    pass
+
+
+class _Symbols(SymbolCheck):
+    defined: Flag | None = Field(None, description="See only defined symbols, or with `false` only undefined ones.")
+
+    def admits(self, item: Item) -> bool:
+        return super().admits(item) and self.defined in (None, item.defined)
+
+
+class _Imports(SymbolCheck):
+    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+        found = super().check_file(facts, siblings)
+        if found is None or "calls" in siblings or any(violation.operator == "deny" for violation in found):
+            return found
+        return [*found, *self._static_copies(facts)]
+
+    def _static_copies(self, facts: "Facts") -> Iterator[Violation]:
+        from binaudit.elf.functions import defined_functions
+
+        defined = defined_functions(facts, self.deny) if self.deny else ()
+        if names := sorted({s.name for s in defined if not self.except_.matches(s.as_item())}):
+            detail = f"defines {some(names, 3)} itself, where 'imports' cannot see a use; 'calls' can"
+            yield Violation("", "deny", "", detail, "notice")
+
+
+class _Runpath(SubjectCheck):
+    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+        found = super().check_file(facts, siblings)
+        if found is None or facts.rpath is None or facts.runpath is not None or "rpath" in siblings:
+            return found
+        detail = f"it has only RPATH {facts.rpath}, which the loader uses instead"
+        fix = "Link with -Wl,--enable-new-dtags. To accept either tag, check 'search_path' instead of 'runpath'."
+        found = found or [Violation("DT_RPATH", "tag", "has the old search-path tag")]
+        return [v._replace(detail=f"{v.detail}; {detail}" if v.operator == "min" else detail, help=fix) for v in found]
+
+
+def _check_for(subject: Subject) -> type[FileCheck]:
+    special = {"imports": _Imports, "symbols": _Symbols, "calls": SymbolSearch, "runpath": _Runpath}
+    base: Any = special.get(subject.name, SymbolCheck if subject.domain is Domain.SYMBOL else SubjectCheck)
+    attributes = {
+        "__module__": __name__,
+        "__doc__": subject.doc,
+        "key": subject.name,
+        "subject": subject,
+        "domain": subject.domain,
+        "kinds": subject.kinds,
+        "wording": subject.wording,
+        "fix": subject.wording.fix,
+        "example": subject.wording.example,
+    }
+    check: type[FileCheck] = type(base)(subject.name, (base,), attributes)
+    return check
+
+
+SUBJECT_CHECKS = [_check_for(subject) for subject in SUBJECTS.values()]

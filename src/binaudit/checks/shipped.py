@@ -1,0 +1,80 @@
+"""What a bundle ships: its libraries, and all of its paths."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+from binaudit.base.items import Item, Listing
+from binaudit.base.names import named_like_library
+from binaudit.base.paths import parents
+from binaudit.base.patterns import Domain
+from binaudit.checks.algebra import ABSENCE_OPERATORS, SetCheck
+from binaudit.checks.base import BundleCheck, BundleView, Outcome
+from binaudit.checks.subjects import Wording
+from binaudit.inputs.model import Entry
+
+_FIX = "Change what the install step copies."
+
+
+class _BundleList(SetCheck, BundleCheck):
+    reads_binaries: ClassVar[bool] = False
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        return cls.model_validate(data, context={"domain": cls.domain})
+
+    def items(self, view: BundleView) -> Iterator[Item]:
+        raise NotImplementedError
+
+    def check_bundle(self, view: BundleView) -> Outcome:
+        if view.partial and not (
+            self.deny or self.order or self.wanted() is None or (self.count and self.count.max is not None)
+        ):
+            return None
+        found = self.judge(Listing(self.items(view)))
+        return [violation for violation in found if not (view.partial and violation.operator in ABSENCE_OPERATORS)]
+
+
+class Bundled(_BundleList):
+    """The shared libraries that a bundle ships, by file name, link name or SONAME. One finding a path."""
+
+    key = "bundled"
+    domain = Domain.LIBRARY
+    fix = f"{_FIX} auditwheel repair leaves a library out with --exclude 'NAME.so*'."
+    example = "{deny: libcuda}"
+    wording = Wording("ships", "librar{y}", fix, example)
+
+    def items(self, view: BundleView) -> Iterator[Item]:
+        for entry in view.entries:
+            summary = view.summaries.get(entry.binary) if entry.binary else None
+            if summary and entry.binary and summary.kind == "library":
+                own = summary.soname if entry.type == "file" or entry is entry.binary.names[0] else None
+                detail = f"its SONAME is {own}" if own not in (None, entry.name) else ""
+                aliases = (own,) if own else ()
+                yield Item(entry.name, detail, aliases=aliases, path=entry.path, identity=entry.binary.path)
+            elif summary is None and named_like_library(entry.name) and (entry.binary or entry.dangling):
+                detail = f"a link to {entry.link_target}" if entry.dangling else ""
+                yield Item(entry.name, detail, defined=not entry.dangling, path=entry.path, identity=entry.path)
+
+
+class Contents(_BundleList):
+    """Every file and link in a bundle, ELF or not, and every directory that holds one."""
+
+    key = "contents"
+    domain = Domain.CONTENTS
+    fix = _FIX
+    example = '{require: LICENSE, deny: "*.a"}'
+    wording = Wording("ships", "path{s}", fix, example)
+
+    def items(self, view: BundleView) -> Iterator[Item]:
+        directories: set[str] = set()
+        for entry in view.entries:
+            if entry.type == "directory":
+                continue
+            yield view.bundle.item(entry)
+            for location in parents(entry.location):
+                if location in directories:
+                    break
+                directories.add(location)
+                below = len(entry.inner) - len(location.replace("!/", "!"))
+                if not location.endswith("!"):  # a nested archive is listed as the file that it is
+                    yield view.bundle.item(Entry(location, entry.path[:-below], "directory"))

@@ -1,0 +1,91 @@
+"""Ceilings on the symbol versions that a file needs."""
+
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from binaudit.base.mangling import demangle
+from binaudit.base.patterns import NO_PATTERNS
+from binaudit.base.units import some
+from binaudit.base.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
+from binaudit.checks.base import FileCheck, Outcome, Violation
+from binaudit.checks.options import SCALAR, NamePatterns, parsed_by
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_REAL_LOOKALIKES = ("LIBC", "OMP", "ZLIB_NG", "GMP")
+
+OLDER_SYSTEM = "Build on an older system, such as a manylinux image, or stop using the symbols named."
+
+
+def _family(name: str) -> str:
+    if name not in WELL_KNOWN_FAMILIES + _REAL_LOOKALIKES:
+        near = get_close_matches(name.upper().rstrip("_."), WELL_KNOWN_FAMILIES, n=1, cutoff=0.75)
+        if near and abs(len(near[0]) - len(name)) <= 2:
+            raise ValueError(f"'{name}' is no known family of versions; did you mean '{near[0]}'?")
+    return name
+
+
+def _ceiling(text: str) -> str:
+    if parse_release(text) is None:
+        raise ValueError(f"'{text}' is not a version; write the number alone, as in GLIBC: 2.28")
+    return text
+
+
+def symbols_by_version(facts: "Facts") -> dict[tuple[str, str], list[str]]:
+    """For each version and library that the file needs, the symbols that force it."""
+    forced: dict[tuple[str, str], list[str]] = {version: [] for version in facts.version_needs}
+    for symbol in facts.imports if forced else ():
+        forced.get((symbol.version, symbol.library), []).append(symbol.name)
+    return forced
+
+
+def because_of(library: str, symbols: list[str]) -> str:
+    if not symbols:
+        return f"from {library}; the linker asked for it, and no symbol carries it"
+    return f"from {library}, for {some(sorted(map(demangle, symbols)), 20)}"
+
+
+class Versions(FileCheck):
+    """Fails each needed symbol version above its family's ceiling, and names the symbols that force it.
+
+    A known word counts as the release that brought it. `GLIBC_PRIVATE` and unknown words exceed any ceiling.
+    """
+
+    key = "versions"
+    fix = OLDER_SYSTEM
+    example = "{max: {GLIBC: 2.28, GLIBCXX: 3.4.24}}"
+
+    max: dict[
+        Annotated[str, parsed_by(_family), WithJsonSchema({"type": "string"})],
+        Annotated[str, parsed_by(_ceiling), WithJsonSchema(SCALAR)],
+    ] = Field({}, description="The newest version allowed of each family.")
+    others: Literal["allow", "deny"] = Field("allow", description="`deny` fails families that `max` does not list.")
+    except_: NamePatterns = Field(NO_PATTERNS, alias="except", description="Versions to set aside.")
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not self.max and self.others == "allow":
+            raise ValueError("'versions' has nothing to check; give it 'max', as in max: {GLIBC: 2.28}")
+        return self
+
+    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+        faults = {
+            name: fault
+            for name, _ in facts.version_needs
+            if not self.except_.matches_name(name) and (fault := self._fault(name))
+        }
+        evidence: dict[str, list[str]] = {}
+        for (name, library), symbols in symbols_by_version(facts).items() if faults else ():
+            evidence.setdefault(name, []).append(because_of(library, symbols))
+        problem = "needs {n} symbol version{s} beyond the limit"
+        return [Violation(name, "max", problem, "; ".join([fault, *evidence[name]])) for name, fault in faults.items()]
+
+    def _fault(self, version: str) -> str:
+        family = family_among(version, self.max)
+        if family is None:
+            return "its family is not listed" if self.others == "deny" else ""
+        release, ceiling = release_of(version, family), parse_release(self.max[family]) or ()
+        return f"the ceiling is {self.max[family]}" if release is None or release > ceiling else ""

@@ -1,0 +1,1 @@
+"""YAML text to validated rules that remember their line."""

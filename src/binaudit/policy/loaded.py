@@ -1,0 +1,58 @@
+"""A policy that is ready to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from binaudit.base.items import Item
+from binaudit.base.patterns import PatternSet
+from binaudit.base.results import Origin
+from binaudit.checks.base import Check
+from binaudit.policy.models import Condition, RuleKeys, Variables, WaiverKeys
+
+
+class WrittenCheck(NamedTuple):
+    check: Check
+    origin: Origin
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    keys: RuleKeys
+    checks: tuple[WrittenCheck, ...]
+
+    @property
+    def id(self) -> str:
+        return self.keys.id
+
+    @property
+    def when(self) -> Condition | None:
+        return self.keys.when
+
+    @property
+    def unless(self) -> Condition | None:
+        return self.keys.unless
+
+    def selects(self, path: Item) -> bool:
+        files = self.keys.files
+        return (files is None or files.matches(path)) and not self.keys.exclude.matches(path)
+
+
+@dataclass(frozen=True, eq=False)
+class Waiver:
+    keys: WaiverKeys
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Policy:
+    names: tuple[str, ...]  # of the files and built-ins that were asked for
+    description: str
+    rules: tuple[Rule, ...]
+    rule_count: int  # more than `rules` holds if some wait for the value of a variable
+    waivers: tuple[Waiver, ...]
+    variables: Variables
+    targets: tuple[str, ...]  # globs from the working directory
+    ignore: PatternSet
+    stale_waivers: Literal["error", "warning", "off"]
+    files: tuple[Path, ...]  # every file that was read

@@ -1,0 +1,149 @@
+"""The keys of a policy, a rule, a condition, a variable and a waiver."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, WithJsonSchema, create_model, field_validator, model_validator
+
+from binaudit.base.patterns import NO_PATTERNS, PatternSet
+from binaudit.checks.lists import reject_impossible
+from binaudit.checks.options import (
+    SCALAR,
+    Flag,
+    NamePatterns,
+    OneOrMore,
+    Options,
+    PathPatterns,
+    SomePathPatterns,
+    SomeSubjectPatterns,
+    Text,
+    parsed_by,
+    patterns_in,
+)
+from binaudit.checks.subjects import SUBJECTS, Subject
+
+STALE_WAIVER = "stale-waiver"
+INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error
+
+Variables = Mapping[str, Sequence[str]]
+
+
+def _format_version(text: str) -> int:
+    if text != "1":
+        raise ValueError(f"this binaudit reads policies of version 1, not '{text}'; upgrade it, or write version: 1")
+    return 1
+
+
+def _rule_id(text: str) -> str:
+    if not text.strip() or not text.isprintable() or len(text) > 200:
+        raise ValueError("an id is a short name on one line, as in no-peer-access")
+    if text in (STALE_WAIVER, INCOMPLETE):
+        raise ValueError(f"the id '{text}' is binaudit's own; choose another")
+    return text
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this is empty; a waiver needs a rule and a reason")
+    return text
+
+
+def _day(text: str) -> date:
+    try:
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return date.fromisoformat(text)
+    except ValueError:
+        pass
+    raise ValueError(f"'{text}' is not a date; write year-month-day, as in 2027-06-30")
+
+
+_Filled = Annotated[str, parsed_by(_filled), WithJsonSchema(SCALAR)]
+
+
+class Header(Options):
+    """The keys of a policy beside `vars`, `rules` and `waivers`."""
+
+    version: Annotated[int, parsed_by(_format_version), WithJsonSchema({"enum": [1, "1"]})] = Field(
+        1, description="The version of the policy language."
+    )
+    description: Text = Field("", description="What the policy is for.")
+    extends: OneOrMore[Text] = Field((), description="Built-in policies, or paths relative to this file.")
+    targets: OneOrMore[Text] = Field((), description="What to check when no path is given; relative to this file.")
+    ignore: PathPatterns = Field(NO_PATTERNS, description="Paths that are never read, such as broken test data.")
+    stale_waivers: Literal["error", "warning", "off"] = Field(
+        "warning", description="The severity of a waiver that matched nothing."
+    )
+
+
+class Variable(Options):
+    default: OneOrMore[Text] | None = Field(None, description="Its value; without one, --var must give it.")
+    choices: NamePatterns | None = Field(None, description="The values that it may have.")
+    description: Text = Field("", description="What it selects.")
+
+
+class Condition(Options):
+    """All entries must hold, and an entry holds if any item matches."""
+
+    vars: dict[str, NamePatterns] = Field({}, description="Variables, each with the values for which this holds.")
+    bundle: NamePatterns | None = Field(None, description="The base name of the bundle.")
+
+    @field_validator("*")
+    @classmethod
+    def _can_hold(cls, value: Any, info: Any) -> Any:
+        if info.field_name in SUBJECTS:
+            reject_impossible(SUBJECTS[info.field_name], value)
+        return value
+
+    @model_validator(mode="after")
+    def _has_entries(self) -> Self:
+        if not (self.vars or self.bundle or self.per_file):
+            raise ValueError("the condition is empty; give it an entry, as in {kind: library}")
+        return self
+
+    @cached_property
+    def per_file(self) -> list[tuple[Subject, PatternSet]]:
+        """The cheap ones first, since one that fails settles the matter."""
+        entries = [(SUBJECTS[name], getattr(self, name)) for name in SUBJECTS if name in self.model_fields_set]
+        return sorted(entries, key=lambda entry: entry[0].costly)
+
+    def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
+        return (self.bundle is None or self.bundle.matches_name(bundle_name)) and all(
+            any(map(patterns.matches_name, variables[name])) for name, patterns in self.vars.items()
+        )
+
+
+_subject_fields: dict[str, Any] = {
+    name: (Annotated[PatternSet, patterns_in(subject.domain, at_least=1)], Field(NO_PATTERNS, description=subject.doc))
+    for name, subject in SUBJECTS.items()
+}
+WrittenCondition = create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **_subject_fields)
+
+
+class RuleKeys(Options):
+    """The keys of a rule beside its checks."""
+
+    id: Annotated[str, parsed_by(_rule_id), WithJsonSchema(SCALAR)] = Field(
+        description="Its stable name. An inherited rule with this id is replaced or, if no check is given, changed."
+    )
+    description: Text = Field("", description="Why the rule exists.")
+    help: Text = Field("", description="How to fix a failure.")
+    severity: Literal["error", "warning", "note", "off"] = Field("error", description="`off` disables the rule.")
+    files: SomePathPatterns | None = Field(None, description="The paths that it applies to; by default, all.")
+    exclude: PathPatterns = Field(NO_PATTERNS, description="Paths that it does not apply to.")
+    when: WrittenCondition | None = Field(None, description="It applies only where this holds.")  # type: ignore[valid-type]
+    unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")  # type: ignore[valid-type]
+    optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
+    on_unknown: Literal["fail", "warn"] = Field("fail", description="Whether an unknown answer blocks the run.")
+
+
+class WaiverKeys(Options):
+    rule: _Filled = Field(description="The id of the rule.")
+    reason: _Filled = Field(description="Why the finding is accepted.")
+    files: SomePathPatterns | None = Field(None, description="Only findings in these files.")
+    subject: SomeSubjectPatterns | None = Field(None, description="Only findings with these subjects.")
+    expires: Annotated[date, parsed_by(_day), WithJsonSchema({"type": "string"})] | None = Field(
+        None, description="The last day on which it holds, as 2027-06-30."
+    )
