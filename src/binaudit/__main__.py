@@ -1,0 +1,3 @@
+from binaudit.cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""The functions behind `import binaudit`."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from binaudit.base.errors import BinauditError as BinauditError
+from binaudit.base.errors import InputError as InputError
+from binaudit.base.errors import PolicyError as PolicyError
+from binaudit.base.errors import UsageError as UsageError
+from binaudit.base.errors import suggest
+from binaudit.base.results import SEVERITY_RANK, Severity
+from binaudit.base.results import DeviceTarget as DeviceTarget
+from binaudit.base.results import Finding as Finding
+from binaudit.base.results import JudgedFile as JudgedFile
+from binaudit.base.results import Origin as Origin
+from binaudit.base.results import Remark as Remark
+from binaudit.base.results import Report as Report
+from binaudit.base.results import RuleResult as RuleResult
+from binaudit.engine.audit import Request, run_audit
+from binaudit.engine.baseline import read_baseline
+from binaudit.engine.session import Settings
+from binaudit.engine.survey import FileFacts as FileFacts
+from binaudit.engine.survey import survey
+from binaudit.policy.load import load
+from binaudit.policy.loaded import Policy as Policy
+from binaudit.report.formats import renderer
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+def _texts(paths: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def load_policy(*sources: StrPath, vars: Mapping[str, str | Iterable[str]] | None = None) -> Policy:
+    """Policy files or built-in names; with none, the nearest binaudit.yaml or `default`. Raises UsageError."""
+    names = [source if isinstance(source, str) else os.path.join(".", source) for source in sources]
+    return load(names, {name: _texts(values) for name, values in (vars or {}).items()})
+
+
+def audit(
+    paths: Paths | None = None,
+    policy: Policy | StrPath | None = None,
+    *,
+    companions: Paths = (),
+    baseline: StrPath | None = None,
+    fail_on: Severity = "error",
+    partial: bool = False,
+    allow_missing: bool = False,
+    jobs: int | None = None,
+) -> Report:
+    """What `binaudit check` does. With `paths=None`, the policy's targets are checked.
+
+    An input that cannot be read is no exception: it is in `errors`, and the verdict is not `pass`.
+    """
+    if fail_on not in SEVERITY_RANK:
+        raise UsageError(f"fail_on cannot be {fail_on!r}; {suggest(fail_on, SEVERITY_RANK)}")
+    if jobs is not None and jobs < 1:
+        raise UsageError("jobs must be 1 or more")
+    names = [] if paths is None else _texts(paths)
+    if paths is not None and not names:  # a glob that matched nothing must not fall back to the targets
+        raise UsageError("nothing to check: the list of paths is empty")
+    loaded = policy if isinstance(policy, Policy) else load_policy(*([] if policy is None else [policy]))
+    accepted = None if baseline is None else read_baseline(os.fspath(baseline))
+    request = Request(names, _texts(companions), fail_on, partial, allow_missing, accepted, settings=Settings(jobs))
+    return run_audit(loaded, request)
+
+
+def inspect(paths: Paths) -> list[FileFacts]:
+    """What `binaudit inspect` shows. Raises InputError if any input cannot be read."""
+    if not (names := _texts(paths)):
+        raise UsageError("nothing to inspect: the list of paths is empty")
+    found = survey(names, Settings())
+    if found.errors:
+        raise InputError("\n".join(f"{error.file}: {error.message}" for error in found.errors))
+    return found.files
+
+
+def render(report: Report, format: str = "text") -> str:
+    """A report in one of the formats of `binaudit check`."""
+    return renderer(format)(report)

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from binaudit.cli import options
+from binaudit.cli.console import show, stop_on, style_for
+
+
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A file, directory or archive.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its successor.")],
+    format: Annotated[str, options.format_option(["text", "json", "markdown"])] = "text",
+    verbose: options.Verbose = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    max_depth: options.MaxDepth = None,
+    max_members: options.MaxMembers = None,
+    max_expanded: options.MaxExpanded = None,
+) -> None:
+    """Show what changed between two builds, the risky changes first.
+
+    \b
+    Examples:
+      binaudit diff app-1.0.tar.gz app-1.1.tar.gz
+      binaudit diff old/ new/ -f markdown >> "$GITHUB_STEP_SUMMARY"
+    """
+    from binaudit.adopt.diff import compare
+    from binaudit.engine.survey import survey
+    from binaudit.report.changes import changes_json, changes_markdown, changes_text
+
+    with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:
+        before, after = survey([old], settings), survey([new], settings)
+    stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
+    changes = compare(before, after)
+    if format == "text":
+        show(changes_text(changes, style_for(verbose)))
+    else:
+        show(changes_json(changes) if format == "json" else changes_markdown(changes))

@@ -1,0 +1,1 @@
+"""Pure renderers, one a format. `formats` lists those of `check`."""
