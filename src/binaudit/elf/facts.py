@@ -221,8 +221,8 @@ def _unloaded_kind(headers: Headers) -> Kind | None:
             raise InputError("damaged: it claims to be a core file but has a dynamic segment")
         return "core"
     if headers.machine in _DEVICES:
-        if headers.segment("GNU_STACK"):
-            raise InputError("damaged: it claims to be device code but has the segments of a host file")
+        if headers.segment("DYNAMIC") and headers.window.peek(7, 1) in (b"\0", b"\3"):
+            raise InputError("damaged: it claims to be device code but has the OS ABI of a host file")
         return "device"
     if headers.is_debug:
         return "debug"
