@@ -1,0 +1,27 @@
+# binaudit check -p empty-image-backend.yaml package/
+description: A backend for an empty container image, as LocalAI packages tinygrad
+rules:
+  - id: llvm-shipped
+    description: tinygrad opens LLVM by name to compile for the CPU, so no file lists it as needed
+    help: Copy libLLVM into lib/, and the libraries that it needs.
+    contents: {require: ["/lib/libLLVM[.-]*"]}
+    bundled: {require: libLLVM}
+
+  - id: self-contained
+    description: The image has no C runtime, and the launcher puts only lib/ on the library path
+    help: Copy the library into lib/, under the name that is needed.
+    resolves: {library_path: lib, runtime: bundled, roots: "libLLVM*.so"}
+
+  - id: starts-without-gpu
+    description: One package serves every machine, so GPU libraries are opened only once a card is found
+    help: Open the library with dlopen, or install the CPU build of the package that needs it.
+    needed:
+      # Named one by one: libcu* would also match libcurl and libcups, and libnv* libnvme.
+      deny: [libcuda, libamdhip64, libcudart, "libcublas*", "libcudnn*", "libcufft*", "libcufile*", libcupti,
+             libcurand, "libcusolver*", "libcusparse*", libnccl, "libnpp*", "libnvidia-*", libnvJitLink,
+             libnvjpeg, "libnvrtc*", libnvToolsExt, libnvvm]
+
+  - id: driver-not-shipped
+    description: A copy in lib/ would hide the one that comes with the host's driver
+    help: Skip it when copying dependencies.
+    bundled: {deny: [libcuda, "libnvidia-*", libamdhip64, libhsa-runtime64]}

@@ -1,0 +1,57 @@
+# binaudit check -p multi-card-engine.yaml --var cards=2 --var cards=8 --var arch=sm_90 dist/
+description: An engine that splits a model over several cards, and never lets one card reach into another
+vars:
+  cards:
+    description: The card counts to release; each has its own program, split-N
+    default: [2, 4]
+  arch:
+    description: The one architecture that this release is for
+    default: sm_86
+rules:
+  - id: engines-shipped
+    description: Each card count has its program
+    help: Build and install the missing split-N, or change the variable `cards`.
+    contents: {require: split-$(cards)}
+
+  # `files` selects ELF files only: a script named split-N is not judged by this rule or those below.
+  - id: engines-executable
+    description: Each engine is a dynamically linked program
+    help: Link it without -shared and without -static.
+    files: split-$(cards)
+    kind: {exactly: executable}
+
+  # `calls`, because nvcc links the runtime statically by default, and then nothing shows in `imports`.
+  # NVIDIA's libraries name these functions whether or not the engine uses them.
+  - id: no-peer-access
+    description: Neither an engine nor its own libraries can call a peer function of the runtime or driver API
+    help: Copy through host memory instead.
+    exclude: [libcudart.so, libcublas.so, libcublasLt.so]
+    calls: {deny: ["cuda*Peer*", "cu[A-Z]*Peer*", cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute]}
+
+  - id: runpath-origin
+    description: An engine looks for libraries beside itself, wherever it is unpacked
+    help: Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' and no other -rpath.
+    files: split-$(cards)
+    runpath: {exactly: $ORIGIN}
+
+  - id: shared-cuda-libraries
+    description: The engines share one CUDA runtime and one cuBLAS
+    help: Link with nvcc -cudart shared -lcublas.
+    files: split-$(cards)
+    needed: {require: [libcudart, libcublas]}
+
+  - id: libraries-beside-engines
+    description: Users have the driver, but no toolkit
+    help: Copy the library into the engines' directory, under the name that is needed.
+    resolves: {host: libcuda.so.1}
+
+  - id: one-architecture
+    description: Other targets add size, and PTX lets the engine start on cards that it was not tested on
+    help: Compile with a single -gencode arch=compute_NN,code=sm_NN; -arch=sm_NN also embeds PTX.
+    files: split-$(cards)
+    gpu: {exactly: $(arch)}
+
+  - id: driver-not-shipped
+    description: The driver must match the host's kernel module
+    help: Leave it out of the install step, and the toolkit's link stub too.
+    bundled: {deny: [libcuda, "libnvidia-*"]}

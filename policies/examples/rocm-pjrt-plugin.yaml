@@ -1,0 +1,58 @@
+# binaudit check -p rocm-pjrt-plugin.yaml --var program=bin/server dist/
+#
+#   bin/server                     opens the plugin only where there is an AMD card
+#   sandbox/lib/libpjrt_rocm.so    with ROCm's libraries beside it
+#   sandbox/lib/hipblaslt/library/, sandbox/lib/rocblas/library/
+description: A program with a ROCm PJRT plugin and the plugin's data, as ZML loads it
+vars:
+  program:
+    description: The host program's path in the bundle
+    default: "bin/*"
+rules:
+  - id: program-and-plugin-shipped
+    description: The release holds both the host program and the plugin
+    help: Add the missing one to the package, or change the variable `program`.
+    contents: {require: [/$(program), libpjrt_rocm.so]}
+    bundled: {require: libpjrt_rocm}
+
+  - id: plugin-entry-point
+    description: The host program looks up this one function
+    help: Declare it extern "C" with default visibility, and list it under `global` in the version script.
+    files: libpjrt_rocm.so
+    optional: true  # the rule above reports a missing plugin
+    exports: {require: GetPjrtApi}
+
+  - id: sandbox-shipped
+    description: The host program uses this directory as the root of ROCm
+    help: Package the whole sandbox directory, and keep its name.
+    contents: {require: "sandbox/*"}
+
+  - id: kernel-data-shipped
+    description: hipBLASLt and rocBLAS read these on first use, so no linker or loader misses them
+    help: Copy lib/hipblaslt/library and lib/rocblas/library from ROCm along with the libraries.
+    contents:
+      require:
+        - hipblaslt/library/hipblasltExtOpLibrary.dat
+        - hipblaslt/library/TensileManifest.txt
+        - rocblas/library/TensileManifest.txt
+
+  - id: dependencies-in-bundle
+    description: The machine supplies only the C and C++ runtime
+    help: Copy the library beside the plugin, and give whatever needs it the RUNPATH $ORIGIN.
+    resolves: {roots: libpjrt_rocm.so}
+
+  - id: no-system-rocm
+    description: An absolute or relative search path can load another ROCm in place of the one that is shipped
+    help: Run patchelf --set-rpath '$ORIGIN' on the file.
+    search_path: {allow: [$ORIGIN, "$ORIGIN/*"]}
+
+  - id: host-without-rocm
+    description: The host program and its own libraries start on a machine with another vendor's card, or none
+    help: Reach ROCm only through the plugin, and open the plugin with dlopen instead of linking to it.
+    exclude: ["sandbox/**", libpjrt_rocm.so]
+    needed:
+      # Named one by one: libroc* would also match librocksdb, and libamd* SuiteSparse's libamd.
+      deny: [libpjrt_rocm, libamdhip64, libamd_comgr, libamd_smi, libdrm_amdgpu, "libhipblas*", libhipfft,
+             libhiprand, "libhiprtc*", libhipsolver, "libhipsparse*", "libhsa-*", libhsakmt, libMIOpen, librccl,
+             librocblas, librocfft, "librocm[-_]*", "librocprofiler*", librocrand, librocsolver, librocsparse,
+             "libroctracer*", "libroctx*"]
