@@ -1,24 +1,17 @@
-# binaudit check -p multi-card-engine.yaml --var cards=2 --var cards=8 --var arch=sm_90 dist/
+# binaudit check -p multi-card-engine.yaml --var cards=2 --var cards=8 --var arch=90 dist/
 description: An engine that splits a model over several cards, and never lets one card reach into another
 vars:
   cards:
     description: The card counts to release; each has its own program, split-N
     default: [2, 4]
   arch:
-    description: The one architecture that this release is for
-    default: sm_86
+    description: The one architecture that this release is for, as a number
+    default: 86
 rules:
   - id: engines-shipped
-    description: Each card count has its program
+    description: Each card count has its dynamically linked program
     help: Build and install the missing split-N, or change the variable `cards`.
-    contents: {require: split-$(cards)}
-
-  # `files` selects ELF files only: a script named split-N is not judged by this rule or those below.
-  - id: engines-executable
-    description: Each engine is a dynamically linked program
-    help: Link it without -shared and without -static.
-    files: split-$(cards)
-    kind: {exactly: executable}
+    contents: {require: split-$(cards), kind: executable}
 
   # `calls`, because nvcc links the runtime statically by default, and then nothing shows in `imports`.
   # NVIDIA's libraries name these functions whether or not the engine uses them.
@@ -46,10 +39,10 @@ rules:
     resolves: {host: libcuda.so.1}
 
   - id: one-architecture
-    description: Other targets add size, and PTX lets the engine start on cards that it was not tested on
-    help: Compile with a single -gencode arch=compute_NN,code=sm_NN; -arch=sm_NN also embeds PTX.
+    description: Other targets add size, and are not tested
+    help: Compile with a single -arch=sm_NN.
     files: split-$(cards)
-    gpu: {exactly: $(arch)}
+    gpu: {exactly: sm_$(arch), except: compute_$(arch)}
 
   - id: driver-not-shipped
     description: The driver must match the host's kernel module

@@ -100,7 +100,8 @@ def test_multi_card_engine():
     }
     changes = [
         ("engines-shipped", {"split-8": remove}),
-        ("engines-executable", {"split-8": library(*cuda, code=cuda_code("sm_90"))}),
+        ("engines-shipped", {"split-8": library(*cuda, code=cuda_code("sm_90"))}),
+        ("engines-shipped", {"split-8": data}),
         ("no-peer-access", {"split-2": importing("cudaMemcpyPeerAsync")}),
         ("no-peer-access", {"split-2": importing("cuCtxEnablePeerAccess")}),
         ("no-peer-access", {"libcopy.so": library(code=calling("cuMemcpyPeer"))}),
@@ -116,7 +117,7 @@ def test_multi_card_engine():
         ("one-architecture", {"split-2": engine(targets=[])}),
         ("driver-not-shipped", {"libcuda.so.1": library()}),
     ]
-    assert_gate(EXAMPLES / "multi-card-engine.yaml", release, changes, {"cards": ["2", "8"], "arch": "sm_90"})
+    assert_gate(EXAMPLES / "multi-card-engine.yaml", release, changes, {"cards": ["2", "8"], "arch": "90"})
 
 
 def test_cuda_sidecar_wheel():

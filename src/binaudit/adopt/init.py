@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from binaudit.adopt.selectors import file_patterns, literal, search_path_pattern
+from binaudit.adopt.selectors import file_pattern, file_patterns, literal, search_path_pattern
 from binaudit.base.errors import InputError
 from binaudit.base.names import library_stem, without_hashes
 from binaudit.base.results import Report
@@ -18,6 +18,7 @@ from binaudit.policy.nodes import PolicyFile, flow
 
 _WIDTH = 108
 _MOST_FILE_PATTERNS = 12
+_MOST_WAIVERS_A_RULE = 4
 _IN_DEFAULT = ("nx", "no_textrel", "no_wx")
 _HEADING = """\
 # Learnt by `binaudit init` from a known-good build. Review it, commit it as binaudit.yaml, then tighten it:
@@ -134,6 +135,9 @@ class _Learner:
         scattered = []
         for feature in (feature for feature in FEATURES if feature not in _IN_DEFAULT):
             having, lacking = (self._where(feature, states) for states in (("pass",), ("fail", "unknown")))
+            # Two copies of a library may differ only in a hash, which no lasting pattern can tell apart.
+            twins = set(map(file_pattern, lacking))
+            having = [inner for inner in having if file_pattern(inner) not in twins]
             if not having:
                 continue
             choices = [("exclude", file_patterns(lacking, having)), ("files", file_patterns(having, lacking))]
@@ -163,6 +167,10 @@ class _Learner:
         subjects: dict[tuple[str, frozenset[str]], list[str]] = defaultdict(list)
         for (rule, subject), paths in sorted(files.items()):
             subjects[rule, frozenset(paths)].append(subject)
+        for rule in problems:
+            if len(groups := [key for key in subjects if key[0] == rule]) > _MOST_WAIVERS_A_RULE:
+                names = sorted(name for key in groups for name in subjects.pop(key))
+                subjects[rule, frozenset(path for _, paths in groups for path in paths)] = names
         for (rule, chosen), names in subjects.items():
             yield f"  - rule: {flow(rule)}\n    reason: {flow(f'REVIEW: it {problems[rule]}')}"
             yield _list("subject", names, 4)

@@ -18,6 +18,7 @@ _STD = {
     "So": ["basic_ostream"],
     "Sd": ["basic_iostream"],
 }
+_INNERMOST_BRACKETS = re.compile(r"(?<=\w)(?<!operator)(?:<[^<>]*>|\([^()]*\))")
 _RUST_PATH = re.compile(r"\w+(?:::\w+)+")
 _RUST_ESCAPES = re.compile(r"\$\w+?\$")
 
@@ -30,6 +31,14 @@ def demangle(name: str) -> str:
         return pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+
+
+def brief(name: str) -> str:
+    """A function's source name without parameters and template arguments."""
+    text = demangle(name).replace("(anonymous namespace)::", "")
+    while (shorter := _INNERMOST_BRACKETS.sub("", text)) != text:
+        text = shorter
+    return text or name
 
 
 def owners(name: str) -> tuple[str, ...]:

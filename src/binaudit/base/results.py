@@ -108,6 +108,7 @@ class RuleResult:
     files: tuple[str, ...] = ()  # those that it was applied to
     bundles: tuple[str, ...] = ()
     not_applicable: int = 0
+    ran: bool = True  # false if `vars` or `bundle` conditions kept it from every bundle
 
     @property
     def skipped(self) -> bool:

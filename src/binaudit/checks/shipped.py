@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+from pydantic import Field
+
 from binaudit.base.items import Item, Listing
 from binaudit.base.names import named_like_library
 from binaudit.base.paths import parents
 from binaudit.base.patterns import Domain
+from binaudit.base.summary import Kind
 from binaudit.checks.algebra import ABSENCE_OPERATORS, SetCheck
 from binaudit.checks.base import BundleCheck, BundleView, Outcome
+from binaudit.checks.options import OneOrMore
 from binaudit.checks.subjects import Wording
 from binaudit.inputs.model import Entry
 
@@ -65,7 +69,16 @@ class Contents(_BundleList):
     example = '{require: LICENSE, deny: "*.a"}'
     wording = Wording("ships", "path{s}", fix, example)
 
+    kind: OneOrMore[Kind] | None = Field(None, min_length=1, description="See only ELF files of this kind.")
+
     def items(self, view: BundleView) -> Iterator[Item]:
+        if self.kind is None:
+            return self._all_paths(view)
+        summaries = ((entry, view.summaries.get(entry.binary)) for entry in view.entries if entry.binary)
+        # A damaged file is an error already, and might have been of that kind.
+        return (view.bundle.item(entry) for entry, summary in summaries if not summary or summary.kind in self.kind)
+
+    def _all_paths(self, view: BundleView) -> Iterator[Item]:
         directories: set[str] = set()
         for entry in view.entries:
             if entry.type == "directory":

@@ -33,6 +33,6 @@ def diff(
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
     changes = compare(before, after)
     if format == "text":
-        show(changes_text(changes, style_for(verbose)))
+        show(changes_text(changes, old, new, style_for(verbose)))
     else:
         show(changes_json(changes) if format == "json" else changes_markdown(changes))

@@ -11,6 +11,8 @@ from binaudit.base.window import Window
 from binaudit.elf.facts import Facts
 from binaudit.elf.symbols import Symbol, SymbolTable
 
+HIGHEST_ADDRESS = 1 << 59  # sums of addresses must fit numpy's signed integers
+
 _SYMBOL = np.dtype(
     [("name", "<u4"), ("info", "u1"), ("other", "u1"), ("section", "<u2"), ("value", "<u8"), ("size", "<u8")]
 )

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from binaudit.base.items import Item, Listing
-from binaudit.base.mangling import demangle
+from binaudit.base.mangling import brief
 from binaudit.base.names import encode
 from binaudit.base.patterns import PatternSet
 from binaudit.base.units import some
 from binaudit.base.window import strings_holding
-from binaudit.elf.addresses import regions
+from binaudit.elf.addresses import HIGHEST_ADDRESS, regions
 from binaudit.elf.dynamic import Tag
 from binaudit.elf.facts import Facts
 from binaudit.elf.functions import defined_functions, source_name
@@ -41,7 +41,6 @@ class CallSearch:
     def __init__(self, facts: Facts, wanted: PatternSet) -> None:
         self._facts = facts
         self._wanted = wanted
-        self._readable = facts.machine in READABLE_MACHINES
         self._candidates: dict[str, _Candidate] = defaultdict(_Candidate)
 
     def run(self) -> Listing:
@@ -53,9 +52,12 @@ class CallSearch:
         for symbol in imported:
             self._candidates[symbol.name] = _Candidate(symbol, imported=True)
         strings = self._strings_to_trace()
-        if self._readable and (imported or defined or strings):
+        blind = "" if facts.machine in READABLE_MACHINES else f"binaudit cannot read {facts.machine} code"
+        addresses = [*(s.value for s in imported + defined), *(region.address for region in regions(facts))]
+        if max(addresses, default=0) >= HIGHEST_ADDRESS:
+            blind = "binaudit cannot read code at kernel addresses"
+        if not blind and (imported or defined or strings):
             self._trace(imported + defined, strings)
-        blind = "" if self._readable else f"binaudit cannot read {facts.machine} code"
         if Tag.ANDROID_RELA in facts.dynamic or Tag.ANDROID_REL in facts.dynamic:
             blind = "binaudit cannot read Android's packed relocations"
         for name in {*(symbol.name for symbol in defined), *strings.values()} if blind else ():
@@ -150,5 +152,5 @@ class CallSearch:
 
 def _place(reference: Reference) -> str:
     if reference.owner:
-        return demangle(source_name(reference.owner.name))
+        return brief(source_name(reference.owner.name))
     return f"the {'code' if reference.in_code else 'data'} at {reference.site:#x}"

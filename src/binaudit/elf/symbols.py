@@ -65,10 +65,9 @@ class SymbolTable:
             yield offset // self.entry_size, numbers(chunk, "I", self.headers.order)[:: self.entry_size // 4]
 
     def validate(self) -> None:
-        if len(self) and self.strings.peek(max(0, self.strings.size - 1), 1) != b"\0":
-            raise InputError("damaged: a string table does not end in a zero byte")
-        if any(max(offsets) >= self.strings.size for _, offsets in self._name_offsets()):
-            raise InputError("damaged: a symbol's name lies outside its string table")
+        # If the last name ends inside the table, all do. patchelf may leave padding after it.
+        if len(self):
+            self._name_at(max(max(offsets) for _, offsets in self._name_offsets()))
 
     @cached_property
     def all(self) -> list[Symbol]:

@@ -52,12 +52,17 @@ def run_audit(policy: Policy, request: Request) -> Report:
     for plan in plans:
         ledger.add_files(plan)
         ledger.add_bundle(plan)
-    rules = [ledger.rule_result(rule) for rule in policy.rules if rule.keys.severity != "off"]
+    running = {active.rule.id for plan in plans for active in plan.rules}
+    rules = [
+        replace(ledger.rule_result(rule), ran=rule.id in running or not plans)
+        for rule in policy.rules
+        if rule.keys.severity != "off"
+    ]
     errors = session.errors + ledger.errors
     if inventory.found_any and not request.partial:
         errors += _nothing_checked(plans, rules, paths[0], quiet=bool(errors))
     judge_staleness = bool(plans) and not request.partial and not errors
-    findings = _settle(ledger.drafts, policy, plans if judge_staleness else None, request)
+    findings = _settle(ledger.drafts, policy, running if judge_staleness else None, request)
     if stale := next((finding for finding in findings if finding.rule == STALE_WAIVER), None):
         rules.append(RuleResult(STALE_WAIVER, STALE_DESCRIPTION, STALE_HELP, stale.severity, (stale.file,)))
     return Report(
@@ -107,11 +112,11 @@ def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str
     return []
 
 
-def _settle(drafts: list[Draft], policy: Policy, plans: list[Plan] | None, request: Request) -> list[Finding]:
-    """Waives, sorts, numbers and baselines. Without `plans`, no waiver is called stale."""
+def _settle(drafts: list[Draft], policy: Policy, running: set[str] | None, request: Request) -> list[Finding]:
+    """Waives, sorts, numbers and baselines. Without the `running` rules, no waiver is called stale."""
     used = apply_waivers(drafts, policy.waivers, date.today())
-    if plans is not None:
-        drafts += stale_waivers(policy, used, {active.rule.id for plan in plans for active in plan.rules})
+    if running is not None:
+        drafts += stale_waivers(policy, used, running)
     drafts.sort(key=lambda d: (d.finding.file, d.finding.rule, d.finding.check, d.finding.operator, d.finding.subject))
     for draft, fingerprint in zip(drafts, fingerprints(draft.identity for draft in drafts), strict=True):
         finding = draft.finding = replace(draft.finding, fingerprint=fingerprint)

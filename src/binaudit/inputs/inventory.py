@@ -25,6 +25,7 @@ from binaudit.inputs.model import IGNORED, Binary, Bundle, Entry, Form, Limits
 from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, is_tar, sniff
 from binaudit.inputs.sources import Source, Spool, Stamp, stamp_of
 
+_NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
 PARTIAL_HINT = "if these inputs are only part of a build, pass --partial"
 
 
@@ -213,7 +214,7 @@ class Inventory:
                     message = f"its tag says Linux, but there is no ELF file in this wheel; {PARTIAL_HINT}"
                     self.errors.append(Remark(path, message))
                 else:
-                    self.notices.append(Remark(path, "there is no ELF file in this archive; passed over"))
+                    self.notices.append(Remark(path, _NO_ELF_IN_ARCHIVE))
             else:
                 self._keep(bundle)
 
@@ -228,7 +229,10 @@ class Inventory:
                     name.entry.binary = binary
             elif file.format in ARCHIVES:
                 reader = ArchiveReader(bundle, file.entry.path, self.spool, self.limits, self.ignore)
+                known = len(bundle.binaries), len(bundle.errors)
                 reader.read(file.source, file.format, file.entry.location + "!/")
+                if bundle.form == "files" and known == (len(bundle.binaries), len(bundle.errors)):
+                    self.notices.append(Remark(file.entry.path, _NO_ELF_IN_ARCHIVE))
 
     def _keep(self, bundle: Bundle) -> None:
         bundle.binaries.sort(key=lambda binary: binary.path)

@@ -163,6 +163,7 @@ class _Builder:
                 self.problems.at(mark, "curly quotes are part of the text; use straight ones")
             if invisible := _INVISIBLE.search(text):
                 self.problems.at(mark, f"this holds the invisible character U+{ord(invisible[0]):04X}; retype it")
+                return Scalar(mark, text, unresolved=True)
             text = text.removesuffix("\n") if event.style in ("|", ">") else text
         return Scalar(mark, text)
 

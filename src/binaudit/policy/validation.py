@@ -30,7 +30,7 @@ def validated(
         return (parse or model.model_validate)(plain(node))
     except ValidationError as error:
         details = error.errors(include_url=False)
-        misspelt = {detail["loc"][:-1] for detail in details if detail["type"] == "extra_forbidden"}
+        with_bad_items = {detail["loc"][:-1] for detail in details}
         for detail in details:
             found, key_mark = _locate(node, detail["loc"])
             if detail["type"] == "extra_forbidden":
@@ -40,8 +40,8 @@ def validated(
                     *(other_keys if len(detail["loc"]) == 1 else ()),
                 ]
                 problems.at(key_mark, f"unknown key '{key}'; {suggest(key, known)}")
-            elif detail["type"] == "missing" and detail["loc"][:-1] in misspelt:
-                problems.at(found.mark, f"'{detail['loc'][-1]}' is missing")
+            elif detail["type"] == "too_short" and detail["loc"] in with_bad_items:
+                continue
             elif not (isinstance(found, Scalar) and found.unresolved):
                 problems.at(key_mark if "[key]" in detail["loc"] else found.mark, _message(detail, model))
         return None

@@ -41,15 +41,15 @@ def _subjects(changes: list[Change], limit: int) -> str:
     return some([(demangle(c.subject) or '""') + (f" ({c.detail})" if c.detail else "") for c in changes], limit)
 
 
-def changes_text(changes: Sequence[Change], style: Style) -> str:
-    lines = []
+def changes_text(changes: Sequence[Change], old: str, new: str, style: Style) -> str:
+    lines = [style.paint(printable(f"{old} -> {new}"), "bold")]
     for (risk, check, verb), files in _groups(changes).items():
         lines.append(f"{style.paint(risk)}: {check} {verb}")
         limit = style.limit(_FILES_SHOWN)
         for file, found in list(files.items())[:limit]:
-            lines.append(
-                f"    {printable(file)}   {printable(_subjects(found, style.limit(_SUBJECTS_SHOWN)))}".rstrip()
-            )
+            member = file.removeprefix(f"{new}!").removeprefix(f"{old}!")
+            what = _subjects(found, style.limit(_SUBJECTS_SHOWN))
+            lines.append(f"    {printable(member)}   {printable(what)}".rstrip())
         if len(files) > limit:
             lines.append(f"    ... and {plural(len(files) - limit, 'more file')}; -v shows all")
     return "\n".join([*lines, _summary(changes)]) + "\n"

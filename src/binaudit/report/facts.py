@@ -81,7 +81,8 @@ def _tree(tree: Tree, style: Style) -> Iterator[str]:
         need, indent = branch.dependency, "    " * branch.depth
         start = f"{indent}{printable(need.name)}"
         if need.state == "bundled":
-            yield f"{start} => {printable(need.file)}  {style.paint(f'[{printable(branch.reason)}]', 'dim')}"
+            file = need.file.removeprefix(tree.path.rpartition("!")[0] + "!")  # the heading names the archive
+            yield f"{start} => {printable(file)}  {style.paint(f'[{printable(branch.reason)}]', 'dim')}"
         elif need.state == "system":
             yield f"{start}  {style.paint(f'[from the machine: {branch.reason}]', 'dim')}"
         else:

@@ -64,7 +64,7 @@ def rule_lines(report: Report) -> Iterator[RuleLine]:
         state = "SKIP" if rule.skipped else state_of(findings, report)
         faulty = {finding.file for finding in findings if finding.active}
         if rule.skipped:
-            parts = ["applied to no file"]
+            parts = ["applied to no file" if rule.ran else "its condition on variables or the bundle does not hold"]
         elif rule.files and faulty <= set(rule.files):
             parts = [(f"{len(faulty)} of " if faulty else "") + plural(len(rule.files), "file")]
         else:

@@ -1,0 +1,134 @@
+import os
+
+import pytest
+
+from tests.fixtures.workspace import (
+    FUNCTION,
+    MAIN,
+    OLD_ORIGIN,
+    ORIGIN,
+    check,
+    defining,
+    drop_section_headers,
+    exe,
+    lib,
+    obj,
+    rows,
+    run,
+    subjects,
+    write,
+    zip_of,
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("deny: 'a*'", ["a1", "a2"]),
+        ("allow: 'a*'", ["b1"]),
+        ("allow: []", ["a1", "a2", "b1"]),
+        ("require: [a1, 'c*']", ["c*"]),
+        ("exactly: [a1, a2, c]", ["b1", "c"]),
+        ("exactly: [a1, b1], except: [a2, b1]", []),
+        ("count: {min: 3, max: 3}", []),
+        ("count: {max: 1, of: 'a*'}", ["count"]),
+        ("count: {min: 2}, except: 'a*'", ["count"]),
+        ("deny: '*', type: object", []),
+    ],
+)
+def test_operators(options, expected):
+    assert subjects(check(f"exports: {{{options}}}", lib("a.so", defining("a1", "a2", "b1")))) == expected
+
+
+def test_order():
+    lib("a.so", FUNCTION, "-Wl,-rpath,/opt/a:$ORIGIN:/x:/opt/b")
+    assert subjects(check("search_path: {order: [$ORIGIN, /x, '/*']}", "a.so")) == ["$ORIGIN", "/x"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("deny: f", ["fail a.so f"]),
+        ("deny: secret", ["unknown a.so symbols"]),
+        ("require: f", []),
+        ("require: secret", ["unknown a.so secret"]),
+        ("count: {min: 1}", []),
+        ("count: {min: 1000}", ["unknown a.so symbols"]),
+        ("count: {max: 1000}", ["unknown a.so symbols"]),
+        ("count: {max: 0}", ["fail a.so count"]),
+    ],
+)
+def test_a_list_that_is_known_only_in_part(options, expected):
+    assert rows(check(f"symbols: {{{options}}}", lib("a.so", FUNCTION, "-s"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("flag", "expected"),
+    [
+        (ORIGIN, []),
+        ("-Wl,--enable-new-dtags,-rpath,${ORIGIN}/.", []),
+        (f"{ORIGIN}:", [""]),
+        (OLD_ORIGIN, ["$ORIGIN"]),
+        ("-O0", ["$ORIGIN"]),
+    ],
+)
+def test_runpath_spellings(flag, expected):
+    assert subjects(check("runpath: {exactly: $ORIGIN}", lib("a.so", FUNCTION, flag))) == expected
+
+
+def test_rpath_does_not_slip_past_a_runpath_rule():
+    lib("a.so", FUNCTION, OLD_ORIGIN)
+    assert subjects(check("runpath: {allow: $ORIGIN}", "a.so")) == ["DT_RPATH"]
+    assert subjects(check("runpath: {allow: $ORIGIN}, rpath: {allow: $ORIGIN}", "a.so")) == []
+
+
+def test_the_other_subjects_against_readelf():
+    exe("app", MAIN + 'char s[] = "a secret";', "-fPIE", "-pie", "-Wl,--build-id=0xabcd,-z,now,-z,execstack")
+    described = run("readelf", "-Wln", "app").stdout
+    interpreter = described.split("interpreter: ")[1].split("]")[0]
+    abi = described.split("ABI: ")[1].split()[0]
+    rule = f"""build_id: {{exactly: abcd}}, interpreter: {{exactly: {interpreter}}}, abi_tag: {{exactly: linux-{abi}}},
+        soname: {{exactly: []}}, flags: {{require: [DF_1_PIE, DF_1_NOW]}}, strings: {{require: a secret}},
+        segments: {{require: "GNU_STACK:RWX", count: {{of: "LOAD:*", min: {described.count(" LOAD ")}}}}},
+        sections: {{require: .text}}, section_permissions: {{require: [".text:RX", ".bss:RW"]}},
+        symbol_bytes: {{symbol: s, starts_with: "61 20 73"}}"""
+    assert subjects(check(rule, "app")) == []
+    failing = {finding.check for finding in check(rule, lib("a.so", 'char s[] = "b";', "-nostdlib")).findings}
+    assert failing >= {"build_id", "interpreter", "abi_tag", "soname", "flags", "strings", "segments", "symbol_bytes"}
+    assert rows(check("sections: {deny: .text}", drop_section_headers("app"))) == ["unknown app sections"]
+
+
+def test_a_string_that_spans_two_chunks():
+    lib("a.so", f'char big[] = "{"x" * 3_000_000}needle";')
+    (subject,) = subjects(check("strings: {deny: 'xx*needle'}", "a.so"))
+    assert len(subject) >= 3_000_006
+
+
+def test_a_check_that_makes_no_sense_is_counted_and_is_no_finding():
+    report = check("runpath: {exactly: $ORIGIN}", obj("a.o"), lib("a.so", FUNCTION, ORIGIN))
+    assert (report.verdict, report.rules[0].files, report.rules[0].not_applicable) == ("pass", ("a.so",), 1)
+
+
+def test_bundled_by_file_name_link_name_and_soname():
+    lib("d/libcuda-984fdb42.so.570.133.07")
+    lib("d/libdriver.so", soname="libcuda.so.1")
+    os.symlink(lib("d/libother.so").name, "d/libcuda.so")
+    os.symlink("/nowhere", "d/libcuda.so.2")
+    lib("d/libcudart.so.13")
+    exe("d/libcuda.so.3")
+    expected = ["libcuda-984fdb42.so.570.133.07", "libcuda.so", "libcuda.so.2", "libdriver.so"]
+    assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
+    assert subjects(check("bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}", "d")) == [
+        "libcuda.so.2"
+    ]
+
+
+@pytest.mark.parametrize("pack", [lambda: "d", lambda: zip_of("d.zip", "d")])
+def test_contents(pack):
+    lib("d/lib/a.so")
+    write("d/data/sandbox/x.txt", "")
+    os.mkdir("d/hollow")
+    rule = "contents: {require: [sandbox, hollow, /lib/a.so, /a.so], deny: [data, '*.txt']}"
+    assert subjects(check(rule, pack())) == ["/a.so", "data", "data/sandbox/x.txt", "hollow"]
+    assert subjects(check(rule, pack(), partial=True)) == ["data", "data/sandbox/x.txt"]
+    assert subjects(check("contents: {require: [a.so, x.txt], kind: library}", pack())) == ["x.txt"]

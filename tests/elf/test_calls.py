@@ -1,0 +1,157 @@
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.workspace import (
+    MAIN,
+    calling,
+    check,
+    compiler,
+    defining,
+    drop_section_headers,
+    exe,
+    lib,
+    obj,
+    program,
+    rows,
+    run,
+    write,
+)
+
+RULE = "calls: {deny: 'cu*Peer*'}"
+RUNTIME = defining("cudaMalloc") + "int cudaMemcpyPeer(int n) { return n > 1 ? n * cudaMemcpyPeer(n - 1) + 1 : 7; }"
+DECLARED = "int cudaMemcpyPeer(int);"
+USES = {
+    "call": "int caller(void) { return cudaMemcpyPeer(2) + 1; }",
+    "tail jump": "int caller(void) { return cudaMemcpyPeer(2); }",
+    "address": "void *caller(void) { return cudaMemcpyPeer; }",
+    "table": "int (*caller[])(int) = {0, cudaMemcpyPeer};",
+}
+LINKS = {
+    "hidden": (lib, ["-fvisibility=hidden"], []),
+    "through the PLT": (lib, [], []),
+    "through the GOT": (lib, [], ["-fno-plt"]),
+    "PIE": (exe, [], ["-fPIE", "-pie"]),
+    "fixed address": (exe, [], ["-fno-pie", "-no-pie"]),
+    "static": (exe, [], ["-fno-pie", "-static"]),
+    "object": (None, [], []),
+}
+LOOKUP = 'void *dlsym(void *, const char *); void *finder(void) { return dlsym(0, "%s"); }'
+
+
+def link(how, out, source, cc):
+    build, runtime_flags, flags = LINKS[how]
+    runtime = obj("runtime.o", RUNTIME, *runtime_flags, cc=cc)
+    if build is None:
+        return run(cc, "-r", "-o", out, obj("user.o", source, "-O2", cc=cc), runtime)
+    return build(out, MAIN + source, "-O2", *flags, runtime, cc=cc)
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("how", LINKS)
+def test_every_kind_of_use_is_found_and_mere_presence_is_not(machine, how):
+    for name, use in USES.items():
+        link(how, f"d/{name}" if how != "object" else write(f"d/{name}", ""), DECLARED + use, compiler(machine))
+    link(how, "d/clean", calling("cudaMalloc"), compiler(machine))
+    report = check(RULE, "d")
+    assert rows(report) == sorted(f"fail d/{name} cudaMemcpyPeer" for name in USES)
+    assert all("caller" in finding.detail for finding in report.findings)
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("build", [lib, obj])
+def test_a_neighbouring_local_function_and_its_clones(machine, build):
+    source = "static __attribute__((noinline)) int cuCtxPeer(int n, int unused) { return n * 3; }"
+    build("a", source + "int caller(int n) { return cuCtxPeer(n, 1); }", "-O2", cc=compiler(machine))
+    assert rows(check(RULE, "a")) == ["fail a cuCtxPeer"]
+
+
+@pytest.mark.parametrize("flags", [["-mcmodel=large"], ["-fcf-protection=full", "-Wl,-z,ibtplt"]], ids=str)
+@pytest.mark.parametrize("visibility", ["hidden", "default"])
+def test_other_x86_code_models(flags, visibility):
+    cc = compiler("x86_64")
+    runtime = obj("runtime.o", defining("cudaMemcpyPeer"), cc=cc)
+    lib("a.so", f'__attribute__((visibility("{visibility}"))) {DECLARED} {USES["call"]}', runtime, *flags, cc=cc)
+    (finding,) = check(RULE, "a.so").findings
+    assert finding.status == "fail" and "caller" in finding.detail
+
+
+def test_a_pointer_in_packed_relocations():
+    runtime = obj("runtime.o", RUNTIME, "-fvisibility=hidden")
+    lib("a.so", DECLARED + USES["table"], runtime, "-Wl,-z,pack-relative-relocs")
+    assert rows(check(RULE, "a.so")) == ["fail a.so cudaMemcpyPeer"]
+
+
+@pytest.mark.parametrize(
+    ("machine", "stray"),
+    [
+        # The bytes of a call, inside the operand of another instruction.
+        ("x86_64", r".byte 0x48, 0xb8, 0xe8\n.long cudaMemcpyPeer - . - 4\n.byte 0, 0, 0\nret"),
+        # The word of a BL, in a literal pool.
+        ("aarch64", r"ret\n.word 0x94000000 | ((cudaMemcpyPeer - .) >> 2 & 0x3ffffff)"),
+    ],
+)
+def test_a_stray_byte_raises_no_alarm(machine, stray):
+    function = r".type {0}, %function\n{0}: {1}\n.size {0}, . - {0}\n"
+    code = function.format("cudaMemcpyPeer", "ret") + function.format("innocent", stray)
+    lib("a.so", rf'__asm__(".text\n{code}");', cc=compiler(machine))
+    assert rows(check(RULE, "a.so")) == []
+
+
+def test_an_import_names_its_caller_even_without_section_headers():
+    lib("a.so", calling("cuMemcpyPeer"))
+    (finding,) = check(RULE, "a.so").findings
+    assert finding.detail == "imported; used by uses_cuMemcpyPeer"
+    assert rows(check(RULE, drop_section_headers("a.so"))) == ["fail a.so cuMemcpyPeer"]
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_a_name_held_as_a_string_is_unknown_even_as_a_merged_tail(machine):
+    longer = 'const char *message(void) { return "cannot find cuCtxPeer"; }'
+    for name, source in {"whole": LOOKUP % "cuCtxPeer", "tail": longer + LOOKUP % "cuCtxPeer", "prose": longer}.items():
+        lib(f"d/{name}", source, "-O2", cc=compiler(machine))
+    assert machine == "aarch64" or b"\0cuCtxPeer\0" not in Path("d/tail").read_bytes()  # there, strings are aligned
+    assert rows(check(RULE, "d")) == ["unknown d/tail cuCtxPeer", "unknown d/whole cuCtxPeer"]
+
+
+def test_a_static_runtime_excuses_a_string_only_while_nothing_else_uses_it():
+    runtime = obj("runtime.o", (LOOKUP % "cuCtxPeer").replace("finder", "libcudart_static_1"), "-O2")
+    lib("d/clean", MAIN, runtime)
+    lib("d/lookup", LOOKUP % "cuCtxPeer", "-O2", runtime)
+    assert rows(check(RULE, "d")) == ["unknown d/lookup cuCtxPeer"]
+
+
+def test_a_stripped_static_program_is_unknown():
+    exe("app", "void _start(void) {}", "-static", "-nostdlib", "-s")
+    assert rows(check(RULE, "app")) == ["unknown app calls"]
+
+
+def test_code_that_cannot_be_read_is_unknown():
+    lib("a.so", RUNTIME + calling("cuCtxPeer"), cc=compiler("s390x"))
+    assert rows(check(RULE, "a.so")) == ["fail a.so cuCtxPeer", "unknown a.so cudaMemcpyPeer"]
+
+
+def test_code_at_kernel_addresses_is_unknown():
+    flags = "-static", "-nostdlib", "-fPIC", "-Wl,-Ttext-segment=0xffffffff81000000", "-fvisibility=hidden"
+    exe("app", "void _start(void) {}" + RUNTIME, *flags)
+    assert "unknown app cudaMemcpyPeer" in rows(check(RULE, "app"))
+
+
+def test_require_and_conditions():
+    lib("a.so", calling("used"), obj("runtime.o", defining("used", "unused"), "-fvisibility=hidden"))
+    assert rows(check("when: {calls: used}, calls: {require: [used, unused]}", "a.so")) == ["fail a.so unused"]
+
+
+def test_imports_points_to_calls():
+    lib("a.so", DECLARED + USES["call"], obj("runtime.o", RUNTIME, "-fvisibility=hidden"))
+    report = check("imports: {deny: 'cuda*Peer*'}", "a.so")
+    assert report.verdict == "pass" and "defines cudaMemcpyPeer itself" in report.notices[0].message
+
+
+def test_the_real_static_cuda_runtime():
+    write("k.cu", "__global__ void k() {} int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }")
+    for name, call in {"guilty": "cudaDeviceDisablePeerAccess(1)", "clean": ""}.items():
+        run(program("nvcc"), "-arch=sm_86", f"-DCALL={call}", "k.cu", "-o", name)
+    assert "peer" not in run("nm", "-D", "guilty").stdout.lower()
+    (finding,) = check(RULE, "guilty", "clean").findings
+    assert (finding.file, finding.detail) == ("guilty", "linked statically; used by main")

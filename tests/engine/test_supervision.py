@@ -1,0 +1,99 @@
+"""Whatever happens to a worker or a file during the run, the answer is never a pass."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import binaudit
+from binaudit.engine import audit, session
+from binaudit.engine.audit import Request, run_audit
+from binaudit.engine.session import Settings
+from tests.fixtures.workspace import causes, check, cli, lib, tar_of, write
+
+RULE = "exports: {deny: f}"
+
+
+def sabotage(monkeypatch, action):
+    real = audit.judge
+
+    def judge(facts, names, *rest, **options):
+        if names == ["victim.so"]:
+            action()
+        return real(facts, names, *rest, **options)
+
+    monkeypatch.setattr(audit, "judge", judge)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        (lambda: os.kill(os.getpid(), signal.SIGBUS), "crashed"),
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), "was killed"),
+        (lambda: os._exit(0), "exited"),
+        (lambda: os.kill(os.getpid(), signal.SIGSTOP), "--timeout"),
+        (lambda: [].pop(), "internal fault (IndexError"),
+        (lambda: os.truncate("d/victim.so", 9), "changed during the run"),
+    ],
+    ids=["crash", "kill", "exit", "hang", "bug", "change"],
+)
+def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, cause):
+    for name in ("a", "victim", "z"):
+        lib(f"d/{name}.so")
+    sabotage(monkeypatch, action)
+    policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, {RULE}}}]"))
+    report = run_audit(policy, Request(["d"], settings=Settings(jobs, timeout=3)))
+    assert cause in causes(report)["d/victim.so"] and not report.complete
+    assert [finding.file for finding in report.findings] == ["d/a.so", "d/z.so"]
+
+
+def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
+    lib("a.so")
+    real = session.Session.read
+    monkeypatch.setattr(session.Session, "read", lambda *a: lib("new", "int g;").rename("a.so") and real(*a))
+    assert "changed" in causes(check(RULE, "a.so"))["a.so"]
+
+
+def test_a_regular_expression_that_never_finishes():
+    lib(f"d/{'a' * 200}_b.so", f"int {'a' * 200}_b;")
+    runaway = "'re:^(a|aa)+(?<!a)$'"
+    for rule in (f"exports: {{deny: {runaway}}}", f"bundled: {{deny: {runaway}}}"):
+        assert "did not finish" in check(rule, "d").errors[0].message
+    write("binaudit.yaml", f"rules: [{{id: r, files: {runaway}, loadable: true}}]")
+    assert "did not finish" in cli("check", "d", status=3).stderr
+
+
+def test_the_report_is_the_same_for_any_number_of_jobs():
+    data = lib("d/0.so").read_bytes()
+    for number in range(1, 60):
+        write(f"d/{number}.so", data if number % 7 else data[:999])
+    assert len({binaudit.render(check(RULE, "d", jobs=jobs), "json") for jobs in (1, 2, 7)}) == 1
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
+    lib("t/a.so")
+    os.mkdir("tmp")
+    stalled = (
+        "import os, time, binaudit.cli, binaudit.engine.audit as a\n"
+        "a.judge = lambda *_, **__: (open('pid', 'w').write(f'{os.getpid()}\\n'), time.sleep(99))\n"
+        "binaudit.cli.main()"
+    )
+    command = [sys.executable, "-c", stalled, "check", tar_of("a.tgz", "t"), "-o", "report.txt"]
+    environment = {**os.environ, "TMPDIR": os.path.abspath("tmp")}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while not (os.path.exists("pid") and Path("pid").read_text().endswith("\n")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, sent)
+        assert b"Traceback" not in process.communicate()[1] and process.returncode == status
+    worker = Path("/proc", Path("pid").read_text().strip(), "cmdline")
+    for _ in range(100):
+        time.sleep(0.05 * worker.exists())
+    assert not (worker.exists() and worker.read_bytes())
+    assert not os.listdir("tmp") and not os.path.exists("report.txt")

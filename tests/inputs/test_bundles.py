@@ -1,0 +1,110 @@
+import os
+
+import pytest
+
+from tests.fixtures.workspace import causes, check, cli, lib, obj, rows, run, tar_of, wheel, write
+
+RULE = "exports: {deny: f}"
+
+
+def test_links_count_once_and_any_name_selects():
+    lib("d/liba.so.1.2")
+    os.symlink("liba.so.1.2", "d/alias.so")
+    os.link("d/liba.so.1.2", "d/z.so")
+    os.symlink(".", "d/loop")
+    os.mkfifo("d/pipe.so")
+    assert rows(check(f"files: alias.so, {RULE}", "d")) == ["fail d/liba.so.1.2 f"]
+    assert rows(check(RULE, "d/alias.so", "./d//liba.so.1.2")) == ["fail d/liba.so.1.2 f"]
+    assert rows(check(RULE, "d/alias.so")) == ["fail d/alias.so f"]
+    assert rows(check(RULE, "d", "d/", "d/z.so")) == ["fail d/liba.so.1.2 f"]
+
+
+def test_excluding_a_link_does_not_exclude_the_file_that_ships():
+    lib("d/lib/a.so")
+    os.makedirs("d/tests")
+    os.symlink("../lib/a.so", "d/tests/a.so")
+    assert rows(check(f"exclude: tests/**, {RULE}", "d")) == ["fail d/lib/a.so f"]
+
+
+def test_neighbours_count_for_bundle_checks_only():
+    lib("d/a.so", "int g;")
+    lib("d/libcuda.so.1")
+    lib("d/below/libcuda.so.2")
+    report = check(f"{RULE}, bundled: {{deny: libcuda}}", "d/a.so")
+    assert rows(report) == ["fail d/libcuda.so.1 libcuda.so.1"] and len(report.files) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.so.1", b"", "empty"),
+        ("a.so", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("a.rpm", b"\xed\xab\xee\xdb" + bytes(99), "rpm"),
+        ("a.7z", b"7z\xbc\xaf\x27\x1c" + bytes(99), "7z"),
+        ("a.a", b"!<thin>\n", "thin"),
+        ("a.whl", b"", "empty"),
+    ],
+)
+@pytest.mark.parametrize("packed", [False, True])
+def test_what_should_have_been_checked_is_an_error_wherever_it_is(name, content, cause, packed):
+    lib("d/good.so")
+    write(f"d/{name}", content)
+    report = check(RULE, tar_of("d.tgz", "d") if packed else "d", partial=True)
+    assert cause in causes(report)[f"d.tgz!{name}" if packed else f"d/{name}"] and len(report.files) == 1
+
+
+def test_other_files_named_on_the_command_line():
+    paths = (
+        lib("a.so", "int g;"),
+        write("libb.so", "/* GNU ld script */\nGROUP ( libb.so.1 )"),
+        write("logo.png", b"\x89PNG\0"),
+    )
+    report = check(RULE, *paths)
+    assert list(causes(report)) == ["logo.png"] and "--partial" in report.errors[0].message
+    assert [notice.file for notice in report.notices] == ["libb.so"]
+    assert check(RULE, *paths, partial=True).exit_code == check(RULE, "logo.png", partial=True).exit_code == 0
+
+
+def test_missing_paths():
+    assert "matched nothing" in causes(check(RULE, "build/*.so", partial=True))["build/*.so"]
+    report = check(RULE, "build", allow_missing=True)
+    assert report.exit_code == 0 and report.notices
+    assert check(RULE, "build", lib("a.so"), allow_missing=True).exit_code == 1
+    os.symlink("gone", "dangling.so")
+    assert check(RULE, "dangling.so", allow_missing=True).exit_code == 3
+
+
+def test_a_run_that_checked_nothing_is_incomplete():
+    write("empty/notes.txt", "")
+    obj("a.o")
+    for rule, paths in [(RULE, ["empty", lib("a.so", "int g;")]), ("runpath: {exactly: $ORIGIN}", ["a.o"])]:
+        report = check(rule, *paths)
+        assert report.exit_code == 3 and "--partial" in report.errors[0].message
+        assert check(rule, *paths, partial=True).exit_code == 0
+
+
+def test_a_directory_of_archives_stands_for_them():
+    lib("w/p/libcore.so")
+    write("src/a.c", "")
+    os.makedirs("dist")
+    for made in (wheel("w", name="good"), tar_of("p.tar.gz", "src"), wheel("src", "macosx_14_0_arm64")):
+        made.rename("dist" / made)
+    report = check("contents: {require: /p/libcore.so}", "dist")
+    assert report.exit_code == 0 and len(report.notices) == 2
+    assert "tag says Linux" in check(RULE, wheel("src", name="hollow")).errors[0].message
+
+
+def test_static_libraries_join_the_files_named_beside_them():
+    run("ar", "rcs", "libnet.a", obj("a_rather_long_member_name.o"), obj("b.o", "int g;"))
+    report = check(f"{RULE}, contents: {{require: a.so}}", "libnet.a", lib("a.so", "int g;"))
+    assert rows(report) == ["fail libnet.a!a_rather_long_member_name.o f"]
+
+
+def test_a_file_that_may_not_be_read():
+    lib("d/good.so", "int g;")
+    lib("d/secret.so").chmod(0)
+    os.mkdir("d/closed", 0)
+    as_user = "import ctypes; ctypes.CDLL(None).prctl(24, 1); ctypes.CDLL(None).prctl(24, 2)"  # root's overrides
+    done = cli("check", "d", status=3, preexec_fn=lambda: exec(as_user))
+    os.chmod("d/closed", 0o700)
+    assert "d/secret.so: Permission denied" in done.stdout and "d/closed: cannot list" in done.stdout

@@ -1,0 +1,178 @@
+"""Each format, read by a real reader of it, with hostile names in the binary."""
+
+import gzip
+import json
+import os
+import random
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from urllib.parse import unquote_to_bytes
+
+import jsonschema
+import pytest
+from junitparser import Error, Failure, JUnitXml, Skipped
+from markdown_it import MarkdownIt
+
+import binaudit
+from binaudit.report.formats import FORMATS
+from tests.fixtures.workspace import FUNCTION, audit, check, lib, tar_of, write
+
+HOSTILE = "/x<script>alert(1)</script>[a](b)`|*_@me {0}%0A\x1b[2J\r\n##[error]\u202ey"
+SHOWN = "/x<script>alert(1)</script>[a](b)`|*_@me {0}%0A\\x1b[2J\\x0d\\x0a#\\x23[error]\\u202ey"
+NAME = os.fsdecode(b"out dir/::lib#\xc3\xa9\xff,.so")
+POLICY = """
+rules:
+  - {id: paths, description: "Use ${ORIGIN} <b>", help: Relink., runpath: {allow: $ORIGIN}}
+  - {id: soft, severity: warning, files: ok.so, exports: {deny: [f, g]}}
+  - {id: never, when: {machine: riscv64}, loadable: true}
+waivers: [{rule: soft, subject: g, reason: fine}]
+"""
+
+
+@pytest.fixture
+def report():
+    lib(NAME, FUNCTION, "-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", HOSTILE, soname="a.so")
+    return audit(POLICY, NAME, lib("ok.so", "int f, g;"), write("cut.so", b"\x7fELF"))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_name_becomes_an_escape_or_a_command_and_no_error_is_lost(report, format):
+    text = binaudit.render(report, format)
+    text.encode("utf-8")
+    assert "alert" in text and "cut.so" in text
+    assert not re.search(r"[\x00-\x09\x0b-\x1f\u202e]|##\[", text)
+    assert format == "github" or not re.search(r"(?m)^\s*::", text)
+
+
+def test_text():
+    policy = """rules:
+      - id: no-peer
+        description: Why it matters
+        help: How to fix it.
+        exports: {deny: "cuda*Peer*"}
+      - {id: fine, loadable: true}"""
+    report = audit(policy, lib("a.so", "int cudaPeerA, cudaPeerB;"), lib("b.so"))
+    assert binaudit.render(report).splitlines() == [
+        "error[no-peer]: a.so exports 2 denied symbols",
+        "    cudaPeerA",
+        "    cudaPeerB",
+        '  rule   binaudit.yaml:5   exports: {deny: "cuda*Peer*"}',
+        "  why    Why it matters",
+        "  help   How to fix it.",
+        "",
+        "FAIL no-peer 1 of 2 files   PASS fine 2 files",
+        "FAILED: 2 errors in 1 of 2 files (policy: binaudit.yaml)",
+    ]
+
+
+def test_text_folds_and_json_keeps_all():
+    data = lib("d/0.so", "".join(f"int v{n};" for n in range(100))).read_bytes()
+    for number in range(1, 30):
+        write(f"d/{number}.so", data)
+    report = check("exports: {deny: 'v*'}", "d")
+    text = binaudit.render(report)
+    assert text.count("\n") < 130 and "and 2000 more like these in 20 files" in text
+    assert len(json.loads(binaudit.render(report, "json"))["findings"]) == 3000
+
+
+def test_json(report):
+    document = json.loads(binaudit.render(report, "json"))
+    assert (document["schema"], document["verdict"], document["complete"]) == (1, "fail", False)
+    assert [(f["status"], f["subject"]) for f in document["findings"]] == [
+        ("fail", "f"),
+        ("waived", "g"),
+        ("fail", HOSTILE),
+    ]
+    assert document["findings"][2]["policy"] == {"file": "binaudit.yaml", "line": 3}
+    assert [rule["result"] for rule in document["rules"]] == ["fail", "warn", "skip"]
+
+
+def test_sarif(report):
+    log = json.loads(binaudit.render(report, "sarif"))
+    (run,) = log["runs"]
+    error, hostile, warning = run["results"]
+    assert [(result["ruleId"], result["level"]) for result in run["results"]] == [
+        ("binaudit/incomplete", "error"),
+        ("paths", "error"),
+        ("soft", "warning"),
+    ]
+    rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
+    assert rules["paths"]["fullDescription"]["text"] == "Use ${{ORIGIN}} <b>" and rules[error["ruleId"]]["help"]["text"]
+    uri = hostile["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    assert re.fullmatch(r"[\w./%-]+", uri, re.ASCII) and unquote_to_bytes(uri) == os.fsencode(NAME)
+    assert r"\[a\](b)" in hostile["message"]["text"] and hostile["message"]["text"].endswith("[the rule](1).")
+    assert warning["relatedLocations"][0]["physicalLocation"]["region"] == {"startLine": 4}
+    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == 3
+    assert "cut.so" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+    if schema := os.environ.get("BINAUDIT_SARIF_SCHEMA"):  # OASIS's licence keeps it out of this repository
+        with open(schema) as file:
+            jsonschema.validate(log, json.load(file))
+
+
+def test_sarif_points_at_the_archive_from_the_working_directory():
+    lib("t/a.so")
+    report = check("exports: {deny: f}", tar_of("dist/a.tgz", "t").absolute())
+    (result,) = json.loads(binaudit.render(report, "sarif"))["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "dist/a.tgz"
+    assert "a.tgz!a.so" in result["message"]["text"]
+
+
+@pytest.mark.parametrize(("count", "length"), [(26_000, 4), (6_000, 1_500)])
+def test_sarif_stays_within_github_s_limits_and_says_so(report, count, length):
+    choose, warning = random.Random(4), report.findings[0]
+    many = [replace(warning, subject=choose.randbytes(length).hex(), detail="") for _ in range(count)]
+    text = binaudit.render(replace(report, findings=(*many, report.findings[2]), errors=()), "sarif")
+    (run,) = json.loads(text)["runs"]
+    assert len(run["results"]) <= min(25_000, count) and len(gzip.compress(text.encode(), 1)) < 10**7
+    assert run["results"][0]["level"] == "error" and "Cut to" in str(run["invocations"])
+
+
+def test_junit(report):
+    (suite,) = JUnitXml.fromstring(binaudit.render(report, "junit").encode())
+    cases = {(case.classname, case.name[:7]): case for case in suite}
+    assert {key: [type(result) for result in case.result] for key, case in cases.items()} == {
+        ("paths", "ok.so"): [],
+        ("paths", "out dir"): [Failure],
+        ("soft", "ok.so"): [],
+        ("never", "(no fil"): [Skipped],
+        ("binaudit/incomplete", "cut.so"): [Error],
+    }
+    assert SHOWN in cases["paths", "out dir"].result[0].text and (suite.tests, suite.failures) == (5, 1)
+
+
+def test_gitlab(report):
+    issues = json.loads(binaudit.render(report, "gitlab"))
+    assert [(issue["check_name"], issue["severity"]) for issue in issues][1:] == [("paths", "major"), ("soft", "minor")]
+    assert issues[2]["location"] == {"path": "ok.so", "lines": {"begin": 1}}
+    assert len({issue["fingerprint"] for issue in issues}) == 3 and SHOWN in issues[1]["description"]
+    assert json.loads(binaudit.render(audit("default", "ok.so"), "gitlab")) == []
+
+
+def test_github_as_the_runner_decodes_it(report):
+    def decoded(text):
+        return re.sub("%(0D|0A|3A|2C|25)", lambda match: chr(int(match[1], 16)), text)
+
+    *commands, verdict = binaudit.render(report, "github").splitlines()
+    parsed = [re.fullmatch(r"::(\w+) file=([^:,]*),title=([^:,]*)::(.*)", line).groups() for line in commands]
+    assert [level for level, *_ in parsed] == ["error", "error", "warning"] and verdict.startswith("FAILED")
+    assert decoded(parsed[1][1]) == "out dir/::lib#\u00e9\\xff,.so" and SHOWN in decoded(parsed[1][3]).splitlines()[0]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_markdown(report):
+    page = Page(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(binaudit.render(report, "markdown")))
+    assert page.tags == {"h2", "h3", "p", "code", "table", "thead", "tbody", "tr", "th", "td"}
+    assert SHOWN in page.text and "Use ${ORIGIN} <b>" in page.text
