@@ -19,12 +19,16 @@ def workspace(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def published():
-    """Fetches a wheel, or skips. `make test` leaves these out; BINAUDIT_TEST_PUBLISHED=1 runs them."""
+def online():
+    if not os.environ.get("BINAUDIT_TEST_ONLINE"):
+        pytest.skip("needs the package index; set BINAUDIT_TEST_ONLINE=1")
+
+
+@pytest.fixture
+def published(online):
+    """Fetches a wheel, or skips."""
 
     def get(*arguments):
-        if not os.environ.get("BINAUDIT_TEST_PUBLISHED"):
-            pytest.skip("downloads published wheels; set BINAUDIT_TEST_PUBLISHED=1")
         try:
             return fetch(*arguments)
         except Unavailable as reason:

@@ -14,6 +14,7 @@ rules:
   - id: dynamically-linked
     unless: {kind: object}
     segments: {require: "DYNAMIC:*"}
+    symbols: {count: {min: 1}}
   - id: no-text-relocations
     hardening: {require: no_textrel}
   - id: xul-segments

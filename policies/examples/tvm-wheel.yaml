@@ -17,6 +17,7 @@ rules:
     resolves:
       roots: /tvm/lib/*
       host: [libtvm_ffi.so, "re:^(?!libtvm)"]  # only TVM's own libraries have to be in the wheel
+      use_shipped: true  # but whatever is there must be the copy that loads
   - id: one-copy
     description: With a second copy, the search path could lead to the wrong one
     unique: {libraries: "libtvm*"}

@@ -1,7 +1,7 @@
 import json
 
 from tests.fixtures.devices import cuda_code
-from tests.fixtures.workspace import FUNCTION, ORIGIN, calling, cli, lib, versioned_lib, wheel, write
+from tests.fixtures.workspace import FUNCTION, ORIGIN, calling, cli, lib, obj, run, versioned_lib, wheel, write
 
 
 def changes(old, new):
@@ -39,6 +39,18 @@ def test_every_kind_of_change_with_the_risky_ones_first():
 def test_two_files_are_compared_whatever_their_names():
     found = changes(lib("old.so", soname="a"), lib("new.so", FUNCTION + "char big[99999] = {1};", soname="a"))
     assert {(change["check"], change["subject"]) for change in found} == {("exports", "big"), ("size", "size")}
+
+
+def test_static_libraries_are_paired_by_member():
+    members = obj("a.o"), obj("b.o", "int g;")
+    run("ar", "rc", "v1.a", *members)
+    run("ar", "rc", "v2.a", *reversed(members))
+    assert changes("v1.a", "v2.a") == []
+
+
+def test_an_export_that_moves_to_another_version():
+    found = changes(*(versioned_lib(f"{version}/a.so", {version: ["f"]}) for version in ("V_1", "V_2")))
+    assert [(c["check"], c["subject"], c["risk"]) for c in found] == [("exports", "f", "high")]
 
 
 def test_an_unreadable_file_is_not_reported_as_removed():

@@ -56,7 +56,7 @@ def test_a_search_path_into_the_build_tree_survives_another_checkout():
 
 
 def test_odd_names_stay_text():
-    odd = "$(x){a,b}*[#: \x1b'\"\u00e9"
+    odd = "$(x){a,b}*[#: \x1b'\"\u00e9\udcfe"
     lib(f"d/{odd}\n.so", FUNCTION, lib("sdk/x.so", soname="re:a b"), "-Xlinker", "-rpath", "-Xlinker", odd, soname="a")
     lib("d/plain.so")
     text = cli("init", "d", status=0).stdout

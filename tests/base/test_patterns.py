@@ -56,6 +56,7 @@ def test_names(domain, pattern, matching, others):
         (Domain.FILES, "x.a!*.o", "x.a!b.o", "y.a!b.o"),
         (Domain.FILES, "tests/d/a[0-9]", "a1", "ab"),
         (Domain.FILES, "tests/**", "tests/a", "a"),
+        (Domain.CONTENTS, "d/*", "d/a", "a"),
         (Domain.CONTENTS, "*.so", "a.so", "a.so.1"),
     ],
 )
@@ -69,6 +70,8 @@ def test_a_version_is_matched_only_when_the_pattern_has_one():
     symbol = Item("memcpy", version="GLIBC_2.14")
     answers = [parse_pattern(p, SYMBOL).matches(symbol) for p in ("memcpy", "memcpy@GLIBC_2.14", "*@@GLIBC*", "*@X")]
     assert answers == [True, True, True, False]
+    either = parse_pattern("re:^(puts|memcpy@GLIBC_2.14)$", SYMBOL)
+    assert all(map(either.matches, [symbol, Item("puts"), Item("puts", version="GLIBC_2.2.5")]))
 
 
 @pytest.mark.parametrize("pattern", ["{a,b}", "re:(", "glob:a", "operator[]", "a[", "", "a, b", "a|b", "^cuda"])
@@ -91,6 +94,10 @@ def test_tails(pattern):
     ("old", "new", "different"),
     [
         ("app-1.0.tgz", "app-1.1rc2.tgz", "app-cuda-1.0.tgz"),
+        ("go1.21.0.linux-amd64.tar", "go1.22.0.linux-amd64.tar", "go1.21.0.linux-arm64.tar"),
+        ("App.1.0.0.nupkg", "App.1.1.0.nupkg", "Other.1.0.0.nupkg"),
+        ("app-2-sm_80.zip", "app-20260101-sm_80.zip", "app-2-sm_90.zip"),
+        ("a-1.0-py311h1234567_0.conda", "a-1.1-py311habcdef0_2.conda", "b-1.0-py311h1234567_0.conda"),
         ("a_1.0-1_amd64.deb", "a_2.0.1-3_amd64.deb", "a_1.0-1_arm64.deb"),
         ("a-1.0-cp311-cp311-any.whl", "a-2.0.post1-cp311-cp311-any.whl", "a-1.0-cp312-cp312-any.whl"),
         ("tool-v1.2-g1a2b3c4-linux.tar.xz", "tool-v1.3-rc1-linux.tar.xz", "tool-v1.2-musl.tar.xz"),
@@ -100,9 +107,19 @@ def test_a_release_keeps_its_stable_name(old, new, different):
     assert stable_release(old) == stable_release(new) != stable_release(different)
 
 
-def test_a_path_keeps_its_stable_name():
-    assert stable_path("app-1.0/lib/liba-0123abcd.so.1.0") == stable_path("app-2.0/lib/liba-89abcdef.so.2")
-    assert stable_path("bin/split-2") != stable_path("bin/split-4")
+@pytest.mark.parametrize(
+    ("old", "new", "different"),
+    [
+        ("app-1.0/lib/liba-0123abcd.so.1.0", "app-2.0/lib/liba-89abcdef.so.2", "app-1.0/lib/liba.so.debug"),
+        ("libblas-r0-0cf96a72.3.23.dev.so", "libblas-r0-15028c96.3.21.so", "libblas64-r0-15028c96.3.21.so"),
+        ("libpython3.11.so.1.0", "libpython3.12.so.1.0", "libpypy3.11.so"),
+        ("a-1.0.dist-info", "a-1.1.dist-info", "a-1.0.data"),
+        ("sm_80/libx-1.so", "sm_80/libx-2.so", "sm_90/libx-1.so"),
+        ("split-2", "split-2", "split-4"),
+    ],
+)
+def test_a_path_keeps_its_stable_name(old, new, different):
+    assert stable_path(old) == stable_path(new) != stable_path(different)
 
 
 def test_a_caller_is_named_briefly():

@@ -116,7 +116,7 @@ def test_bundled_by_file_name_link_name_and_soname():
     os.symlink("/nowhere", "d/libcuda.so.2")
     lib("d/libcudart.so.13")
     exe("d/libcuda.so.3")
-    expected = ["libcuda-984fdb42.so.570.133.07", "libcuda.so", "libcuda.so.2", "libdriver.so"]
+    expected = ["libcuda-984fdb42.so.570.133.07", "libcuda.so", "libcuda.so.2", "libcuda.so.3", "libdriver.so"]
     assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
     assert subjects(check("bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}", "d")) == [
         "libcuda.so.2"

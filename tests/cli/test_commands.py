@@ -54,7 +54,7 @@ def build():
     ],
 )
 def test_exit_codes(build, arguments, status):
-    before = {path: path.read_bytes() for path in Path().glob("*.*")}
+    before = {path: path.read_bytes() for path in Path().glob("?*.*")}
     done = cli("check", *arguments.split(), status=status)
     assert (status != 2 or (done.stderr and not done.stdout)) and all(p.read_bytes() == b for p, b in before.items())
 

@@ -114,6 +114,28 @@ def test_a_name_held_as_a_string_is_unknown_even_as_a_merged_tail(machine):
     assert rows(check(RULE, "d")) == ["unknown d/tail cuCtxPeer", "unknown d/whole cuCtxPeer"]
 
 
+def test_tables_of_distances():
+    clang = program("clang")
+    cases = 'switch (n) { case 0: return "a"; case 1: return "bb"; case 2: return "cuCtxPeer"; case 3: return "c"; }'
+    source = f'const char *m(void) {{ return "no cuCtxPeer"; }} const char *name(int n) {{ {cases} return ""; }}'
+    lib("d/strings", source, "-O2", cc=clang)
+    virtual = "struct A { virtual int cuCtxPeer(); }; int A::cuCtxPeer() { return 1; } void *f() { return new A; }"
+    flags = "-O2", "-fno-rtti", "-fvisibility=hidden", "-fexperimental-relative-c++-abi-vtables"
+    lib("d/vtable", virtual, *flags, cc=clang, language="c++")
+    expected = ["fail d/vtable _ZN1A9cuCtxPeerEv", "unknown d/strings cuCtxPeer"]
+    assert rows(check("calls: {deny: [cuCtxPeer, 'A::cu*']}", "d")) == expected
+
+
+@pytest.mark.parametrize("pattern", ["cu*Peer*", "cuCtxEnablePeerAccess"])
+def test_a_rust_string_has_no_end_mark(pattern):
+    source = """extern "C" { fn dlsym(h: usize, n: *const std::ffi::c_char) -> usize; }
+        #[no_mangle] pub unsafe extern "C" fn find() -> usize {
+            let name = std::ffi::CString::new("cuCtxEnablePeerAccess").unwrap(); dlsym(0, name.as_ptr()) }"""
+    run(program("rustc"), "-O", "--crate-type=cdylib", write("a.rs", source), "-o", "a.so")
+    (row,) = rows(check(f"calls: {{deny: '{pattern}'}}", "a.so"))
+    assert row.startswith("unknown a.so cuCtxEnablePeerAccess")
+
+
 def test_a_static_runtime_excuses_a_string_only_while_nothing_else_uses_it():
     runtime = obj("runtime.o", (LOOKUP % "cuCtxPeer").replace("finder", "libcudart_static_1"), "-O2")
     lib("d/clean", MAIN, runtime)
@@ -151,7 +173,8 @@ def test_imports_points_to_calls():
 def test_the_real_static_cuda_runtime():
     write("k.cu", "__global__ void k() {} int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }")
     for name, call in {"guilty": "cudaDeviceDisablePeerAccess(1)", "clean": ""}.items():
-        run(program("nvcc"), "-arch=sm_86", f"-DCALL={call}", "k.cu", "-o", name)
+        nvcc = Path(program("nvcc"))
+        run(nvcc, f"-L{nvcc.parents[1]}/lib", "-arch=sm_86", f"-DCALL={call}", "k.cu", "-o", name)
     assert "peer" not in run("nm", "-D", "guilty").stdout.lower()
     (finding,) = check(RULE, "guilty", "clean").findings
     assert (finding.file, finding.detail) == ("guilty", "linked statically; used by main")

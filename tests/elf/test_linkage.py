@@ -141,6 +141,23 @@ def test_a_symbol_table_that_was_thinned_is_known_only_in_part(strip):
     assert rows(check("symbols: {deny: secret}", "a.so")) == ["unknown a.so symbols"]
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("flag", ["-shared", "-static"])
+def test_locals_that_the_linker_discarded(linker, flag):
+    program(f"ld.{linker}")
+    source = "static int secret(void) { return 1; } int main(void) { return secret(); }"
+    exe("thin", source, "-fPIC", flag, f"-fuse-ld={linker}", "-Wl,-x")
+    run("strip", "-g", exe("whole", source, "-fPIC", flag, f"-fuse-ld={linker}"))
+    assert rows(check("symbols: {deny: [secret, other]}", "thin")) == ["unknown thin symbols"]
+    assert rows(check("symbols: {deny: other}", "whole")) == []
+
+
+@pytest.mark.parametrize(("strip", "expected"), [("-x", 1), ("--strip-unneeded", 1), ("-g", 0)])
+def test_an_object_file_that_was_thinned(strip, expected):
+    run("strip", strip, obj("a.o", "static int secret(void) { return 1; } int f(void) { return secret(); }"))
+    assert rows(check("symbols: {deny: other}", "a.o")) == ["unknown a.o symbols"] * expected
+
+
 def test_names_that_are_not_utf8():
     write("a.s", b'.data\n.globl "caf\xe9"\n"caf\xe9": .byte 0\n')
     run("gcc", "-shared", "a.s", "-o", "a.so")

@@ -70,6 +70,15 @@ def test_fingerprints_are_unique_and_tell_wheels_apart():
     assert len(set(prints)) == 4 and prints[1] == f"{prints[0]}:2" and prints[3] == f"{prints[2]}:2"
 
 
+def test_a_fingerprint_survives_another_checkout(monkeypatch, workspace):
+    prints = set()
+    for checkout in (workspace / "one", workspace / "two"):
+        lib(checkout / "a.so", FUNCTION, f"-Wl,-rpath,{checkout}/deps")
+        monkeypatch.chdir(checkout)
+        prints.add(audit("default", "a.so").findings[0].fingerprint)
+    assert len(prints) == 1
+
+
 def test_an_incomplete_run_writes_no_baseline():
     write("binaudit.yaml", RULES)
     write("base.json", "kept")

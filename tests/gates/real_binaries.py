@@ -151,7 +151,8 @@ DWARF = ("abbrev", "aranges", "frame", "info", "line", "ranges", "str")
 
 def firecracker(flags=("-static", "-no-pie"), dwarf=DWARF, extra=""):
     sections = "".join(in_section(f".debug_{name}", "''", ".quad 0") for name in dwarf)
-    program = exe("release/firecracker", START + sections + extra, *BARE, *flags)
+    start_up = "static __attribute__((used)) void frame_dummy(void) {}"  # what crtbegin.o brings to a real link
+    program = exe("release/firecracker", START + start_up + sections + extra, *BARE, *flags)
     run("objcopy", "--only-keep-debug", program, "release/firecracker.debug")
     run("objcopy", "--strip-debug", program)
     return "release"

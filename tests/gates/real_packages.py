@@ -195,6 +195,8 @@ GATES = {
         ("origin-for-siblings", {"path": "-Wl,-rpath,$ORIGIN/../lib"}),
         ("origin-for-siblings siblings-resolve", {"path": "-Wl,-rpath,/build/lib"}),
         ("siblings-resolve", {"needs": "libtvm_extra.so"}),
+        ("", {"needs": "libextra.so", "add": "tvm/lib/libextra.so"}),
+        ("siblings-resolve", {"needs": "libextra.so", "add": "tvm/lib/elsewhere/libextra.so"}),
         ("one-copy", {"add": "tvm.libs/libtvm_runtime.so"}),
     ),
     "dali-libraries": (

@@ -113,7 +113,7 @@ def test_multi_card_engine():
         ("libraries-beside-engines", {"libcudart.so.13": remove, "lib/libcudart.so.13": library()}),
         ("libraries-beside-engines", {"libcublasLt.so.13": remove}),
         ("one-architecture", {"split-2": engine(targets=["sm_86"])}),
-        ("one-architecture", {"split-2": engine(targets=["sm_90", "compute_90"])}),
+        ("", {"split-2": engine(targets=["sm_90", "compute_90"])}),
         ("one-architecture", {"split-2": engine(targets=[])}),
         ("driver-not-shipped", {"libcuda.so.1": library()}),
     ]

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.fixtures.workspace import causes, check, cli, lib, obj, rows, run, tar_of, wheel, write
+from tests.fixtures.workspace import causes, check, cli, lib, obj, rows, run, tar_of, wheel, write, zip_of
 
 RULE = "exports: {deny: f}"
 
@@ -65,6 +65,10 @@ def test_other_files_named_on_the_command_line():
     assert check(RULE, *paths, partial=True).exit_code == check(RULE, "logo.png", partial=True).exit_code == 0
 
 
+def test_prose_is_no_linker_script():
+    assert check(RULE, lib("a.so", "int g;"), write("README", "See GROUP (x).")).exit_code == 3
+
+
 def test_missing_paths():
     assert "matched nothing" in causes(check(RULE, "build/*.so", partial=True))["build/*.so"]
     report = check(RULE, "build", allow_missing=True)
@@ -92,6 +96,21 @@ def test_a_directory_of_archives_stands_for_them():
     report = check("contents: {require: /p/libcore.so}", "dist")
     assert report.exit_code == 0 and len(report.notices) == 2
     assert "tag says Linux" in check(RULE, wheel("src", name="hollow")).errors[0].message
+    wheel("src", name="hollow").rename("w/hollow-1.0-py3-none-linux_x86_64.whl")
+    assert "tag says Linux" in causes(check(RULE, "w"))["w/hollow-1.0-py3-none-linux_x86_64.whl"]
+
+
+def test_what_is_only_named_like_an_archive_gets_a_notice_and_a_launcher_hides_no_zip():
+    lib("t/a.so")
+    write("d/app.jar", b"#!/bin/sh\n" + zip_of("a.zip", "t").read_bytes())
+    write("d/x.tar.gz", "<html>404</html>")
+    report = check(RULE, "d")
+    assert rows(report) == ["fail d/app.jar!a.so f"] and [notice.file for notice in report.notices] == ["d/x.tar.gz"]
+
+
+def test_a_file_in_two_named_directories_is_reported_once():
+    lib("d/sub/a.so")
+    assert rows(check(RULE, "d", "d/sub")) == ["fail d/sub/a.so f"]
 
 
 def test_static_libraries_join_the_files_named_beside_them():
@@ -106,5 +125,8 @@ def test_a_file_that_may_not_be_read():
     os.mkdir("d/closed", 0)
     as_user = "import ctypes; ctypes.CDLL(None).prctl(24, 1); ctypes.CDLL(None).prctl(24, 2)"  # root's overrides
     done = cli("check", "d", status=3, preexec_fn=lambda: exec(as_user))
+    write("p.yaml", "extends: default\ntargets: [d/good.so, 'd/*/*.so']")
+    for arguments in (["--allow-missing", "d/closed/a.so"], ["-p", "p.yaml", "--allow-missing"]):
+        assert "Permission denied" in cli("check", *arguments, status=3, preexec_fn=lambda: exec(as_user)).stdout
     os.chmod("d/closed", 0o700)
     assert "d/secret.so: Permission denied" in done.stdout and "d/closed: cannot list" in done.stdout

@@ -160,6 +160,15 @@ def test_a_symbol_at_another_version():
     assert subjects(check(SYMBOLS, "d")) == []
     versioned_lib("d/libb.so", {"B_1": ["f"]})
     assert run("d/app", check=False).returncode and subjects(check(SYMBOLS, "d")) == ["f"]
+    for script in ([], [f"-Wl,--version-script,{write('v.map', 'B_0 { global: g; };')}"]):
+        lib("d/libb.so", FUNCTION + "int g;", "-nostdlib", *script)
+        assert subjects(check(SYMBOLS, "d")) == ["f"]
+
+
+def test_a_shipped_library_that_loses_to_the_machine_s():
+    exe("d/app", MAIN, lib("d/lib/libb.so"), lib("sdk/libother.so"))
+    assert subjects(check("resolves: {host: '*'}", "d")) == []
+    assert subjects(check("resolves: {host: '*', use_shipped: true}", "d")) == ["libb.so"]
 
 
 def test_waiving_a_missing_library_does_not_pass_its_symbols():

@@ -54,6 +54,16 @@ def test_list_variables_multiply_items():
     assert subjects(audit(policy, "a.so", vars={"n": "4", "kind": ["b"]})) == []
 
 
+def test_variables_in_a_pattern_file():
+    write("names.txt", "$(name)\n")
+    assert subjects(audit("vars: {name: f}\nrules: [{id: r, exports: {deny: 'file:names.txt'}}]", lib("a.so"))) == ["f"]
+
+
+def test_targets_reach_hidden_directories():
+    lib("out/.libs/a.so")
+    assert subjects(audit("targets: 'out/**/*.so'\n" + DENY_F)) == ["f"]
+
+
 def test_anchors_and_merge_keys():
     policy = "rules: [&a {id: a, severity: note, exports: {deny: f}}, {<<: *a, id: b}]"
     assert [(f.rule, f.severity) for f in audit(policy, lib("a.so")).findings] == [("a", "note"), ("b", "note")]

@@ -9,7 +9,7 @@ from tests.fixtures.devices import cuda_code
 from tests.fixtures.workspace import FUNCTION, ORIGIN, cli, lib, program, write
 
 HOSTILE = "/<img src=x onerror=document.title='owned'></script>"
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+QUIET = "--no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def browser():
     webdriver = pytest.importorskip("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
-    for flag in ("--headless", *QUIET.split(), *(["--no-sandbox"] if os.geteuid() == 0 else [])):
+    for flag in ("--headless", "--disable-gpu", *QUIET.split(), *(["--no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:

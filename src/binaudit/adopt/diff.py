@@ -53,7 +53,7 @@ def compare(old: Survey, new: Survey) -> list[Change]:
         elif bundle := before or after:
             changes.append(Change(bundle.name, "contents", "removed" if before else "added", bundle.base_name, "high"))
     return sorted(
-        changes, key=lambda c: (RISKS.index(c.risk), _CHECK_ORDER.index(c.check), c.change, c.file, c.subject)
+        changes, key=lambda c: (RISKS.index(c.risk), _CHECK_ORDER.index(c.check), c.change, c.file, c.subject, c.detail)
     )
 
 
@@ -85,9 +85,13 @@ def _compare_bundles(before: Bundle, after: Bundle, old: Survey, new: Survey) ->
     def is_main(entry: Entry) -> bool:
         return entry.binary is not None and entry is entry.binary.names[0]
 
+    def place(entry: Entry) -> str:
+        """Two files that were named, static libraries too, are compared whatever their names."""
+        return entry.inner.partition("!")[2] if two_files else entry.inner
+
     keys: list[Callable[[Entry], Hashable]] = [
-        lambda entry: (is_main(entry), entry.inner),
-        lambda entry: (is_main(entry), two_files or stable_path(entry.inner)),
+        lambda entry: (is_main(entry), place(entry)),
+        lambda entry: (is_main(entry), stable_path(place(entry))),
     ]
     was, now = ([entry for entry in bundle.entries if entry.type != "directory"] for bundle in (before, after))
     for one, other in _pair(was, now, keys):
@@ -127,6 +131,10 @@ def _compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
         yield from (Change(path, check, "removed", was[key], risk_removed) for key in was.keys() - now.keys())
         if check == "search_path" and was.keys() == now.keys():
             yield from _search_order(old, new)
+    kept = set(new.subjects["exports"])
+    for name, version in set(old.export_versions) - set(new.export_versions):
+        if name in kept:
+            yield Change(path, "exports", "changed", name, "high", f"no longer at version {version}")
     yield from _version_floors(old, new)
     for feature, state in new.hardening.items():
         if state != (previous := old.hardening[feature]):

@@ -82,7 +82,8 @@ class _Learner:
         # The build's own libraries get new versions and hashes. Another's new version is a new dependency.
         own = {*self._all("soname"), *(e.name for bundle in self._survey.bundles for e in bundle.entries if e.binary)}
         names = {library_stem(n) if n in own or without_hashes(n) != n else n for n in self._all("needed")}
-        allowed = _list("allow", map(literal, sorted(filter(None, names))), 6)
+        patterns = sorted(search_path_pattern(name, self._survey.bundles) for name in names if name)
+        allowed = _list("allow", patterns, 6)
         yield _rule(
             "known-dependencies", "A new dependency must be shipped or installed by users", "    needed:", allowed
         )

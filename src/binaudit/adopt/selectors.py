@@ -10,12 +10,14 @@ from binaudit.inputs.model import Bundle
 
 
 def literal(text: str) -> str:
+    if not text.isprintable():  # YAML cannot hold a byte that is not UTF-8
+        return _glob(text)
     plain = re.fullmatch(r"[\w$/.+:-]*", text) and not re.match(r"[a-z]+:", text)
     return (text if plain else f"lit:{text}").replace("$(", "$$(")
 
 
 def _glob(text: str) -> str:
-    return re.sub(r"[^\w/.+@ !=-]|[\udc80-\udcff]", "?", text)
+    return re.sub(r"[^\w/.+@!=-]", "?", text)
 
 
 def file_pattern(inner: str) -> str:
@@ -24,7 +26,7 @@ def file_pattern(inner: str) -> str:
     for parts in layers:
         for index, part in enumerate(parts):
             is_release = (index == 0 and len(parts) > 1) or (parts is not layers[-1] and index == len(parts) - 1)
-            if is_release and stable_release(part) != part.replace("_", "-"):
+            if is_release and stable_release(part) != part:
                 parts[index] = _glob(re.split(r"[-_]?v?\d", part)[0]) + "*"
             elif named_like_library(part) and (stem := library_stem(part)):
                 own = part.partition(".so")[0]

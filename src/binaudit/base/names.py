@@ -7,8 +7,15 @@ _LIBRARY_FILE = re.compile(r"\.so(?:\.\d+)*$")
 # auditwheel inserts its hash before the first dot, once for each repair.
 _HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
 _FINAL_VERSION = re.compile(r"-\d[\w.]*$")
-_SUFFIX = re.compile(r"(\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst|zip|whl|jar|apk|deb|conda|a|data|dist-info))?$")
-_VERSION_WORD = re.compile(r"v?\d.*|(?:rc|alpha|beta|dev|post|pre)[\d.]*|(?:py\d+)?[gh]?[0-9a-f]{7,40}")
+_NUMBERED_SO = re.compile(r"\.so(?:\.\d\w*)*$")
+_DOTTED_VERSION = re.compile(
+    r"[-_.]?v?\d+(?:\.\d+)+(?:[-.~]?(?:rc|alpha|beta|dev|post|pre|[a-z](?![a-z]))\d*)*(?:[+~][a-z\d]+)*"
+    r"(?:-\d[a-z\d+~]*|-py\d+h[0-9a-f]+_\d+)*"  # a package's revision or build
+)
+# `sm_80` and `x86_64` hold no version, but `app-2`, `app_v2`, `app_20260101` and `app_2_all.deb` do.
+_BARE_VERSION = re.compile(
+    r"(?:-v?\d+|_v\d+|_\d{6,}|_\d+(?:-\d+)?(?=_\w+\.deb$)|[-_][gh]?(?=[a-f]*\d)[0-9a-f]{7,40})(?![a-zA-Z\d])"
+)
 
 
 def decode(raw: bytes) -> str:
@@ -47,24 +54,24 @@ def library_stem(name: str) -> str:
 def stable_library(name: str) -> str:
     """A library's name without version or hash. Any other name is unchanged."""
     directory, slash, file = name.rpartition("/")
-    return f"{directory}{slash}{library_stem(file)}.so" if _SO_SUFFIX.search(file) else name
+    if not _NUMBERED_SO.search(file):
+        return name
+    stem = _DOTTED_VERSION.sub("", _NUMBERED_SO.sub("", without_hashes(file)))
+    return f"{directory}{slash}{_FINAL_VERSION.sub('', stem)}.so"
 
 
 def stable_release(name: str) -> str:
     """The name of an archive or its top directory without its version number."""
     if name.endswith(".whl") and len(parts := name.split("-")) >= 5:
         return "-".join([parts[0], *parts[-3:]])
-    stem, suffix = _SUFFIX.split(name, maxsplit=1)[:2]
-    first, *words = re.split(r"[-_]", stem)
-    kept = [re.sub(r"\d+(?:\.\d+)+\w*$", "", first), *(w for w in words if not _VERSION_WORD.fullmatch(w))]
-    return "-".join(kept) + (suffix or "")
+    return _BARE_VERSION.sub("", _DOTTED_VERSION.sub("", name))
 
 
 def stable_path(inner: str) -> str:
     """A path inside a bundle without the version numbers and hashes that a new release changes."""
     layers = [layer.split("/") for layer in inner.split("!")]
     for parts in layers:
-        if len(parts) > 1:
-            parts[0] = stable_release(parts[0])
         parts[-1] = stable_library(parts[-1]) if parts is layers[-1] else stable_release(parts[-1])
+        # A lone name may be the top directory itself, or a program such as `split-2`.
+        parts[0] = stable_release(parts[0]) if len(parts) > 1 else _DOTTED_VERSION.sub("", parts[0])
     return "!".join("/".join(parts) for parts in layers)

@@ -56,6 +56,14 @@ def _demangled_versioned(item: Item) -> Iterable[str]:
     return (f"{demangle(item.name)}@{item.version}",) if item.version else ()
 
 
+def _name_or_versioned(item: Item) -> Iterable[str]:
+    return item.name, *_versioned(item)
+
+
+def _demangled_or_versioned(item: Item) -> Iterable[str]:
+    return *_demangled(item), *_demangled_versioned(item)
+
+
 def _owners(item: Item) -> Iterable[str]:
     return owners(item.name)
 
@@ -136,7 +144,9 @@ def parse_pattern(text: str, domain: Domain) -> Pattern:
         return _path_pattern(text, form, body, domain)
     view = _owners if form == "ns" else _view_for(body, domain)
     if form == "re":
-        return Pattern(text, view, expression=body, risky=True)
+        # Only one branch of the expression may speak of a version.
+        either: dict[View, View] = {_versioned: _name_or_versioned, _demangled_versioned: _demangled_or_versioned}
+        return Pattern(text, either.get(view, view), expression=body, risky=True)
     if form == "ns":
         body = body.removesuffix("::*").strip(":")
     elif view in (_versioned, _demangled_versioned):
@@ -186,9 +196,8 @@ def _validate_glob(body: str, domain: Domain) -> None:
 
 
 def _path_pattern(text: str, form: str, body: str, domain: Domain) -> Pattern:
-    wide_view = _inner_path if domain is Domain.CONTENTS else _near_path
     if form == "re":
-        return Pattern(text, wide_view, expression=body, risky=True)
+        return Pattern(text, _inner_path if domain is Domain.CONTENTS else _near_path, expression=body, risky=True)
     anchored = body.startswith("/")
     body = body.removeprefix("./").strip("/")
     pieces = [body] if form == "lit" else _WILDCARD.split(body)
@@ -199,7 +208,7 @@ def _path_pattern(text: str, form: str, body: str, domain: Domain) -> Pattern:
     ]
     if domain is Domain.FILES and form != "lit" and body.endswith(".so"):
         parts.append(r"(?:\.[0-9][^/]*)?")
-    view = _inner_path if anchored else wide_view if "**" in body else _reached_path
+    view = _inner_path if anchored or domain is Domain.CONTENTS else _near_path if "**" in body else _reached_path
     expression = rf"(?s:\A{'' if anchored else '(?:.*/)?'}{''.join(parts)}\Z)"
     return Pattern(text, view, expression=expression, risky=body.count("*") > 5)
 

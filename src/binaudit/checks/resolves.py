@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")
 _SYSTEM_LOADER_DIRECTORIES = ("/lib", "/lib32", "/lib64", "/libx32", "/usr/lib", "/usr/lib64", "/system/bin")
+_UNDEFINED = "imports {n} symbol{s} that nothing defines"
 _SYMBOL_FIX = "Link against the library that defines it, built with the same ABI; -Wl,-z,defs catches this early."
 
 
@@ -37,6 +38,7 @@ def _prefix(text: str) -> str:
 class _Linkage:
     imports: list[tuple[str, str, str]]  # the strong ones: name, version, library
     exports: frozenset[str]  # each as `name`, and as `name@version`, where no version is spelt `name@`
+    versions: frozenset[str] | None  # those it defines; None if the loader lets it stand in for any
 
     def defines(self, name: str, version: str) -> bool:
         return f"{name}@{version}" in self.exports or f"{name}@" in self.exports if version else name in self.exports
@@ -50,6 +52,15 @@ def explain_miss(edge: Edge, layout: Layout) -> str:
     if copies := layout.copies_of(edge.name):
         parts.append(f"shipped, but out of reach: {some(copies)}")
     return "; ".join(parts)
+
+
+def _lost_versions(loaded: Loaded, view: BundleView) -> Iterator[Violation]:
+    """glibc refuses a library that lacks a needed version, whoever else defines the symbol."""
+    providers = {edge.name: view.collected.get(edge.target.binary) for edge in loaded.edges if edge.target}
+    for name, version, library in view.collected[loaded.binary].imports:
+        if (provider := providers.get(library)) and provider.versions is not None and version not in provider.versions:
+            detail = f"the shipped {library} has no version {version}"
+            yield Violation(name, "symbol", _UNDEFINED, detail, help=_SYMBOL_FIX, version=version)
 
 
 class Resolves(BundleCheck):
@@ -72,6 +83,7 @@ class Resolves(BundleCheck):
     roots: PathPatterns = Field(NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen.")
     runtime: Literal["host", "bundled"] = Field("host", description="`bundled`: the machine has no C runtime.")
     libc: Literal["auto", "glibc", "musl"] = Field("auto", description="Whose search rules apply.")
+    use_shipped: Flag = Field(False, description="Fail a shipped library that loses to the machine's copy.")
     symbols: Flag = Field(False, description="Also fail each strong import that no loaded file defines.")
     except_: SubjectPatterns = Field(NO_PATTERNS, alias="except", description="Libraries and symbols to set aside.")
 
@@ -88,12 +100,13 @@ class Resolves(BundleCheck):
                 if not self.except_.matches(Item(s.name, version=s.version))
             ],
             frozenset(form for s in exports for form in (s.name, f"{s.name}@{s.version}")),
+            facts.defined_versions if facts.defined_versions or not facts.version_needs else None,
         )
 
     @property
     def _machine(self) -> Machine:
         directories = tuple(part for entry in self.library_path for part in entry.split(":"))
-        return Machine(self.host, self.runtime == "host", directories, self.libc)
+        return Machine(self.host, self.runtime == "host", directories, self.libc, self.use_shipped)
 
     def load(self, layout: Layout) -> Iterator[Process]:
         return load_all(layout, self._machine, self._roots(layout.bundle))
@@ -154,6 +167,8 @@ class Resolves(BundleCheck):
             tables = [linkage for binary in binaries if (linkage := view.collected.get(binary))]
             return [row for row in imports if not any(table.defines(row[0], row[1]) for table in tables)]
 
+        if not process.is_musl:
+            yield from _lost_versions(loaded, view)
         # Most imports are met by direct dependencies, whichever root is loading.
         direct = (loaded.binary, *(edge.target.binary for edge in loaded.edges if edge.target))
         if direct not in leftovers:
@@ -181,5 +196,4 @@ class Resolves(BundleCheck):
                 problem = "imports {n} symbol{s} that the bundle does not define"
                 yield Violation(name, "symbol", problem, detail, "unknown", version=version, help=_SYMBOL_FIX)
             else:
-                problem = "imports {n} symbol{s} that nothing defines"
-                yield Violation(name, "symbol", problem, wanted.rstrip("; "), help=_SYMBOL_FIX, version=version)
+                yield Violation(name, "symbol", _UNDEFINED, wanted.rstrip("; "), help=_SYMBOL_FIX, version=version)

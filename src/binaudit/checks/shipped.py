@@ -55,9 +55,13 @@ class Bundled(_BundleList):
                 detail = f"its SONAME is {own}" if own not in (None, entry.name) else ""
                 aliases = (own,) if own else ()
                 yield Item(entry.name, detail, aliases=aliases, path=entry.path, identity=entry.binary.path)
-            elif summary is None and named_like_library(entry.name) and (entry.binary or entry.dangling):
+            elif named_like_library(entry.name) and (entry.binary or entry.dangling):
+                if summary and summary.kind != "executable":  # a runnable library with no SONAME looks like one
+                    continue
                 detail = f"a link to {entry.link_target}" if entry.dangling else ""
-                yield Item(entry.name, detail, defined=not entry.dangling, path=entry.path, identity=entry.path)
+                yield Item(
+                    entry.name, detail, defined=not (entry.dangling or summary), path=entry.path, identity=entry.path
+                )
 
 
 class Contents(_BundleList):

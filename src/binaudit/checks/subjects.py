@@ -8,6 +8,7 @@ from binaudit.base.items import Item, Listing, listing_of
 from binaudit.base.patterns import Domain, PatternSet, tidy_search_entry
 from binaudit.base.summary import ALL_KINDS, CODE_KINDS, LOADED_KINDS, Kind
 from binaudit.base.units import plural
+from binaudit.elf.dynamic import FLAG_BITS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -260,6 +261,7 @@ SUBJECTS = {
                 "The linker's -z options set these: -Wl,-z,now, -Wl,-z,nodelete.",
                 "{require: DF_1_PIE}",
             ),
+            values=tuple(FLAG_BITS),
         ),
         Subject(
             "segments",

@@ -25,7 +25,7 @@ def parse_outputs(format: str, output: str | None, reports: Sequence[str]) -> li
         if not path:
             raise UsageError(f"--report {report}: write --report FORMAT:FILE, as in sarif:binaudit.sarif")
         renderer(name)
-        outputs.append(Output(name, path))
+        outputs.append(Output(name, None if path == "-" else path))
     if output == "":
         raise UsageError("--output: the file name is empty")
     return [*outputs, Output(format, None if output == "-" else output)]
@@ -43,7 +43,7 @@ def protect_inputs(destinations: Sequence[str], inputs: Iterable[str]) -> None:
     for path in existing:
         try:
             with open(path, "rb") as stream:
-                is_binary = sniff(stream.read(HEAD), path) not in (Format.OTHER, Format.LINKER_SCRIPT)
+                is_binary = sniff(stream.read(HEAD), path) is not Format.OTHER
         except InputError:
             is_binary = True
         except OSError:

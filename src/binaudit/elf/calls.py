@@ -22,6 +22,7 @@ from binaudit.elf.symbols import Symbol
 _MOST_CALLERS = 3
 _LONGEST_NAME = 1024
 _NAME_AT_END = re.compile(rb"(?<!\w)\w++(?=\0)")
+_NAME = re.compile(rb"\w+")
 _RUNTIME_MARK = "libcudart_static_"
 _RUNTIME_SYMBOL = re.compile(rf"{_RUNTIME_MARK}|cuda[A-Z]|__cuda")
 _LOOKUPS = ("dlsym", "dlvsym")
@@ -82,14 +83,17 @@ class CallSearch:
     def _has_static_runtime(self) -> bool:
         return self._facts.static_symbols.mentions(_RUNTIME_MARK)
 
+    @cached_property
+    def _looks_up(self) -> bool:
+        return any(symbol.name in _LOOKUPS for symbol in self._facts.imports)
+
     def _strings_to_trace(self) -> dict[int, str]:
         """The addresses of matching names that matter only if something points to them."""
-        looks_up = any(symbol.name in _LOOKUPS for symbol in self._facts.imports)
         traced = {}
         for address, name, whole in self._matching_strings():
             known = self._candidates.get(name)
             if known and known.symbol:
-                if not known.imported and (looks_up or self._has_static_runtime):
+                if not known.imported and (self._looks_up or self._has_static_runtime):
                     traced[address] = name
             elif whole and not self._has_static_runtime:
                 self._candidates[name].doubt = self._string_doubt("the file holds")
@@ -104,18 +108,24 @@ class CallSearch:
 
     def _matching_strings(self) -> Iterator[tuple[int, str, bool]]:
         """Address, name, and whether it is a whole string. The linker merges a string with a longer one's tail."""
-        fragments = self._wanted.fragments
+        fragments, toolchain = self._wanted.fragments, self._facts.toolchain
+        # Rust and Go store strings end to end, with no zero byte between them.
+        unterminated = self._looks_up and (toolchain.is_go or toolchain.is_rust)
+        names = _NAME if unterminated else _NAME_AT_END
         for region in regions(self._facts):
             if region.executable and region.name:
                 continue
             for offset, chunk in region.window.records():
                 spans = strings_holding(chunk, set(map(encode, fragments))) if fragments else [(0, len(chunk))]
-                for match in (m for start, end in spans for m in _NAME_AT_END.finditer(chunk, start, end + 1)):
-                    start = max(match.start(), match.end() - _LONGEST_NAME)
-                    text = chunk[start : match.end()].decode()
-                    whole = not start or not 32 <= chunk[start - 1] < 127
-                    for skip in self._wanted.matching_tails(text):
-                        yield region.address + offset + start + skip, text[skip:], whole and not skip
+                for match in (m for start, end in spans for m in names.finditer(chunk, start, end + 1)):
+                    for end in _name_ends(match, fragments if unterminated else None):
+                        start = max(match.start(), end - _LONGEST_NAME)
+                        text = chunk[start:end].decode()
+                        whole = (not start or not 32 <= chunk[start - 1] < 127) and not chunk[end : end + 1].strip(
+                            b"\0"
+                        )
+                        for skip in self._wanted.matching_tails(text):
+                            yield region.address + offset + start + skip, text[skip:], whole and not skip
 
     def _trace(self, symbols: list[Symbol], strings: dict[int, str]) -> None:
         search = ReferenceSearch(self._facts)
@@ -148,6 +158,12 @@ class CallSearch:
         elif caller not in candidate.callers and len(candidate.callers) < _MOST_CALLERS:
             candidate.callers.append(caller)
         return len(candidate.callers)
+
+
+def _name_ends(run: re.Match[bytes], fragments: set[str] | None) -> list[int]:
+    """Where a name in a run of letters may end, the longest last: with the run, or with a fragment in it."""
+    inside = (re.finditer(re.escape(encode(fragment)), run[0]) for fragment in fragments or ())
+    return sorted({run.end(), *(run.start() + found.end() for matches in inside for found in matches)})
 
 
 def _place(reference: Reference) -> str:

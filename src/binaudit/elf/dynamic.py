@@ -53,6 +53,11 @@ _FLAGS_1 = (
     "CONFALT ENDFILTEE DISPRELDNE DISPRELPND NODIRECT IGNMULDEF NOKSYMS NOHDR EDITED NORELOC SYMINTPOSE "
     "GLOBAUDIT SINGLETON STUB PIE KMOD WEAKFILTER NOCOMMON"
 )
+FLAG_BITS = {
+    prefix + name: (tag, bit)
+    for tag, prefix, names in ((Tag.FLAGS, "DF_", _FLAGS), (Tag.FLAGS_1, "DF_1_", _FLAGS_1))
+    for bit, name in enumerate(names.split())
+}
 _TABLE_TAGS = {"DYNSYM": Tag.SYMTAB, "GNU_versym": Tag.VERSYM, "GNU_verneed": Tag.VERNEED}
 _MOST_VERSIONS = 0x8000  # a symbol's version index has 15 bits
 
@@ -94,12 +99,7 @@ class Dynamic:
 
     @cached_property
     def flags(self) -> list[str]:
-        return [
-            prefix + name
-            for tag, prefix, names in ((Tag.FLAGS, "DF_", _FLAGS), (Tag.FLAGS_1, "DF_1_", _FLAGS_1))
-            for bit, name in enumerate(names.split())
-            if self.values.get(tag, 0) >> bit & 1
-        ]
+        return [name for name, (tag, bit) in FLAG_BITS.items() if self.values.get(tag, 0) >> bit & 1]
 
     @cached_property
     def version_needs(self) -> list[tuple[int, Version]]:

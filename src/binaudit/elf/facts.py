@@ -16,6 +16,7 @@ from binaudit.elf.dynamic import Dynamic, Tag
 from binaudit.elf.headers import Headers, read_headers
 from binaudit.elf.notes import X86_ISA_NEEDED, Notes
 from binaudit.elf.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
+from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
 from binaudit.elf.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
 from binaudit.elf.toolchain import Toolchain
 
@@ -129,13 +130,16 @@ class Facts:
         return copied | {s.value for s in symbols if s.section and s.library}
 
     @cached_property
+    def defined_versions(self) -> frozenset[str]:
+        return frozenset(version.name for version in self.dynamic.version_definitions.values())
+
+    @cached_property
     def exports(self) -> list[Symbol]:
-        nodes = {version.name for version in self.dynamic.version_definitions.values()}
         return [
             s
             for s in self.linked_symbols.all
             if s.section and s.visible and s.name and s.binding != "local"
-            if not (s.section == ABSOLUTE and s.name in nodes)
+            if not (s.section == ABSOLUTE and s.name in self.defined_versions)
         ]
 
     def named_symbols(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
@@ -147,17 +151,13 @@ class Facts:
     def symbol_gap(self) -> str:
         """Why `named_symbols` may be incomplete."""
         table = self.static_symbols
-        stripped = len(table) < max(2, len(self.dynamic_symbols))
-        if self.kind in LOADED_KINDS and not stripped:
-            # Every linked file has local symbols, and they come first. `strip -x` removes them.
-            count = min(self.headers.sections_of("SYMTAB")[0].info, len(table))
-            batches = (table.pick(range(at, min(at + 64, count))) for at in range(0, count, 64))
-            stripped = not any(
-                s.name and s.type not in ("file", "section") and s.name[0] != "$" for b in batches for s in b
-            ) and (self.kind != "static-executable" or self.headers.section(".init_array") is not None)
-        if stripped and self.kind != "object":
-            return "the file is stripped; check it before it is stripped"
-        return self.linkage_gap
+        if self.kind == "object":
+            stripped = bool(len(table)) and has_unnamed_code(self.headers, table)
+        else:
+            stripped = len(table) < max(2, len(self.dynamic_symbols)) or (
+                self.kind in LOADED_KINDS and lost_its_locals(self.headers, table)
+            )
+        return self.linkage_gap or ("the file is stripped; check it before it is stripped" if stripped else "")
 
     def strings(self, wanted: PatternSet | None) -> Listing:
         fragments = wanted.fragments if wanted else None

@@ -1,5 +1,6 @@
 """Who refers to an address: code directly or through the PLT and GOT, and pointers in data."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ READABLE_MACHINES = ("x86_64", "aarch64")
 
 _RELA = np.dtype([("address", "<i8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
 _X86_PC_RELATIVE = (2, 4, 9, 41, 42)  # the addend is four short: the operand counts from its own end
+_LONGEST_TABLE = 1024
 _PLT = (".plt", ".plt.got", ".plt.sec", ".iplt")
 _GOT = (".got", ".got.plt")
 
@@ -66,8 +68,20 @@ class ReferenceSearch:
             if region.name in _PLT and slots:
                 for site, slot in self._code.candidates(region, slots.keys()):
                     routes |= dict.fromkeys(self._code.stub_entries(region, site), slots[slot])
+        tables: dict[int, set[int]] = defaultdict(set)
+        for site, start, target in self._relative_entries(local):
+            owner = self.symbols.owner(site)
+            if owner and owner.name.startswith("_ZTV") and owner.value <= start:
+                yield Reference(target, site, owner, in_code=False)
+            elif start not in routes:  # it is a table of distances only if code refers to its start
+                tables[start].add(target)
         unexplained = set(slots.values())
-        for reference in self._in_code(routes, set()):
+        for reference in self._in_code(routes | {start: start for start in tables}, set()):
+            if reference.target in tables:
+                yield from (
+                    reference._replace(target=target, certain=False) for target in sorted(tables[reference.target])
+                )
+                continue
             unexplained.discard(reference.target)
             yield reference
         # The linker makes a slot only for code that asks for one, even if that code was not recognised.
@@ -104,6 +118,22 @@ class ReferenceSearch:
             packed = facts.dynamic.table(Tag.RELR, facts.dynamic.values.get(Tag.RELRSZ, 0))
             relocated = set(_packed_addresses(packed))
             yield from (pointer for pointer in stored if pointer[0] in relocated)
+
+    def _relative_entries(self, targets: Set[int]) -> Iterator[tuple[int, int, int]]:
+        """clang stores a table of pointers as 32-bit distances from its start. Gives entry, start and target."""
+        ordered = sorted(targets)
+        for region in (region for region in self._regions if ordered and not region.executable):
+            for offset, chunk in region.window.chunks() if region.address % 4 == 0 else ():
+                distances = np.frombuffer(chunk, "<i4", len(chunk) // 4)
+                reached = distances + (region.address + offset + 4 * np.arange(len(distances)))
+                near = (reached >= ordered[0]) & (reached < ordered[-1] + _LONGEST_TABLE) & (distances != 0)
+                at = np.flatnonzero(near)
+                first, last = (np.searchsorted(ordered, reached[at] - back, "right") for back in (_LONGEST_TABLE, 0))
+                for hit in np.flatnonzero(first < last):
+                    distance, site = int(distances[at[hit]]), region.address + offset + 4 * int(at[hit])
+                    for target in ordered[first[hit] : last[hit]]:
+                        if (start := target - distance) % 4 == 0 and region.holds(start):
+                            yield site, start, target
 
     def _stored_addresses(self, targets: Set[int]) -> Iterator[tuple[int, int]]:
         for region in self._regions if targets else ():

@@ -1,11 +1,14 @@
 """One run of a policy: take inventory, judge each file, judge each bundle, then waive, sort and decide."""
 
 import glob
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 
 from binaudit.base.errors import UsageError
+from binaudit.base.paths import parents
 from binaudit.base.results import Finding, JudgedFile, Remark, Report, RuleResult, Severity
 from binaudit.elf.facts import Facts
 from binaudit.engine.baseline import Baseline
@@ -79,7 +82,16 @@ def run_audit(policy: Policy, request: Request) -> Report:
 def _targets(policy: Policy) -> list[str]:
     if not policy.targets:
         raise UsageError(f"nothing to check: give a PATH, or set 'targets' in the policy ({', '.join(policy.names)})")
-    return [path for target in policy.targets for path in sorted(glob.glob(target, recursive=True)) or [target]]
+    return [path for target in policy.targets for path in _expand(target)]
+
+
+def _expand(target: str) -> list[str]:
+    """`glob` says nothing of a directory that it may not enter, so such a one is passed on, to be an error."""
+    search = partial(glob.glob, recursive=True, include_hidden=True)  # libtool builds into .libs
+    closed = [
+        path for above in parents(target) for path in search(f"{above}/") if not os.access(path, os.R_OK | os.X_OK)
+    ]
+    return sorted(search(target) + closed) or [target]
 
 
 def _judge_files(
@@ -108,7 +120,12 @@ def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str
     if not plans:
         return [Remark(first_path, f"there is no ELF file among the inputs; {PARTIAL_HINT}")]
     if all(rule.skipped for rule in rules):
-        return [Remark(plans[0].bundle.name, f"no rule applied to any file, so nothing was checked; {PARTIAL_HINT}")]
+        return [
+            Remark(
+                plans[0].bundle.name,
+                f"no rule applied: each was left out by its conditions or by the kinds of file; {PARTIAL_HINT}",
+            )
+        ]
     return []
 
 

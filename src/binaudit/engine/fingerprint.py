@@ -1,6 +1,7 @@
 """The identity of a finding across rebuilds and releases. Baselines hold these, so `v1:` never changes."""
 
 import hashlib
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -14,6 +15,8 @@ _stable_release = lru_cache(maxsize=64)(stable_release)
 
 def identity_of(finding: Finding, machine: str, archive: str, inner: str) -> str:
     subject = stable_path(finding.subject) if finding.check == "contents" else stable_library(finding.subject)
+    if subject.startswith("/") and (checkout := os.getcwd()) != "/" and f"{subject}/".startswith(f"{checkout}/"):
+        subject = subject.replace(checkout, "(checkout)", 1)  # a search path into the build tree
     parts = (
         finding.rule,
         finding.check,

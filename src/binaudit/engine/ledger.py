@@ -45,6 +45,7 @@ class Ledger:
     notices: list[Remark] = field(default_factory=list)
     _files: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     _bundles: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    _reported: dict[tuple[str, str, str, str], Bundle] = field(default_factory=dict)
     _not_applicable: Counter[str] = field(default_factory=Counter)
 
     def rule_result(self, rule: Rule) -> RuleResult:
@@ -125,6 +126,9 @@ class Ledger:
         keys, check = rule.keys, written.check
         if violation.status == "notice":
             self.notices.append(Remark(site.path, f"rule '{rule.id}': {violation.detail}"))
+            return
+        # A file may lie in two of the directories that were named.
+        if self._reported.setdefault((rule.id, check.key, site.path, violation.subject), bundle) is not bundle:
             return
         assert keys.severity != "off"
         finding = Finding(

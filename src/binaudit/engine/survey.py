@@ -24,6 +24,7 @@ class FileFacts:
     subjects: Mapping[str, tuple[str, ...]]  # each per-file subject but `strings`, `symbols` and `calls`
     gaps: Mapping[str, str]  # the subjects that are known only in part, and why
     versions: tuple[str, ...]  # the symbol versions that it needs
+    export_versions: tuple[tuple[str, str], ...]  # each versioned export, and its version
     hardening: Mapping[str, str]  # `pass`, `fail`, `n/a` or `unknown` for each feature
     device_targets: tuple[DeviceTarget, ...]
 
@@ -57,6 +58,9 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         subjects,
         gaps,
         tuple(sorted({version.name for version in facts.version_needs})),
+        tuple((symbol.name, symbol.version) for symbol in facts.exports if symbol.version)
+        if subjects["exports"]
+        else (),
         {name: feature.answer(facts).state for name, feature in FEATURES.items()},
         device_targets(facts),
     )

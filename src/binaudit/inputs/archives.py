@@ -16,11 +16,20 @@ from binaudit.inputs.ar import ar_members
 from binaudit.inputs.links import resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member
 from binaudit.inputs.model import Binary, Bundle, Entry, Limits
-from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, codec_of, is_llvm_bitcode, is_tar, named_like_tar, sniff
+from binaudit.inputs.sniff import (
+    ARCHIVES,
+    HEAD,
+    Format,
+    codec_of,
+    is_llvm_bitcode,
+    is_tar,
+    misnamed,
+    named_like_tar,
+    sniff,
+)
 from binaudit.inputs.sources import Source, Spool, unzip
 
 WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
-NOT_A_LIBRARY = "named like a library, but not an ELF file; passed over"
 COMPRESSED_ELF = "a compressed ELF file, which is not read; decompress it to have it checked"
 
 
@@ -168,8 +177,8 @@ class ArchiveReader:
             self._bundle.package = self._bundle.package if place.root else "wheel"
         else:
             library = named_like_library(entry.name)
-            if library and format is Format.OTHER:
-                self._note(entry.path, NOT_A_LIBRARY)
+            if format is Format.OTHER and (notice := misnamed(entry.name)):
+                self._note(entry.path, notice)
             if member.source and member.source.zipped and (library or member.executable):
                 for _ in rest:  # damage to the first bytes of a binary shows only in its checksum
                     pass
@@ -180,6 +189,8 @@ class ArchiveReader:
             if not is_tar(start):
                 if start.startswith(magic.ELF):
                     self._note(place.path, COMPRESSED_ELF)
+                elif notice := misnamed(place.path):
+                    self._note(place.path, notice)
                 return
         if place.depth > self._budget.limits.depth:
             raise LimitError(f"archives nest more than {place.depth - 1} deep; --max-depth raises the limit")

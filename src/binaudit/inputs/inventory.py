@@ -14,7 +14,6 @@ from binaudit.base.results import Remark
 from binaudit.base.window import CHUNK
 from binaudit.inputs.archives import (
     COMPRESSED_ELF,
-    NOT_A_LIBRARY,
     WHEEL_FILE,
     ArchiveReader,
     open_compressed,
@@ -22,7 +21,7 @@ from binaudit.inputs.archives import (
 )
 from binaudit.inputs.links import dangling_notice
 from binaudit.inputs.model import IGNORED, Binary, Bundle, Entry, Form, Limits
-from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, is_tar, sniff
+from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, is_tar, misnamed, sniff
 from binaudit.inputs.sources import Source, Spool, Stamp, stamp_of
 
 _NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
@@ -87,7 +86,7 @@ class Inventory:
         return changed
 
     def _named_file(self, path: str) -> _File | None:
-        if not os.path.lexists(path) and self.allow_missing:
+        if self.allow_missing and _is_absent(path):
             self.notices.append(Remark(path, "does not exist; nothing to check there"))
             return None
         self.found_any = True
@@ -151,8 +150,8 @@ class Inventory:
         except (InputError, OSError) as error:
             bundle.errors.append(Remark(entry.path, cause(error)))
             return None
-        if file and file.format is Format.OTHER and named_like_library(entry.name):
-            bundle.notices.append(Remark(entry.path, NOT_A_LIBRARY))
+        if file and file.format is Format.OTHER and (notice := misnamed(entry.name)):
+            bundle.notices.append(Remark(entry.path, notice))
         return file
 
     def _take_directory(self, path: str) -> None:
@@ -208,15 +207,9 @@ class Inventory:
             bundle = _bundle(path, "archive")
             bundle.stored_size = file.source.size
             ArchiveReader(bundle, path, self.spool, self.limits, self.ignore).read(file.source, file.format, "")
-            linux = any("linux" in tag for tag in bundle.wheel_tags.get("", ()))
+            self._keep(bundle)
             if not bundle.binaries and not bundle.errors:
-                if linux and not self.partial:
-                    message = f"its tag says Linux, but there is no ELF file in this wheel; {PARTIAL_HINT}"
-                    self.errors.append(Remark(path, message))
-                else:
-                    self.notices.append(Remark(path, _NO_ELF_IN_ARCHIVE))
-            else:
-                self._keep(bundle)
+                self.notices.append(Remark(path, _NO_ELF_IN_ARCHIVE))
 
     def _fill(self, bundle: Bundle, files: list[_File]) -> None:
         bundle.stored_size = sum(entry.stored_size for entry in bundle.entries)
@@ -234,7 +227,15 @@ class Inventory:
                 if bundle.form == "files" and known == (len(bundle.binaries), len(bundle.errors)):
                     self.notices.append(Remark(file.entry.path, _NO_ELF_IN_ARCHIVE))
 
+    def _require_elf_in_linux_wheels(self, bundle: Bundle) -> None:
+        for root, tags in bundle.wheel_tags.items() if not self.partial and not bundle.errors else ():
+            hollow = not any(binary.names[0].location.startswith(root) for binary in bundle.binaries)
+            if hollow and any("linux" in tag for tag in tags):
+                path = next((entry.path for entry in bundle.entries if f"{entry.location}!/" == root), bundle.name)
+                self.errors.append(Remark(path, f"its tag says Linux, but there is no ELF file in it; {PARTIAL_HINT}"))
+
     def _keep(self, bundle: Bundle) -> None:
+        self._require_elf_in_linux_wheels(bundle)
         bundle.binaries.sort(key=lambda binary: binary.path)
         if any(binary.judged for binary in bundle.binaries) or bundle.errors:
             self.bundles.append(bundle)
@@ -248,6 +249,15 @@ def _by_identity(files: list[_File]) -> list[list[_File]]:
     for file in sorted(files, key=lambda file: (not file.named, file.entry.type == "link", file.entry.path)):
         groups.setdefault(file.identity, []).append(file)
     return list(groups.values())
+
+
+def _is_absent(path: str) -> bool:
+    """A path that may not be looked at is not known to be missing."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _tidy(path: str) -> str:

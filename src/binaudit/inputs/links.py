@@ -1,14 +1,14 @@
 """Symbolic links among the members of one archive."""
 
-from binaudit.base.names import named_like_library
 from binaudit.base.paths import resolve
 from binaudit.base.results import Remark
 from binaudit.inputs.model import Entry
+from binaudit.inputs.sniff import misnamed
 
 
 def dangling_notice(entry: Entry) -> list[Remark]:
     entry.dangling = True
-    if not named_like_library(entry.name):
+    if not misnamed(entry.name):
         return []
     return [Remark(entry.path, f"a link to '{entry.link_target}', which leads to no file; passed over")]
 

@@ -43,7 +43,9 @@ _UNREAD_IMAGES = (
 )
 _UNREAD_CODECS = (b"\x04\x22\x4d\x18", b"LZIP", b"\x1f\x9d", b"\x5d\0\0", b"\x89LZO")
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
-_LINKER_SCRIPT = re.compile(rb"\b(?:INPUT|GROUP)\s*\(|GNU ld script")
+_LINKER_SCRIPT = re.compile(
+    rb"/\* GNU ld script|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(", re.DOTALL
+)
 _LFS_POINTER = b"version https://git-lfs"
 _TAR_NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
 _PACKAGE_NAME = re.compile(r"\.(?:whl|deb|conda)$")
@@ -51,6 +53,15 @@ _PACKAGE_NAME = re.compile(r"\.(?:whl|deb|conda)$")
 
 def named_like_tar(name: str) -> bool:
     return _TAR_NAME.search(name) is not None
+
+
+def misnamed(name: str) -> str | None:
+    """The notice for a file that was passed over although its name promised more."""
+    if named_like_library(name):
+        return "named like a library, but not an ELF file; passed over"
+    if named_like_tar(name) or _PACKAGE_NAME.search(name) or name.endswith((".zip", ".jar", ".apk")):
+        return "named like an archive, but is none; passed over"
+    return None
 
 
 def codec_of(head: bytes) -> Codec | None:
@@ -83,6 +94,8 @@ def sniff(head: bytes, name: str) -> Format:
         return Format.BINARY
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")):
         return Format.ZIP
+    if head.startswith(b"#!") and b"PK\x03\x04" in head:  # a launcher in front of a jar or zipapp
+        return Format.ZIP
     if head.startswith(b"!<arch>\n"):
         return Format.DEB if head.startswith(b"debian-binary", 8) else Format.AR
     if is_tar(head):
@@ -90,7 +103,7 @@ def sniff(head: bytes, name: str) -> Format:
     if codec_of(head):
         return Format.COMPRESSED
     _refuse_unread(head, name)
-    return Format.LINKER_SCRIPT if b"\0" not in head and _LINKER_SCRIPT.search(head) else Format.OTHER
+    return Format.LINKER_SCRIPT if b"\0" not in head and _LINKER_SCRIPT.match(head) else Format.OTHER
 
 
 def _refuse_unread(head: bytes, name: str) -> None:

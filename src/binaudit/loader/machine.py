@@ -42,6 +42,7 @@ class Machine:
     has_runtime: bool = True
     library_path: tuple[str, ...] = ()
     libc: str = "auto"
+    use_shipped: bool = False  # a library that is shipped must not come from the machine
 
     def supplier(self, name: str, tags: Sequence[PlatformTag]) -> str | None:
         """Why the machine is taken to have this library."""

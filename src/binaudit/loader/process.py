@@ -107,7 +107,7 @@ class Process:
         supplier = self._machine.supplier(name, self._tags)
         if supplier and self._skips_default_paths(needer) and not any("\0" not in p.directory for p in places):
             return Edge(name, "missing", "DF_1_NODEFLIB hides the machine's copy", tried=tuple(tried))
-        if supplier:
+        if supplier and not (self._machine.use_shipped and self._layout.copies_of(name)):
             return Edge(name, "system", supplier)
         return Edge(name, "unknown" if undecided else "missing", undecided, tried=tuple(tried))
 

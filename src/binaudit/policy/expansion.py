@@ -136,7 +136,7 @@ class Expander:
         if not patterns and key in ("deny", "require"):
             self._problems.at(scalar.mark, f"{file.name} holds no pattern, so '{key}' has nothing to check")
             return Scalar(scalar.mark, scalar.text, unresolved=True)
-        return Items(scalar.mark, patterns)
+        return self.with_variables(Items(scalar.mark, patterns))
 
 
 def _fill(text: str, values: dict[str, str]) -> str:

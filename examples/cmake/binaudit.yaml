@@ -1,0 +1,4 @@
+extends: relocatable
+rules:
+  - id: no-peer-access
+    calls: {deny: "cu*Peer*"}

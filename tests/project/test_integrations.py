@@ -1,0 +1,127 @@
+"""binaudit as others install and call it."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.fixtures.workspace import REPOSITORY, calling, lib, program, run, write
+
+POLICY = "targets: out\nrules: [{id: no-peer, imports: {deny: 'cuda*Peer*'}}]\n"
+IDENTITY = "-c", "user.name=test", "-c", "user.email=test@example.com"
+
+
+def git(*arguments, **options):
+    return run(program("git"), *IDENTITY, *arguments, **options).stdout.strip()
+
+
+@pytest.fixture
+def source(tmp_path, online):
+    """A repository that holds the working tree as it is now."""
+    copy = tmp_path / "source"
+    shutil.copytree(REPOSITORY, copy, ignore=shutil.ignore_patterns(".git", ".venv*", "build", "tests", "*cache*"))
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
+        git(*step, cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_installed_outside_the_checkout(source, origin):
+    run(sys.executable, "-m", "venv", "env")
+    requirement = f"git+file://{source}"
+    if origin == "wheel":
+        run("env/bin/pip", "wheel", "-q", "--no-deps", "-w", "dist", source)
+        (requirement,) = Path("dist").glob("*.whl")
+    run("env/bin/pip", "install", "-q", requirement)
+    shutil.rmtree(source)
+    lib("d/a.so", calling("cuMemcpyPeer"), "-Wl,-z,execstack")
+    write("p.yaml", "extends: wheel\nrules: [{id: peer, calls: {deny: 're:Peer'}}]")
+    done = run("env/bin/binaudit", "check", "-p", "p.yaml", "d", "-f", "json", "--report", "html:r.html", check=False)
+    assert {finding["subject"] for finding in json.loads(done.stdout)["findings"]} == {"nx", "cuMemcpyPeer", "platform"}
+    assert done.returncode == 1 and all(
+        next(Path("env").rglob(name)) for name in ("headline.yaml", "binaudit/py.typed")
+    )
+
+
+def test_both_pre_commit_hooks(source, tmp_path):
+    def hook(id):
+        environment = {**os.environ, "PRE_COMMIT_HOME": str(tmp_path / "hooks")}
+        git("add", ".")
+        done = run(program("pre-commit"), "run", id, "--all-files", env=environment, check=False)
+        assert "Skipped" not in done.stdout
+        return done.returncode, "cudaMemcpyPeer" in done.stdout
+
+    git("init", "-q")
+    hooks = [{"id": "binaudit"}, {"id": "binaudit-build"}]
+    repository = {"repo": str(source), "rev": git("rev-parse", "HEAD", cwd=source), "hooks": hooks}
+    write(".pre-commit-config.yaml", yaml.dump({"repos": [repository]}))
+    write("binaudit.yaml", POLICY)
+    write(".gitignore", "out\n")
+    write("logo.png", b"\x89PNG\r\n\x1a\n\0\0")
+    assert hook("binaudit") == hook("binaudit-build") == (0, False)
+    lib("out/a.so", calling("cudaMemcpyPeer"))
+    assert (hook("binaudit"), hook("binaudit-build")) == ((0, False), (1, True))
+    shutil.move("out", "vendor")
+    assert (hook("binaudit"), hook("binaudit-build")) == ((1, True), (0, False))
+
+
+def action(**inputs):
+    """Runs the action's last step as a runner would."""
+    definition = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+    step = definition["runs"]["steps"][-1]
+    assert not any("${{" in other.get("run", "") for other in definition["runs"]["steps"])
+    values = {name: inputs.get(name, about.get("default", "")) for name, about in definition["inputs"].items()}
+    environment = {key: values[text.split(".")[1].rstrip(" }")] for key, text in step["env"].items()}
+    write("temp/binaudit/bin/binaudit", f'#!/bin/sh\nexec "{sys.executable}" -m binaudit "$@"\n').chmod(0o755)
+    runner = {"RUNNER_TEMP": "temp", "GITHUB_ACTION_PATH": str(REPOSITORY)}
+    runner |= {name: str(write(name, "")) for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
+    return run(
+        program("bash"), "-eo", "pipefail", "-c", step["run"], env=os.environ | environment | runner, check=False
+    )
+
+
+def test_the_github_action():
+    write("p.yaml", POLICY)
+    lib("out dir/a.so", calling("cudaMemcpyPeer"))
+    done = action(policy="p.yaml\ndefault", paths="out dir/*.so\n\n$(touch injected)")
+    assert done.returncode == 1 and "::error file=out dir/a.so,title=no-peer::" in done.stdout
+    assert "cudaMemcpyPeer" in Path("GITHUB_STEP_SUMMARY").read_text() and not os.path.exists("injected")
+    assert Path("GITHUB_OUTPUT").read_text() == "exit-code=1\nsarif-file=binaudit.sarif\n"
+    assert len(json.loads(Path("binaudit.sarif").read_text())["runs"][0]["results"]) == 2
+    assert action(policy="default", paths="out dir").returncode == 0
+    assert action(policy="missing.yaml", paths="out dir").returncode == 2
+    assert Path("GITHUB_OUTPUT").read_text() == "exit-code=2\n" and action(paths="out dir").returncode == 2
+
+
+def test_shell_scripts():
+    scripts = [REPOSITORY / name for name in ("scripts/action.sh", ".ci/run", "examples/demo/run.sh")]
+    assert run(program("shellcheck"), *scripts, check=False).stdout == ""
+
+
+@pytest.mark.parametrize(("flags", "passes"), [("", True), ("-DSHORTCUT", False)])
+def test_cmake_with_ctest(flags, passes):
+    cmake = program("cmake")
+    run(
+        cmake,
+        "-S",
+        REPOSITORY / "examples/cmake",
+        "-B",
+        "b",
+        f"-DBINAUDIT={program('binaudit')}",
+        f"-DCMAKE_C_FLAGS={flags}",
+    )
+    run(cmake, "--build", "b")
+    done = run(program("ctest"), "--test-dir", "b", "-R", "binaudit", "--output-on-failure", check=False)
+    assert (done.returncode == 0, "cudaMemcpyPeer" not in done.stdout) == (passes, passes) and "out of 3" in done.stdout
+
+
+@pytest.mark.parametrize(("name", "status"), [("cudaMalloc", 0), ("cudaMemcpyPeer", 1)])
+def test_the_pytest_example(name, status):
+    write("binaudit.yaml", POLICY)
+    lib("dist/a.so", calling(name), "-Wl,--build-id")
+    shutil.copy(REPOSITORY / "examples/pytest/test_release.py", ".")
+    assert run(sys.executable, "-m", "pytest", "test_release.py", check=False).returncode == status
