@@ -7,6 +7,7 @@ BIN := $(VENV)/bin
 $(VENV)/.has-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.$(if $(filter-out binaudit,$*),[$*])'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo: $(VENV)/.has-binaudit

@@ -1,5 +1,6 @@
 """Times whole commands. Runs are interleaved, so that a change in the machine's load hits all alike."""
 
+import compileall
 import os
 import shutil
 import statistics
@@ -43,6 +44,7 @@ def once(command, statuses):
 
 def measure(*commands, runs, statuses=(0, 1)):
     """A command that takes over ten seconds is run three times at most."""
+    compileall.compile_dir(REPOSITORY / "src", quiet=1)  # as pip does for an ordinary install
     samples = [[] for _ in commands]
     for _ in range(runs):
         for command, own in zip(commands, samples, strict=True):

@@ -190,7 +190,7 @@ GATES = {
         ("", {"path": OLD_ORIGIN}),
         ("runtime-shipped", {"runtime": "libtvm_core.so"}),
         ("not-shipped", {"add": "tvm.libs/libLLVM-1a2b3c4d.so.18"}),
-        ("not-shipped", {"add": "tvm/lib/libtvm_ffi.so"}),
+        ("not-shipped siblings-resolve", {"add": "tvm/lib/libtvm_ffi.so"}),
         ("no-shared-llvm", {"needs": "libLLVM-18.so"}),
         ("origin-for-siblings", {"path": "-Wl,-rpath,$ORIGIN/../lib"}),
         ("origin-for-siblings siblings-resolve", {"path": "-Wl,-rpath,/build/lib"}),

@@ -1,6 +1,6 @@
 """The operators that every list of names shares. Where a list is known only in part, so is the answer."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -11,6 +11,8 @@ from binaudit.base.units import some
 from binaudit.checks.base import Check, Violation
 from binaudit.checks.options import Options, Patterns, Whole
 from binaudit.checks.subjects import Wording
+
+_LONG_LISTS = (Domain.SYMBOL, Domain.CONTENTS)  # too long to quote in a message
 
 
 class Count(Options):
@@ -48,13 +50,18 @@ class SearchCheck(Check):
         """Patterns that match every item that matters; None if all do."""
         return self.deny + self.require
 
+    def _item_filter(self) -> Callable[[Item], bool]:
+        """Only the items that can change the answer are kept in memory."""
+        wanted = self.wanted()
+        return (lambda _: True) if wanted is None else wanted.matches
+
     def admits(self, item: Item) -> bool:
         return True
 
     def judge(self, listing: Listing) -> list[Violation]:
-        wanted = self.wanted()
+        matters = self._item_filter()
         certain, possible = (
-            [item for item in items if (wanted is None or wanted.matches(item)) and self.admits(item)]
+            [item for item in items if matters(item) and self.admits(item)]
             for items in (listing.certain, listing.possible)
         )
         kept, doubtful = ([item for item in items if not self.except_.matches(item)] for items in (certain, possible))
@@ -109,7 +116,7 @@ class SearchCheck(Check):
         # A link that leads nowhere ships a name, but no library.
         present = [item for item in certain if item.defined or not item.path]
         what = f"{{n}} required {self.wording.noun}"
-        shown = self.wanted() is None and self.domain not in (Domain.SYMBOL, Domain.CONTENTS)
+        shown = self.wanted() is None and self.domain not in _LONG_LISTS
         has = f"it has {some([item.name or '(empty)' for item in certain]) or 'none'}" if shown else ""
         for pattern in patterns.unmatched(present):
             doubt = next((item.detail for item in possible if pattern.matches(item)), gap)
@@ -135,6 +142,12 @@ class SetCheck(SearchCheck):
         if self.allow is not None or self.exactly is not None or (self.count and self.count.of is None):
             return None
         return self.deny + self.require + self.order + ((self.count and self.count.of) or NO_PATTERNS)
+
+    def _item_filter(self) -> Callable[[Item], bool]:
+        allow, named = self.allow, self.deny + self.require + self.order
+        if allow is None or self.exactly is not None or self.count or self.domain not in _LONG_LISTS:
+            return super()._item_filter()
+        return lambda item: named.matches(item) or not allow.matches(item)
 
     def _judge_more(
         self, certain: list[Item], possible: list[Item], kept: list[Item], doubtful: list[Item], gap: str

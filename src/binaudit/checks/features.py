@@ -96,7 +96,7 @@ def _canary(facts: "Facts") -> Answer:
         return Answer("pass", f"it imports {used[0]}, so at least one function is protected")
     if facts.toolchain.is_pure_go:
         return Answer("n/a", "it is pure Go")
-    if facts.kind == "static-executable" or any(symbol.name in _CANARY_SYMBOLS for symbol in facts.exports):
+    if facts.kind == "static-executable" or any(s.name in _CANARY_SYMBOLS for s in facts.exports({"__stack_chk_"})):
         return Answer("unknown", "the C library is part of it, and brings the symbol whatever the flags were")
     if facts.toolchain.is_go or facts.toolchain.is_rust:
         return Answer("n/a", "it is Go or Rust; any C code in it is unchecked")
@@ -111,7 +111,7 @@ def _fortify(facts: "Facts") -> Answer:
         return Answer("n/a", "it has no code")
     if facts.toolchain.is_pure_go or facts.toolchain.is_rust:
         return Answer("n/a", "it is Go or Rust; any C code in it is unchecked")
-    if facts.kind == "static-executable" or fortified_calls(symbol.name for symbol in facts.exports):
+    if facts.kind == "static-executable" or fortified_calls(symbol.name for symbol in facts.exports({"_chk"})):
         return Answer("unknown", "the C library is part of it, so its imports say nothing")
     if facts.summary.libc == "musl":
         return Answer("unknown", "with musl, fortified calls leave no symbol")

@@ -92,7 +92,7 @@ class Resolves(BundleCheck):
             return None
         strong = [s for s in facts.imports if s.binding != "weak" and not _PYTHON_API.match(s.name)]
         copies = {symbol.number for symbol in facts.imports}
-        exports = [symbol for symbol in facts.exports if symbol.number not in copies]
+        exports = [symbol for symbol in facts.exports() if symbol.number not in copies]
         return _Linkage(
             [
                 (s.name, s.version, s.library)

@@ -115,7 +115,7 @@ SUBJECTS = {
         Subject(
             "exports",
             "Symbols that other files can link to: defined, not local, of default or protected visibility.",
-            lambda facts, _: _symbols(facts.exports, facts.linkage_gap),
+            lambda facts, wanted: _symbols(facts.exports(wanted.fragments if wanted else None), facts.linkage_gap),
             Wording(
                 "exports",
                 "symbol{s}",

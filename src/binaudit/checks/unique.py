@@ -50,7 +50,11 @@ class Unique(BundleCheck):
         own = filter(None, (facts.soname, *names)) if facts.kind == "library" else ()
         stems = {library_stem(name) for name in own if self.libraries.matches_name(name)}
         copied = {symbol.number for symbol in facts.imports} if self.exports else set()
-        matching = (s for s in facts.exports if self.exports.matches(s.as_item())) if self.exports else ()
+        matching = (
+            (s for s in facts.exports(self.exports.fragments) if self.exports.matches(s.as_item()))
+            if self.exports
+            else ()
+        )
         exports = {symbol.name for symbol in matching if symbol.number not in copied}
         return _Copy(facts.digest, stems, exports) if stems or exports else None
 

@@ -134,7 +134,7 @@ class CallSearch:
             functions[search.symbols.address_of(symbol)].add(symbol.name)
         relocated = {
             symbol.number: address
-            for symbol in self._facts.dynamic_symbols.all
+            for symbol in self._facts.dynamic_symbols.holding(self._wanted.fragments)
             if symbol.name in functions.get(address := search.symbols.address_of(symbol), ())
         }
         for reference in search.find(functions.keys() | strings.keys(), relocated):

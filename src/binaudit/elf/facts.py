@@ -108,7 +108,7 @@ class Facts:
         """Why `imports` and `exports` may be incomplete."""
         if self.kind != "object":
             return ""
-        if any(symbol.name == "__gnu_lto_slim" for symbol in self.static_symbols.all):
+        if any(symbol.name == "__gnu_lto_slim" for symbol in self.static_symbols.holding({"__gnu_lto_slim"})):
             return "its symbols are in link-time bytecode; build it with -ffat-lto-objects, or check the linked file"
         has_content = any(section.allocated and section.size for section in self.headers.sections)
         if not len(self.static_symbols) and (has_content or not self.headers.sections):
@@ -117,30 +117,31 @@ class Facts:
 
     @cached_property
     def imports(self) -> list[Symbol]:
-        symbols = [s for s in self.linked_symbols.all if s.name and s.binding != "local"]
-        copies = self._copy_addresses(symbols)
-        return [s for s in symbols if not s.section or (s.type == "object" and s.size and s.value in copies)]
+        symbols = self.linked_symbols.undefined_or_at(self._copy_addresses())
+        return [
+            s for s in symbols if s.name and s.binding != "local" if not s.section or (s.type == "object" and s.size)
+        ]
 
-    def _copy_addresses(self, symbols: list[Symbol]) -> set[int]:
+    def _copy_addresses(self) -> set[int]:
         """Where the loader copies a library's variables into a program, which then defines them."""
-        if self.kind != "executable" or not any(s.section and s.type == "object" for s in symbols):
+        if self.kind != "executable":
             return set()
-        copy = copy_type(self.machine)
-        copied = {row.address for row in dynamic_relocations(self.dynamic) if row.type == copy}
-        return copied | {s.value for s in symbols if s.section and s.library}
+        if (copy := copy_type(self.machine)) is None:  # a needed version gives most of them away
+            return {symbol.value for symbol in self.dynamic_symbols if symbol.section and symbol.library}
+        return {row.address for row in dynamic_relocations(self.dynamic) if row.type == copy}
 
     @cached_property
     def defined_versions(self) -> frozenset[str]:
         return frozenset(version.name for version in self.dynamic.version_definitions.values())
 
-    @cached_property
-    def exports(self) -> list[Symbol]:
-        return [
+    def exports(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
+        """With `fragments`, symbols that hold none of them may be left out."""
+        return (
             s
-            for s in self.linked_symbols.all
+            for s in self.linked_symbols.holding(fragments)
             if s.section and s.visible and s.name and s.binding != "local"
             if not (s.section == ABSOLUTE and s.name in self.defined_versions)
-        ]
+        )
 
     def named_symbols(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
         """Both tables, without file and section names. With `fragments`, others may be left out."""

@@ -1,8 +1,8 @@
 """Symbols, decoded by LIEF from a small ELF image that holds nothing but one table and its names.
 
 LIEF copies all of its input into memory, guesses the size of a table that has no section header, and
-stops without a word at a million symbols or at a bad name. So it gets only the table, with a section
-header, in slices, and what comes back is counted.
+stops without a word at a million symbols or at a bad name. So it gets only a slice of the table, with
+a section header, and what comes back is counted.
 """
 
 import struct
@@ -13,26 +13,24 @@ import lief
 from binaudit.base.errors import InputError
 from binaudit.base.names import decode
 
-SLICE = 500_000
-
 Row = tuple[str, int, int, int, int, int]  # name, info, other, section, value, size
 
 lief.logging.disable()
 
 
 def decode_symbols(table: bytes, strings: bytes, bits: int, order: str) -> Iterator[Row]:
-    entry = 24 if bits == 64 else 16
-    for start in range(0, len(table), SLICE * entry):
-        part = table[start : start + SLICE * entry]
-        # The symbols point into `binary`, which must outlive the loop.
-        binary = lief.ELF.parse(_image(part, strings, bits, order), _config())
-        count = len(binary.symtab_symbols) if binary else 0
-        if binary is None or count != len(part) // entry:
-            raise InputError(f"damaged: only {count} of {len(part) // entry} symbols could be read")
-        for symbol in binary.symtab_symbols:
-            name = symbol.name
-            text = name if isinstance(name, str) else decode(name)
-            yield text, symbol.information, symbol.other, symbol.shndx, symbol.value, symbol.size
+    expected = len(table) // (24 if bits == 64 else 16)
+    if not expected:
+        return
+    # The symbols point into `binary`, which must outlive the loop.
+    binary = lief.ELF.parse(_image(table, strings, bits, order), _config())
+    count = len(binary.symtab_symbols) if binary else 0
+    if binary is None or count != expected:
+        raise InputError(f"damaged: only {count} of {expected} symbols could be read")
+    for symbol in binary.symtab_symbols:
+        name = symbol.name
+        text = name if isinstance(name, str) else decode(name)
+        yield text, symbol.information, symbol.other, symbol.shndx, symbol.value, symbol.size
 
 
 def _config() -> lief.ELF.ParserConfig:

@@ -29,7 +29,7 @@ def lost_its_locals(headers: Headers, table: SymbolTable) -> bool:
 def has_unnamed_code(headers: Headers, table: SymbolTable) -> bool:
     """For an object file: code, beyond padding, that no symbol accounts for."""
     by_section = defaultdict(list)
-    for symbol in filter(_is_named, table.all):
+    for symbol in filter(_is_named, table):
         by_section[symbol.section].append((symbol.value, symbol.size))
     for index, section in enumerate(headers.sections[:0xFF00]):
         if section.executable and section.size:

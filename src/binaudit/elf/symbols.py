@@ -3,7 +3,7 @@
 import struct
 import sys
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from binaudit.elf.relocations import dynamic_relocations
 ABSOLUTE = 0xFFF1
 _BINDINGS = {0: "local", 1: "global", 2: "weak", 10: "unique"}
 _TYPES = {1: "object", 2: "func", 3: "section", 4: "file", 5: "object", 6: "tls", 10: "ifunc"}
+_SLICE = 150_000  # symbols given to LIEF at a time
 _NO_VERSION = Version("")
 _ADDRESS_TAGS = (Tag.STRTAB, Tag.HASH, Tag.GNU_HASH, Tag.VERSYM, Tag.VERDEF, Tag.VERNEED, Tag.RELA, Tag.REL)
 
@@ -69,21 +70,39 @@ class SymbolTable:
         if len(self):
             self._name_at(max(max(offsets) for _, offsets in self._name_offsets()))
 
-    @cached_property
-    def all(self) -> list[Symbol]:
-        return list(self)
-
     def __iter__(self) -> Iterator[Symbol]:
+        """A table of ordinary size is decoded once. A huge one is streamed, so memory does not grow with it."""
+        return iter(self._cached) if len(self) <= _SLICE else self._stream(lambda rows, _: rows)
+
+    @cached_property
+    def _cached(self) -> list[Symbol]:
+        return list(self._stream(lambda rows, _: rows))
+
+    def undefined_or_at(self, addresses: Set[int]) -> Iterator[Symbol]:
+        """The rest are never decoded: a large library imports few of its symbols."""
+        wide = self.headers.bits == 64
+
+        def choose(rows: range, data: bytes) -> Sequence[int]:
+            sections = numbers(data, "H", self.headers.order)[3 if wide else 7 :: self.entry_size // 2]
+            values = numbers(data, "Q" if wide else "I", self.headers.order)[1 :: 3 if wide else 4]
+            return [n for n, section, at in zip(rows, sections, values, strict=True) if not section or at in addresses]
+
+        return self._stream(choose)
+
+    def _stream(self, choose: Callable[[range, bytes], Sequence[int]]) -> Iterator[Symbol]:
         self.validate()
-        return self._decode(self.entries.read_all(), self.strings.read_all(), range(len(self)))
+        size, strings = self.entry_size, self.strings.read_all()
+        for offset, data in self.entries.chunks(size=_SLICE * size):
+            rows = range(offset // size, (offset + len(data)) // size)
+            if (chosen := choose(rows, data)) is not rows:
+                data = b"".join(data[n * size - offset : (n + 1) * size - offset] for n in chosen)
+            yield from self._decode(data, strings, chosen)
 
     def mentions(self, text: str) -> bool:
         return self.strings.holds(encode(text))
 
     def holding(self, fragments: set[str] | None) -> Iterable[Symbol]:
         """At least the symbols whose names hold a fragment. The rest of a large table is never decoded."""
-        if "all" in self.__dict__:
-            return self.all
         if fragments is None:
             return self
         self.validate()

@@ -58,7 +58,7 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         subjects,
         gaps,
         tuple(sorted({version.name for version in facts.version_needs})),
-        tuple((symbol.name, symbol.version) for symbol in facts.exports if symbol.version)
+        tuple((symbol.name, symbol.version) for symbol in facts.exports() if symbol.version)
         if subjects["exports"]
         else (),
         {name: feature.answer(facts).state for name, feature in FEATURES.items()},
