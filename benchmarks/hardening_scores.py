@@ -40,7 +40,7 @@ def shell_checksec(paths):
 
 def python_checksec(paths):
     return {
-        path: from_checksec(
+        os.path.relpath(path): from_checksec(
             found["relro"].lower(),
             {"PIE": True, "No": False}.get(found["pie"]),
             *(found[key] for key in ("nx", "canary", "fortify_source")),
@@ -67,6 +67,8 @@ def main():
         row(*["---"] * 6)
         for tool, answer in tools.items():
             answers = answer(list(truths))
+            if unanswered := truths.keys() - answers.keys():
+                print(f"{tool} gave no answer for {len(unanswered)} files")
             graded = [
                 (feature, grade(truth, answers.get(path, {}).get(feature)))
                 for path, features in truths.items()

@@ -4,7 +4,7 @@ import sys
 import zipfile
 
 from benchmarks.measure import BINAUDIT, REPOSITORY, WORK, check, measure, peer, row
-from tests.fixtures.published import fetch
+from tests.fixtures.published import Unavailable, fetch
 
 RUNS = 9
 IMPORT_LIEF = "`import lief`", [sys.executable, "-c", "import lief"]
@@ -65,7 +65,8 @@ def cases():
             1,
         ),
         "`platform`, the SciPy wheel": lambda: platform("scipy==1.17.0", 0.1),
-        "`platform`, the PyTorch wheel": lambda: platform("torch==2.14.1", 0.05),
+        "`platform`, the PyTorch 2.13.0 CPU wheel": lambda: platform("torch==2.13.0+cpu", 0.05),
+        "`platform`, the PyTorch 2.14.1 CUDA wheel": lambda: platform("torch==2.14.1", 0.05),
         "`gpu`, `libtorch_cuda.so`": lambda: (
             check("{id: r, gpu: {require: sm_90}}", *torch_cuda()),
             "`cuobjdump -lelf -lptx`",
@@ -87,7 +88,11 @@ def main():
     row(*["---"] * 6)
     for name, prepare in cases().items():
         if all(word in name for word in sys.argv[1:]):
-            ours, label, theirs, target = prepare()
+            try:
+                ours, label, theirs, target = prepare()
+            except Unavailable as reason:
+                row(name, reason, "", "", "", "")
+                continue
             if theirs[0] is None:
                 row(name, *measure(ours, runs=RUNS), label, "not installed", "", "")
                 continue

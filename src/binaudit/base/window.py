@@ -18,24 +18,25 @@ class Window:
     start: int
     size: int
 
-    def part(self, offset: int, size: int, what: str) -> "Window":
+    def _require(self, offset: int, size: int, what: str) -> None:
         if size and (offset < 0 or size < 0 or offset + size > self.size):
             raise InputError(
                 f"cut short or damaged: {what} ends at byte {offset + size}, but there are only {self.size}"
             )
+
+    def part(self, offset: int, size: int, what: str) -> "Window":
+        self._require(offset, size, what)
         return Window(self.descriptor, self.start + offset, size)
 
     def read(self, offset: int, size: int, what: str = "the data") -> bytes:
-        at = self.part(offset, size, what).start
-        pieces = []
-        while size:
-            piece = os.pread(self.descriptor, min(size, 1 << 30), at)
+        self._require(offset, size, what)
+        data = b""
+        while len(data) < size:  # one call reads 2 GiB at most
+            piece = os.pread(self.descriptor, min(size - len(data), 1 << 30), self.start + offset + len(data))
             if not piece:
                 raise InputError("the file changed while it was being read")
-            pieces.append(piece)
-            at += len(piece)
-            size -= len(piece)
-        return b"".join(pieces)
+            data += piece
+        return data
 
     def read_all(self) -> bytes:
         return self.read(0, self.size)

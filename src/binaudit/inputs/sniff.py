@@ -46,6 +46,7 @@ _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
 _LINKER_SCRIPT = re.compile(
     rb"/\* GNU ld script|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(", re.DOTALL
 )
+_ELF_IDENTITIES = (b"\1\1\1", b"\1\2\1", b"\2\1\1", b"\2\2\1")  # class, byte order and version
 _LFS_POINTER = b"version https://git-lfs"
 _TAR_NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
 _PACKAGE_NAME = re.compile(r"\.(?:whl|deb|conda)$")
@@ -124,7 +125,5 @@ def _refuse_unread(head: bytes, name: str) -> None:
             raise InputError("cut short: the file ends inside the ELF header")
         if _PACKAGE_NAME.search(name) and b"\0" in head:
             raise InputError("damaged: it is named like a package, but does not start like one")
-    if sum(a == b for a, b in zip(head, magic.ELF, strict=False)) >= (2 if library else 3) and (
-        head[4:7] in (b"\1\1\1", b"\1\2\1", b"\2\1\1", b"\2\2\1")
-    ):
+    if head[4:7] in _ELF_IDENTITIES and sum(map(int.__eq__, head, magic.ELF)) >= (2 if library else 3):
         raise InputError("damaged: the ELF magic number is wrong")

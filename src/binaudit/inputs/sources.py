@@ -8,7 +8,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
@@ -42,7 +42,7 @@ class Source:
         return self.zipped.size if self.zipped else self.stored_size
 
     def member(self, offset: int, stored_size: int, zipped: ZipData | None = None) -> "Source":
-        return replace(self, offset=self.offset + offset, stored_size=stored_size, zipped=zipped)
+        return Source(self.file, self.offset + offset, stored_size, zipped)
 
     @contextmanager
     def open(self) -> Iterator[Window]:
