@@ -121,7 +121,7 @@ def test_tables_of_distances():
     lib("d/strings", source, "-O2", cc=clang)
     virtual = "struct A { virtual int cuCtxPeer(); }; int A::cuCtxPeer() { return 1; } void *f() { return new A; }"
     flags = "-O2", "-fno-rtti", "-fvisibility=hidden", "-fexperimental-relative-c++-abi-vtables"
-    lib("d/vtable", virtual, *flags, cc=clang, language="c++")
+    lib("d/vtable", virtual, *flags, f"-fuse-ld={program('ld.lld')}", cc=clang, language="c++")
     expected = ["fail d/vtable _ZN1A9cuCtxPeerEv", "unknown d/strings cuCtxPeer"]
     assert rows(check("calls: {deny: [cuCtxPeer, 'A::cu*']}", "d")) == expected
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fixtures.workspace import FUNCTION, audit, check, cli, lib, rows, tar_of, wheel, write
+from tests.fixtures.workspace import FUNCTION, audit, check, cli, lib, poke, rows, tar_of, wheel, write
 
 RULES = "rules: [{id: r, exports: {deny: 'x_*'}}]\n"
 RELEASED_BASELINE = Path(__file__).with_name("baseline-1.json")
@@ -39,7 +39,8 @@ def test_waiving_what_is_visible_does_not_pass_what_is_not():
 
 
 def release(version, hash, source="int x_old;"):
-    lib(f"{version}/app-{version}/lib/liba.so.{version}", source, lib(f"sdk/libgomp-{hash}.so.1"))
+    library = lib(f"{version}/app-{version}/lib/liba.so.{version}", source, lib(f"sdk/libgomp-{hash}.so.1"))
+    poke(library, 18, b"\x3e\0")  # x86-64 on any host: the machine is part of a fingerprint
     return tar_of(f"dist-{version}/app-{version}.tgz", version)
 
 
