@@ -35,6 +35,8 @@ def _texts(paths: Paths) -> list[str]:
 
 def load_policy(*sources: StrPath, vars: Mapping[str, str | Iterable[str]] | None = None) -> Policy:
     """Policy files or built-in names; with none, the nearest binaudit.yaml or `default`. Raises UsageError."""
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise UsageError('give each policy as an argument of its own, as in load_policy("default", "cuda")')
     names = [source if isinstance(source, str) else os.path.join(".", source) for source in sources]
     return load(names, {name: _texts(values) for name, values in (vars or {}).items()})
 

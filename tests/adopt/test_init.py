@@ -55,6 +55,13 @@ def test_a_search_path_into_the_build_tree_survives_another_checkout():
     assert audit(text, lib("two/a.so", FUNCTION, "-Wl,-rpath,/elsewhere/two/deps:/x/deps").parent).exit_code == 1
 
 
+def test_a_canary_is_pinned_only_where_it_shows():
+    source = "int puts(const char *); int f(void) { char b[64] = {0}; return puts(b); }"
+    text = cli("init", lib("d/a.so", source, "-fstack-protector-all", HARD).parent, status=0).stdout
+    assert audit(text, lib("d/new.so", FUNCTION, "-fstack-protector-strong", HARD).parent).exit_code == 0
+    assert broken_rules(audit(text, lib("d/a.so", source, "-fno-stack-protector", HARD).parent)) == {"keep-canary"}
+
+
 def test_odd_names_stay_text():
     odd = "$(x){a,b}*[#: \x1b'\"\u00e9\udcfe"
     lib(f"d/{odd}\n.so", FUNCTION, lib("sdk/x.so", soname="re:a b"), "-Xlinker", "-rpath", "-Xlinker", odd, soname="a")

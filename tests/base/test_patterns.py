@@ -16,6 +16,7 @@ SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
         (SYMBOL, "re:(?i)peer", "getpeername cuPeer", "pear"),
         (SYMBOL, "lit:a[]*", "a[]*", "a[]x"),
         (SYMBOL, "re::x*", "_ZN2re1xEv", "x"),
+        (SYMBOL, "llvm::f", "_ZN4llvm1fEi _ZN4llvm1fB5cxx11Ev", "_ZN4llvm2f2Ev"),
         (SYMBOL, "llvm::*", "_ZN4llvm1fEv", "_ZN4llvm1fIiEEiv llvm_f"),
         (
             SYMBOL,

@@ -142,6 +142,7 @@ def test_validate_needs_no_variable_and_reports_each_policy():
 
 def test_explain_covers_every_option_and_its_examples_are_valid():
     assert all(explain(topic) for topic in topics()) and all(key in explain(None) for key in CHECKS)
+    assert "platform:" in explain("wheel-tag") and "expires" in explain("stale-waiver")
     for key, check in CHECKS.items():
         page = explain(key)
         assert all(

@@ -38,6 +38,7 @@ def test_neighbours_count_for_bundle_checks_only():
     ("name", "content", "cause"),
     [
         ("a.so.1", b"", "empty"),
+        ("a.so", bytes(64), "blank"),
         ("a.so", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.rpm", b"\xed\xab\xee\xdb" + bytes(99), "rpm"),
         ("a.7z", b"7z\xbc\xaf\x27\x1c" + bytes(99), "7z"),
@@ -63,6 +64,14 @@ def test_other_files_named_on_the_command_line():
     assert list(causes(report)) == ["logo.png"] and "--partial" in report.errors[0].message
     assert [notice.file for notice in report.notices] == ["libb.so"]
     assert check(RULE, *paths, partial=True).exit_code == check(RULE, "logo.png", partial=True).exit_code == 0
+
+
+def test_notices_of_what_a_user_may_have_meant_to_check():
+    lib("d/a.so", "int g;")
+    os.symlink(lib("elsewhere/b.so").parent.absolute(), "d/lib")
+    report = check(f"files: [a.so, typo.so], {RULE}", "d")
+    assert report.exit_code == 0 and [notice.file for notice in report.notices] == ["d", "d/lib"]
+    assert "typo.so matches no ELF file" in report.notices[0].message
 
 
 def test_prose_is_no_linker_script():

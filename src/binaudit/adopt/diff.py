@@ -122,7 +122,9 @@ def _compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
     for check in _SINGLES:
         before, after = (without_hashes("".join(file.subjects[check])) for file in (old, new))
         if before != after:
-            yield Change(path, check, "changed", after or before, "high", f"{before or 'none'} -> {after or 'none'}")
+            yield Change(
+                path, check, "changed", after or before, "high", f"was {before or 'none'}" if after else "now none"
+            )
     for check, (risk_added, risk_removed) in _LISTS.items():
         if gap := new.gaps.get(check) or old.gaps.get(check):
             yield Change(path, check, "changed", check, "high", f"cannot be compared in full: {gap}")

@@ -19,6 +19,7 @@ from binaudit.policy.nodes import PolicyFile, flow
 _WIDTH = 108
 _MOST_FILE_PATTERNS = 12
 _MOST_WAIVERS_A_RULE = 4
+_INFERRED = ("canary", "fortify")  # a new file may rightly show no trace of these, so files are named
 _IN_DEFAULT = ("nx", "no_textrel", "no_wx")
 _HEADING = """\
 # Learnt by `binaudit init` from a known-good build. Review it, commit it as binaudit.yaml, then tighten it:
@@ -143,6 +144,8 @@ class _Learner:
                 continue
             choices = [("exclude", file_patterns(lacking, having)), ("files", file_patterns(having, lacking))]
             key, patterns = min(choices, key=lambda choice: len(choice[1]))
+            if feature in _INFERRED and len(by_name := sorted(set(map(file_pattern, having)))) <= _MOST_FILE_PATTERNS:
+                key, patterns = "files", by_name
             if len(patterns) > _MOST_FILE_PATTERNS:
                 scattered.append(f"{feature} ({len(having)} of {len(having) + len(lacking)} files)")
             else:

@@ -64,6 +64,12 @@ def _demangled_or_versioned(item: Item) -> Iterable[str]:
     return *_demangled(item), *_demangled_versioned(item)
 
 
+def _demangled_or_bare(item: Item) -> Iterable[str]:
+    """`llvm::f` means the function, whatever its parameters."""
+    name = demangle(item.name)
+    return name, re.split(r"\(|\[abi:", name, maxsplit=1)[0]
+
+
 def _owners(item: Item) -> Iterable[str]:
     return owners(item.name)
 
@@ -156,6 +162,7 @@ def parse_pattern(text: str, domain: Domain) -> Pattern:
     pieces = [body] if form == "lit" else _WILDCARD.split(body)
     fragment = max(pieces[::2], key=len) if view is _name else ""
     if len(pieces) == 1:
+        view = _demangled_or_bare if view is _demangled else view
         return Pattern(text, view, literal=body, fragment=fragment)
     return Pattern(text, view, expression=fnmatch.translate(body), fragment=fragment)
 

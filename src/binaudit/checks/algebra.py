@@ -100,7 +100,7 @@ class SearchCheck(Check):
                 )
         for item in possible:
             if patterns.matches(item) == denies:
-                yield Violation(item.name, operator, f"may or may not involve {what}", item.detail, "unknown")
+                yield Violation(item.name, operator, f"cannot be cleared of {what}", item.detail, "unknown")
         if gap:
             yield self._unseen(operator, gap)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 _DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspirv")
+_RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
 _USUAL_MISNOMERS = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "i386": "i686"}
 
 
@@ -87,10 +88,24 @@ class _Symbols(SymbolCheck):
         return super().admits(item) and self.defined in (None, item.defined)
 
 
-class _Imports(SymbolCheck):
+class _Calls(SymbolSearch):
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
         found = super().check_file(facts, siblings)
-        if found is None or "calls" in siblings or any(violation.operator == "deny" for violation in found):
+        return found if found is None else [*found, *self._renamed(facts)]
+
+    def _renamed(self, facts: "Facts") -> Iterator[Violation]:
+        for symbol in facts.imports if self.deny else ():
+            match, item = _RENAMED_BY_GLIBC.fullmatch(symbol.name), symbol.as_item()
+            written = match and symbol.version.startswith("GLIBC_") and (match[1] or match[2])
+            if written and self.deny.matches_name(written) and not self.deny.matches(item):
+                detail = f"imports {symbol.name}, which is what glibc's headers make of {written}; deny that too"
+                yield Violation("", "deny", "", detail, "notice")
+
+
+class _Imports(_Calls, SetCheck):
+    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+        found = super().check_file(facts, siblings)
+        if found is None or "calls" in siblings or any(v.operator == "deny" and v.status != "notice" for v in found):
             return found
         return [*found, *self._static_copies(facts)]
 
@@ -115,7 +130,7 @@ class _Runpath(SubjectCheck):
 
 
 def _check_for(subject: Subject) -> type[FileCheck]:
-    special = {"imports": _Imports, "symbols": _Symbols, "calls": SymbolSearch, "runpath": _Runpath}
+    special = {"imports": _Imports, "symbols": _Symbols, "calls": _Calls, "runpath": _Runpath}
     base: Any = special.get(subject.name, SymbolCheck if subject.domain is Domain.SYMBOL else SubjectCheck)
     attributes = {
         "__module__": __name__,

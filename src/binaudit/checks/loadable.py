@@ -20,8 +20,8 @@ def _refused(subject: str, detail: str, fix: str) -> Violation:
 
 
 class Loadable(FileCheck):
-    """Fails what a loader refuses: `alignment` (a segment's offset and address disagree), `version_needs` (a
-    version is needed from a library that is not), and against the limits given `page_size`, `isa` and `static_tls`.
+    """Fails what a loader refuses: `alignment` (a segment's offset and address disagree), `version_needs` (the version
+    table names a library that is not in DT_NEEDED), and against the limits given `page_size`, `isa` and `static_tls`.
     """
 
     key = "loadable"

@@ -105,7 +105,7 @@ class Platform(BundleCheck):
             bundled = library.rpartition("/")[2] in shipped if library.startswith("$") else library in shipped
             if not (bundled or tag.provides(library) or host_supplies(self.host, library)):
                 problem = "needs {n} librar{y} from outside the wheel"
-                yield Violation(library, "library", problem, f"not shipped, and not one of {tag}")
+                yield Violation(library, "library", problem, f"not shipped, and {tag} does not promise it")
         absent = [(name, library) for library in summary.needed for name in tag.absent_symbols(library)]
         for name, library in (*absent, (_WITHDRAWN, "Python")):
             if name in demands.strong_imports:

@@ -62,8 +62,12 @@ def run_audit(policy: Policy, request: Request) -> Report:
         if rule.keys.severity != "off"
     ]
     errors = session.errors + ledger.errors
+    notices = session.notices + ledger.notices
     if inventory.found_any and not request.partial:
-        errors += _nothing_checked(plans, rules, paths[0], quiet=bool(errors))
+        for unmatched, unused in (plan.unmatched_selectors() for plan in plans):
+            errors += unmatched
+            notices += unused
+        errors = errors or _nothing_checked(plans, rules, paths[0])
     judge_staleness = bool(plans) and not request.partial and not errors
     findings = _settle(ledger.drafts, policy, running if judge_staleness else None, request)
     if stale := next((finding for finding in findings if finding.rule == STALE_WAIVER), None):
@@ -75,7 +79,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
         tuple(rules),
         tuple(findings),
         tuple(sorted(set(errors))),
-        tuple(sorted({*session.notices, *ledger.notices})),
+        tuple(sorted(set(notices))),
     )
 
 
@@ -112,11 +116,7 @@ def _judge_files(
     return session.read([*plan_of, *lent], work)
 
 
-def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str, *, quiet: bool) -> list[Remark]:
-    """`quiet`: another error already says why."""
-    errors = [remark for plan in plans if plan.bundle.whole for remark in plan.unmatched_selectors()]
-    if errors or quiet:
-        return errors
+def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str) -> list[Remark]:
     if not plans:
         return [Remark(first_path, f"there is no ELF file among the inputs; {PARTIAL_HINT}")]
     if all(rule.skipped for rule in rules):

@@ -151,7 +151,7 @@ class Ledger:
         self.drafts.append(Draft(finding, identity, site.paths, violation.version, violation.moot_if_failed))
 
 
-_ON_UNKNOWN = "Give binaudit what it needs to see, as said above; or waive this; or set 'on_unknown: warn' on the rule."
+_ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
 
 
 def _in_doubt(outcome: Outcome, truth: Truth) -> Iterable[Violation]:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from binaudit.base.items import Item
+from binaudit.base.patterns import PatternSet
 from binaudit.base.results import Remark
+from binaudit.base.units import some
 from binaudit.checks.base import BundleCheck, FileCheck
 from binaudit.engine.judge import ActiveRule
 from binaudit.inputs.inventory import PARTIAL_HINT
@@ -29,7 +32,8 @@ class Plan:
             return self.bundle.entries
         return [entry for entry in self.bundle.entries if rule.selects(self.bundle.item(entry))]
 
-    def unmatched_selectors(self) -> Iterator[Remark]:
+    def _candidates(self) -> Iterator[tuple[Rule, PatternSet, str, list[Item]]]:
+        """Each rule that must select something, with the kind of file that it needs and those there are."""
         bundle = self.bundle
         for rule in (active.rule for active in self.rules):
             if (files := rule.keys.files) is None or rule.keys.optional:
@@ -41,13 +45,22 @@ class Plan:
                 what, entries = "ELF file", [e for b in bundle.binaries for e in b.names]
             else:
                 what, entries = "file", [entry for entry in bundle.entries if entry.type != "directory"]
-            if not any(rule.selects(bundle.item(entry)) for entry in entries):
+            yield rule, files, what, [bundle.item(entry) for entry in entries]
+
+    def unmatched_selectors(self) -> tuple[list[Remark], list[Remark]]:
+        """An error for a rule that selects nothing; a notice for one pattern of several, which may be a typo."""
+        errors, notices = [], []
+        for rule, files, what, paths in self._candidates() if self.bundle.whole else ():
+            start = f"rule '{rule.id}': files:"
+            if not any(map(rule.selects, paths)):
                 beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
-                yield Remark(
-                    bundle.name,
-                    f"rule '{rule.id}': files: {', '.join(files.texts)} matches no {what} here{beyond}; "
-                    f"correct the pattern, or set 'optional: true', or {PARTIAL_HINT}",
+                cure = f"correct the pattern, or set 'optional: true', or {PARTIAL_HINT}"
+                errors.append(
+                    Remark(self.bundle.name, f"{start} {some(files.texts)} matches no {what} here{beyond}; {cure}")
                 )
+            elif unused := [pattern.text for pattern in files.unmatched(paths)]:
+                notices.append(Remark(self.bundle.name, f"{start} {some(unused)} matches no {what} here"))
+        return errors, notices
 
 
 def has_bundle_check(rule: Rule) -> bool:

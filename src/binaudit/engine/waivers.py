@@ -54,7 +54,7 @@ def stale_waivers(policy: Policy, used: set[Waiver], running: set[str]) -> Itera
             continue
         detail = f"line {origin.line}: {waiver.keys.reason}"
         if rule not in severities:
-            detail += f"; there is no such rule, {suggest(rule, severities)}"
+            detail += f"; there is no such rule; {suggest(rule, severities)}"
         finding = Finding(
             STALE_WAIVER,
             "waivers",

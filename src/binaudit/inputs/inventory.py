@@ -157,6 +157,10 @@ class Inventory:
     def _take_directory(self, path: str) -> None:
         bundle = _bundle(path, "directory")
         files = [file for entry in _walk(path, bundle) if (file := self._examine_in(bundle, entry))]
+        inside = os.path.realpath(path).rstrip("/") + "/"
+        for link in (entry.path for entry in bundle.entries if entry.type == "link" and os.path.isdir(entry.path)):
+            if not f"{os.path.realpath(link)}/".startswith(inside):
+                bundle.notices.append(Remark(link, "a link to a directory elsewhere; name it to have it checked"))
         before = len(self.bundles)
         if any(file.format in (Format.BINARY, Format.AR) for file in files):
             self._fill(bundle, files)

@@ -117,8 +117,8 @@ def _refuse_unread(head: bytes, name: str) -> None:
     library = named_like_library(name)
     if library or _PACKAGE_NAME.search(name) or named_like_tar(name):
         what = "library" if library else "package"
-        if not head:
-            raise InputError(f"the file is empty, but is named like a {what}")
+        if not head.strip(b"\0") and (library or not head):  # an empty tar archive is all zeros
+            raise InputError(f"the file is {'blank' if head else 'empty'}, but is named like a {what}")
         if head.startswith(_LFS_POINTER):
             raise InputError(f"a Git LFS pointer instead of the {what}; run 'git lfs pull'")
         if library and magic.ELF.startswith(head):

@@ -42,7 +42,8 @@ def load_files(files: Sequence[PolicyFile], given: Variables, *, need_values: bo
     targets = [_target(t) for node in merged.targets for t in elements(expander.with_variables(node))]
     unfinished = len(rules) < len(merged.rules)
     if not problems and not unfinished and all(rule.keys.severity == "off" for rule in rules):
-        problems.at(start, "the policy has nothing to check; give it 'rules' or 'extends'")
+        cure = "every rule is off" if rules else "give it 'rules' or 'extends'"
+        problems.at(start, f"the policy has nothing to check; {cure}")
     if problems:
         raise PolicyError(problems)
     stale = merged.stale_waivers or {"warning"}

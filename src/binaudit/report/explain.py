@@ -11,7 +11,7 @@ from binaudit.checks.base import BundleCheck, Check, FileCheck
 from binaudit.checks.features import FEATURES
 from binaudit.checks.registry import CHECKS
 from binaudit.policy.load import load
-from binaudit.policy.models import Header, RuleKeys, Variable, WaiverKeys
+from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
 from binaudit.policy.sources import built_in_names, built_ins
 
 _WIDTH = 100
@@ -52,6 +52,12 @@ def _page(name: str) -> Iterator[str]:
         yield f"# The built-in policy {path.stem}\n{path.read_text(encoding='utf-8').rstrip()}"
     elif name in FEATURES:
         yield f"{name} is a feature of the check 'hardening'. Build with: {FEATURES[name].flag}"
+    elif owner := next((p for p in built_ins() if f"id: {name}\n" in built_ins()[p].read_text(encoding="utf-8")), None):
+        yield f"# {name} is a rule of {owner}."
+        yield from _page(owner)
+    elif name == STALE_WAIVER:
+        yield f"{name} reports a waiver that matched nothing. The key 'stale_waivers' sets its severity."
+        yield from _page("waivers")
     else:
         raise UsageError(f"there is no check or built-in policy '{name}'; {suggest(name, topics())}")
 

@@ -68,7 +68,7 @@ def rule_lines(report: Report) -> Iterator[RuleLine]:
         elif rule.files and faulty <= set(rule.files):
             parts = [(f"{len(faulty)} of " if faulty else "") + plural(len(rule.files), "file")]
         else:
-            parts = [plural(len(faulty), "path")] if faulty else []
+            parts = [f"in {plural(len(faulty), 'place')}"] if faulty else []
         if accepted := sum(not finding.active for finding in findings):
             parts.append(f"{accepted} accepted")
         if rule.not_applicable:
