@@ -122,6 +122,11 @@ def test_files_that_are_never_loaded():
     assert set(binaudit.inspect("bpf.o")[0].hardening.values()) == {"n/a"}
 
 
+def test_rust_metadata_is_never_linked():
+    run(program("rustc"), "--crate-type=rlib", write("a.rs", "pub fn f() -> u8 { 1 }"))
+    assert rows(audit("default", "liba.rlib")) == []
+
+
 def test_the_built_in_policies():
     lib("plain.so")
     assert rows(audit("default", "plain.so")) == []

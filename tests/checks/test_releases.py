@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ from tests.fixtures.workspace import (
     check,
     compiler,
     lib,
+    obj,
     program,
     rows,
     run,
@@ -149,6 +152,31 @@ def test_sizes():
     assert "largest: a.so" in report.findings[0].message and "largest: .data" in report.findings[1].message
     assert rows(check("bundle_size: {max: 1MiB}", zip_of("d.zip", "d"))) == []
     assert rows(check("files: '*.txt', bundle_size: {max: 100}", "d")) == []
+
+
+def test_bundle_size_counts_nested_ignored_and_linked_files():
+    run("ar", "rc", write("d/x.txt", "").with_name("a.a"), obj("a.o"))
+    assert subjects(check("files: '*.o', bundle_size: {max: 10}", "d")) == ["size"]
+    write("d/big.bin", bytes(99_999))
+    assert subjects(audit("ignore: '*.bin'\nrules: [{id: r, bundle_size: {max: 50KB}}]", "d")) == ["size"]
+    os.symlink(lib("real/b.so").absolute(), write("links/x.txt", "").with_name("b.so"))
+    assert subjects(check("bundle_size: {max: 1KiB}", "links/b.so")) == ["size"]
+
+
+def test_platform_is_skipped_where_nothing_is_loaded():
+    assert check("platform: {tag: manylinux_2_17_s390x}", obj("a.o")).exit_code == 3
+
+
+def test_each_wheel_answers_for_itself_and_for_each_of_its_names():
+    lib("b/e.so", FUNCTION, lib("a/libq.so"))
+    os.mkdir("dist")
+    for name in "ab":
+        made = wheel(name, name=name)
+        made.rename("dist" / made)
+    assert subjects(check(PLATFORM, zip_of("all.zip", "dist"))) == ["libq.so"]
+    needing("c/x.so", "libc.so.6", "GLIBC_2.42")
+    os.link(wheel("c", f"manylinux_2_42_{MACHINE}"), f"demo-1.0-py3-none-manylinux_2_5_{MACHINE}.whl")
+    assert check(PLATFORM, *Path().glob("demo*.whl")).exit_code != 0
 
 
 def test_a_condition_on_a_bundle_check_holds_if_it_does_in_any_file():

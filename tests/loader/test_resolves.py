@@ -1,5 +1,6 @@
 import os
 import shutil
+import zipfile
 
 import pytest
 
@@ -114,6 +115,9 @@ def test_a_token_that_depends_on_the_machine_is_unknown():
 def test_a_loader_from_the_build_machine():
     exe("d/app", MAIN, "-Wl,--dynamic-linker=/nix/store/abc/ld.so")
     assert subjects(check(RESOLVES, "d")) == ["/nix/store/abc/ld.so"]
+    assert subjects(check(RESOLVES, exe("e/app", MAIN, "-Wl,--dynamic-linker=/lib/ld-nothing.so"))) == [
+        "/lib/ld-nothing.so"
+    ]
 
 
 def test_a_bundled_runtime():
@@ -175,6 +179,29 @@ def test_waiving_a_missing_library_does_not_pass_its_symbols():
     lib("d/a.so", calling("f"), lib("sdk/libb.so"))
     policy = f"rules: [{{id: r, {SYMBOLS}}}]\nwaivers: [{{rule: r, subject: libb, reason: elsewhere}}]"
     assert rows(audit(policy, "d")) == ["unknown d/a.so resolves", "waived d/a.so libb.so"]
+
+
+def test_a_companion_stands_in_for_a_library_of_the_host():
+    lib("d/a.so", calling("f", "gone"), lib("sdk/libh.so.1"))
+    assert subjects(check("resolves: {symbols: true, host: libh}", "d", companions="sdk/libh.so.1")) == ["gone"]
+
+
+def test_pip_makes_no_links():
+    lib("w/p/a.so", FUNCTION, lib("w/p/libb.so.1.0", soname="libb.so.1"), ORIGIN)
+    with zipfile.ZipFile(path := wheel("w"), "a") as archive:
+        record = zipfile.ZipInfo("p/libb.so.1")
+        record.external_attr = 0o120777 << 16
+        archive.writestr(record, "libb.so.1.0")
+    assert subjects(check(RESOLVES, path)) == ["libb.so.1"]
+
+
+def test_a_musl_library_under_a_glibc_program():
+    exe("d/app", MAIN, lib("d/libb.so", FUNCTION, "-nostdlib", lib("sdk/musl.so", soname="libc.so")), ORIGIN)
+    assert run("d/app", check=False).returncode and subjects(check(RESOLVES, "d")) == ["libc.so"]
+
+
+def test_a_root_that_matches_nothing_gets_a_notice():
+    assert "typo.so" in check("resolves: {roots: [typo.so, '*.abi3.so']}", lib("a.so")).notices[0].message
 
 
 def test_musl_s_unversioned_names_are_unknown():

@@ -45,6 +45,8 @@ def _pie(facts: "Facts") -> Answer:
 
 
 def _nx(facts: "Facts") -> Answer:
+    if facts.kind == "object" and facts.headers.section(".rmeta") and not facts.has_code:
+        return Answer("n/a", "it is Rust metadata, which is never linked")
     if facts.kind == "object":
         mark, note = ".note.GNU-stack", facts.headers.section(".note.GNU-stack")
         executable = note.executable if note else None

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
+from binaudit.base.names import without_hashes
 from binaudit.base.patterns import NO_PATTERNS
 from binaudit.base.summary import LOADED_KINDS, Summary
 from binaudit.checks.base import BundleCheck, BundleView, Outcome, Violation
@@ -37,6 +39,17 @@ class _Demands:
     soft_float: bool
 
 
+def _libraries_beside(root: str, view: BundleView) -> set[str]:
+    """The names that a wheel and the companions ship. Another wheel in the same bundle is installed on its own."""
+    own = (binary for binary in view.bundle.binaries if binary.names[0].location.startswith(root))
+    names: set[str] = set()
+    for binary in (*own, *(binary for companion in view.companions for binary in companion.binaries)):
+        summary = view.summaries.get(binary)
+        if summary is None or summary.kind == "library":
+            names.update(filter(None, (summary.soname if summary else None, *(entry.name for entry in binary.names))))
+    return names
+
+
 class Platform(BundleCheck):
     """Fails what a manylinux or musllinux tag forbids: another machine, a newer symbol version, an x86-64
     level, and a needed library that is neither shipped, nor the tag's, nor in `host`.
@@ -59,25 +72,16 @@ class Platform(BundleCheck):
         return _Demands(symbols_by_version(facts), strong, facts.isa_level, soft_float)
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        shipped = {
-            name
-            for bundle in (view.bundle, *view.companions)
-            for binary in bundle.binaries
-            if (summary := view.summaries.get(binary)) is None or summary.kind == "library"
-            for name in (summary and summary.soname, *(entry.name for entry in binary.names))
-            if name
-        }
+        shipped = cache(lambda root: _libraries_beside(root, view))
         found: dict[tuple[str, str], Violation] = {}
         judged = untagged = False
-        for binary in view.selected:
-            written = [part for tag in self.tag for part in tag.split(".")]
-            tags = parse_tags(
-                [*written, *(view.bundle.platform_tags(binary.names[0].location) if "auto" in written else ())]
-            )
+        written = [part for tag in self.tag for part in tag.split(".")]
+        for binary in (binary for binary in view.selected if view.collected[binary]):
+            root = view.bundle.wheel_root(binary.names[0].location)
+            tags = parse_tags([*written, *(view.bundle.wheel_tags.get(root, ()) if "auto" in written else ())])
             judged, untagged = judged or bool(tags), untagged or not tags
-            demands = view.collected[binary]
-            for tag in tags if demands else ():
-                for violation in self._judge(tag, view.summaries[binary], demands, shipped):
+            for tag in tags:
+                for violation in self._judge(tag, view.summaries[binary], view.collected[binary], shipped(root)):
                     key = binary.path, violation.subject
                     if not (view.partial and violation.operator == "library") and (
                         key not in found or (found[key].status, violation.status) == ("unknown", "fail")
@@ -112,7 +116,7 @@ class Platform(BundleCheck):
                 problem = "imports {n} symbol{s} that the tag does not promise"
                 yield Violation(name, "symbol", problem, f"not in every {library} of {tag}", help=OLDER_SYSTEM)
         for (version, library), symbols in demands.versions.items():
-            private_copy = library in shipped and not tag.provides(library)
+            private_copy = (library in shipped or without_hashes(library) != library) and not tag.provides(library)
             if not private_copy and not (allowed := tag.allows_version(version, machine)):
                 detail = f"{'not known to be' if allowed is None else 'not'} in {tag}; {because_of(library, symbols)}"
                 problem = "needs {n} symbol version{s} beyond the tag"

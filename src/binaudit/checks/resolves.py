@@ -10,7 +10,7 @@ from pydantic import Field, WithJsonSchema
 
 from binaudit.base.items import Item
 from binaudit.base.patterns import NO_PATTERNS
-from binaudit.base.summary import LOADED_KINDS
+from binaudit.base.summary import LOADED_KINDS, is_loader
 from binaudit.base.units import some
 from binaudit.checks.base import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.options import Flag, LibraryPatterns, OneOrMore, PathPatterns, SubjectPatterns, Text, parsed_by
@@ -135,7 +135,10 @@ class Resolves(BundleCheck):
                         key = loaded.binary, violation.subject
                         if key not in found or (found[key].status, violation.status) == ("unknown", "fail"):
                             found[key] = violation._replace(path=loaded.binary.path)
-        return list(found.values())
+        paths = [view.bundle.item(entry) for binary in view.bundle.binaries for entry in binary.names if self.roots]
+        unused = [pattern.text for pattern in self.roots.unmatched(paths) if "*" not in pattern.text]
+        notices = [Violation("", "roots", "", f"roots: {some(unused)} matches no ELF file", "notice")] if unused else []
+        return [*found.values(), *notices]
 
     def _libraries(self, loaded: Loaded, process: Process, layout: Layout) -> Iterator[Violation]:
         root = process.loaded[0]
@@ -150,8 +153,12 @@ class Resolves(BundleCheck):
                         edge.name, "library", "needs {n} librar{y} that may not be found", detail, "unknown"
                     )
         summary = loaded.summary
-        if summary and summary.kind == "executable" and (path := summary.interpreter) and self.runtime == "host":
-            standard = posixpath.dirname(path) in _SYSTEM_LOADER_DIRECTORIES
+        # With its own runtime and no fixed place, a bundle is started through its own loader.
+        kernel_loads = self.runtime == "host" or layout.root == ""
+        if summary and summary.kind == "executable" and (path := summary.interpreter) and kernel_loads:
+            directory, name = posixpath.split(path)
+            known = is_loader(name) or name.startswith("linker")
+            standard = self.runtime == "host" and directory in _SYSTEM_LOADER_DIRECTORIES and known
             if not (standard or layout.open(path) or host_supplies(self.host, path) or self.except_.matches_name(path)):
                 fix = "Link with the system's loader, or run patchelf --set-interpreter PATH FILE."
                 yield Violation(path, "interpreter", "names a loader that the target machine will not have", help=fix)

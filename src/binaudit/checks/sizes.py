@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
+from binaudit.base.paths import parents
 from binaudit.base.summary import ALL_KINDS
 from binaudit.base.units import show_size
 from binaudit.checks.base import BundleCheck, BundleView, FileCheck, Outcome, Violation
@@ -51,7 +52,10 @@ class BundleSize(BundleCheck):
     max: Size = Field(description="The largest size allowed.")
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        members = [(e.stored_size, e.inner) for e in view.entries if e.stored_size and "!/" not in e.location]
+        archives = {f"{entry.location}!" for entry in view.entries}  # whose size includes their members'
+        members = [
+            (e.stored_size, e.inner) for e in view.entries if e.stored_size and archives.isdisjoint(parents(e.location))
+        ]
         whole = len(view.entries) == len(view.bundle.entries)
         size = view.bundle.stored_size if whole else sum(size for size, _ in members)
         return _too_large(size, self.max, members, 10)

@@ -1,5 +1,6 @@
 """Applies waivers, and finds those that no longer match anything."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from datetime import date
 
 from binaudit.base.errors import suggest
 from binaudit.base.items import Item
+from binaudit.base.names import base_name, library_forms
 from binaudit.base.results import Finding
 from binaudit.engine.fingerprint import identity_of
 from binaudit.engine.ledger import Draft
@@ -24,15 +26,37 @@ def _covers(waiver: Waiver, draft: Draft) -> bool:
     )
 
 
+def _file_key(path: str) -> str:
+    return "/" + base_name(path).partition(".so")[0]
+
+
+def _waiver_keys(waiver: Waiver) -> set[str]:
+    """A finding that the waiver covers has one of these keys, so it need not be tried on every other."""
+    files, subject = waiver.keys.files, waiver.keys.subject
+    if subject and all(re.fullmatch(r"\w+", text) for text in subject.texts) and not files:
+        return set(subject.texts)
+    if files and all(re.fullmatch(r"[\w./+-]*\w", text) for text in files.texts):
+        return set(map(_file_key, files.texts))
+    return {""}
+
+
+def _draft_keys(draft: Draft) -> set[str]:
+    subject = draft.finding.subject
+    names = {subject, subject.partition(":")[0], base_name(subject), *library_forms(subject)}
+    return {"", *names, *(_file_key(name) for path in draft.paths for name in (path.name, *path.aliases))}
+
+
 def apply_waivers(drafts: Sequence[Draft], waivers: Sequence[Waiver], today: date) -> set[Waiver]:
     """Returns those that matched, expired or not."""
-    by_rule = defaultdict(list)
-    for waiver in waivers:
-        by_rule[waiver.keys.rule].append(waiver)
+    index: dict[tuple[str, str], list[tuple[int, Waiver]]] = defaultdict(list)
+    for number, waiver in enumerate(waivers):
+        for key in _waiver_keys(waiver):
+            index[waiver.keys.rule, key].append((number, waiver))
     used = set()
-    for draft in drafts:
+    for draft in drafts if waivers else ():
         finding = draft.finding
-        matching = [waiver for waiver in by_rule.get(finding.rule, ()) if _covers(waiver, draft)]
+        likely = dict(entry for key in _draft_keys(draft) for entry in index.get((finding.rule, key), ()))
+        matching = [likely[number] for number in sorted(likely) if _covers(likely[number], draft)]
         used.update(matching)
         if valid := [w for w in matching if w.keys.expires is None or w.keys.expires >= today]:
             draft.finding = replace(finding, status="waived", excuse=valid[0].keys.reason)

@@ -124,7 +124,6 @@ class Inventory:
             return None
         if not stat.S_ISREG(status.st_mode):
             return None
-        entry.stored_size = 0 if entry.type == "link" else status.st_size
         source = Source(entry.path, 0, status.st_size)
         with source.open() as window:
             head = window.peek(0, HEAD)
@@ -157,6 +156,8 @@ class Inventory:
     def _take_directory(self, path: str) -> None:
         bundle = _bundle(path, "directory")
         files = [file for entry in _walk(path, bundle) if (file := self._examine_in(bundle, entry))]
+        if sum(bool(WHEEL_FILE.fullmatch(entry.location)) for entry in bundle.entries) > 1:
+            bundle.wheel_tags.clear()  # site-packages: no tag is that of all the files
         inside = os.path.realpath(path).rstrip("/") + "/"
         for link in (entry.path for entry in bundle.entries if entry.type == "link" and os.path.isdir(entry.path)):
             if not f"{os.path.realpath(link)}/".startswith(inside):
@@ -206,18 +207,23 @@ class Inventory:
         return _File(entry, file.format, file.source, file.identity, named=False)
 
     def _take_archives(self, files: list[_File]) -> None:
-        for file, *_ in _by_identity(files):
+        for file, *others in _by_identity(files):
             path = file.entry.path
             bundle = _bundle(path, "archive")
             bundle.stored_size = file.source.size
             ArchiveReader(bundle, path, self.spool, self.limits, self.ignore).read(file.source, file.format, "")
+            for other in others:
+                bundle.add_wheel_name("", other.entry.path)
             self._keep(bundle)
             if not bundle.binaries and not bundle.errors:
                 self.notices.append(Remark(path, _NO_ELF_IN_ARCHIVE))
 
     def _fill(self, bundle: Bundle, files: list[_File]) -> None:
+        groups = _by_identity(files)
+        for names in (names for names in groups if all(name.entry.type == "link" for name in names)):
+            names[0].entry.stored_size = names[0].source.size  # what it leads to lies outside, and would be copied
         bundle.stored_size = sum(entry.stored_size for entry in bundle.entries)
-        for names in _by_identity(files):
+        for names in groups:
             file = names[0]
             if file.format is Format.BINARY:
                 binary = Binary(file.source, file.entry.path, [name.entry for name in names], judged=file.named)
@@ -279,10 +285,13 @@ def _bundle(name: str, form: Form) -> Bundle:
 
 
 def _entry(path: str, location: str) -> Entry:
-    mode = os.lstat(path).st_mode
+    status = os.lstat(path)
+    mode = status.st_mode
+    if stat.S_ISREG(mode):
+        return Entry(location, path, "file", status.st_size)
     if stat.S_ISLNK(mode):
         return Entry(location, path, "link", link_target=os.readlink(path))
-    return Entry(location, path, "file" if stat.S_ISREG(mode) else "directory" if stat.S_ISDIR(mode) else "special")
+    return Entry(location, path, "directory" if stat.S_ISDIR(mode) else "special")
 
 
 def _list(directory: str, prefix: str, bundle: Bundle) -> Iterator[Entry]:

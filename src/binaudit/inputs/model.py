@@ -82,10 +82,9 @@ class Bundle:
             return False
         return True
 
-    def platform_tags(self, location: str) -> set[str]:
-        """The tags of the innermost wheel that holds this location."""
-        roots = [root for root in self.wheel_tags if location.startswith(root)]
-        return self.wheel_tags[max(roots, key=len)] if roots else set()
+    def wheel_root(self, location: str) -> str:
+        """That of the innermost wheel that holds this location; else the bundle's own."""
+        return max((root for root in self.wheel_tags if location.startswith(root)), key=len, default="")
 
     def add_wheel_name(self, root: str, path: str) -> None:
         parts = base_name(path).removesuffix(".whl").split("-")

@@ -60,6 +60,8 @@ def misnamed(name: str) -> str | None:
     """The notice for a file that was passed over although its name promised more."""
     if named_like_library(name):
         return "named like a library, but not an ELF file; passed over"
+    if name.endswith(".o"):
+        return "named like an object file, but not an ELF file (LLVM bitcode, perhaps); passed over"
     if named_like_tar(name) or _PACKAGE_NAME.search(name) or name.endswith((".zip", ".jar", ".apk")):
         return "named like an archive, but is none; passed over"
     return None
@@ -95,7 +97,8 @@ def sniff(head: bytes, name: str) -> Format:
         return Format.BINARY
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")):
         return Format.ZIP
-    if head.startswith(b"#!") and b"PK\x03\x04" in head:  # a launcher in front of a jar or zipapp
+    has_launcher = head.startswith(b"#!") and (b"PK\x03\x04" in head or name.endswith((".jar", ".pyz", ".pex")))
+    if has_launcher:  # a script in front of a zip archive
         return Format.ZIP
     if head.startswith(b"!<arch>\n"):
         return Format.DEB if head.startswith(b"debian-binary", 8) else Format.AR

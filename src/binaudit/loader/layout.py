@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from binaudit.base.paths import parents, resolve
 from binaudit.base.summary import Summary
@@ -14,6 +15,7 @@ from binaudit.inputs.model import Binary, Bundle, Entry
 _ANYWHERE = "/\0"
 _SITE_PACKAGES = "/lib/python3/site-packages"
 _PYTHON_DIRECTORY = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
+_NESTED_PLATLIB = re.compile(r"\.whl!/[^/]+\.data/(?:platlib|purelib)/")
 _WHEEL_DATA = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
 
 
@@ -31,6 +33,8 @@ class Layout:
             self.root = _ANYWHERE + _SITE_PACKAGES
         else:  # a directory keeps its own name, so `$ORIGIN/../lib` works when `lib` is the bundle
             self.root = f"{_ANYWHERE}/{chr(0) if bundle.form == 'archive' else bundle.base_name}"
+        self.has_no_links = self._is_wheel and bundle.form == "archive"
+        self._lent = [binary for companion in companions for binary in companion.binaries]
         self._entries: dict[str, Entry] = {}
         self._outside_links: set[Entry] = set()
         self._copies: dict[str, list[str]] = defaultdict(list)
@@ -48,13 +52,14 @@ class Layout:
         for directory in {posixpath.dirname(path) for path in self._entries}:
             self._directories.update([directory, *parents(directory)])
         self._resolved: dict[str, str | None] = {}
+        self.directories_like = cache(self._directories_like)
 
     def place(self, entry: Entry) -> str:
         """The absolute path of an entry once it is installed."""
         if self._is_wheel and (data := _WHEEL_DATA.match(entry.location)):
             home = {"scripts": f"{_ANYWHERE}/bin", "data": _ANYWHERE}.get(data[1], self.root)
             return self._one_python(f"{home}/{entry.location[data.end() :]}")
-        return f"{self.root}/{entry.location}"
+        return f"{self.root}/{_NESTED_PLATLIB.sub('.whl!/', entry.location)}"
 
     def _one_python(self, path: str) -> str:
         return _PYTHON_DIRECTORY.sub("/lib/python3/", path) if self._is_wheel else path
@@ -65,7 +70,7 @@ class Layout:
         return self._resolved[path]
 
     def _read_link(self, path: str) -> str | None:
-        entry = self._entries.get(path)
+        entry = None if self.has_no_links else self._entries.get(path)
         return entry.link_target if entry and entry.type == "link" and entry not in self._outside_links else None
 
     def open(self, path: str) -> Entry | None:
@@ -77,11 +82,19 @@ class Layout:
         entry = self._entries.get(f"{self.real_path(directory)}/{name}")
         return entry if entry and entry.type == "link" else None
 
+    def lent(self, name: str, machine: str) -> tuple[Entry, Binary] | None:
+        """A companion's library of this name, which stands for the one that the machine supplies."""
+        for binary in self._lent if name in self._copies else ():
+            summary = self.summaries.get(binary)
+            if summary and summary.machine == machine and name in (summary.soname, *(e.name for e in binary.names)):
+                return binary.names[0], binary
+        return None
+
     def copies_of(self, name: str) -> list[str]:
         """Shipped files with this name or SONAME."""
         return sorted(self._copies.get(posixpath.basename(name), ()))
 
-    def directories_like(self, pattern: str) -> list[str]:
+    def _directories_like(self, pattern: str) -> list[str]:
         """For a path from the bundle's root, which may hold wildcards."""
         if self.is_installed and pattern.startswith(f"{self.root}/"):
             pattern = pattern.removeprefix(self.root)

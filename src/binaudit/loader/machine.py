@@ -12,15 +12,19 @@ RUNTIME = frozenset(
     (
         *("libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libutil.so.1", "libresolv.so.2"),
         *("libgcc_s.so.1", "libstdc++.so.6"),
-        *("libc.so", "libm.so", "libdl.so"),  # as musl and Android name them
     )
 )
 MUSL_BUILT_INS = ("libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet.", "ld-musl-")
 _TRIPLETS = {"i686": "i386-linux-gnu", "armv7l": "arm-linux-gnueabihf", "ppc64le": "powerpc64le-linux-gnu"}
 
 
+def is_another_libc(name: str) -> bool:
+    """As musl and Android name their libraries."""
+    return name in ("libc.so", "libm.so", "libdl.so") or name.startswith("libc.musl-")
+
+
 def is_runtime(name: str) -> bool:
-    return name in RUNTIME or is_loader(name) or name.startswith("libc.musl-")
+    return name in RUNTIME or is_loader(name) or is_another_libc(name)
 
 
 def host_supplies(host: PatternSet, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from binaudit.base.summary import Summary, is_loader
 from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
-from binaudit.loader.machine import MUSL_BUILT_INS, Machine, default_directories
+from binaudit.loader.machine import MUSL_BUILT_INS, Machine, default_directories, is_another_libc
 from binaudit.loader.platform_tags import parse_tags
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN(?![A-Za-z0-9_])|\{ORIGIN\})")
@@ -48,7 +48,7 @@ class Process:
         self._layout = layout
         self._machine = machine
         self._summary = summary = layout.summaries[binary]
-        self._tags = parse_tags(layout.bundle.platform_tags(root.location))
+        self._tags = parse_tags(layout.bundle.wheel_tags.get(layout.bundle.wheel_root(root.location), ()))
         tagged_musl = any(tag.family == "musllinux" for tag in self._tags) and summary.libc != "glibc"
         self.is_musl = machine.libc == "musl" or (machine.libc == "auto" and (summary.libc == "musl" or tagged_musl))
         path = layout.place(root)
@@ -105,6 +105,15 @@ class Process:
             loader = self._admit(shipped[1], self._layout.place(shipped[0]), needer)
             return Edge(name, "bundled", "the shipped loader", loader)
         supplier = self._machine.supplier(name, self._tags)
+        if supplier == "runtime" and self._summary.libc == "glibc" and is_another_libc(name):
+            return Edge(name, "missing", "it belongs to another C library than glibc", tried=tuple(tried))
+        if supplier and (lent := self._layout.lent(name, self._summary.machine)):
+            return Edge(
+                name,
+                "bundled",
+                f"{supplier}, as the companion has it",
+                self._admit(lent[1], self._layout.place(lent[0]), needer),
+            )
         if supplier and self._skips_default_paths(needer) and not any("\0" not in p.directory for p in places):
             return Edge(name, "missing", "DF_1_NODEFLIB hides the machine's copy", tried=tuple(tried))
         if supplier and not (self._machine.use_shipped and self._layout.copies_of(name)):
@@ -121,6 +130,8 @@ class Process:
                 if link
                 else None
             )
+        if entry.type == "link" and self._layout.has_no_links:
+            return Edge(name, "missing", f"{entry.path} is a link, which pip installs as a text file")
         if entry.binary is None:
             return Edge(name, "missing", f"the loader stops at {entry.path}, which is not an ELF file")
         found, own = self._layout.summaries.get(entry.binary), self._summary
