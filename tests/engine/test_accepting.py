@@ -26,6 +26,20 @@ def test_waivers():
     assert "fail binaudit.yaml r" not in rows(audit(RULES + waivers, *paths, partial=True))
 
 
+@pytest.mark.parametrize(
+    "narrowing",
+    [
+        *(f"subject: {name}" for name in ("libgomp", "libgomp.so.1", "'libgo*'", "[other, libgomp]", "'re:gomp'")),
+        *(f"files: {name}" for name in ("liba.so", "liba.so.1.2", "link", "/lib/liba.so", "d/lib/liba.so", "'*a.so'")),
+    ],
+)
+def test_a_waiver_finds_its_finding_by_any_spelling(narrowing):
+    lib("d/lib/liba.so.1.2", FUNCTION, lib("sdk/libgomp-aaaa1111.so.1"))
+    os.symlink("liba.so.1.2", "d/lib/link")
+    policy = f"rules: [{{id: r, needed: {{deny: libgomp}}}}]\nwaivers: [{{rule: r, reason: x, {narrowing}}}]"
+    assert rows(audit(policy, "d")) == ["waived d/lib/liba.so.1.2 libgomp-aaaa1111.so.1"]
+
+
 @pytest.mark.parametrize(("setting", "status", "count"), [("error", 1, 1), ("warning", 0, 1), ("off", 0, 0)])
 def test_stale_waivers(setting, status, count):
     report = audit(f"{RULES}stale_waivers: {setting}\nwaivers: [{{rule: rr, reason: x}}]", lib("a.so"))

@@ -1,5 +1,6 @@
 """Whatever happens to a worker or a file during the run, the answer is never a pass."""
 
+import faulthandler
 import os
 import signal
 import subprocess
@@ -23,6 +24,7 @@ def sabotage(monkeypatch, action):
 
     def judge(facts, names, *rest, **options):
         if names == ["victim.so"]:
+            faulthandler.disable()  # pytest's, which would print the planned crash
             action()
         return real(facts, names, *rest, **options)
 
