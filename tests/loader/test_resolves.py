@@ -36,10 +36,19 @@ def test_a_miss_lists_the_places_tried_and_the_copy_out_of_reach():
     exe("d/bin/app", MAIN, lib("d/other/libb.so"), f"{ORIGIN}/../lib:/opt/x:lib")
     (finding,) = check(RESOLVES, "d").findings
     assert finding.detail == (
-        "tried RUNPATH $ORIGIN/../lib (d/lib), RUNPATH /opt/x (outside the bundle), "
-        "RUNPATH lib (the working directory decides); shipped, but out of reach: d/other/libb.so"
+        "tried RUNPATH $ORIGIN/../lib (d/lib); then RUNPATH /opt/x (outside the bundle); "
+        "then RUNPATH lib (the working directory decides); shipped, but out of reach: d/other/libb.so"
     )
     assert f"libb.so  NOT FOUND\n      {finding.detail.split('; ')[0]}" in cli("tree", "d", status=0).stdout
+
+
+def test_the_places_tried_are_said_once():
+    path = f"{OLD_ORIGIN}:$ORIGIN/{'far' * 30}"
+    exe("d/app", MAIN, lib("d/liba.so", FUNCTION, lib("sdk/libb.so"), lib("sdk/libc2.so"), path), path)
+    details = [finding.detail for finding in check(RESOLVES, "d").findings]
+    assert [detail.count("RPATH") for detail in details] == [2, 2]
+    text = cli("check", "d", status=1).stdout
+    assert text.count("tried") == 1 and "libc2.so   as above" in text
 
 
 def test_tree_gives_the_reason_for_each_edge():

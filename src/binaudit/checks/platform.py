@@ -12,6 +12,7 @@ from binaudit.base.patterns import NO_PATTERNS
 from binaudit.base.summary import LOADED_KINDS, Summary
 from binaudit.checks.base import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.options import LibraryPatterns, OneOrMore, parsed_by
+from binaudit.checks.resolves import FROM_ELSEWHERE
 from binaudit.checks.versions import OLDER_SYSTEM, because_of, symbols_by_version
 from binaudit.loader.machine import host_supplies
 from binaudit.loader.platform_tags import PlatformTag, parse_tag, parse_tags
@@ -56,7 +57,7 @@ class Platform(BundleCheck):
     """
 
     key = "platform"
-    fix = "Bundle the library with auditwheel repair, or list it under 'host' if users must supply it."
+    fix = f"Bundle the library with auditwheel repair. {FROM_ELSEWHERE}"
     example = "{tag: auto, host: libcuda}"
 
     tag: OneOrMore[Annotated[str, parsed_by(_tag), WithJsonSchema({"type": "string"})]] = Field(

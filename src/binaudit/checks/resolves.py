@@ -22,6 +22,10 @@ from binaudit.loader.process import Edge, Loaded, Process, load_all
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
+FROM_ELSEWHERE = (
+    "If another package ships it, add --with PACKAGE. "
+    "If users must supply it, list it under 'host' (for a built-in policy, in the variable host_libraries)."
+)
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")
 _SYSTEM_LOADER_DIRECTORIES = ("/lib", "/lib32", "/lib64", "/libx32", "/usr/lib", "/usr/lib64", "/system/bin")
 _UNDEFINED = "imports {n} symbol{s} that nothing defines"
@@ -48,7 +52,7 @@ def explain_miss(edge: Edge, layout: Layout) -> str:
     """The places tried, and any shipped copy that is out of reach."""
     parts = [edge.reason] if edge.reason else []
     if edge.tried or not edge.reason:
-        parts.append(f"tried {', '.join(dict.fromkeys(edge.tried))}" if edge.tried else "no search path applies")
+        parts.append(f"tried {'; then '.join(edge.tried)}" if edge.tried else "no search path applies")
     if copies := layout.copies_of(edge.name):
         parts.append(f"shipped, but out of reach: {some(copies)}")
     return "; ".join(parts)
@@ -69,10 +73,7 @@ class Resolves(BundleCheck):
     """
 
     key = "resolves"
-    fix = (
-        "Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath), "
-        "or list it under 'host' if users must supply it."
-    )
+    fix = f"Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). {FROM_ELSEWHERE}"
     example = "{host: libcuda, symbols: true}"
 
     host: LibraryPatterns = Field(NO_PATTERNS, description="Libraries that the target machine supplies.")

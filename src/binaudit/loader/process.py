@@ -91,22 +91,25 @@ class Process:
             return Edge(name, "system", "runtime")
         places = [_Place("its path", posixpath.dirname(expanded))] if "/" in name else list(self._places(needer))
         file = posixpath.basename(name)
-        tried, undecided = [], ""
+        misses: dict[tuple[str, str], str] = {}  # inherited tags lead to the same directories again and again
+        undecided = ""
         for label, directory in places:
             if not directory.startswith("/"):
-                tried.append(f"{label} (the working directory decides)")
+                misses.setdefault((directory, ""), f"{label} (the working directory decides)")
             elif _MACHINE_TOKEN.search(directory) and self._layout.show(directory) != "outside the bundle":
                 undecided = f"{label} depends on the machine; write the directory out"
             elif (edge := self._try(needer, name, f"{directory}/{file}", label)) and edge.state != "unknown":
-                return edge._replace(tried=tuple(tried))
+                return edge._replace(tried=tuple(misses.values()))
             else:
-                tried.append(f"{label} ({edge.reason if edge else self._layout.show(directory)})")
+                outcome = edge.reason if edge else self._layout.show(directory)
+                misses.setdefault((posixpath.normpath(directory), outcome), f"{label} ({outcome})")
+        tried = tuple(misses.values())
         if is_the_loader and (shipped := self._shipped_loader(name)):
             loader = self._admit(shipped[1], self._layout.place(shipped[0]), needer)
             return Edge(name, "bundled", "the shipped loader", loader)
         supplier = self._machine.supplier(name, self._tags)
         if supplier == "runtime" and self._summary.libc == "glibc" and is_another_libc(name):
-            return Edge(name, "missing", "it belongs to another C library than glibc", tried=tuple(tried))
+            return Edge(name, "missing", "it belongs to another C library than glibc", tried=tried)
         if supplier and (lent := self._layout.lent(name, self._summary.machine)):
             return Edge(
                 name,
@@ -115,10 +118,10 @@ class Process:
                 self._admit(lent[1], self._layout.place(lent[0]), needer),
             )
         if supplier and self._skips_default_paths(needer) and not any("\0" not in p.directory for p in places):
-            return Edge(name, "missing", "DF_1_NODEFLIB hides the machine's copy", tried=tuple(tried))
+            return Edge(name, "missing", "DF_1_NODEFLIB hides the machine's copy", tried=tried)
         if supplier and not (self._machine.use_shipped and self._layout.copies_of(name)):
             return Edge(name, "system", supplier)
-        return Edge(name, "unknown" if undecided else "missing", undecided, tried=tuple(tried))
+        return Edge(name, "unknown" if undecided else "missing", undecided, tried=tried)
 
     def _try(self, needer: Loaded, name: str, path: str, label: str) -> Edge | None:
         """None if nothing is there; `unknown` if the loader passes over what is there."""

@@ -59,14 +59,18 @@ def _group(findings: list[Finding], style: Style) -> Iterator[str]:
     listed = findings[: style.limit(_SUBJECTS_SHOWN)]
     names = ["" if finding.speaks_for_itself else printable(finding.shown_subject) for finding in listed]
     width = min(max(map(len, names)), _NAME_COLUMN)
+    previous = ""
     for name, finding in zip(names, listed, strict=True):
         detail = "; ".join(filter(None, (finding.detail, finding.excuse and f"reason: {finding.excuse}")))
         line = f"    {name.ljust(width)}   " if name else "    "
         if len(line) + len(detail) <= _WIDTH or not detail:
             yield (line + printable(detail)).rstrip()
+        elif name and detail == previous:
+            yield f"{line}as above"
         else:
             yield from [f"    {name}"] if name else ()
             yield from (f"{'      ' if name else '    '}{printable(part)}" for part in detail.split("; "))
+        previous = detail
     if len(findings) > len(listed):
         yield f"    ... and {len(findings) - len(listed)} more; -v shows all"
 
