@@ -80,3 +80,14 @@ def test_our_parsers_refuse_mutated_input_cleanly(target):
             parse(bytes(data))
             accepted += 1
     assert 0 < accepted < 600
+
+
+def test_no_field_is_too_large_for_signed_arithmetic():
+    tried = accepted = 0
+    for data in parsers.table_seeds():
+        for at in range(0, len(data) - 7, 8):
+            tried += 1
+            with contextlib.suppress(BinauditError):
+                parsers.tables(data[:at] + (1 << 63).to_bytes(8, "little") + data[at + 8 :])
+                accepted += 1
+    assert 0 < accepted < tried

@@ -87,8 +87,8 @@ class AddressMap:
         for section in headers.sections_of("SYMTAB_SHNDX"):
             extended = np.frombuffer(headers.contents(section).read(0, 4 * len(indices), section.name), "<u4")
             indices = np.where(indices == _EXTENDED_SECTION, extended, indices)
-        # A section that takes no room in the file must not overlap the next.
-        offsets = np.array([s.offset if s.in_file else 1 << 60 for s in headers.sections], dtype=np.int64)
+        # A section that takes no room in the file must not overlap the next, and its offset may be any number.
+        offsets = np.array([s.offset if s.in_file and s.size else 1 << 60 for s in headers.sections], dtype=np.int64)
         return offsets[np.minimum(indices, len(offsets) - 1)]
 
     def address_of(self, symbol: Symbol) -> int:
