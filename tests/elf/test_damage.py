@@ -10,7 +10,7 @@ import pytest
 from binaudit.base.errors import BinauditError
 from tests.fixtures import parsers
 from tests.fixtures.witness import section_range
-from tests.fixtures.workspace import calling, causes, check, drop_section_headers, lib, poke, run, subjects, write
+from tests.fixtures.workspace import calling, causes, check, drop_section_headers, lib, obj, poke, run, subjects, write
 
 RULE = "imports: {deny: 'cuda*Peer*'}"
 SMALL = "-Wl,-z,noseparate-code,-z,max-page-size=4096,-z,norelro"
@@ -91,3 +91,10 @@ def test_no_field_is_too_large_for_signed_arithmetic():
                 parsers.tables(data[:at] + (1 << 63).to_bytes(8, "little") + data[at + 8 :])
                 accepted += 1
     assert 0 < accepted < tried
+
+
+def test_a_relocation_that_names_no_symbol_hides_no_call():
+    obj("a.o", "int cuCtxPeer(void) { return 1; } int (*table[])(void) = {cuCtxPeer};", "-fno-pic")
+    assert subjects(check("calls: {deny: 'cu*Peer*'}", "a.o")) == ["cuCtxPeer"]
+    poke("a.o", section_range("a.o", ".rela.data").start + 12, b"\xff\xff")
+    assert "not in the symbol table" in causes(check("calls: {deny: 'cu*Peer*'}", "a.o"))["a.o"]

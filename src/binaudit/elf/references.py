@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from binaudit.base.errors import InputError
 from binaudit.base.window import Window
 from binaudit.elf.addresses import AddressMap, Region, positions_in, regions
 from binaudit.elf.code_arm import ArmCode
@@ -149,8 +150,10 @@ class ReferenceSearch:
             if patched is None or not patched.allocated or patched.offset not in starts:
                 continue
             for rows in _relocations(headers.contents(section)):
+                if (rows["symbol"] >= len(self.symbols.addresses)).any():
+                    raise InputError(f"damaged: {section.name} refers to a symbol that is not in the symbol table")
                 sites = rows["address"] + patched.offset
-                named = self.symbols.addresses.take(rows["symbol"], mode="clip")
+                named = self.symbols.addresses[rows["symbol"]]
                 reached = named + rows["addend"]
                 if patched.executable and self._facts.machine == "x86_64":
                     reached += 4 * np.isin(rows["type"], _X86_PC_RELATIVE)
