@@ -24,13 +24,22 @@ def state(value):
 def from_checksec(relro, pie, nx, canary, fortify):
     """It has one field for RELRO and binding, which says nothing of binding where there is no RELRO."""
     bind_now = {"full": True, "partial": False}.get(relro)
-    answers = {"pie": pie, "nx": nx, "relro": relro != "no", "bind_now": bind_now, "canary": canary, "fortify": fortify}
+    answers = {
+        "pie": pie,
+        "nx": nx,
+        "relro": relro != "no",
+        "bind_now": bind_now,
+        "canary": canary,
+        "fortify": fortify,
+    }
     return {feature: state(value) for feature, value in answers.items()}
 
 
 def shell_checksec(paths):
     def one(path):
-        (found,) = json.loads(run(shutil.which("checksec"), "--output=json", f"--file={path}").stdout).values()
+        (found,) = json.loads(
+            run(shutil.which("checksec"), "--output=json", f"--file={path}").stdout
+        ).values()
         yes = (found[key] == "yes" for key in ("nx", "canary", "fortify_source"))
         return from_checksec(found["relro"], {"yes": True, "no": False}.get(found["pie"]), *yes)
 
@@ -51,7 +60,9 @@ def python_checksec(paths):
 
 def main():
     WORK.mkdir(parents=True, exist_ok=True)
-    tools = {"binaudit": lambda paths: {file.path: file.hardening for file in binaudit.inspect(paths)}}
+    tools = {
+        "binaudit": lambda paths: {file.path: file.hardening for file in binaudit.inspect(paths)}
+    }
     tools |= {"checksec": shell_checksec} if shutil.which("checksec") else {}
     tools |= {"checksec.py": python_checksec}
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
@@ -76,7 +87,11 @@ def main():
             ]
             counts = Counter(result for _, result in graded)
             wrong = Counter(feature for feature, result in graded if result.startswith("wrong"))
-            row(tool, *(counts[name] for name in GRADES), ", ".join(f"{f} {n}" for f, n in wrong.most_common()))
+            row(
+                tool,
+                *(counts[name] for name in GRADES),
+                ", ".join(f"{f} {n}" for f, n in wrong.most_common()),
+            )
 
 
 if __name__ == "__main__":

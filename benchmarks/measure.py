@@ -34,8 +34,17 @@ def peer(name):
 def once(command, statuses):
     start = time.perf_counter()
     # Through a small process: a child starts with its parent's peak memory.
-    timed = [shutil.which("time") or sys.exit("needs GNU time"), "-f", "%M", "-o", WORK / "peak", *command]
-    status = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False).returncode
+    timed = [
+        shutil.which("time") or sys.exit("needs GNU time"),
+        "-f",
+        "%M",
+        "-o",
+        WORK / "peak",
+        *command,
+    ]
+    status = subprocess.run(
+        timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False
+    ).returncode
     seconds = time.perf_counter() - start
     if status not in statuses:
         sys.exit(f"exit {status}: {command[:6]}")

@@ -11,7 +11,12 @@ QUIET = '{id: r, imports: {deny: "cuda*Peer*"}, resolves: true}'
 
 
 def exporting(count):
-    run("as", "-o", "many.o", input=".data\n" + "".join(f".globl v{n}\nv{n}: .byte 0\n" for n in range(count)))
+    run(
+        "as",
+        "-o",
+        "many.o",
+        input=".data\n" + "".join(f".globl v{n}\nv{n}: .byte 0\n" for n in range(count)),
+    )
     run("ld", "-shared", "many.o", "-o", f"exports-{count}.so")
     return f"exports-{count}.so"
 
@@ -41,7 +46,10 @@ DIMENSIONS = {
     "Symbols": (100_000, lambda count: check("{id: r, exports: {allow: 'v*'}}", exporting(count))),
     "Archive members": (20_000, members),
     "Patterns": (2_000, patterns),
-    "Findings": (20_000, lambda count: check("{id: r, exports: {deny: 'v*'}}", exporting(count), "-f", "json")),
+    "Findings": (
+        20_000,
+        lambda count: check("{id: r, exports: {deny: 'v*'}}", exporting(count), "-f", "json"),
+    ),
 }
 
 

@@ -15,7 +15,9 @@ def libraries(requirement, part=".so"):
     with zipfile.ZipFile(fetch(requirement)) as archive:
         names = [name for name in archive.namelist() if part in name.rpartition("/")[2]]
         home = WORK / requirement
-        return [home / name if (home / name).exists() else archive.extract(name, home) for name in names]
+        return [
+            home / name if (home / name).exists() else archive.extract(name, home) for name in names
+        ]
 
 
 def headline(*paths):
@@ -36,7 +38,12 @@ def cases():
 
     def platform(requirement, target):
         path = fetch(requirement)
-        return check("{id: r, platform: true}", path), "`auditwheel show`", [peer("auditwheel"), "show", path], target
+        return (
+            check("{id: r, platform: true}", path),
+            "`auditwheel show`",
+            [peer("auditwheel"), "show", path],
+            target,
+        )
 
     hardening = "{id: r, on_unknown: warn, hardening: {require: [pie, nx, relro, bind_now, canary, fortify]}}"
     return {
@@ -98,7 +105,9 @@ def main():
                 continue
             own, other = measure(ours, theirs, runs=RUNS)
             ratio = own.seconds / other.seconds
-            verdict = "" if target is None else f"{target:g}" + ("" if ratio <= target else ", missed")
+            verdict = (
+                "" if target is None else f"{target:g}" + ("" if ratio <= target else ", missed")
+            )
             row(name, own, label, other, f"{ratio:.3g}" if ratio >= 1 else f"{ratio:.2g}", verdict)
 
 

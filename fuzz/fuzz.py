@@ -14,7 +14,7 @@ import atheris
 with atheris.instrument_imports(include=["binaudit"], enable_loader_override=False):
     from tests.fixtures import parsers
 
-from binaudit.base.errors import BinauditError
+from binaudit.errors import BinauditError
 
 
 def main():
@@ -30,7 +30,12 @@ def main():
         with contextlib.suppress(BinauditError):
             parse(data)
 
-    options = ["corpus", "-timeout=20", "-rss_limit_mb=2048", f"-artifact_prefix={faults}/{sys.argv[1]}-"]
+    options = [
+        "corpus",
+        "-timeout=20",
+        "-rss_limit_mb=2048",
+        f"-artifact_prefix={faults}/{sys.argv[1]}-",
+    ]
     atheris.Setup([sys.argv[0], *options, *sys.argv[2:]], one_input)
     atheris.Fuzz()
 

@@ -18,9 +18,13 @@ def build() -> dict:
                 tags[policy["name"]] = {
                     "aliases": policy["aliases"],
                     "libraries": " ".join(sorted(policy["lib_whitelist"])),
-                    "absent_symbols": {lib: " ".join(sorted(names)) for lib, names in policy["blacklist"].items()},
+                    "absent_symbols": {
+                        lib: " ".join(sorted(names)) for lib, names in policy["blacklist"].items()
+                    },
                     "versions": {
-                        machine: {family: " ".join(versions) for family, versions in families.items()}
+                        machine: {
+                            family: " ".join(versions) for family, versions in families.items()
+                        }
                         for machine, families in policy["symbol_versions"].items()
                     },
                 }

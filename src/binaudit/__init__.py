@@ -1,6 +1,6 @@
 """binaudit, the policy gate for native builds. These names are its whole public API."""
 
-from binaudit.base.version import __version__
+from binaudit.version import __version__
 
 TYPE_CHECKING = False  # the command line imports this package too, and `typing` can wait
 if TYPE_CHECKING:

@@ -3,24 +3,24 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from binaudit.base.errors import BinauditError as BinauditError
-from binaudit.base.errors import InputError as InputError
-from binaudit.base.errors import PolicyError as PolicyError
-from binaudit.base.errors import UsageError as UsageError
-from binaudit.base.errors import suggest
-from binaudit.base.results import SEVERITY_RANK, Severity
-from binaudit.base.results import DeviceTarget as DeviceTarget
-from binaudit.base.results import Finding as Finding
-from binaudit.base.results import JudgedFile as JudgedFile
-from binaudit.base.results import Origin as Origin
-from binaudit.base.results import Remark as Remark
-from binaudit.base.results import Report as Report
-from binaudit.base.results import RuleResult as RuleResult
+from binaudit.commands.inspection import FileFacts as FileFacts
+from binaudit.commands.inspection import survey
 from binaudit.engine.audit import Request, run_audit
 from binaudit.engine.baseline import read_baseline
 from binaudit.engine.session import Settings
-from binaudit.engine.survey import FileFacts as FileFacts
-from binaudit.engine.survey import survey
+from binaudit.errors import BinauditError as BinauditError
+from binaudit.errors import InputError as InputError
+from binaudit.errors import PolicyError as PolicyError
+from binaudit.errors import UsageError as UsageError
+from binaudit.errors import suggest
+from binaudit.model.results import SEVERITY_RANK, Severity
+from binaudit.model.results import DeviceTarget as DeviceTarget
+from binaudit.model.results import Finding as Finding
+from binaudit.model.results import JudgedFile as JudgedFile
+from binaudit.model.results import Origin as Origin
+from binaudit.model.results import Remark as Remark
+from binaudit.model.results import Report as Report
+from binaudit.model.results import RuleResult as RuleResult
 from binaudit.policy.load import load
 from binaudit.policy.loaded import Policy as Policy
 from binaudit.report.formats import renderer
@@ -30,13 +30,17 @@ Paths = StrPath | Iterable[StrPath]
 
 
 def _texts(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
 
 
 def load_policy(*sources: StrPath, vars: Mapping[str, str | Iterable[str]] | None = None) -> Policy:
     """Policy files or built-in names; with none, the nearest binaudit.yaml or `default`. Raises UsageError."""
     if not all(isinstance(source, str | os.PathLike) for source in sources):
-        raise UsageError('give each policy as an argument of its own, as in load_policy("default", "cuda")')
+        raise UsageError(
+            'give each policy as an argument of its own, as in load_policy("default", "cuda")'
+        )
     names = [source if isinstance(source, str) else os.path.join(".", source) for source in sources]
     return load(names, {name: _texts(values) for name, values in (vars or {}).items()})
 
@@ -61,11 +65,23 @@ def audit(
     if jobs is not None and jobs < 1:
         raise UsageError("jobs must be 1 or more")
     names = [] if paths is None else _texts(paths)
-    if paths is not None and not names:  # a glob that matched nothing must not fall back to the targets
+    if (
+        paths is not None and not names
+    ):  # a glob that matched nothing must not fall back to the targets
         raise UsageError("nothing to check: the list of paths is empty")
-    loaded = policy if isinstance(policy, Policy) else load_policy(*([] if policy is None else [policy]))
+    loaded = (
+        policy if isinstance(policy, Policy) else load_policy(*([] if policy is None else [policy]))
+    )
     accepted = None if baseline is None else read_baseline(os.fspath(baseline))
-    request = Request(names, _texts(companions), fail_on, partial, allow_missing, accepted, settings=Settings(jobs))
+    request = Request(
+        names,
+        _texts(companions),
+        fail_on,
+        partial,
+        allow_missing,
+        accepted,
+        settings=Settings(jobs),
+    )
     return run_audit(loaded, request)
 
 

@@ -21,7 +21,13 @@ from tests.fixtures.workspace import (
     write,
 )
 
-HARD = "-O2", "-fstack-protector-strong", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-Wl,-z,relro,-z,now"
+HARD = (
+    "-O2",
+    "-fstack-protector-strong",
+    "-U_FORTIFY_SOURCE",
+    "-D_FORTIFY_SOURCE=2",
+    "-Wl,-z,relro,-z,now",
+)
 
 
 def states(path, *features):
@@ -37,7 +43,11 @@ def test_no_wrong_answer_where_the_flags_are_known(toolchain):
         for feature, truth in truths[file.path].items():
             # Only the inferred features may stay undecided, and not where the evidence is there.
             provable = truth and "static" not in file.path
-            allowed = ["right"] if feature not in ("canary", "fortify") or provable else ["right", "undecided"]
+            allowed = (
+                ["right"]
+                if feature not in ("canary", "fortify") or provable
+                else ["right", "undecided"]
+            )
             assert grade(truth, file.hardening[feature]) in allowed, (file.path, feature)
         if toolchain in ("go", "rust") and file.kind != "static-executable":
             assert (file.hardening["canary"], file.hardening["fortify"]) == ("n/a", "n/a")
@@ -46,11 +56,15 @@ def test_no_wrong_answer_where_the_flags_are_known(toolchain):
 def test_without_section_headers_the_answers_are_the_same():
     before = binaudit.inspect(exe("app", SOURCE, *HARD))[0].hardening
     after = binaudit.inspect(drop_section_headers("app"))[0].hardening
-    assert before["canary"] == "pass" and {**before, "separate_code": 0} == {**after, "separate_code": 0}
+    assert before["canary"] == "pass" and {**before, "separate_code": 0} == {
+        **after,
+        "separate_code": 0,
+    }
 
 
 @pytest.mark.parametrize(
-    ("machine", "library", "program_state"), [("x86_64", "fail", "fail"), ("aarch64", "pass", "unknown")]
+    ("machine", "library", "program_state"),
+    [("x86_64", "fail", "fail"), ("aarch64", "pass", "unknown")],
 )
 def test_a_missing_stack_header(machine, library, program_state):
     cc = compiler(machine)
@@ -59,7 +73,11 @@ def test_a_missing_stack_header(machine, library, program_state):
     run(cc, "-static", "-nostdlib", "f.o", "-o", "app")
     if "GNU_STACK" in run("readelf", "-lW", "a.so").stdout:
         pytest.skip("this linker always writes a stack header")
-    assert [states(path, "nx")[0] for path in ("f.o", "a.so", "app")] == [library, library, program_state]
+    assert [states(path, "nx")[0] for path in ("f.o", "a.so", "app")] == [
+        library,
+        library,
+        program_state,
+    ]
 
 
 def test_an_executable_stack_is_explained():
@@ -71,12 +89,17 @@ def test_an_executable_stack_is_explained():
 def test_recorded_flags_decide_the_canary(record):
     protected = obj("on.o", SOURCE, "-fno-stack-protector", "-fstack-protector-all", *record)
     assert states(lib("on.so", FUNCTION, "-fstack-protector-strong", *record), "canary") == ["pass"]
-    assert states(lib("off.so", FUNCTION, "-fno-stack-protector", *record, protected), "canary") == ["fail"]
+    assert states(
+        lib("off.so", FUNCTION, "-fno-stack-protector", *record, protected), "canary"
+    ) == ["fail"]
     assert states(protected, "canary") == ["pass"]
 
 
 def test_nothing_to_bind_or_fortify_is_not_applicable():
-    assert states(lib("a.so", FUNCTION, "-nostdlib", "-Wl,-z,lazy"), "bind_now", "fortify", "pie") == ["n/a"] * 3
+    assert (
+        states(lib("a.so", FUNCTION, "-nostdlib", "-Wl,-z,lazy"), "bind_now", "fortify", "pie")
+        == ["n/a"] * 3
+    )
     assert states(lib("b.so", calling("memcpy"), "-fno-builtin"), "fortify") == ["n/a"]
 
 
@@ -109,14 +132,17 @@ def test_writable_code():
 def test_separate_code(linker):
     program(f"ld.{linker}")
     paths = [
-        exe(layout, SOURCE, f"-fuse-ld={linker}", f"-Wl,-z,{layout}") for layout in ("separate-code", "noseparate-code")
+        exe(layout, SOURCE, f"-fuse-ld={linker}", f"-Wl,-z,{layout}")
+        for layout in ("separate-code", "noseparate-code")
     ]
     assert [states(path, "separate_code")[0] for path in paths] == ["pass", "fail"]
     assert states(drop_section_headers(paths[0]), "separate_code") == ["unknown"]
 
 
 def test_files_that_are_never_loaded():
-    run("objcopy", "--only-keep-debug", exe("app", SOURCE, "-g", "-fno-pie", "-no-pie"), "app.debug")
+    run(
+        "objcopy", "--only-keep-debug", exe("app", SOURCE, "-g", "-fno-pie", "-no-pie"), "app.debug"
+    )
     assert set(binaudit.inspect("app.debug")[0].hardening.values()) == {"n/a"}
     run(program("clang"), "--target=bpf", "-c", "-x", "c", "-", "-o", "bpf.o", input=FUNCTION)
     assert set(binaudit.inspect("bpf.o")[0].hardening.values()) == {"n/a"}
@@ -131,9 +157,14 @@ def test_the_built_in_policies():
     lib("plain.so")
     assert rows(audit("default", "plain.so")) == []
     assert (
-        audit("hardened", exe("hard", SOURCE, *HARD, "-fPIE", "-pie"), lib("hard.so", FUNCTION, *HARD)).exit_code == 0
+        audit(
+            "hardened", exe("hard", SOURCE, *HARD, "-fPIE", "-pie"), lib("hard.so", FUNCTION, *HARD)
+        ).exit_code
+        == 0
     )
-    assert broken_rules(audit("hardened", exe("soft", SOURCE, "-fno-pie", "-no-pie", "-Wl,-z,lazy"))) == {
+    assert broken_rules(
+        audit("hardened", exe("soft", SOURCE, "-fno-pie", "-no-pie", "-Wl,-z,lazy"))
+    ) == {
         "pie",
         "full-relro",
     }
@@ -145,7 +176,9 @@ def test_the_built_in_policies():
 
 
 def test_inspect_shows_files_against_features():
-    heading, row = cli("inspect", "-q", exe("app", SOURCE, "-fno-pie", "-no-pie"), status=0).stdout.splitlines()
+    heading, row = cli(
+        "inspect", "-q", exe("app", SOURCE, "-fno-pie", "-no-pie"), status=0
+    ).stdout.splitlines()
     cells = dict(zip(heading.split(), row.split(), strict=True))
     assert (cells["pie"], cells["nx"], cells["file"]) == ("fail", "pass", "app")
 

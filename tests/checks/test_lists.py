@@ -37,7 +37,10 @@ from tests.fixtures.workspace import (
     ],
 )
 def test_operators(options, expected):
-    assert subjects(check(f"exports: {{{options}}}", lib("a.so", defining("a1", "a2", "b1")))) == expected
+    assert (
+        subjects(check(f"exports: {{{options}}}", lib("a.so", defining("a1", "a2", "b1"))))
+        == expected
+    )
 
 
 def test_order():
@@ -83,7 +86,13 @@ def test_rpath_does_not_slip_past_a_runpath_rule():
 
 
 def test_the_other_subjects_against_readelf():
-    exe("app", MAIN + 'char s[] = "a secret";', "-fPIE", "-pie", "-Wl,--build-id=0xabcd,-z,now,-z,execstack")
+    exe(
+        "app",
+        MAIN + 'char s[] = "a secret";',
+        "-fPIE",
+        "-pie",
+        "-Wl,--build-id=0xabcd,-z,now,-z,execstack",
+    )
     described = run("readelf", "-Wln", "app").stdout
     interpreter = described.split("interpreter: ")[1].split("]")[0]
     abi = described.split("ABI: ")[1].split()[0]
@@ -93,9 +102,23 @@ def test_the_other_subjects_against_readelf():
         sections: {{require: .text}}, section_permissions: {{require: [".text:RX", ".bss:RW"]}},
         symbol_bytes: {{symbol: s, starts_with: "61 20 73"}}"""
     assert subjects(check(rule, "app")) == []
-    failing = {finding.check for finding in check(rule, lib("a.so", 'char s[] = "b";', "-nostdlib")).findings}
-    assert failing >= {"build_id", "interpreter", "abi_tag", "soname", "flags", "strings", "segments", "symbol_bytes"}
-    assert rows(check("sections: {deny: .text}", drop_section_headers("app"))) == ["unknown app sections"]
+    failing = {
+        finding.check
+        for finding in check(rule, lib("a.so", 'char s[] = "b";', "-nostdlib")).findings
+    }
+    assert failing >= {
+        "build_id",
+        "interpreter",
+        "abi_tag",
+        "soname",
+        "flags",
+        "strings",
+        "segments",
+        "symbol_bytes",
+    }
+    assert rows(check("sections: {deny: .text}", drop_section_headers("app"))) == [
+        "unknown app sections"
+    ]
 
 
 def test_a_string_that_spans_two_chunks():
@@ -106,7 +129,11 @@ def test_a_string_that_spans_two_chunks():
 
 def test_a_check_that_makes_no_sense_is_counted_and_is_no_finding():
     report = check("runpath: {exactly: $ORIGIN}", obj("a.o"), lib("a.so", FUNCTION, ORIGIN))
-    assert (report.verdict, report.rules[0].files, report.rules[0].not_applicable) == ("pass", ("a.so",), 1)
+    assert (report.verdict, report.rules[0].files, report.rules[0].not_applicable) == (
+        "pass",
+        ("a.so",),
+        1,
+    )
 
 
 def test_bundled_by_file_name_link_name_and_soname():
@@ -116,11 +143,17 @@ def test_bundled_by_file_name_link_name_and_soname():
     os.symlink("/nowhere", "d/libcuda.so.2")
     lib("d/libcudart.so.13")
     exe("d/libcuda.so.3")
-    expected = ["libcuda-984fdb42.so.570.133.07", "libcuda.so", "libcuda.so.2", "libcuda.so.3", "libdriver.so"]
-    assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
-    assert subjects(check("bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}", "d")) == [
-        "libcuda.so.2"
+    expected = [
+        "libcuda-984fdb42.so.570.133.07",
+        "libcuda.so",
+        "libcuda.so.2",
+        "libcuda.so.3",
+        "libdriver.so",
     ]
+    assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
+    assert subjects(
+        check("bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}", "d")
+    ) == ["libcuda.so.2"]
 
 
 @pytest.mark.parametrize("pack", [lambda: "d", lambda: zip_of("d.zip", "d")])

@@ -20,7 +20,9 @@ from tests.fixtures.workspace import (
 
 
 def loads(path):
-    return not run(sys.executable, "-c", f"import ctypes; ctypes.CDLL('./{path}')", check=False).returncode
+    return not run(
+        sys.executable, "-c", f"import ctypes; ctypes.CDLL('./{path}')", check=False
+    ).returncode
 
 
 @pytest.mark.parametrize("which", [0, -1])
@@ -28,7 +30,11 @@ def test_a_segment_whose_offset_and_address_disagree(which):
     data = lib("a.so").read_bytes()
     assert loads("a.so") and subjects(check("loadable: true", "a.so")) == []
     rows = [at for at in range(64, 64 + 56 * data[56], 56) if data[at : at + 4] == b"\1\0\0\0"]
-    poke("a.so", rows[which] + 8, struct.pack("<Q", struct.unpack_from("<Q", data, rows[which] + 8)[0] + 16))
+    poke(
+        "a.so",
+        rows[which] + 8,
+        struct.pack("<Q", struct.unpack_from("<Q", data, rows[which] + 8)[0] + 16),
+    )
     assert not loads("a.so") and subjects(check("loadable: true", "a.so")) == ["alignment"]
 
 
@@ -40,16 +46,22 @@ def test_a_version_needed_from_a_library_that_is_not():
 
 
 def test_page_sizes():
-    paths = [lib(f"{size}.so", FUNCTION, f"-Wl,-z,max-page-size={size}") for size in (4096, 16384, 65536)]
+    paths = [
+        lib(f"{size}.so", FUNCTION, f"-Wl,-z,max-page-size={size}") for size in (4096, 16384, 65536)
+    ]
     failing = [
-        [f.file for f in check(f"loadable: {{page_size: {size}}}", *paths).findings] for size in ("16KiB", "64KiB")
+        [f.file for f in check(f"loadable: {{page_size: {size}}}", *paths).findings]
+        for size in ("16KiB", "64KiB")
     ]
     assert failing == [["4096.so"], ["16384.so", "4096.so"]]
 
 
 def test_isa_level():
     lib("a.so", FUNCTION, "-Wl,-z,x86-64-v3", cc=compiler("x86_64"))
-    assert [subjects(check(f"loadable: {{max_isa: x86-64-v{n}}}", "a.so")) for n in (2, 3)] == [["isa"], []]
+    assert [subjects(check(f"loadable: {{max_isa: x86-64-v{n}}}", "a.so")) for n in (2, 3)] == [
+        ["isa"],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64", "i686", "s390x"])
@@ -57,6 +69,10 @@ def test_static_tls(machine):
     own = "__thread char b[65536]; char *g(void) { return b; }"
     theirs = 'extern __thread int e __attribute__((tls_model("initial-exec"))); int h(void) { return e; }'
     cc, rule = compiler(machine), "loadable: {max_static_tls: 1KiB}"
-    assert subjects(check(rule, lib("ie.so", own, "-ftls-model=initial-exec", cc=cc))) == ["static_tls"]
-    assert subjects(check(rule, lib("gd.so", own, cc=cc), lib("other.so", own + theirs, cc=cc))) == []
+    assert subjects(check(rule, lib("ie.so", own, "-ftls-model=initial-exec", cc=cc))) == [
+        "static_tls"
+    ]
+    assert (
+        subjects(check(rule, lib("gd.so", own, cc=cc), lib("other.so", own + theirs, cc=cc))) == []
+    )
     assert cc != "gcc" or (loads("gd.so") and not loads("ie.so"))

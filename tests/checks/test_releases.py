@@ -33,19 +33,30 @@ PLATFORM = "platform: true"
 def needing(out, library, *versions, flags=()):
     functions = {version: [f"uses{number}"] for number, version in enumerate(versions)}
     stand_in = versioned_lib(f"sdk/{library}", functions)
-    return lib(out, calling(*(names[0] for names in functions.values())), "-nostdlib", stand_in, *flags)
+    return lib(
+        out, calling(*(names[0] for names in functions.values())), "-nostdlib", stand_in, *flags
+    )
 
 
 def test_versions():
     needing(
-        "a.so", "libc.so.6", "GLIBC_2.9", "GLIBC_2.28", "GLIBC_2.34", "GLIBC_ABI_DT_RELR", "GLIBC_PRIVATE", "GLIBCXX_9"
+        "a.so",
+        "libc.so.6",
+        "GLIBC_2.9",
+        "GLIBC_2.28",
+        "GLIBC_2.34",
+        "GLIBC_ABI_DT_RELR",
+        "GLIBC_PRIVATE",
+        "GLIBCXX_9",
     )
     report = check("versions: {max: {GLIBC: 2.28}}", "a.so")
     assert (
         subjects(report) == ["GLIBC_2.34", "GLIBC_ABI_DT_RELR", "GLIBC_PRIVATE"]
         and "uses2" in report.findings[0].message
     )
-    assert subjects(check("versions: {max: {GLIBC: 2.36}, others: deny, except: '*PRIVATE'}", "a.so")) == ["GLIBCXX_9"]
+    assert subjects(
+        check("versions: {max: {GLIBC: 2.36}, others: deny, except: '*PRIVATE'}", "a.so")
+    ) == ["GLIBCXX_9"]
 
 
 def auditwheel_allows(path):
@@ -53,7 +64,10 @@ def auditwheel_allows(path):
     done = run(program("auditwheel"), "show", "--json", path, check=False)
     earned = json.loads(done.stdout or "{}").get("overall_tag", "linux_").split("_")
     claimed = [tag.split("_") for tag in path.stem.split("-")[-1].split(".") if tag[9] == "_"]
-    return all(earned[0] == tag[0] and int(earned[2]) <= int(tag[2]) and earned[3:] == tag[3:] for tag in claimed)
+    return all(
+        earned[0] == tag[0] and int(earned[2]) <= int(tag[2]) and earned[3:] == tag[3:]
+        for tag in claimed
+    )
 
 
 FAULTS = {
@@ -64,7 +78,9 @@ FAULTS = {
     "libgomp.so.1": lambda out: lib(out, FUNCTION, lib("sdk/libgomp.so.1")),
     "inflate_fast": lambda out: lib(out, calling("inflate_fast"), lib("sdk/libz.so.1")),
     "x86-64-v3": lambda out: (
-        lib(out, FUNCTION, "-Wl,-z,x86-64-v3") if MACHINE == "x86_64" else pytest.skip("x86-64 only")
+        lib(out, FUNCTION, "-Wl,-z,x86-64-v3")
+        if MACHINE == "x86_64"
+        else pytest.skip("x86-64 only")
     ),
     "s390x": lambda out: lib(out, cc=compiler("s390x")),
 }
@@ -93,7 +109,11 @@ def test_every_tag_in_the_name_and_the_wheel_file_counts():
 def test_a_tag_that_the_table_does_not_list():
     needing("d/a.so", "libc.so.6", "GLIBC_2.29", "GLIBC_2.30")
     needing("d/b.so", "libstdc++.so.6", "GLIBCXX_3.4.24", "GLIBCXX_3.4.26", "GLIBCXX_3.4.30")
-    expected = ["fail d/a.so GLIBC_2.30", "fail d/b.so GLIBCXX_3.4.30", "unknown d/b.so GLIBCXX_3.4.26"]
+    expected = [
+        "fail d/a.so GLIBC_2.30",
+        "fail d/b.so GLIBCXX_3.4.30",
+        "unknown d/b.so GLIBCXX_3.4.26",
+    ]
     assert rows(check("platform: {tag: manylinux_2_29}", "d")) == expected
 
 
@@ -105,31 +125,51 @@ def test_the_tag_table_is_what_its_script_generates():
 
 
 SOUND = [
-    *((name, "x86_64", "manylinux") for name in ("scipy==1.17.0", "numpy==2.2.6", "pillow==11.3.0", "lxml==6.0.0")),
+    *(
+        (name, "x86_64", "manylinux")
+        for name in ("scipy==1.17.0", "numpy==2.2.6", "pillow==11.3.0", "lxml==6.0.0")
+    ),
     *(
         (name, "x86_64", "manylinux")
         for name in ("cryptography==45.0.5", "h5py==3.14.0", "pyzmq==27.0.0", "ruff==0.12.0")
     ),
     ("psycopg2-binary==2.9.10", "x86_64", "manylinux"),
-    *((name, "x86_64", "musllinux") for name in ("numpy==2.2.6", "pillow==11.3.0", "cryptography==45.0.5")),
-    *((name, "aarch64", "manylinux") for name in ("numpy==2.2.6", "pillow==11.3.0", "pyzmq==27.0.0")),
+    *(
+        (name, "x86_64", "musllinux")
+        for name in ("numpy==2.2.6", "pillow==11.3.0", "cryptography==45.0.5")
+    ),
+    *(
+        (name, "aarch64", "manylinux")
+        for name in ("numpy==2.2.6", "pillow==11.3.0", "pyzmq==27.0.0")
+    ),
     ("pyzmq==27.0.0", "aarch64", "musllinux"),
-    *(("pydantic-core==2.33.2", machine, "manylinux") for machine in ("s390x", "armv7l", "ppc64le")),
+    *(
+        ("pydantic-core==2.33.2", machine, "manylinux")
+        for machine in ("s390x", "armv7l", "ppc64le")
+    ),
     ("markupsafe==3.0.2", "i686", "manylinux"),
 ]
-NEEDY = [(name, "x86_64", "manylinux") for name in ("apache-tvm==0.27.0.post1", "bitsandbytes==0.50.2")]
+NEEDY = [
+    (name, "x86_64", "manylinux") for name in ("apache-tvm==0.27.0.post1", "bitsandbytes==0.50.2")
+]
 
 
 @pytest.mark.parametrize("source", SOUND + NEEDY, ids="-".join)
 def test_published_wheels_agree_with_auditwheel(published, source):
     path = published(*source)
-    assert audit("wheel", path).verdict == check(PLATFORM, path).verdict == ("pass" if source in SOUND else "fail")
+    assert (
+        audit("wheel", path).verdict
+        == check(PLATFORM, path).verdict
+        == ("pass" if source in SOUND else "fail")
+    )
     assert auditwheel_allows(path) == (source in SOUND)
 
 
 def test_the_headline_rules_on_apache_tvm(published):
     with zipfile.ZipFile(published("apache-tvm==0.27.0.post1")) as archive:
-        paths = [archive.extract(name) for name in archive.namelist() if name.startswith("tvm/lib/lib")]
+        paths = [
+            archive.extract(name) for name in archive.namelist() if name.startswith("tvm/lib/lib")
+        ]
     report = binaudit.audit(paths, REPOSITORY / "policies/examples/headline.yaml")
     assert len(report.files) == 4 and subjects(report) == ["cudaMemcpyPeerAsync"]
 
@@ -149,7 +189,10 @@ def test_sizes():
     write("d/small.txt", "x" * 100)
     report = check("size: {max: 2MB}, bundle_size: {max: 1MiB}", "d")
     assert rows(report) == ["fail d size", "fail d/a.so size"]
-    assert "largest: a.so" in report.findings[0].message and "largest: .data" in report.findings[1].message
+    assert (
+        "largest: a.so" in report.findings[0].message
+        and "largest: .data" in report.findings[1].message
+    )
     assert rows(check("bundle_size: {max: 1MiB}", zip_of("d.zip", "d"))) == []
     assert rows(check("files: '*.txt', bundle_size: {max: 100}", "d")) == []
 
@@ -158,7 +201,9 @@ def test_bundle_size_counts_nested_ignored_and_linked_files():
     run("ar", "rc", write("d/x.txt", "").with_name("a.a"), obj("a.o"))
     assert subjects(check("files: '*.o', bundle_size: {max: 10}", "d")) == ["size"]
     write("d/big.bin", bytes(99_999))
-    assert subjects(audit("ignore: '*.bin'\nrules: [{id: r, bundle_size: {max: 50KB}}]", "d")) == ["size"]
+    assert subjects(audit("ignore: '*.bin'\nrules: [{id: r, bundle_size: {max: 50KB}}]", "d")) == [
+        "size"
+    ]
     os.symlink(lib("real/b.so").absolute(), write("links/x.txt", "").with_name("b.so"))
     assert subjects(check("bundle_size: {max: 1KiB}", "links/b.so")) == ["size"]
 
@@ -175,7 +220,9 @@ def test_each_wheel_answers_for_itself_and_for_each_of_its_names():
         made.rename("dist" / made)
     assert subjects(check(PLATFORM, zip_of("all.zip", "dist"))) == ["libq.so"]
     needing("c/x.so", "libc.so.6", "GLIBC_2.42")
-    os.link(wheel("c", f"manylinux_2_42_{MACHINE}"), f"demo-1.0-py3-none-manylinux_2_5_{MACHINE}.whl")
+    os.link(
+        wheel("c", f"manylinux_2_42_{MACHINE}"), f"demo-1.0-py3-none-manylinux_2_5_{MACHINE}.whl"
+    )
     assert check(PLATFORM, *Path().glob("demo*.whl")).exit_code != 0
 
 
@@ -183,5 +230,9 @@ def test_a_condition_on_a_bundle_check_holds_if_it_does_in_any_file():
     lib("gpu/a.so", FUNCTION, lib("sdk/libnccl.so.2"))
     lib("gpu/b.so")
     lib("cpu/a.so")
-    assert rows(check("when: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == ["fail gpu libnccl"]
-    assert rows(check("unless: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == ["fail cpu libnccl"]
+    assert rows(check("when: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == [
+        "fail gpu libnccl"
+    ]
+    assert rows(check("unless: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == [
+        "fail cpu libnccl"
+    ]

@@ -16,7 +16,17 @@ from binaudit.checks.registry import CHECKS
 from binaudit.cli import console
 from binaudit.report.explain import explain, topics
 from binaudit.report.formats import FORMATS
-from tests.fixtures.workspace import BINAUDIT, FUNCTION, ORIGIN, REPOSITORY, calling, cli, lib, run, write
+from tests.fixtures.workspace import (
+    BINAUDIT,
+    FUNCTION,
+    ORIGIN,
+    REPOSITORY,
+    calling,
+    cli,
+    lib,
+    run,
+    write,
+)
 
 COMMANDS = ["check", "inspect", "tree", "init", "diff", "validate", "explain", "schema"]
 SCHEMA = REPOSITORY / "docs/binaudit.schema.json"
@@ -24,7 +34,10 @@ SCHEMA = REPOSITORY / "docs/binaudit.schema.json"
 
 @pytest.fixture
 def build():
-    write("binaudit.yaml", "rules: [{id: r, exports: {deny: bad}}, {id: w, severity: warning, exports: {deny: meh}}]")
+    write(
+        "binaudit.yaml",
+        "rules: [{id: r, exports: {deny: bad}}, {id: w, severity: warning, exports: {deny: meh}}]",
+    )
     for name in ("good", "meh", "bad"):
         lib(f"{name}.so", f"int {name};")
 
@@ -56,19 +69,25 @@ def build():
 def test_exit_codes(build, arguments, status):
     before = {path: path.read_bytes() for path in Path().glob("?*.*")}
     done = cli("check", *arguments.split(), status=status)
-    assert (status != 2 or (done.stderr and not done.stdout)) and all(p.read_bytes() == b for p, b in before.items())
+    assert (status != 2 or (done.stderr and not done.stdout)) and all(
+        p.read_bytes() == b for p, b in before.items()
+    )
 
 
 def test_one_run_writes_every_format(build):
     reports = [f"--report={format}:out/{format}" for format in FORMATS]
     done = cli("check", "bad.so", *reports, status=1)
-    assert done.stdout == Path("out/text").read_text() and sorted(os.listdir("out")) == sorted(FORMATS)
+    assert done.stdout == Path("out/text").read_text() and sorted(os.listdir("out")) == sorted(
+        FORMATS
+    )
 
 
 def test_a_full_disk_keeps_the_old_report(build):
     write("out/r.json", "old")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))  # noqa: E731
-    done = cli("check", "good.so", "--report", "json:out/r.json", "-f", "json", status=3, preexec_fn=limit)
+    done = cli(
+        "check", "good.so", "--report", "json:out/r.json", "-f", "json", status=3, preexec_fn=limit
+    )
     assert json.loads(done.stdout)["verdict"] == "incomplete"
     assert os.listdir("out") == ["r.json"] and Path("out/r.json").read_text() == "old"
 
@@ -76,7 +95,9 @@ def test_a_full_disk_keeps_the_old_report(build):
 def test_a_closed_pipe(build):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*BINAUDIT, "check", "good.so"], stdout=writer, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(
+        [*BINAUDIT, "check", "good.so"], stdout=writer, stderr=subprocess.PIPE, text=True
+    )
     os.close(writer)
     assert done.returncode == 3 and "Broken pipe" in done.stderr and "Traceback" not in done.stderr
 
@@ -84,7 +105,11 @@ def test_a_closed_pipe(build):
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_on_a_terminal(build, environment, coloured):
     ours, theirs = pty.openpty()
-    subprocess.run([*BINAUDIT, "check", "bad.so"], stdout=theirs, env={**os.environ, "TERM": "xterm", **environment})
+    subprocess.run(
+        [*BINAUDIT, "check", "bad.so"],
+        stdout=theirs,
+        env={**os.environ, "TERM": "xterm", **environment},
+    )
     text = os.read(ours, 9999)
     assert b"FAILED" in text and (b"\x1b[" in text) == coloured
 
@@ -99,16 +124,21 @@ def test_the_progress_bar_appears_only_in_a_long_run(monkeypatch, capfd):
 
 
 def test_quiet_and_verbose(build):
-    quiet, usual, verbose = (cli("check", "meh.so", *flag, status=0).stdout for flag in (["-q"], [], ["-v"]))
+    quiet, usual, verbose = (
+        cli("check", "meh.so", *flag, status=0).stdout for flag in (["-q"], [], ["-v"])
+    )
     assert quiet.count("\n") == 1 and "warning[w]" in usual and "checked meh.so" in verbose
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--help", "--version", "check --help", "validate default", "explain gpu", "schema"]
+    "arguments",
+    ["--help", "--version", "check --help", "validate default", "explain gpu", "schema"],
 )
 def test_lief_is_not_imported_without_a_binary(arguments):
     imported = run(sys.executable, "-X", "importtime", *BINAUDIT[1:], *arguments.split()).stderr
-    assert "typer" in imported and not re.search(r"\| +(lief|numpy|capstone)$", imported, re.MULTILINE)
+    assert "typer" in imported and not re.search(
+        r"\| +(lief|numpy|capstone)$", imported, re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -117,13 +147,19 @@ def test_help_has_an_example(command):
 
 
 def test_shell_completion():
-    asked = {"_BINAUDIT_COMPLETE": "complete_bash", "COMP_WORDS": "binaudit check -p wh", "COMP_CWORD": "3"}
+    asked = {
+        "_BINAUDIT_COMPLETE": "complete_bash",
+        "COMP_WORDS": "binaudit check -p wh",
+        "COMP_CWORD": "3",
+    }
     assert cli(env={**os.environ, **asked}).stdout.split() == ["wheel"]
 
 
 def test_inspect():
     lib("liba.so.1", calling("cudaMalloc"), ORIGIN)
-    (file,) = json.loads(cli("inspect", "liba.so.1", "missing", "-f", "json", status=3).stdout)["files"]
+    (file,) = json.loads(cli("inspect", "liba.so.1", "missing", "-f", "json", status=3).stdout)[
+        "files"
+    ]
     assert (file["soname"], file["runpath"], file["interpreter"], file["kind"]) == (
         "liba.so.1",
         ["$ORIGIN"],
@@ -146,7 +182,8 @@ def test_explain_covers_every_option_and_its_examples_are_valid():
     for key, check in CHECKS.items():
         page = explain(key)
         assert all(
-            f"  {field.alias or name} " in page and field.description for name, field in check.model_fields.items()
+            f"  {field.alias or name} " in page and field.description
+            for name, field in check.model_fields.items()
         )
         example = page.split("Example\n")[1].split("\n\n")[0]
         assert binaudit.load_policy(write("p.yaml", example)).rules[0].checks[0].check.key == key
@@ -160,8 +197,15 @@ def test_the_committed_schema_is_current_and_fits_every_shipped_policy():
     validator = jsonschema.Draft202012Validator(schema)
     for path in (*REPOSITORY.glob("policies/**/*.yaml"), *REPOSITORY.glob("tests/gates/**/*.yaml")):
         validator.validate(yaml.load(path.read_text(), yaml.SafeLoader))
-    assert validator.is_valid(yaml.safe_load("rules: {id: a, severity: off, size: {max: $(n)}, resolves: true}"))
-    for rule in ("imprts: {deny: x}", "calls: {allow: x}", "severity: fatal", "when: {knd: library}"):
+    assert validator.is_valid(
+        yaml.safe_load("rules: {id: a, severity: off, size: {max: $(n)}, resolves: true}")
+    )
+    for rule in (
+        "imprts: {deny: x}",
+        "calls: {allow: x}",
+        "severity: fatal",
+        "when: {knd: library}",
+    ):
         assert not validator.is_valid(yaml.safe_load(f"rules: [{{id: a, {rule}}}]"))
 
 

@@ -19,7 +19,10 @@ from tests.fixtures.workspace import (
 )
 
 RULE = "calls: {deny: 'cu*Peer*'}"
-RUNTIME = defining("cudaMalloc") + "int cudaMemcpyPeer(int n) { return n > 1 ? n * cudaMemcpyPeer(n - 1) + 1 : 7; }"
+RUNTIME = (
+    defining("cudaMalloc")
+    + "int cudaMemcpyPeer(int n) { return n > 1 ? n * cudaMemcpyPeer(n - 1) + 1 : 7; }"
+)
 DECLARED = "int cudaMemcpyPeer(int);"
 USES = {
     "call": "int caller(void) { return cudaMemcpyPeer(2) + 1; }",
@@ -51,7 +54,12 @@ def link(how, out, source, cc):
 @pytest.mark.parametrize("how", LINKS)
 def test_every_kind_of_use_is_found_and_mere_presence_is_not(machine, how):
     for name, use in USES.items():
-        link(how, f"d/{name}" if how != "object" else write(f"d/{name}", ""), DECLARED + use, compiler(machine))
+        link(
+            how,
+            f"d/{name}" if how != "object" else write(f"d/{name}", ""),
+            DECLARED + use,
+            compiler(machine),
+        )
     link(how, "d/clean", calling("cudaMalloc"), compiler(machine))
     report = check(RULE, "d")
     assert rows(report) == sorted(f"fail d/{name} cudaMemcpyPeer" for name in USES)
@@ -62,16 +70,26 @@ def test_every_kind_of_use_is_found_and_mere_presence_is_not(machine, how):
 @pytest.mark.parametrize("build", [lib, obj])
 def test_a_neighbouring_local_function_and_its_clones(machine, build):
     source = "static __attribute__((noinline)) int cuCtxPeer(int n, int unused) { return n * 3; }"
-    build("a", source + "int caller(int n) { return cuCtxPeer(n, 1); }", "-O2", cc=compiler(machine))
+    build(
+        "a", source + "int caller(int n) { return cuCtxPeer(n, 1); }", "-O2", cc=compiler(machine)
+    )
     assert rows(check(RULE, "a")) == ["fail a cuCtxPeer"]
 
 
-@pytest.mark.parametrize("flags", [["-mcmodel=large"], ["-fcf-protection=full", "-Wl,-z,ibtplt"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["-mcmodel=large"], ["-fcf-protection=full", "-Wl,-z,ibtplt"]], ids=str
+)
 @pytest.mark.parametrize("visibility", ["hidden", "default"])
 def test_other_x86_code_models(flags, visibility):
     cc = compiler("x86_64")
     runtime = obj("runtime.o", defining("cudaMemcpyPeer"), cc=cc)
-    lib("a.so", f'__attribute__((visibility("{visibility}"))) {DECLARED} {USES["call"]}', runtime, *flags, cc=cc)
+    lib(
+        "a.so",
+        f'__attribute__((visibility("{visibility}"))) {DECLARED} {USES["call"]}',
+        runtime,
+        *flags,
+        cc=cc,
+    )
     (finding,) = check(RULE, "a.so").findings
     assert finding.status == "fail" and "caller" in finding.detail
 
@@ -108,9 +126,15 @@ def test_an_import_names_its_caller_even_without_section_headers():
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_a_name_held_as_a_string_is_unknown_even_as_a_merged_tail(machine):
     longer = 'const char *message(void) { return "cannot find cuCtxPeer"; }'
-    for name, source in {"whole": LOOKUP % "cuCtxPeer", "tail": longer + LOOKUP % "cuCtxPeer", "prose": longer}.items():
+    for name, source in {
+        "whole": LOOKUP % "cuCtxPeer",
+        "tail": longer + LOOKUP % "cuCtxPeer",
+        "prose": longer,
+    }.items():
         lib(f"d/{name}", source, "-O2", cc=compiler(machine))
-    assert machine == "aarch64" or b"\0cuCtxPeer\0" not in Path("d/tail").read_bytes()  # there, strings are aligned
+    assert (
+        machine == "aarch64" or b"\0cuCtxPeer\0" not in Path("d/tail").read_bytes()
+    )  # there, strings are aligned
     assert rows(check(RULE, "d")) == ["unknown d/tail cuCtxPeer", "unknown d/whole cuCtxPeer"]
 
 
@@ -137,7 +161,9 @@ def test_a_rust_string_has_no_end_mark(pattern):
 
 
 def test_a_static_runtime_excuses_a_string_only_while_nothing_else_uses_it():
-    runtime = obj("runtime.o", (LOOKUP % "cuCtxPeer").replace("finder", "libcudart_static_1"), "-O2")
+    runtime = obj(
+        "runtime.o", (LOOKUP % "cuCtxPeer").replace("finder", "libcudart_static_1"), "-O2"
+    )
     lib("d/clean", MAIN, runtime)
     lib("d/lookup", LOOKUP % "cuCtxPeer", "-O2", runtime)
     assert rows(check(RULE, "d")) == ["unknown d/lookup cuCtxPeer"]
@@ -154,14 +180,24 @@ def test_code_that_cannot_be_read_is_unknown():
 
 
 def test_code_at_kernel_addresses_is_unknown():
-    flags = "-static", "-nostdlib", "-fPIC", "-Wl,-Ttext-segment=0xffffffff81000000", "-fvisibility=hidden"
+    flags = (
+        "-static",
+        "-nostdlib",
+        "-fPIC",
+        "-Wl,-Ttext-segment=0xffffffff81000000",
+        "-fvisibility=hidden",
+    )
     exe("app", "void _start(void) {}" + RUNTIME, *flags)
     assert "unknown app cudaMemcpyPeer" in rows(check(RULE, "app"))
 
 
 def test_require_and_conditions():
-    lib("a.so", calling("used"), obj("runtime.o", defining("used", "unused"), "-fvisibility=hidden"))
-    assert rows(check("when: {calls: used}, calls: {require: [used, unused]}", "a.so")) == ["fail a.so unused"]
+    lib(
+        "a.so", calling("used"), obj("runtime.o", defining("used", "unused"), "-fvisibility=hidden")
+    )
+    assert rows(check("when: {calls: used}, calls: {require: [used, unused]}", "a.so")) == [
+        "fail a.so unused"
+    ]
 
 
 def test_imports_points_to_calls():
@@ -175,11 +211,17 @@ def test_a_call_that_glibc_renamed_gets_a_notice(subject):
     source = '#include <stdio.h>\nint f(int n) { char b[9]; sprintf(b, "%d", n); return puts(b); }'
     lib("a.so", source, "-O2", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2")
     (notice,) = check(f"{subject}: {{deny: sprintf}}", "a.so").notices
-    assert "__sprintf_chk" in notice.message and not check(f"{subject}: {{deny: '*sprintf*'}}", "a.so").notices
+    assert (
+        "__sprintf_chk" in notice.message
+        and not check(f"{subject}: {{deny: '*sprintf*'}}", "a.so").notices
+    )
 
 
 def test_the_real_static_cuda_runtime():
-    write("k.cu", "__global__ void k() {} int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }")
+    write(
+        "k.cu",
+        "__global__ void k() {} int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }",
+    )
     for name, call in {"guilty": "cudaDeviceDisablePeerAccess(1)", "clean": ""}.items():
         nvcc = Path(program("nvcc"))
         run(nvcc, f"-L{nvcc.parents[1]}/lib", "-arch=sm_86", f"-DCALL={call}", "k.cu", "-o", name)

@@ -7,10 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from binaudit.base.errors import BinauditError
+from binaudit.errors import BinauditError
 from tests.fixtures import parsers
 from tests.fixtures.witness import section_range
-from tests.fixtures.workspace import calling, causes, check, drop_section_headers, lib, obj, poke, run, subjects, write
+from tests.fixtures.workspace import (
+    calling,
+    causes,
+    check,
+    drop_section_headers,
+    lib,
+    obj,
+    poke,
+    run,
+    subjects,
+    write,
+)
 
 RULE = "imports: {deny: 'cuda*Peer*'}"
 SMALL = "-Wl,-z,noseparate-code,-z,max-page-size=4096,-z,norelro"
@@ -35,7 +46,9 @@ def test_seeded_corruptions_of_headers_and_tables():
     data = lib("whole", calling("cudaMemcpyPeer"), SMALL, "-s", "-lm").read_bytes()
     symbols, strings = section_range("whole", ".dynsym"), section_range("whole", ".dynstr")
     listing = run("readelf", "-W", "--dyn-syms", "whole").stdout.splitlines()
-    entry = symbols.start + 24 * next(int(row.split(":")[0]) for row in listing if row.endswith(" cudaMemcpyPeer"))
+    entry = symbols.start + 24 * next(
+        int(row.split(":")[0]) for row in listing if row.endswith(" cudaMemcpyPeer")
+    )
     name = data.index(b"cudaMemcpyPeer", strings.start)
     own = {*range(entry, entry + 8), *range(name, name + 15)}
     tables = [range(section_range("whole", ".text").start), section_range("whole", ".dynamic")]
@@ -45,19 +58,24 @@ def test_seeded_corruptions_of_headers_and_tables():
     for number in range(4000):
         changed = bytearray(data)
         for place in choose.sample(places, choose.choice([1, 1, 2, 4])):
-            changed[place] = choose.choice([0, 0xFF, choose.randrange(256), changed[place] ^ 1 << choose.randrange(8)])
+            changed[place] = choose.choice(
+                [0, 0xFF, choose.randrange(256), changed[place] ^ 1 << choose.randrange(8)]
+            )
         write(f"d/{number}.so", changed)
     assert unnoticed(check(RULE, "d")) == []
 
 
 @pytest.mark.parametrize(
-    ("offset", "value"), [(0, b"\0"), (4, b"\7"), (16, b"\4"), (16, b"\1"), (18, b"\xbe"), (56, b"\0")]
+    ("offset", "value"),
+    [(0, b"\0"), (4, b"\7"), (16, b"\4"), (16, b"\1"), (18, b"\xbe"), (56, b"\0")],
 )
 def test_a_header_field_cannot_turn_a_library_into_something_unchecked(offset, value):
     poke(lib("d/a.so", calling("cudaMemcpyPeer")), offset, value)
     lib("d/good.so", calling("cudaMemcpyPeer"))
     report = check(RULE, "d")
-    assert "damaged" in causes(report)["d/a.so"] and [finding.file for finding in report.findings] == ["d/good.so"]
+    assert "damaged" in causes(report)["d/a.so"] and [
+        finding.file for finding in report.findings
+    ] == ["d/good.so"]
 
 
 def test_a_shortened_section_header_hides_no_symbol():
@@ -75,7 +93,9 @@ def test_our_parsers_refuse_mutated_input_cleanly(target):
     for _ in range(600):
         data = bytearray(choose.choice(seeds))
         for _ in range(choose.choice([1, 3])):
-            data[int(choose.random() ** 3 * len(data))] = choose.choice([0, 0xFF, 0x7F, choose.randrange(256)])
+            data[int(choose.random() ** 3 * len(data))] = choose.choice(
+                [0, 0xFF, 0x7F, choose.randrange(256)]
+            )
         with contextlib.suppress(BinauditError):
             parse(bytes(data))
             accepted += 1

@@ -6,8 +6,28 @@ import pytest
 
 import binaudit
 from binaudit.checks.runs_on import runs
-from tests.fixtures.devices import DEVICE, compressed_bundle, cuda_code, embedding, fat_binary, hip_code, offload_bundle
-from tests.fixtures.workspace import MAIN, check, cli, drop_section_headers, exe, lib, obj, program, rows, run, subjects
+from tests.fixtures.devices import (
+    DEVICE,
+    compressed_bundle,
+    cuda_code,
+    embedding,
+    fat_binary,
+    hip_code,
+    offload_bundle,
+)
+from tests.fixtures.workspace import (
+    MAIN,
+    check,
+    cli,
+    drop_section_headers,
+    exe,
+    lib,
+    obj,
+    program,
+    rows,
+    run,
+    subjects,
+)
 
 MIXED = ["compute_120", "lto_80", "sm_86", "sm_90a", "sm_100f"]
 
@@ -34,7 +54,9 @@ def test_stand_alone_device_files(name, expected):
 @pytest.mark.parametrize("build", [lib, exe, obj])
 def test_embedded_code_without_the_link_step_s_stub(build):
     stubs = fat_binary("sm_75", cubin="empty.cubin"), fat_binary()
-    build("a", MAIN + embedding(*stubs, (DEVICE / "mixed.fatbin").read_bytes(), fat_binary("sm_86")))
+    build(
+        "a", MAIN + embedding(*stubs, (DEVICE / "mixed.fatbin").read_bytes(), fat_binary("sm_86"))
+    )
     assert targets("a") == dict.fromkeys(MIXED, 1) | {"sm_86": 2}
     assert re.search(r"sm_86 +2 +3.8 KiB", cli("inspect", "a", status=0).stdout)
 
@@ -74,7 +96,10 @@ def test_code_that_cannot_be_read_is_unknown(section, blob):
 
 
 def test_without_section_headers_only_a_file_with_no_trace_of_device_code_passes():
-    paths = drop_section_headers(lib("gpu.so", cuda_code("sm_70"))), drop_section_headers(lib("cpu.so"))
+    paths = (
+        drop_section_headers(lib("gpu.so", cuda_code("sm_70"))),
+        drop_section_headers(lib("cpu.so")),
+    )
     assert rows(check("gpu: {deny: sm_70}", *paths)) == ["unknown gpu.so gpu"]
 
 
@@ -100,7 +125,10 @@ def test_what_runs_where(target, yes, no):
 def test_runs_on_counts_fat_binaries_and_names_the_flag():
     lib("a.so", embedding(fat_binary("sm_80", "sm_90"), *3 * [fat_binary("sm_80")]))
     (finding,) = check("runs_on: {gpus: [sm_86, sm_90]}", "a.so").findings
-    assert "3 of 4 fat binaries" in finding.message and "-gencode arch=compute_90,code=sm_90" in finding.message
+    assert (
+        "3 of 4 fat binaries" in finding.message
+        and "-gencode arch=compute_90,code=sm_90" in finding.message
+    )
     assert subjects(check("runs_on: {gpus: sm_90, min_share: 0.25}", "a.so")) == []
 
 
@@ -113,7 +141,10 @@ def test_runs_on_judges_each_vendor_by_its_own_files():
 
 @pytest.mark.parametrize(
     ("requirement", "member"),
-    [("bitsandbytes==0.50.2", r"_cuda1(18|30)\.so$"), ("torch==2.14.1", r"lib(torch_cuda|torch_cuda_linalg)\.so$")],
+    [
+        ("bitsandbytes==0.50.2", r"_cuda1(18|30)\.so$"),
+        ("torch==2.14.1", r"lib(torch_cuda|torch_cuda_linalg)\.so$"),
+    ],
 )
 def test_published_libraries_agree_with_cuobjdump(published, requirement, member):
     cuobjdump = program("cuobjdump")

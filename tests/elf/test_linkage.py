@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import binaudit
+from binaudit.commands.inspection import survey
 from binaudit.engine.session import Settings
-from binaudit.engine.survey import survey
 from tests.fixtures.witness import our_linkage, readelf_linkage, section_range
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -40,21 +40,33 @@ static int local(void) { return puts(""); } int ours(void) { return their_tls + 
 
 def test_imports_and_exports_of_every_type():
     lib("a.so", MIXED + calling("their_untyped"))
-    cxx_lib("b.so", "inline int &one() { static int our_unique; return our_unique; } int &use() { return one(); }")
+    cxx_lib(
+        "b.so",
+        "inline int &one() { static int our_unique; return our_unique; } int &use() { return one(); }",
+    )
     assert subjects(check("imports: {deny: their_*}", "a.so")) == [
         "their_data",
         "their_tls",
         "their_untyped",
         "their_weak",
     ]
-    assert subjects(check("exports: {deny: [our*, hidden, kept, local]}", "a.so")) == ["kept", "our_tls", "ours"]
+    assert subjects(check("exports: {deny: [our*, hidden, kept, local]}", "a.so")) == [
+        "kept",
+        "our_tls",
+        "ours",
+    ]
     assert subjects(check("exports: {deny: '*our_unique', binding: [unique, weak]}", "b.so")) == [
         "_ZZ3onevE10our_unique"
     ]
 
 
 def test_an_import_whose_address_is_taken_has_a_value():
-    exe("app", "int puts(); int (*volatile p)(); int main(void) { p = puts; return 0; }", "-fno-pie", "-no-pie")
+    exe(
+        "app",
+        "int puts(); int (*volatile p)(); int main(void) { p = puts; return 0; }",
+        "-fno-pie",
+        "-no-pie",
+    )
     assert subjects(check("imports: {deny: puts}", "app")) == ["puts"]
 
 
@@ -69,15 +81,25 @@ def test_a_file_cut_in_half_is_an_error():
 def test_without_section_headers_every_symbol_is_counted(style, exported):
     source = '__attribute__((visibility("hidden"))) int uses_bad(void);' + calling("bad")
     source += "".join(f"int v{number};" for number in range(exported))
-    expected = readelf_linkage(lib("a.so", source, f"-Wl,--hash-style={style}", "-Wl,-u,unreferenced"))
+    expected = readelf_linkage(
+        lib("a.so", source, f"-Wl,--hash-style={style}", "-Wl,-u,unreferenced")
+    )
     assert our_linkage(binaudit.inspect(drop_section_headers("a.so"))[0]) == expected
     assert "bad" in expected[0] and len(expected[1]) == exported
 
 
 def test_more_symbols_than_lief_reads_at_once():
-    run("as", "-o", "big.o", input="".join(f"s{n}: .byte 0\n" for n in range(1_050_000)) + "last: .byte 0\n")
+    run(
+        "as",
+        "-o",
+        "big.o",
+        input="".join(f"s{n}: .byte 0\n" for n in range(1_050_000)) + "last: .byte 0\n",
+    )
     report = check("symbols: {deny: 're:^last$', count: {max: 0, of: s104*}}", "big.o")
-    assert [(finding.subject, finding.value) for finding in report.findings] == [("last", None), ("count", 11111)]
+    assert [(finding.subject, finding.value) for finding in report.findings] == [
+        ("last", None),
+        ("count", 11111),
+    ]
 
 
 def test_more_dynamic_entries_than_lief_reads():
@@ -87,14 +109,21 @@ def test_more_dynamic_entries_than_lief_reads():
 
 
 def test_a_name_that_cannot_be_read_does_not_end_the_table_quietly():
-    poke("a.so", section_range(lib("a.so", calling("bad")), ".dynsym").start + 24, b"\xff\xff\xff\x7f")
+    poke(
+        "a.so",
+        section_range(lib("a.so", calling("bad")), ".dynsym").start + 24,
+        b"\xff\xff\xff\x7f",
+    )
     assert "outside its string table" in causes(check("needed: {deny: libx}", "a.so"))["a.so"]
 
 
 def test_more_sections_than_the_header_can_count():
     sections = "".join(f'.section .text.{n},"ax"\n.byte 0\n' for n in range(66_000))
     run("as", "-o", "a.o", input=sections + ".globl last\nlast: .byte 0\n")
-    assert subjects(check("sections: {deny: .text.65999}, exports: {deny: last}", "a.o")) == [".text.65999", "last"]
+    assert subjects(check("sections: {deny: .text.65999}, exports: {deny: last}", "a.o")) == [
+        ".text.65999",
+        "last",
+    ]
 
 
 def test_tables_beyond_four_gigabytes():
@@ -102,7 +131,9 @@ def test_tables_beyond_four_gigabytes():
     table = int.from_bytes(data[40:48], "little")
     poke("a.so", 5 << 30, data[table:])  # a hole, so it takes no room
     poke("a.so", 40, (5 << 30).to_bytes(8, "little"))
-    assert subjects(check("imports: {deny: bad}, sections: {deny: .text}, size: {max: 4GiB}", "a.so")) == [
+    assert subjects(
+        check("imports: {deny: bad}, sections: {deny: .text}, size: {max: 4GiB}", "a.so")
+    ) == [
         ".text",
         "bad",
         "size",
@@ -114,10 +145,23 @@ def test_tables_beyond_four_gigabytes():
 def test_every_class_and_byte_order(machine, edit):
     cc = compiler(machine)
     lib("a.so", MIXED, ORIGIN, "-lm", *(["-s"] if edit == "strip" else []), cc=cc)
-    exe("app", "extern char **environ; int main(void) { return !environ; }", "-fno-pie", "-no-pie", cc=cc)
+    exe(
+        "app",
+        "extern char **environ; int main(void) { return !environ; }",
+        "-fno-pie",
+        "-no-pie",
+        cc=cc,
+    )
     for path in ("a.so", "app"):
         if edit == "patchelf":
-            run(program("patchelf"), "--add-needed", "libadded.so", "--set-rpath", "$ORIGIN/" + "x" * 500, path)
+            run(
+                program("patchelf"),
+                "--add-needed",
+                "libadded.so",
+                "--set-rpath",
+                "$ORIGIN/" + "x" * 500,
+                path,
+            )
         expected = readelf_linkage(path)
         (facts,) = binaudit.inspect(drop_section_headers(path) if edit == "no sections" else path)
         assert (facts.machine, our_linkage(facts)) == (machine, expected)
@@ -126,7 +170,9 @@ def test_every_class_and_byte_order(machine, edit):
 
 def test_an_object_file_links_by_its_symbol_table():
     obj("a.o", MIXED)
-    assert subjects(check("imports: {deny: puts}, exports: {deny: [ours, hidden, local]}", "a.o")) == ["ours", "puts"]
+    assert subjects(
+        check("imports: {deny: puts}, exports: {deny: [ours, hidden, local]}", "a.o")
+    ) == ["ours", "puts"]
 
 
 def test_link_time_bytecode_hides_its_imports():
@@ -154,7 +200,11 @@ def test_locals_that_the_linker_discarded(linker, flag):
 
 @pytest.mark.parametrize(("strip", "expected"), [("-x", 1), ("--strip-unneeded", 1), ("-g", 0)])
 def test_an_object_file_that_was_thinned(strip, expected):
-    run("strip", strip, obj("a.o", "static int secret(void) { return 1; } int f(void) { return secret(); }"))
+    run(
+        "strip",
+        strip,
+        obj("a.o", "static int secret(void) { return 1; } int f(void) { return secret(); }"),
+    )
     assert rows(check("symbols: {deny: other}", "a.o")) == ["unknown a.o symbols"] * expected
 
 
@@ -173,19 +223,26 @@ def test_kinds():
     run("objcopy", "--only-keep-debug", "d/executable", "d/debug")
     exe("d/static-executable", "void _start(void) {}", "-static", "-nostdlib")
     kinds = {Path(file.path).name: file.kind for file in binaudit.inspect("d")}
-    assert kinds == {name: name.removeprefix("runnable-") for name in os.listdir("d")} and len(kinds) == 6
+    assert (
+        kinds == {name: name.removeprefix("runnable-") for name in os.listdir("d")}
+        and len(kinds) == 6
+    )
 
 
 def test_this_machine_s_own_files_agree_with_readelf():
     """One in 25; all of them with BINAUDIT_TEST_SYSTEM=1."""
-    tops = [Path(top) for top in ("/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/bin", "/usr/sbin")]
+    tops = [
+        Path(top) for top in ("/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/bin", "/usr/sbin")
+    ]
     paths = []
     for path in sorted(p for top in tops if not top.is_symlink() for p in top.rglob("*")):
         if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK):
             with path.open("rb") as file:
                 paths += [str(path)] if file.read(4) == b"\x7fELF" else []
     found = survey(paths if os.environ.get("BINAUDIT_TEST_SYSTEM") else paths[::25], Settings())
-    linked = [file for file in found.files if file.kind in ("library", "executable", "static-executable")]
+    linked = [
+        file for file in found.files if file.kind in ("library", "executable", "static-executable")
+    ]
     print(f"{len(linked)} linked files of {len(found.files)}")
     assert linked and not found.errors
     assert [file.path for file in linked if our_linkage(file) != readelf_linkage(file.path)] == []

@@ -57,7 +57,9 @@ def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, c
 def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
     lib("a.so")
     real = session.Session.read
-    monkeypatch.setattr(session.Session, "read", lambda *a: lib("new", "int g;").rename("a.so") and real(*a))
+    monkeypatch.setattr(
+        session.Session, "read", lambda *a: lib("new", "int g;").rename("a.so") and real(*a)
+    )
     assert "changed" in causes(check(RULE, "a.so"))["a.so"]
 
 
@@ -77,7 +79,9 @@ def test_the_report_is_the_same_for_any_number_of_jobs():
     assert len({binaudit.render(check(RULE, "d", jobs=jobs), "json") for jobs in (1, 2, 7)}) == 1
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)]
+)
 def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
     lib("t/a.so")
     os.mkdir("tmp")
@@ -88,7 +92,9 @@ def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
     )
     command = [sys.executable, "-c", stalled, "check", tar_of("a.tgz", "t"), "-o", "report.txt"]
     environment = {**os.environ, "TMPDIR": os.path.abspath("tmp")}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, start_new_session=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, start_new_session=True
+    ) as process:
         while not (os.path.exists("pid") and Path("pid").read_text().endswith("\n")):
             assert process.poll() is None
             time.sleep(0.05)

@@ -25,7 +25,15 @@ from tests.fixtures.workspace import (
 START = "void _start(void) {}"
 PIE = ("-fPIE", "-pie")
 BARE = ("-nostdlib", "-fno-builtin", "-fno-stack-protector")
-E_MACHINE = {"x86_64": 62, "aarch64": 183, "ppc64le": 21, "riscv64": 243, "loongarch64": 258, "armv7l": 40, "ppc64": 21}
+E_MACHINE = {
+    "x86_64": 62,
+    "aarch64": 183,
+    "ppc64le": 21,
+    "riscv64": 243,
+    "loongarch64": 258,
+    "armv7l": 40,
+    "ppc64": 21,
+}
 
 
 def relabel(path, machine):
@@ -43,11 +51,15 @@ def stubs(*names, flags=()):
 def needing(*versions):
     """The source and the library that make a file need just these symbol versions."""
     functions = {version: [f"from_{number}"] for number, version in enumerate(versions)}
-    return calling(*(names[0] for names in functions.values())), versioned_lib("stubs/libc.so.6", functions)
+    return calling(*(names[0] for names in functions.values())), versioned_lib(
+        "stubs/libc.so.6", functions
+    )
 
 
 def in_section(name, flags, content):
-    return rf'__asm__(".pushsection {name},{flags}\n.balign 8\n{content}\n.popsection");'.replace("'", r"\"")
+    return rf'__asm__(".pushsection {name},{flags}\n.balign 8\n{content}\n.popsection");'.replace(
+        "'", r"\""
+    )
 
 
 BITCOIN_ABIS = {
@@ -60,31 +72,57 @@ BITCOIN_ABIS = {
 }
 
 
-def bitcoin_symbols(machine=MACHINE, loader=None, kernel=None, version="GLIBC_2.27", needs="libm.so.6", flag="-O0"):
+def bitcoin_symbols(
+    machine=MACHINE, loader=None, kernel=None, version="GLIBC_2.27", needs="libm.so.6", flag="-O0"
+):
     usual_loader, usual_kernel = BITCOIN_ABIS.get(machine, BITCOIN_ABIS[MACHINE])
     note = rf".long 4,16,1\n.asciz 'GNU'\n.long 0,{kernel or usual_kernel}"
     source = START + in_section(".note.ABI-tag", "'a',%note", note).replace("balign 8", "balign 4")
     flags = (*BARE, *PIE, flag, f"-Wl,--dynamic-linker,{loader or usual_loader}")
-    if alike := {"armv7l": "i686", "ppc64": "s390x"}.get(machine):  # the same word size and byte order
+    if alike := {"armv7l": "i686", "ppc64": "s390x"}.get(
+        machine
+    ):  # the same word size and byte order
         return relabel(exe("bitcoind", source, *flags, cc=compiler(alike)), machine)
     calls, libc = needing(version)
     return relabel(exe("bitcoind", source + calls, *flags, libc, *stubs(needs)), machine)
 
 
-def bitcoin_security(machine=MACHINE, calls=("__stack_chk_fail", "__memcpy_chk"), main="f30f1efa", extra="", flags=()):
+def bitcoin_security(
+    machine=MACHINE, calls=("__stack_chk_fail", "__memcpy_chk"), main="f30f1efa", extra="", flags=()
+):
     code = ",".join(map(str, bytes.fromhex(main)))
-    source = in_section(".text", "'ax'", rf".globl main\n.type main,%function\nmain: .byte {code}\n.size main,4")
-    libc = versioned_lib("stubs/libc.so.6", {"GLIBC_2.17": calls})
-    linking = (*(() if "-no-pie" in flags else PIE), "-Wl,-z,relro,-z,now,-z,separate-code,-z,noexecstack", *flags)
-    return relabel(exe("bitcoind", START + source + calling(*calls) + extra, *BARE, *linking, libc), machine)
-
-
-def pytorch(functions=100, extra="", c10="cpuinfo_initialize", uses="cpuinfo_initialize", cuda="f", machine=MACHINE):
-    source = (
-        "namespace std { template<class> class list; inline namespace __cxx11 { template<class> class basic_string; } }"
+    source = in_section(
+        ".text", "'ax'", rf".globl main\n.type main,%function\nmain: .byte {code}\n.size main,4"
     )
-    source += "".join(f"namespace at {{ void f{n}(std::basic_string<char>&) {{}} }}" for n in range(functions))
-    relabel(cxx_lib("torch/lib/libtorch_cpu.so", f'{source} extern "C" {{ {calling(uses)} }} {extra}', *BARE), machine)
+    libc = versioned_lib("stubs/libc.so.6", {"GLIBC_2.17": calls})
+    linking = (
+        *(() if "-no-pie" in flags else PIE),
+        "-Wl,-z,relro,-z,now,-z,separate-code,-z,noexecstack",
+        *flags,
+    )
+    return relabel(
+        exe("bitcoind", START + source + calling(*calls) + extra, *BARE, *linking, libc), machine
+    )
+
+
+def pytorch(
+    functions=100,
+    extra="",
+    c10="cpuinfo_initialize",
+    uses="cpuinfo_initialize",
+    cuda="f",
+    machine=MACHINE,
+):
+    source = "namespace std { template<class> class list; inline namespace __cxx11 { template<class> class basic_string; } }"
+    source += "".join(
+        f"namespace at {{ void f{n}(std::basic_string<char>&) {{}} }}" for n in range(functions)
+    )
+    relabel(
+        cxx_lib(
+            "torch/lib/libtorch_cpu.so", f'{source} extern "C" {{ {calling(uses)} }} {extra}', *BARE
+        ),
+        machine,
+    )
     relabel(lib("torch/lib/libc10.so", defining(c10), *BARE), machine)
     relabel(lib("torch/lib/libtorch_cuda.so", defining(cuda), *BARE), machine)
     return "torch"
@@ -110,8 +148,15 @@ def cuopt(api=CUOPT_API, extra=""):
 
 
 def scipy(exports=("PyInit__ufuncs",)):
-    script = write("exports.map", f"{{ {'global: ' + '; '.join(exports) + ';' if exports else ''} local: *; }};")
-    lib("scipy/special/_ufuncs.abi3.so", defining("PyInit__ufuncs", "helper"), f"-Wl,--version-script,{script}")
+    script = write(
+        "exports.map",
+        f"{{ {'global: ' + '; '.join(exports) + ';' if exports else ''} local: *; }};",
+    )
+    lib(
+        "scipy/special/_ufuncs.abi3.so",
+        defining("PyInit__ufuncs", "helper"),
+        f"-Wl,--version-script,{script}",
+    )
     for name in ("libspecial_error.so", "libgfortran.so.5"):
         lib(f"scipy/special/{name}", defining("get", "set"), *BARE)
     return "scipy"
@@ -125,18 +170,27 @@ def envoy(build_id=BUILD_ID, flags=PIE, needs=(), plugin_needs=None, extra=""):
     libraries = stubs(*needs)
     if plugin_needs:
         libraries += [lib("bin/libplugin.so", FUNCTION, *BARE, *stubs(*plugin_needs)), ORIGIN]
-    exe("bin/envoy-static", START + extra, *BARE, *flags, f"-Wl,--build-id=0x{build_id}", *libraries)
+    exe(
+        "bin/envoy-static", START + extra, *BARE, *flags, f"-Wl,--build-id=0x{build_id}", *libraries
+    )
     return "bin"
 
 
 def tt_metal(path="$ORIGIN:/opt/openmpi/lib", tags="enable"):
-    return lib("libtt_metal.so", FUNCTION, *BARE, *([f"-Wl,--{tags}-new-dtags,-rpath,{path}"] if path else []))
+    return lib(
+        "libtt_metal.so",
+        FUNCTION,
+        *BARE,
+        *([f"-Wl,--{tags}-new-dtags,-rpath,{path}"] if path else []),
+    )
 
 
 def mesa(exports=("eglInitialize", "eglTerminate"), optional="eglOptional"):
     write("required.txt", "# EGL 1.0\neglInitialize\neglTerminate\n")
     write("optional.txt", optional)
-    return lib("libEGL.so.1", defining(*exports, "_ZNSt6vectorIiE5clearEv", "__cxa_guard_abort"), *BARE)
+    return lib(
+        "libEGL.so.1", defining(*exports, "_ZNSt6vectorIiE5clearEv", "__cxa_guard_abort"), *BARE
+    )
 
 
 def bun(version="GLIBC_2.17", needs=(), shipped=()):
@@ -198,8 +252,17 @@ GATES = {
         ("no-old-abi", {"extra": "namespace c10 { static void old(std::list<int>&) {} }"}),
         ("", {"extra": "namespace cudnn { void old(std::list<int>&) {} }"}),
         ("new-abi-in-use", {"functions": 99}),
-        ("no-static-libstdcxx", {"extra": ITERATOR + "void std::recursive_directory_iterator::pop() {}"}),
-        ("", {"extra": ITERATOR + "static void walk() { std::recursive_directory_iterator().pop(); }"}),
+        (
+            "no-static-libstdcxx",
+            {"extra": ITERATOR + "void std::recursive_directory_iterator::pop() {}"},
+        ),
+        (
+            "",
+            {
+                "extra": ITERATOR
+                + "static void walk() { std::recursive_directory_iterator().pop(); }"
+            },
+        ),
         ("c10-owns-cpuinfo", {"c10": "f"}),
         ("no-second-cpuinfo", {"cuda": "cpuinfo_get_cores"}),
         ("cpu-imports-cpuinfo", {"uses": "f"}),
@@ -207,12 +270,18 @@ GATES = {
     ),
     "firefox-binaries": (
         firefox,
-        *(("old-runtime", {"version": v}) for v in ("GLIBC_2.18", "GLIBCXX_3.4.20", "CXXABI_1.3.8", "GCC_7.0.0")),
+        *(
+            ("old-runtime", {"version": v})
+            for v in ("GLIBC_2.18", "GLIBCXX_3.4.20", "CXXABI_1.3.8", "GCC_7.0.0")
+        ),
         ("", {"version": "GCC_4.8.0"}),
         ("", {"version": "GLIBC_2.18", "vars": {"stdcxx_compat": "off"}}),
         ("dynamically-linked", {"helper": "updater"}),
         ("", {"helper": "libclang-plugin.so"}),
-        ("no-text-relocations", {"extra": in_section(".text", "'ax'", ".quad elsewhere"), "flags": ["-Wl,-z,notext"]}),
+        (
+            "no-text-relocations",
+            {"extra": in_section(".text", "'ax'", ".quad elsewhere"), "flags": ["-Wl,-z,notext"]},
+        ),
         ("xul-segments", {"flags": ["-Wl,-N,-Bdynamic"]}),
         ("", {"needs": ["libmozglue.so", "libc.so"], "vars": ANDROID}),
         ("", {"needs": ["libc.so"], "vars": ANDROID}),
@@ -224,12 +293,21 @@ GATES = {
     "cuopt-exports": (
         cuopt,
         ("private-namespaces", {"extra": "namespace rmm { void allocate() {} }"}),
-        ("private-namespaces", {"extra": "namespace cuopt { namespace routing { namespace detail { int n; } } }"}),
-        ("private-namespaces", {"extra": "struct io_error; namespace rmm { void log(io_error&) {} }"}),
+        (
+            "private-namespaces",
+            {"extra": "namespace cuopt { namespace routing { namespace detail { int n; } } }"},
+        ),
+        (
+            "private-namespaces",
+            {"extra": "struct io_error; namespace rmm { void log(io_error&) {} }"},
+        ),
         ("c-api", {"api": CUOPT_API[1:]}),
         ("c-api", {"api": CUOPT_API[1:], "extra": "int cuOptCreateProblem;"}),
         ("", {"api": (), "vars": {"c_api": "no"}}),
-        ("logger-stays-private", {"extra": "namespace cuopt { __attribute__((weak)) void default_logger() {} }"}),
+        (
+            "logger-stays-private",
+            {"extra": "namespace cuopt { __attribute__((weak)) void default_logger() {} }"},
+        ),
     ),
     "scipy-symbol-hiding": (
         scipy,
@@ -251,14 +329,20 @@ GATES = {
         tt_metal,
         ("origin-first", {"path": "/opt/openmpi/lib:$ORIGIN"}),
         ("origin-first", {"path": "/opt/openmpi/lib:$ORIGIN/../lib", "tags": "disable"}),
-        *(("no-build-paths", {"path": f"$ORIGIN:{path}"}) for path in ("/src/tt/build", "/tmp/b", "/home/me")),
+        *(
+            ("no-build-paths", {"path": f"$ORIGIN:{path}"})
+            for path in ("/src/tt/build", "/tmp/b", "/home/me")
+        ),
         ("has-origin", {"path": "/opt/openmpi/lib"}),
         ("has-origin", {"path": ""}),
     ),
     "mesa-symbols": (
         mesa,
         ("", {"exports": ["eglInitialize", "eglTerminate", "eglOptional"]}),
-        ("exports-match-list", {"exports": ["eglInitialize", "eglTerminate", "eglOptional"], "optional": ""}),
+        (
+            "exports-match-list",
+            {"exports": ["eglInitialize", "eglTerminate", "eglOptional"], "optional": ""},
+        ),
         ("exports-match-list", {"exports": ["eglInitialize"]}),
     ),
     "bun-symbols": (

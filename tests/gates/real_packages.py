@@ -18,13 +18,26 @@ from tests.fixtures.workspace import (
     wheel,
     write,
 )
-from tests.gates.real_binaries import BARE, BITCOIN_ABIS, PIE, START, STATIC_PIE, needing, relabel, stubs
+from tests.gates.real_binaries import (
+    BARE,
+    BITCOIN_ABIS,
+    PIE,
+    START,
+    STATIC_PIE,
+    needing,
+    relabel,
+    stubs,
+)
 
 
 def arrow(core="", s3="", python="PyList_New", abi="cp311"):
     write("python311.txt", "PyList_New\n_Py_Dealloc\n")
     unexamined = "int lz4_table; __attribute__((weak)) void lz4_inline(void) {}"
-    lib("tree/pyarrow/libarrow.so.2100", defining("_ZN5arrow5Table4MakeEv") + unexamined + core, *BARE)
+    lib(
+        "tree/pyarrow/libarrow.so.2100",
+        defining("_ZN5arrow5Table4MakeEv") + unexamined + core,
+        *BARE,
+    )
     lib("tree/pyarrow/libarrow_s3.so.2100", s3, *BARE)
     lib("tree/pyarrow/lib.abi3.so", calling(python), *BARE)
     built = wheel("tree", name="pyarrow")
@@ -44,7 +57,11 @@ def clickhouse(machine=MACHINE, version="GLIBC_2.4", flags=PIE):
     linked = (START,) if flags == STATIC_PIE else (START + calls, libc)
     relabel(exe("tree/usr/bin/clickhouse", *linked, *BARE, *flags), machine)
     write("control/control", "Package: clickhouse-common-static\nVersion: 1\n")
-    members = write("debian-binary", "2.0\n"), tar_of("control.tar.gz", "control"), tar_of("data.tar.gz", "tree")
+    members = (
+        write("debian-binary", "2.0\n"),
+        tar_of("control.tar.gz", "control"),
+        tar_of("data.tar.gz", "tree"),
+    )
     run("ar", "rcS", "clickhouse.deb", *members)
     return "clickhouse.deb"
 
@@ -55,7 +72,9 @@ def android(page=16384, offset=16384, machine=MACHINE, packed=True):
     if not packed:
         return "lib"
     entry = zipfile.ZipInfo(str(library))
-    padding = offset - 30 - len(entry.filename) - 4  # less the local header, the name and the extra field's header
+    padding = (
+        offset - 30 - len(entry.filename) - 4
+    )  # less the local header, the name and the extra field's header
     entry.extra = b"\x35\xd9" + padding.to_bytes(2, "little") + bytes(padding)
     with zipfile.ZipFile("app.apk", "w") as archive:
         archive.writestr(entry, library.read_bytes())
@@ -67,8 +86,16 @@ EMBEDDED = "/opt/datadog-agent/embedded/lib"
 
 def omnibus(path=EMBEDDED, library_path=EMBEDDED, needs="libcrypt.so.1", stray=None):
     crypto = lib("stage/embedded/lib/libcrypto.so.3", FUNCTION, *BARE, *stubs(needs))
-    ssl = lib("stage/embedded/lib/libssl.so.3", FUNCTION, *BARE, crypto, f"-Wl,-rpath,{library_path}")
-    exe("stage/bin/agent", START, *BARE, ssl, f"-Wl,--disable-new-dtags,-rpath,{path},-rpath-link,{ssl.parent}:stubs")
+    ssl = lib(
+        "stage/embedded/lib/libssl.so.3", FUNCTION, *BARE, crypto, f"-Wl,-rpath,{library_path}"
+    )
+    exe(
+        "stage/bin/agent",
+        START,
+        *BARE,
+        ssl,
+        f"-Wl,--disable-new-dtags,-rpath,{path},-rpath-link,{ssl.parent}:stubs",
+    )
     if stray:
         lib(f"stage/{stray}/libawt.so", FUNCTION, *BARE, *stubs("libX11.so.6"))
     return "stage"
@@ -92,7 +119,12 @@ def localai_audio(without=None, move=None, add=None, backend_needs="libnvidia-ml
 
 def localai_nccl(linked=True, shipped="lib", backend="cuda", server="llama-cpp-grpc"):
     write(f"package/{server}", "#!/bin/sh\n")
-    nccl = lib(f"package/{shipped}/libnccl.so.2.27.3" if shipped else "nccl", FUNCTION, *BARE, soname="libnccl.so.2")
+    nccl = lib(
+        f"package/{shipped}/libnccl.so.2.27.3" if shipped else "nccl",
+        FUNCTION,
+        *BARE,
+        soname="libnccl.so.2",
+    )
     lib(f"package/lib/libggml-{backend}.so.0.9", FUNCTION, *BARE, *([nccl] if linked else []))
     return "package"
 
@@ -208,6 +240,9 @@ GATES = {
         ("", {"targets": f"sm_50 sm_60 {CUDA_12}", "machine": "x86_64", "vars": TWELVE}),
         ("targets-cuda12-x86_64", {"targets": CUDA_12, "machine": "x86_64", "vars": TWELVE}),
         ("", {"targets": CUDA_12, "machine": "aarch64", "vars": TWELVE}),
-        ("targets-cuda12-others", {"targets": f"sm_60 {CUDA_12}", "machine": "aarch64", "vars": TWELVE}),
+        (
+            "targets-cuda12-others",
+            {"targets": f"sm_60 {CUDA_12}", "machine": "aarch64", "vars": TWELVE},
+        ),
     ),
 }

@@ -35,7 +35,9 @@ def library(*needed, code=FUNCTION, path=ORIGIN, soname=None):
 
 def executable(*needed, code="", path=ORIGIN):
     unresolved = "-Wl,--unresolved-symbols=ignore-all,--export-dynamic"
-    return lambda out: exe(out, START + code, *BARE, "-fPIE", "-pie", unresolved, path, *stubs(needed))
+    return lambda out: exe(
+        out, START + code, *BARE, "-fPIE", "-pie", unresolved, path, *stubs(needed)
+    )
 
 
 def data(out):
@@ -105,7 +107,10 @@ def test_multi_card_engine():
         ("no-peer-access", {"split-2": importing("cudaMemcpyPeerAsync")}),
         ("no-peer-access", {"split-2": importing("cuCtxEnablePeerAccess")}),
         ("no-peer-access", {"libcopy.so": library(code=calling("cuMemcpyPeer"))}),
-        ("no-peer-access", {"split-2": engine(defining(peer) + calling(peer))}),  # linked statically
+        (
+            "no-peer-access",
+            {"split-2": engine(defining(peer) + calling(peer))},
+        ),  # linked statically
         ("", {"split-2": engine(defining(peer))}),  # linked statically, and never called
         ("runpath-origin", {"split-2": engine(path=runpath("$ORIGIN:/usr/local/cuda/lib64"))}),
         ("runpath-origin", {"split-2": engine(path=OLD_ORIGIN)}),
@@ -117,19 +122,38 @@ def test_multi_card_engine():
         ("one-architecture", {"split-2": engine(targets=[])}),
         ("driver-not-shipped", {"libcuda.so.1": library()}),
     ]
-    assert_gate(EXAMPLES / "multi-card-engine.yaml", release, changes, {"cards": ["2", "8"], "arch": "90"})
+    assert_gate(
+        EXAMPLES / "multi-card-engine.yaml", release, changes, {"cards": ["2", "8"], "arch": "90"}
+    )
 
 
 def test_cuda_sidecar_wheel():
     sidecar, runtime = "tvm/lib/libtvm_runtime_cuda.so", "tvm/lib/libtvm_runtime.so"
     needed = ("libtvm_runtime.so", "libcudart.so.13", "libcuda.so.1")
-    heavy = ("libcublasLt.so.13", "libcudnn_ops.so.9", "libnccl.so.2", "libnvToolsExt.so.1", "libLLVM-18.so")
-    cuda = ("libcuda.so.1", "libcudart-1a2b3c4d.so.13.0", "libnvrtc.so.13", "libtvm_runtime_cuda.so")
-    release = {sidecar: library(*needed), runtime: library("libcurl.so.4", "libcups.so.2", "libnvme.so.1")}
+    heavy = (
+        "libcublasLt.so.13",
+        "libcudnn_ops.so.9",
+        "libnccl.so.2",
+        "libnvToolsExt.so.1",
+        "libLLVM-18.so",
+    )
+    cuda = (
+        "libcuda.so.1",
+        "libcudart-1a2b3c4d.so.13.0",
+        "libnvrtc.so.13",
+        "libtvm_runtime_cuda.so",
+    )
+    release = {
+        sidecar: library(*needed),
+        runtime: library("libcurl.so.4", "libcups.so.2", "libnvme.so.1"),
+    }
     changes = [
         ("sidecar-shipped", {sidecar: remove}),
         ("sidecar-needs-driver", {sidecar: library(*needed[:2])}),
-        ("sidecar-runpath", {sidecar: library(*needed, path=runpath("$ORIGIN:/usr/local/cuda/lib64"))}),
+        (
+            "sidecar-runpath",
+            {sidecar: library(*needed, path=runpath("$ORIGIN:/usr/local/cuda/lib64"))},
+        ),
         ("sidecar-no-device-code", {sidecar: library(*needed, code=cuda_code("compute_80"))}),
         *(("sidecar-stays-light", {sidecar: library(*needed, name)}) for name in heavy),
         *(("cpu-libraries-without-cuda", {runtime: library(name)}) for name in cuda),
@@ -146,13 +170,21 @@ def test_cuda_sidecar_gate_passes_the_published_tvm_wheel(published):
 def test_flavoured_wheel():
     policy, main = EXAMPLES / "flavoured-wheel.yaml", "mlc_llm/libmlc_llm.so"
     common = ("libtvm.so", "libtvm_runtime.so", "libtvm_ffi.so", "libvulkan.so.1")
-    cuda = ("libcuda.so.1", "libcudart.so.13", "libnvrtc.so.13", "libcublas.so.13", "libcublasLt.so.13")
+    cuda = (
+        "libcuda.so.1",
+        "libcudart.so.13",
+        "libnvrtc.so.13",
+        "libcublas.so.13",
+        "libcublasLt.so.13",
+    )
     rocm = ("libamdhip64.so.7", "libhsa-runtime64.so.1", "librocm_smi64.so.1", "librccl.so.1")
     lookalikes = ("libcurl-1a2b3c4d.so.4", "librocksdb-1a2b3c4d.so.9")
     targets = ("sm_80", "sm_90a", "sm_100f", "sm_120")
 
     def module(*needed, code=FUNCTION):
-        return library(*common, *lookalikes, "libz.so.1", *needed, code=code, path=runpath("$ORIGIN/../libs"))
+        return library(
+            *common, *lookalikes, "libz.so.1", *needed, code=code, path=runpath("$ORIGIN/../libs")
+        )
 
     def bundling(rule, names):
         return [(rule, {f"libs/{name}": library()}) for name in names]
@@ -164,16 +196,25 @@ def test_flavoured_wheel():
     cpu_changes = [
         *bundling("common-not-bundled", common),
         ("everything-else-bundled", {main: module("libssl.so.3")}),
-        ("everything-else-bundled", {main: module("libssl.so.3"), "out-of-reach/libssl.so.3": library()}),
+        (
+            "everything-else-bundled",
+            {main: module("libssl.so.3"), "out-of-reach/libssl.so.3": library()},
+        ),
         ("cuda-only-in-its-flavour", {main: module("libcudart.so.13")}),
         ("cuda-only-in-its-flavour", {"libs/libcuda.so.1": library()}),
         ("rocm-only-in-its-flavour", {main: module("libamdhip64.so.7")}),
     ]
     cuda_changes = [
         *bundling("cuda-not-bundled", (*cuda, "libcudart-1a2b3c4d.so.13.0")),
-        *(("cuda-architectures", {main: module(*cuda, code=cuda_code(*set(targets) - {t}))}) for t in targets),
+        *(
+            ("cuda-architectures", {main: module(*cuda, code=cuda_code(*set(targets) - {t}))})
+            for t in targets
+        ),
         ("cuda-architectures", {main: module(*cuda)}),
-        ("rocm-only-in-its-flavour", {main: module(*cuda, "librccl.so.1", code=cuda_code(*targets))}),
+        (
+            "rocm-only-in-its-flavour",
+            {main: module(*cuda, "librccl.so.1", code=cuda_code(*targets))},
+        ),
     ]
     rocm_changes = [
         *bundling("rocm-not-bundled", rocm),
@@ -186,7 +227,11 @@ def test_flavoured_wheel():
 
 
 def test_rocm_pjrt_plugin():
-    plugin, hip, entry = "sandbox/lib/libpjrt_rocm.so", "sandbox/lib/libamdhip64.so.7", defining("GetPjrtApi")
+    plugin, hip, entry = (
+        "sandbox/lib/libpjrt_rocm.so",
+        "sandbox/lib/libamdhip64.so.7",
+        defining("GetPjrtApi"),
+    )
     tables = (
         "sandbox/lib/hipblaslt/library/hipblasltExtOpLibrary.dat",
         "sandbox/lib/hipblaslt/library/TensileManifest.txt",
@@ -203,12 +248,21 @@ def test_rocm_pjrt_plugin():
     changes = [
         ("program-and-plugin-shipped", {plugin: remove}),
         ("program-and-plugin-shipped", {"bin": remove}),
-        ("plugin-entry-point", {plugin: library(code=f'__attribute__((visibility("hidden"))) {entry}')}),
+        (
+            "plugin-entry-point",
+            {plugin: library(code=f'__attribute__((visibility("hidden"))) {entry}')},
+        ),
         # Outside the sandbox, ROCm's libraries count as the host's.
-        ("sandbox-shipped host-without-rocm", {"sandbox": lambda out: out.rename(out.with_name("rocm"))}),
+        (
+            "sandbox-shipped host-without-rocm",
+            {"sandbox": lambda out: out.rename(out.with_name("rocm"))},
+        ),
         *(("kernel-data-shipped", {table: remove}) for table in tables),
         ("dependencies-in-bundle", {"sandbox/lib/libhsa-runtime64.so.1": remove}),
-        ("no-system-rocm", {hip: library("libhsa-runtime64.so.1", path=runpath("/opt/rocm/lib:$ORIGIN"))}),
+        (
+            "no-system-rocm",
+            {hip: library("libhsa-runtime64.so.1", path=runpath("/opt/rocm/lib:$ORIGIN"))},
+        ),
         ("host-without-rocm", {"bin/server": executable("libamdhip64.so.7", path=reaching)}),
         ("host-without-rocm", {"bin/librocksdb.so.9": library("libpjrt_rocm.so", path=reaching)}),
     ]
@@ -221,7 +275,10 @@ def test_empty_image_backend():
         "venv/bin/python": executable("libc.so.6", path=no_path),
         module: library("libcurl.so.4", "libcups.so.2", "libc.so.6", path=no_path),
         llvm: library("libstdc++.so.6", "libc.so.6", path=no_path),
-    } | {f"lib/{name}": library() for name in ("libc.so.6", "libstdc++.so.6", "libcurl.so.4", "libcups.so.2")}
+    } | {
+        f"lib/{name}": library()
+        for name in ("libc.so.6", "libstdc++.so.6", "libcurl.so.4", "libcups.so.2")
+    }
     changes = [
         ("llvm-shipped", {llvm: remove}),
         ("llvm-shipped", {llvm: data}),
@@ -229,7 +286,10 @@ def test_empty_image_backend():
         ("", {llvm: remove, "lib/libLLVM.so.19.1": library()}),
         ("self-contained", {"lib/libc.so.6": remove}),
         ("self-contained", {"lib/libstdc++.so.6": remove, "libstdc++.so.6": library()}),
-        ("starts-without-gpu", {module: library("libcudart.so.13"), "lib/libcudart.so.13": library()}),
+        (
+            "starts-without-gpu",
+            {module: library("libcudart.so.13"), "lib/libcudart.so.13": library()},
+        ),
         ("starts-without-gpu self-contained", {module: library("libcuda.so.1")}),
         ("starts-without-gpu self-contained", {module: library("libamdhip64.so.7")}),
         ("driver-not-shipped", {"lib/libcuda.so.1": library()}),

@@ -41,7 +41,9 @@ def builds():
 @pytest.mark.parametrize(("gate", "build", "changes", "broken"), list(builds()))
 def test_a_build_breaks_just_these_rules(gate, build, changes, broken):
     path = build(**{key: value for key, value in changes.items() if key != "vars"})
-    report = audit(policy_of(gate), path, vars=required_vars(gate) | changes.get("vars", {}), jobs=1)
+    report = audit(
+        policy_of(gate), path, vars=required_vars(gate) | changes.get("vars", {}), jobs=1
+    )
     assert broken_rules(report) == broken - WARNINGS, report.findings
     assert {finding.rule for finding in report.findings} == broken
     assert report.complete, report.findings
@@ -56,7 +58,9 @@ def test_every_rule_is_broken_by_some_build(gate):
 
 def test_the_page_links_every_policy():
     links = re.findall(r"^\|.*\]\((\S+\.yaml)\)", PAGE.read_text(), re.MULTILINE)
-    assert sorted((PAGE.parent / link).resolve() for link in links) == sorted(policy_of(g).resolve() for g in GATES)
+    assert sorted((PAGE.parent / link).resolve() for link in links) == sorted(
+        policy_of(g).resolve() for g in GATES
+    )
 
 
 def test_each_one_liner_has_a_rule_that_loads():

@@ -12,7 +12,19 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.devices import zstd
-from tests.fixtures.workspace import causes, check, cli, lib, obj, program, rows, run, tar_of, write, zip_of
+from tests.fixtures.workspace import (
+    causes,
+    check,
+    cli,
+    lib,
+    obj,
+    program,
+    rows,
+    run,
+    tar_of,
+    write,
+    zip_of,
+)
 
 RULE = "exports: {deny: f}"
 
@@ -30,7 +42,10 @@ def conda(out, directory):
 
 
 def deb(out, directory):
-    write(f"{directory}/DEBIAN/control", "Package: a\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n")
+    write(
+        f"{directory}/DEBIAN/control",
+        "Package: a\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n",
+    )
     run(program("dpkg-deb"), "-b", directory, out)
     return Path(out)
 
@@ -68,7 +83,9 @@ def test_every_format_is_known_by_its_bytes_alone_and_nested(format):
     assert rows(check(RULE, "package")) == ["fail package!lib/a.so f"]
     write("o/inner", Path("package").read_bytes())
     outer = zip_of("outer.zip", "o"), tar_of("outer.tgz", "o")
-    assert rows(check(RULE, *outer)) == [f"fail outer.{suffix}!inner!lib/a.so f" for suffix in ("tgz", "zip")]
+    assert rows(check(RULE, *outer)) == [
+        f"fail outer.{suffix}!inner!lib/a.so f" for suffix in ("tgz", "zip")
+    ]
 
 
 @pytest.mark.parametrize("format", PACKERS)
@@ -79,8 +96,14 @@ def test_a_cut_or_corrupt_archive_never_passes(format):
     choose = random.Random(3)
     cuts = {*range(512, len(data), 512), *choose.sample(range(len(data)), 60), len(data) - 1}
     paths = [write(f"cut-{length}", data[:length]) for length in cuts]
-    for place in choose.sample(range(len(data)), 100) if format not in ("tar ", "deb", "conda") else ():
-        paths.append(write(f"flipped-{place}", data[:place] + bytes([data[place] ^ 0x55]) + data[place + 1 :]))
+    for place in (
+        choose.sample(range(len(data)), 100) if format not in ("tar ", "deb", "conda") else ()
+    ):
+        paths.append(
+            write(
+                f"flipped-{place}", data[:place] + bytes([data[place] ^ 0x55]) + data[place + 1 :]
+            )
+        )
     report = check(RULE, *paths)
     noticed = {item.file.partition("!")[0] for item in (*report.findings, *report.errors)}
     assert set(map(str, paths)) - noticed == set()
@@ -113,8 +136,15 @@ def test_bitcode_in_a_static_library_is_an_error():
 
 
 def test_links_in_archives():
-    links = [("hard.so", tarfile.LNKTYPE, "./lib/a.so"), ("up/soft.so", tarfile.SYMTYPE, "../dir/a.so")]
-    links += [("dir", tarfile.SYMTYPE, "lib"), ("x.so", tarfile.SYMTYPE, "y.so"), ("y.so", tarfile.SYMTYPE, "x.so")]
+    links = [
+        ("hard.so", tarfile.LNKTYPE, "./lib/a.so"),
+        ("up/soft.so", tarfile.SYMTYPE, "../dir/a.so"),
+    ]
+    links += [
+        ("dir", tarfile.SYMTYPE, "lib"),
+        ("x.so", tarfile.SYMTYPE, "y.so"),
+        ("y.so", tarfile.SYMTYPE, "x.so"),
+    ]
     tar_with(("./lib/a.so", lib("a.so").read_bytes()), *links)
     for name in ("hard.so", "soft.so"):
         report = check(f"files: {name}, {RULE}", "a.tar")
@@ -130,19 +160,27 @@ def test_links_in_archives():
 @pytest.mark.parametrize("name", ["../../escaped.so", "/tmp/escaped.so"])
 def test_a_member_that_would_leave_the_archive(name):
     report = check(RULE, tar_with((name, lib("a.so").read_bytes())))
-    assert "outside the archive" in causes(report)["a.tar"] and report.findings and not os.path.exists(name)
+    assert (
+        "outside the archive" in causes(report)["a.tar"]
+        and report.findings
+        and not os.path.exists(name)
+    )
 
 
 def test_every_member_of_a_duplicate_name_is_judged():
     good, bad = lib("good.so", "int g;").read_bytes(), lib("bad.so").read_bytes()
     for order in ((good, bad), (bad, good)):
-        assert rows(check(RULE, tar_with(*(("a.so", data) for data in order)))) == ["fail a.tar!a.so f"]
+        assert rows(check(RULE, tar_with(*(("a.so", data) for data in order)))) == [
+            "fail a.tar!a.so f"
+        ]
 
 
 def test_a_zip_member_that_no_rule_needs_is_not_inflated():
     lib("t/a.so")
     lib("t/other.so")
-    assert [file.path for file in check(f"files: a.so, {RULE}", zip_of("a.zip", "t")).files] == ["a.zip!a.so"]
+    assert [file.path for file in check(f"files: a.so, {RULE}", zip_of("a.zip", "t")).files] == [
+        "a.zip!a.so"
+    ]
 
 
 def test_limits_and_the_flags_that_raise_them():
@@ -153,7 +191,10 @@ def test_limits_and_the_flags_that_raise_them():
     assert check(RULE, "n8/a.tgz").exit_code == 1
     cli("check", "n9/a.tgz", "--max-depth", "9", status=1)
     assert "--max-members" in cli("check", "n2/a.tgz", "--max-members", "2", status=3).stdout
-    assert "--max-expanded" in cli("check", zip_of("a.zip", "n0"), "--max-expanded", "1KiB", status=3).stdout
+    assert (
+        "--max-expanded"
+        in cli("check", zip_of("a.zip", "n0"), "--max-expanded", "1KiB", status=3).stdout
+    )
 
 
 def test_bombs_are_refused_under_a_cap_on_memory():
@@ -167,15 +208,25 @@ def test_bombs_are_refused_under_a_cap_on_memory():
     at = data.rindex(b"PK\1\2") + 24
     write("lying.zip", data[:at] + (20_000).to_bytes(4, "little") + data[at + 4 :])
     arguments = "check", "-f", "json", "declared.tgz", "header.tgz", "lying.zip"
-    done = cli(*arguments, status=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
+    done = cli(
+        *arguments,
+        status=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
+    )
     messages = [error["message"] for error in json.loads(done.stdout)["errors"]]
-    assert all(word in message for word, message in zip(("expands", "too long", "size"), messages, strict=True))
+    assert all(
+        word in message
+        for word, message in zip(("expands", "too long", "size"), messages, strict=True)
+    )
 
 
 @pytest.mark.parametrize("pack", [tar_of, zip_of])
 def test_a_full_temporary_directory(pack):
     lib("t/a.so")
     done = cli(
-        "check", pack("a", "t"), status=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+        "check",
+        pack("a", "t"),
+        status=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
     )
     assert "TMPDIR" in done.stdout

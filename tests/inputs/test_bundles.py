@@ -2,7 +2,19 @@ import os
 
 import pytest
 
-from tests.fixtures.workspace import causes, check, cli, lib, obj, rows, run, tar_of, wheel, write, zip_of
+from tests.fixtures.workspace import (
+    causes,
+    check,
+    cli,
+    lib,
+    obj,
+    rows,
+    run,
+    tar_of,
+    wheel,
+    write,
+    zip_of,
+)
 
 RULE = "exports: {deny: f}"
 
@@ -51,7 +63,10 @@ def test_what_should_have_been_checked_is_an_error_wherever_it_is(name, content,
     lib("d/good.so")
     write(f"d/{name}", content)
     report = check(RULE, tar_of("d.tgz", "d") if packed else "d", partial=True)
-    assert cause in causes(report)[f"d.tgz!{name}" if packed else f"d/{name}"] and len(report.files) == 1
+    assert (
+        cause in causes(report)[f"d.tgz!{name}" if packed else f"d/{name}"]
+        and len(report.files) == 1
+    )
 
 
 def test_other_files_named_on_the_command_line():
@@ -63,7 +78,11 @@ def test_other_files_named_on_the_command_line():
     report = check(RULE, *paths)
     assert list(causes(report)) == ["logo.png"] and "--partial" in report.errors[0].message
     assert [notice.file for notice in report.notices] == ["libb.so"]
-    assert check(RULE, *paths, partial=True).exit_code == check(RULE, "logo.png", partial=True).exit_code == 0
+    assert (
+        check(RULE, *paths, partial=True).exit_code
+        == check(RULE, "logo.png", partial=True).exit_code
+        == 0
+    )
 
 
 def test_notices_of_what_a_user_may_have_meant_to_check():
@@ -90,7 +109,10 @@ def test_missing_paths():
 def test_a_run_that_checked_nothing_is_incomplete():
     write("empty/notes.txt", "")
     obj("a.o")
-    for rule, paths in [(RULE, ["empty", lib("a.so", "int g;")]), ("runpath: {exactly: $ORIGIN}", ["a.o"])]:
+    for rule, paths in [
+        (RULE, ["empty", lib("a.so", "int g;")]),
+        ("runpath: {exactly: $ORIGIN}", ["a.o"]),
+    ]:
         report = check(rule, *paths)
         assert report.exit_code == 3 and "--partial" in report.errors[0].message
         assert check(rule, *paths, partial=True).exit_code == 0
@@ -100,7 +122,11 @@ def test_a_directory_of_archives_stands_for_them():
     lib("w/p/libcore.so")
     write("src/a.c", "")
     os.makedirs("dist")
-    for made in (wheel("w", name="good"), tar_of("p.tar.gz", "src"), wheel("src", "macosx_14_0_arm64")):
+    for made in (
+        wheel("w", name="good"),
+        tar_of("p.tar.gz", "src"),
+        wheel("src", "macosx_14_0_arm64"),
+    ):
         made.rename("dist" / made)
     report = check("contents: {require: /p/libcore.so}", "dist")
     assert report.exit_code == 0 and len(report.notices) == 2
@@ -114,7 +140,9 @@ def test_what_is_only_named_like_an_archive_gets_a_notice_and_a_launcher_hides_n
     write("d/app.jar", b"#!/bin/sh\n" + zip_of("a.zip", "t").read_bytes())
     write("d/x.tar.gz", "<html>404</html>")
     report = check(RULE, "d")
-    assert rows(report) == ["fail d/app.jar!a.so f"] and [notice.file for notice in report.notices] == ["d/x.tar.gz"]
+    assert rows(report) == ["fail d/app.jar!a.so f"] and [
+        notice.file for notice in report.notices
+    ] == ["d/x.tar.gz"]
 
 
 def test_a_file_in_two_named_directories_is_reported_once():
@@ -136,6 +164,11 @@ def test_a_file_that_may_not_be_read():
     done = cli("check", "d", status=3, preexec_fn=lambda: exec(as_user))
     write("p.yaml", "extends: default\ntargets: [d/good.so, 'd/*/*.so']")
     for arguments in (["--allow-missing", "d/closed/a.so"], ["-p", "p.yaml", "--allow-missing"]):
-        assert "Permission denied" in cli("check", *arguments, status=3, preexec_fn=lambda: exec(as_user)).stdout
+        assert (
+            "Permission denied"
+            in cli("check", *arguments, status=3, preexec_fn=lambda: exec(as_user)).stdout
+        )
     os.chmod("d/closed", 0o700)
-    assert "d/secret.so: Permission denied" in done.stdout and "d/closed: cannot list" in done.stdout
+    assert (
+        "d/secret.so: Permission denied" in done.stdout and "d/closed: cannot list" in done.stdout
+    )

@@ -24,10 +24,18 @@ GRAPHS = 60
 
 
 def search_path(choose, home):
-    directories = choose.sample([*DIRECTORIES, "link", "link/..", "nowhere/../a"], choose.choice([0, 1, 2, 4, 6]))
+    directories = choose.sample(
+        [*DIRECTORIES, "link", "link/..", "nowhere/../a"], choose.choice([0, 1, 2, 4, 6])
+    )
     up = os.path.relpath(".", home)
-    entries = ":".join(f"{choose.choice(['$ORIGIN', '${ORIGIN}'])}/{up}/{directory}" for directory in directories)
-    return [choose.choice(["--enable-new-dtags", "--disable-new-dtags"]), f"-rpath={entries}"] if entries else []
+    entries = ":".join(
+        f"{choose.choice(['$ORIGIN', '${ORIGIN}'])}/{up}/{directory}" for directory in directories
+    )
+    return (
+        [choose.choice(["--enable-new-dtags", "--disable-new-dtags"]), f"-rpath={entries}"]
+        if entries
+        else []
+    )
 
 
 def build_graph(choose, root, cc):
@@ -41,11 +49,30 @@ def build_graph(choose, root, cc):
             if home != homes[0] and choose.random() < 0.3:
                 out.symlink_to(os.path.relpath(root / homes[0] / name, out.parent))
                 continue
-            soname = choose.choice([[f"-soname={name}"]] * 4 + [[], [f"-soname={choose.choice(NAMES)}"]])
+            soname = choose.choice(
+                [[f"-soname={name}"]] * 4 + [[], [f"-soname={choose.choice(NAMES)}"]]
+            )
             needed = [f"stubs/{other}" for other in choose.sample(NAMES, choose.randint(0, 2))]
-            run("ld", "-shared", "-o", out, "empty.o", *soname, *search_path(choose, home), "--no-as-needed", *needed)
+            run(
+                "ld",
+                "-shared",
+                "-o",
+                out,
+                "empty.o",
+                *soname,
+                *search_path(choose, home),
+                "--no-as-needed",
+                *needed,
+            )
     flags = [f"-Wl,{flag}" for flag in (*search_path(choose, "bin"), "--no-as-needed")]
-    run(cc, "lister.o", "-o", root / "bin/app", *flags, *(f"stubs/{name}" for name in choose.sample(NAMES, 2)))
+    run(
+        cc,
+        "lister.o",
+        "-o",
+        root / "bin/app",
+        *flags,
+        *(f"stubs/{name}" for name in choose.sample(NAMES, 2)),
+    )
 
 
 def modelled(root, library_path):
@@ -53,7 +80,9 @@ def modelled(root, library_path):
         (bundle,) = session.take([str(root)]).bundles
         summaries = session.read(bundle.binaries, lambda _, facts: facts.summary)
     app = [binary for binary in bundle.binaries if binary.path.endswith("app")]
-    (process,) = Resolves.parse({"library_path": library_path}).load_each(Layout(bundle, [], summaries, None), app)
+    (process,) = Resolves.parse({"library_path": library_path}).load_each(
+        Layout(bundle, [], summaries, None), app
+    )
     if any(edge.state == "missing" for loaded in process.loaded for edge in loaded.edges):
         return None
     return [os.path.realpath(loaded.binary.path) for loaded in process.loaded[1:]]
@@ -72,9 +101,14 @@ def test_the_model_agrees_with_the_real_loader(driver):
         choose, root = random.Random(seed), Path(f"graph{seed}")
         build_graph(choose, root, cc)
         library_path = choose.sample(DIRECTORIES, choose.choice([0, 0, 1, 2]))
-        environment = {"LD_LIBRARY_PATH": ":".join(str((root / entry).absolute()) for entry in library_path)}
+        environment = {
+            "LD_LIBRARY_PATH": ":".join(str((root / entry).absolute()) for entry in library_path)
+        }
         done = run(root / "bin/app", check=False, env=environment if library_path else {})
         real = [os.path.realpath(line) for line in done.stdout.splitlines() if "libx" in line]
-        assert modelled(root, library_path) == (None if done.returncode else real), (seed, done.stderr)
+        assert modelled(root, library_path) == (None if done.returncode else real), (
+            seed,
+            done.stderr,
+        )
         loaded += not done.returncode
     assert GRAPHS // 4 < loaded < GRAPHS * 0.9  # both outcomes are well tried

@@ -39,12 +39,20 @@ def test_a_miss_lists_the_places_tried_and_the_copy_out_of_reach():
         "tried RUNPATH $ORIGIN/../lib (d/lib); then RUNPATH /opt/x (outside the bundle); "
         "then RUNPATH lib (the working directory decides); shipped, but out of reach: d/other/libb.so"
     )
-    assert f"libb.so  NOT FOUND\n      {finding.detail.split('; ')[0]}" in cli("tree", "d", status=0).stdout
+    assert (
+        f"libb.so  NOT FOUND\n      {finding.detail.split('; ')[0]}"
+        in cli("tree", "d", status=0).stdout
+    )
 
 
 def test_the_places_tried_are_said_once():
     path = f"{OLD_ORIGIN}:$ORIGIN/{'far' * 30}"
-    exe("d/app", MAIN, lib("d/liba.so", FUNCTION, lib("sdk/libb.so"), lib("sdk/libc2.so"), path), path)
+    exe(
+        "d/app",
+        MAIN,
+        lib("d/liba.so", FUNCTION, lib("sdk/libb.so"), lib("sdk/libc2.so"), path),
+        path,
+    )
     details = [finding.detail for finding in check(RESOLVES, "d").findings]
     assert [detail.count("RPATH") for detail in details] == [2, 2]
     text = cli("check", "d", status=1).stdout
@@ -93,10 +101,15 @@ def test_prefix_library_path_host_and_except():
 
 def test_a_package_installed_at_the_root_is_found_in_the_default_directories():
     exe("d/usr/bin/app", MAIN, lib("d/usr/lib/libb.so"))
-    assert (subjects(check(RESOLVES, "d")), subjects(check("resolves: {prefix: /}", "d"))) == (["libb.so"], [])
+    assert (subjects(check(RESOLVES, "d")), subjects(check("resolves: {prefix: /}", "d"))) == (
+        ["libb.so"],
+        [],
+    )
 
 
-@pytest.mark.parametrize("name", ["libstdc++-0123abcd.so.6", "libcuda-0123abcd.so.1", "/home/ci/libcuda.so.1"])
+@pytest.mark.parametrize(
+    "name", ["libstdc++-0123abcd.so.6", "libcuda-0123abcd.so.1", "/home/ci/libcuda.so.1"]
+)
 def test_no_machine_supplies_a_private_copy(name):
     lib("d/a.so", FUNCTION, lib("sdk/x.so", soname=name))
     assert subjects(check("resolves: {host: libcuda}", "d")) == [name]
@@ -124,9 +137,9 @@ def test_a_token_that_depends_on_the_machine_is_unknown():
 def test_a_loader_from_the_build_machine():
     exe("d/app", MAIN, "-Wl,--dynamic-linker=/nix/store/abc/ld.so")
     assert subjects(check(RESOLVES, "d")) == ["/nix/store/abc/ld.so"]
-    assert subjects(check(RESOLVES, exe("e/app", MAIN, "-Wl,--dynamic-linker=/lib/ld-nothing.so"))) == [
-        "/lib/ld-nothing.so"
-    ]
+    assert subjects(
+        check(RESOLVES, exe("e/app", MAIN, "-Wl,--dynamic-linker=/lib/ld-nothing.so"))
+    ) == ["/lib/ld-nothing.so"]
 
 
 def test_a_bundled_runtime():
@@ -186,13 +199,17 @@ def test_a_shipped_library_that_loses_to_the_machine_s():
 
 def test_waiving_a_missing_library_does_not_pass_its_symbols():
     lib("d/a.so", calling("f"), lib("sdk/libb.so"))
-    policy = f"rules: [{{id: r, {SYMBOLS}}}]\nwaivers: [{{rule: r, subject: libb, reason: elsewhere}}]"
+    policy = (
+        f"rules: [{{id: r, {SYMBOLS}}}]\nwaivers: [{{rule: r, subject: libb, reason: elsewhere}}]"
+    )
     assert rows(audit(policy, "d")) == ["unknown d/a.so resolves", "waived d/a.so libb.so"]
 
 
 def test_a_companion_stands_in_for_a_library_of_the_host():
     lib("d/a.so", calling("f", "gone"), lib("sdk/libh.so.1"))
-    assert subjects(check("resolves: {symbols: true, host: libh}", "d", companions="sdk/libh.so.1")) == ["gone"]
+    assert subjects(
+        check("resolves: {symbols: true, host: libh}", "d", companions="sdk/libh.so.1")
+    ) == ["gone"]
 
 
 def test_pip_makes_no_links():
@@ -205,12 +222,20 @@ def test_pip_makes_no_links():
 
 
 def test_a_musl_library_under_a_glibc_program():
-    exe("d/app", MAIN, lib("d/libb.so", FUNCTION, "-nostdlib", lib("sdk/musl.so", soname="libc.so")), ORIGIN)
+    exe(
+        "d/app",
+        MAIN,
+        lib("d/libb.so", FUNCTION, "-nostdlib", lib("sdk/musl.so", soname="libc.so")),
+        ORIGIN,
+    )
     assert run("d/app", check=False).returncode and subjects(check(RESOLVES, "d")) == ["libc.so"]
 
 
 def test_a_root_that_matches_nothing_gets_a_notice():
-    assert "typo.so" in check("resolves: {roots: [typo.so, '*.abi3.so']}", lib("a.so")).notices[0].message
+    assert (
+        "typo.so"
+        in check("resolves: {roots: [typo.so, '*.abi3.so']}", lib("a.so")).notices[0].message
+    )
 
 
 def test_musl_s_unversioned_names_are_unknown():
@@ -223,7 +248,9 @@ def test_the_built_in_policies():
     first = lib("w/p/a.abi3.so", FUNCTION, core, f"{OLD_ORIGIN}/../p.libs")
     assert audit("wheel", wheel("w")).exit_code == audit("relocatable", "w").exit_code == 0
     lib("w/p/a.abi3.so", FUNCTION, core)
-    lib("w/p/b.abi3.so", FUNCTION, first, f"{OLD_ORIGIN}:$ORIGIN/../p.libs:/home/ci")  # it hides the fault from a only
+    lib(
+        "w/p/b.abi3.so", FUNCTION, first, f"{OLD_ORIGIN}:$ORIGIN/../p.libs:/home/ci"
+    )  # it hides the fault from a only
     assert broken_rules(audit("wheel", wheel("w"))) == {"wheel-resolves"}
     assert broken_rules(audit("relocatable", "w")) == {"no-absolute-paths"}
     assert "wheel-tag" in broken_rules(audit("wheel", wheel("w", f"musllinux_1_2_{MACHINE}")))

@@ -68,7 +68,8 @@ def rule(body):
         (RULE + "vars: {a: {default: cuda, choices: [cpu, cuda-*]}}", "2:8", "cannot be 'cuda'"),
         (rule("when: {vars: {a: x}}\n    loadable: true") + "vars: {a: x}", "3:11", "'choices'"),
         (
-            rule("when: {vars: {a: cdua}}\n    loadable: true") + "vars: {a: {default: cpu, choices: [cpu, cuda]}}",
+            rule("when: {vars: {a: cdua}}\n    loadable: true")
+            + "vars: {a: {default: cpu, choices: [cpu, cuda]}}",
             "3:11",
             "'cuda'",
         ),
@@ -85,13 +86,18 @@ def test_each_error_has_its_place_and_its_cure(text, place, cure):
 
 
 def test_all_errors_come_at_once():
-    text = rule("files: *.so\n    imprts: {deny: x}\n    exports: {deny: '{a,b}'}") + "waiver: []\nvars: {a: ''}"
+    text = (
+        rule("files: *.so\n    imprts: {deny: x}\n    exports: {deny: '{a,b}'}")
+        + "waiver: []\nvars: {a: ''}"
+    )
     assert [problem.split(":")[1] for problem in problems(text)] == ["3", "4", "5", "6", "7"]
 
 
 def test_a_bad_line_in_a_pattern_file_is_reported_there():
     write("abi/list.txt", "good\n# comment\nre:(\n")
-    assert problems(rule("exports: {allow: 'file:abi/list.txt'}"))[0].startswith("abi/list.txt:3:1: ")
+    assert problems(rule("exports: {allow: 'file:abi/list.txt'}"))[0].startswith(
+        "abi/list.txt:3:1: "
+    )
 
 
 def test_runaway_aliases():

@@ -35,7 +35,9 @@ def test_as_editors_save_it(encoding, newline):
 
 
 def test_scalars_keep_their_spelling():
-    library = versioned_lib("sdk/libfoo.so", {"FOO_2.4": ["a"], "FOO_2.30": ["b"], "FOO_2.31": ["c"]})
+    library = versioned_lib(
+        "sdk/libfoo.so", {"FOO_2.4": ["a"], "FOO_2.30": ["b"], "FOO_2.31": ["c"]}
+    )
     lib("a.so", calling("a", "b", "c") + defining("no", "off"), library)
     assert subjects(check("versions: {max: {FOO: 2.30}}, exports: {deny: [no, off]}", "a.so")) == [
         "FOO_2.31",
@@ -56,7 +58,9 @@ def test_list_variables_multiply_items():
 
 def test_variables_in_a_pattern_file():
     write("names.txt", "$(name)\n")
-    assert subjects(audit("vars: {name: f}\nrules: [{id: r, exports: {deny: 'file:names.txt'}}]", lib("a.so"))) == ["f"]
+    assert subjects(
+        audit("vars: {name: f}\nrules: [{id: r, exports: {deny: 'file:names.txt'}}]", lib("a.so"))
+    ) == ["f"]
 
 
 def test_targets_reach_hidden_directories():
@@ -66,13 +70,17 @@ def test_targets_reach_hidden_directories():
 
 def test_anchors_and_merge_keys():
     policy = "rules: [&a {id: a, severity: note, exports: {deny: f}}, {<<: *a, id: b}]"
-    assert [(f.rule, f.severity) for f in audit(policy, lib("a.so")).findings] == [("a", "note"), ("b", "note")]
+    assert [(f.rule, f.severity) for f in audit(policy, lib("a.so")).findings] == [
+        ("a", "note"),
+        ("b", "note"),
+    ]
 
 
 def test_extends_replaces_or_changes_a_rule_and_paths_stay_relative_to_their_file():
     write("org/names.txt", "f  # the only one\n")
     rules = ", ".join(
-        f"{{id: {id}, exports: {{deny: 'file:names.txt'}}}}" for id in ("kept", "eased", "off", "replaced")
+        f"{{id: {id}, exports: {{deny: 'file:names.txt'}}}}"
+        for id in ("kept", "eased", "off", "replaced")
     )
     write("org/base.yaml", f"targets: ../out/*.so\nrules: [{rules}]")
     lib("out/a.so")
@@ -114,7 +122,9 @@ def test_conditions(condition, files):
     lib("d/a.so")
     lib("d/b.so", calling("x"))
     exe("d/app", MAIN)
-    assert [finding.file for finding in check(f"{condition}, size: {{max: 1}}", "d").findings] == files
+    assert [
+        finding.file for finding in check(f"{condition}, size: {{max: 1}}", "d").findings
+    ] == files
 
 
 def test_a_condition_that_cannot_be_decided_makes_a_failure_unknown():
@@ -122,7 +132,11 @@ def test_a_condition_that_cannot_be_decided_makes_a_failure_unknown():
     rule = "when: {symbols: debug_*}, exports: {deny: %s}"
     assert rows(check(rule % "f", "a.so")) == ["unknown a.so f"]
     assert check(rule % "f", "a.so").exit_code == 3
-    assert check("on_unknown: warn, " + rule % "f", "a.so").exit_code == check(rule % "g", "a.so").exit_code == 0
+    assert (
+        check("on_unknown: warn, " + rule % "f", "a.so").exit_code
+        == check(rule % "g", "a.so").exit_code
+        == 0
+    )
 
 
 def test_a_rule_that_variables_skip_needs_no_files():
@@ -134,7 +148,10 @@ def test_a_rule_that_variables_skip_needs_no_files():
     waivers: [{rule: gpu, reason: none needed}]"""
     report = audit(policy, lib("a.so"))
     assert broken_rules(report) == {"any"} and len(report.findings) == 1 and report.rules[0].skipped
-    assert "libgpu.so matches no ELF file" in causes(audit(policy, "a.so", vars={"gpu": "cuda13"}))["."]
+    assert (
+        "libgpu.so matches no ELF file"
+        in causes(audit(policy, "a.so", vars={"gpu": "cuda13"}))["."]
+    )
 
 
 def test_ignored_files_are_not_read_but_are_still_contents():

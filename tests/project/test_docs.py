@@ -34,14 +34,21 @@ def test_every_policy_in_the_manual_loads():
 
 
 def test_every_example_policy_is_valid():
-    examples = [path for path in REPOSITORY.glob("policies/examples/*.yaml") if "file:" not in path.read_text()]
+    examples = [
+        path
+        for path in REPOSITORY.glob("policies/examples/*.yaml")
+        if "file:" not in path.read_text()
+    ]
     assert cli("validate", *examples, status=0).stdout.count(": valid") == len(examples) >= 16
 
 
 def test_the_workflows_and_the_action_pass_actionlint():
     run(program("git"), "init", "-q")
     shutil.copy(REPOSITORY / "action.yml", write("third_party/binaudit/action.yml", ""))
-    paths = [write(f".github/workflows/{n}.yml", text) for n, text in enumerate(recipes(".github/workflows"))]
+    paths = [
+        write(f".github/workflows/{n}.yml", text)
+        for n, text in enumerate(recipes(".github/workflows"))
+    ]
     assert len(paths) == 2 and run(program("actionlint"), *paths, check=False).stdout == ""
 
 
@@ -57,13 +64,21 @@ def test_ci_recipes_name_their_policy():
 def test_the_hooks_in_the_recipe_exist():
     (recipe,) = recipes(".pre-commit-config.yaml")
     offered = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
-    assert [hook["id"] for hook in yaml.safe_load(recipe)["repos"][0]["hooks"]] == [hook["id"] for hook in offered]
+    assert [hook["id"] for hook in yaml.safe_load(recipe)["repos"][0]["hooks"]] == [
+        hook["id"] for hook in offered
+    ]
 
 
 def test_every_check_option_and_feature_is_in_the_manual():
     text = "".join(page.read_text() for page in PAGES)
-    options = {field.alias or name for check in CHECKS.values() for name, field in check.model_fields.items()}
-    assert [name for name in sorted({*CHECKS, *FEATURES, *options}) if f"`{name}`" not in text] == []
+    options = {
+        field.alias or name
+        for check in CHECKS.values()
+        for name, field in check.model_fields.items()
+    }
+    assert [
+        name for name in sorted({*CHECKS, *FEATURES, *options}) if f"`{name}`" not in text
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

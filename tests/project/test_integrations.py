@@ -23,7 +23,11 @@ def git(*arguments, **options):
 def source(tmp_path, online):
     """A repository that holds the working tree as it is now."""
     copy = tmp_path / "source"
-    shutil.copytree(REPOSITORY, copy, ignore=shutil.ignore_patterns(".git", ".venv*", "build", "tests", "*cache*"))
+    shutil.copytree(
+        REPOSITORY,
+        copy,
+        ignore=shutil.ignore_patterns(".git", ".venv*", "build", "tests", "*cache*"),
+    )
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
         git(*step, cwd=copy)
     return copy
@@ -40,8 +44,23 @@ def test_installed_outside_the_checkout(source, origin):
     shutil.rmtree(source)
     lib("d/a.so", calling("cuMemcpyPeer"), "-Wl,-z,execstack")
     write("p.yaml", "extends: wheel\nrules: [{id: peer, calls: {deny: 're:Peer'}}]")
-    done = run("env/bin/binaudit", "check", "-p", "p.yaml", "d", "-f", "json", "--report", "html:r.html", check=False)
-    assert {finding["subject"] for finding in json.loads(done.stdout)["findings"]} == {"nx", "cuMemcpyPeer", "platform"}
+    done = run(
+        "env/bin/binaudit",
+        "check",
+        "-p",
+        "p.yaml",
+        "d",
+        "-f",
+        "json",
+        "--report",
+        "html:r.html",
+        check=False,
+    )
+    assert {finding["subject"] for finding in json.loads(done.stdout)["findings"]} == {
+        "nx",
+        "cuMemcpyPeer",
+        "platform",
+    }
     assert done.returncode == 1 and all(
         next(Path("env").rglob(name)) for name in ("headline.yaml", "binaudit/py.typed")
     )
@@ -74,13 +93,26 @@ def action(**inputs):
     definition = yaml.safe_load((REPOSITORY / "action.yml").read_text())
     step = definition["runs"]["steps"][-1]
     assert not any("${{" in other.get("run", "") for other in definition["runs"]["steps"])
-    values = {name: inputs.get(name, about.get("default", "")) for name, about in definition["inputs"].items()}
-    environment = {key: values[text.split(".")[1].rstrip(" }")] for key, text in step["env"].items()}
-    write("temp/binaudit/bin/binaudit", f'#!/bin/sh\nexec "{sys.executable}" -m binaudit "$@"\n').chmod(0o755)
+    values = {
+        name: inputs.get(name, about.get("default", ""))
+        for name, about in definition["inputs"].items()
+    }
+    environment = {
+        key: values[text.split(".")[1].rstrip(" }")] for key, text in step["env"].items()
+    }
+    write(
+        "temp/binaudit/bin/binaudit", f'#!/bin/sh\nexec "{sys.executable}" -m binaudit "$@"\n'
+    ).chmod(0o755)
     runner = {"RUNNER_TEMP": "temp", "GITHUB_ACTION_PATH": str(REPOSITORY)}
     runner |= {name: str(write(name, "")) for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
     return run(
-        program("bash"), "-eo", "pipefail", "-c", step["run"], env=os.environ | environment | runner, check=False
+        program("bash"),
+        "-eo",
+        "pipefail",
+        "-c",
+        step["run"],
+        env=os.environ | environment | runner,
+        check=False,
     )
 
 
@@ -89,16 +121,23 @@ def test_the_github_action():
     lib("out dir/a.so", calling("cudaMemcpyPeer"))
     done = action(policy="p.yaml\ndefault", paths="out dir/*.so\n\n$(touch injected)")
     assert done.returncode == 1 and "::error file=out dir/a.so,title=no-peer::" in done.stdout
-    assert "cudaMemcpyPeer" in Path("GITHUB_STEP_SUMMARY").read_text() and not os.path.exists("injected")
+    assert "cudaMemcpyPeer" in Path("GITHUB_STEP_SUMMARY").read_text() and not os.path.exists(
+        "injected"
+    )
     assert Path("GITHUB_OUTPUT").read_text() == "exit-code=1\nsarif-file=binaudit.sarif\n"
     assert len(json.loads(Path("binaudit.sarif").read_text())["runs"][0]["results"]) == 2
     assert action(policy="default", paths="out dir").returncode == 0
     assert action(policy="missing.yaml", paths="out dir").returncode == 2
-    assert Path("GITHUB_OUTPUT").read_text() == "exit-code=2\n" and action(paths="out dir").returncode == 2
+    assert (
+        Path("GITHUB_OUTPUT").read_text() == "exit-code=2\n"
+        and action(paths="out dir").returncode == 2
+    )
 
 
 def test_shell_scripts():
-    scripts = [REPOSITORY / name for name in ("scripts/action.sh", ".ci/run", "examples/demo/run.sh")]
+    scripts = [
+        REPOSITORY / name for name in ("scripts/action.sh", ".ci/run", "examples/demo/run.sh")
+    ]
     assert run(program("shellcheck"), *scripts, check=False).stdout == ""
 
 
@@ -115,8 +154,13 @@ def test_cmake_with_ctest(flags, passes):
         f"-DCMAKE_C_FLAGS={flags}",
     )
     run(cmake, "--build", "b")
-    done = run(program("ctest"), "--test-dir", "b", "-R", "binaudit", "--output-on-failure", check=False)
-    assert (done.returncode == 0, "cudaMemcpyPeer" not in done.stdout) == (passes, passes) and "out of 3" in done.stdout
+    done = run(
+        program("ctest"), "--test-dir", "b", "-R", "binaudit", "--output-on-failure", check=False
+    )
+    assert (done.returncode == 0, "cudaMemcpyPeer" not in done.stdout) == (
+        passes,
+        passes,
+    ) and "out of 3" in done.stdout
 
 
 @pytest.mark.parametrize(("name", "status"), [("cudaMalloc", 0), ("cudaMemcpyPeer", 1)])

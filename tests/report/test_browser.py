@@ -17,7 +17,12 @@ def browser():
     webdriver = pytest.importorskip("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
-    for flag in ("--headless", "--disable-gpu", *QUIET.split(), *(["--no-sandbox"] if os.geteuid() == 0 else [])):
+    for flag in (
+        "--headless",
+        "--disable-gpu",
+        *QUIET.split(),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+    ):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
@@ -30,7 +35,10 @@ def test_the_page_filters_draws_and_runs_no_name(browser):
     for number in range(1, 998):
         write(f"d/m{number}.so", data)
     lib("d/odd.so", "int g;", "-Xlinker", "-rpath", "-Xlinker", HOSTILE)
-    write("binaudit.yaml", "extends: relocatable\nrules: [{id: tidy, severity: warning, exports: {deny: f}}]")
+    write(
+        "binaudit.yaml",
+        "extends: relocatable\nrules: [{id: tidy, severity: warning, exports: {deny: f}}]",
+    )
     cli("check", "d", "-f", "html", "-o", "report.html", status=1)
     browser.get(Path("report.html").absolute().as_uri())
 
@@ -39,8 +47,15 @@ def test_the_page_filters_draws_and_runs_no_name(browser):
             f"return [...{table}.tBodies[0].rows].filter(r => !r.hidden).map(r => r.innerText)"
         )
 
-    assert browser.find_element("id", "verdict").text.startswith("FAILED") and browser.title == "binaudit: fail"
-    assert (len(visible("findings")), len(visible("matrix")), len(visible("targets"))) == (1000, 1001, 2)
+    assert (
+        browser.find_element("id", "verdict").text.startswith("FAILED")
+        and browser.title == "binaudit: fail"
+    )
+    assert (len(visible("findings")), len(visible("matrix")), len(visible("targets"))) == (
+        1000,
+        1001,
+        2,
+    )
     browser.find_element("css selector", "[data-table=findings] select").send_keys("error")
     assert len(visible("findings")) == 2
     browser.find_element("css selector", "[data-table=findings] input").send_keys("onerror")

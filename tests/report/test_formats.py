@@ -32,7 +32,16 @@ waivers: [{rule: soft, subject: g, reason: fine}]
 
 @pytest.fixture
 def report():
-    lib(NAME, FUNCTION, "-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", HOSTILE, soname="a.so")
+    lib(
+        NAME,
+        FUNCTION,
+        "-Wl,--enable-new-dtags",
+        "-Xlinker",
+        "-rpath",
+        "-Xlinker",
+        HOSTILE,
+        soname="a.so",
+    )
     return audit(POLICY, NAME, lib("ok.so", "int f, g;"), write("cut.so", b"\x7fELF"))
 
 
@@ -98,14 +107,24 @@ def test_sarif(report):
         ("soft", "warning"),
     ]
     rules = {rule["id"]: rule for rule in run["tool"]["driver"]["rules"]}
-    assert rules["paths"]["fullDescription"]["text"] == "Use ${{ORIGIN}} <b>" and rules[error["ruleId"]]["help"]["text"]
+    assert (
+        rules["paths"]["fullDescription"]["text"] == "Use ${{ORIGIN}} <b>"
+        and rules[error["ruleId"]]["help"]["text"]
+    )
     uri = hostile["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert re.fullmatch(r"[\w./%-]+", uri, re.ASCII) and unquote_to_bytes(uri) == os.fsencode(NAME)
-    assert r"\[a\](b)" in hostile["message"]["text"] and hostile["message"]["text"].endswith("[the rule](1).")
+    assert r"\[a\](b)" in hostile["message"]["text"] and hostile["message"]["text"].endswith(
+        "[the rule](1)."
+    )
     assert warning["relatedLocations"][0]["physicalLocation"]["region"] == {"startLine": 4}
-    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == 3
+    assert (
+        len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]})
+        == 3
+    )
     assert "cut.so" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
-    if schema := os.environ.get("BINAUDIT_SARIF_SCHEMA"):  # OASIS's licence keeps it out of this repository
+    if schema := os.environ.get(
+        "BINAUDIT_SARIF_SCHEMA"
+    ):  # OASIS's licence keeps it out of this repository
         with open(schema) as file:
             jsonschema.validate(log, json.load(file))
 
@@ -121,10 +140,16 @@ def test_sarif_points_at_the_archive_from_the_working_directory():
 @pytest.mark.parametrize(("count", "length"), [(26_000, 4), (6_000, 1_500)])
 def test_sarif_stays_within_github_s_limits_and_says_so(report, count, length):
     choose, warning = random.Random(4), report.findings[0]
-    many = [replace(warning, subject=choose.randbytes(length).hex(), detail="") for _ in range(count)]
-    text = binaudit.render(replace(report, findings=(*many, report.findings[2]), errors=()), "sarif")
+    many = [
+        replace(warning, subject=choose.randbytes(length).hex(), detail="") for _ in range(count)
+    ]
+    text = binaudit.render(
+        replace(report, findings=(*many, report.findings[2]), errors=()), "sarif"
+    )
     (run,) = json.loads(text)["runs"]
-    assert len(run["results"]) <= min(25_000, count) and len(gzip.compress(text.encode(), 1)) < 10**7
+    assert (
+        len(run["results"]) <= min(25_000, count) and len(gzip.compress(text.encode(), 1)) < 10**7
+    )
     assert run["results"][0]["level"] == "error" and "Cut to" in str(run["invocations"])
 
 
@@ -138,14 +163,22 @@ def test_junit(report):
         ("never", "(no fil"): [Skipped],
         ("binaudit/incomplete", "cut.so"): [Error],
     }
-    assert SHOWN in cases["paths", "out dir"].result[0].text and (suite.tests, suite.failures) == (5, 1)
+    assert SHOWN in cases["paths", "out dir"].result[0].text and (suite.tests, suite.failures) == (
+        5,
+        1,
+    )
 
 
 def test_gitlab(report):
     issues = json.loads(binaudit.render(report, "gitlab"))
-    assert [(issue["check_name"], issue["severity"]) for issue in issues][1:] == [("paths", "major"), ("soft", "minor")]
+    assert [(issue["check_name"], issue["severity"]) for issue in issues][1:] == [
+        ("paths", "major"),
+        ("soft", "minor"),
+    ]
     assert issues[2]["location"] == {"path": "ok.so", "lines": {"begin": 1}}
-    assert len({issue["fingerprint"] for issue in issues}) == 3 and SHOWN in issues[1]["description"]
+    assert (
+        len({issue["fingerprint"] for issue in issues}) == 3 and SHOWN in issues[1]["description"]
+    )
     assert json.loads(binaudit.render(audit("default", "ok.so"), "gitlab")) == []
 
 
@@ -154,9 +187,17 @@ def test_github_as_the_runner_decodes_it(report):
         return re.sub("%(0D|0A|3A|2C|25)", lambda match: chr(int(match[1], 16)), text)
 
     *commands, verdict = binaudit.render(report, "github").splitlines()
-    parsed = [re.fullmatch(r"::(\w+) file=([^:,]*),title=([^:,]*)::(.*)", line).groups() for line in commands]
-    assert [level for level, *_ in parsed] == ["error", "error", "warning"] and verdict.startswith("FAILED")
-    assert decoded(parsed[1][1]) == "out dir/::lib#\u00e9\\xff,.so" and SHOWN in decoded(parsed[1][3]).splitlines()[0]
+    parsed = [
+        re.fullmatch(r"::(\w+) file=([^:,]*),title=([^:,]*)::(.*)", line).groups()
+        for line in commands
+    ]
+    assert [level for level, *_ in parsed] == ["error", "error", "warning"] and verdict.startswith(
+        "FAILED"
+    )
+    assert (
+        decoded(parsed[1][1]) == "out dir/::lib#\u00e9\\xff,.so"
+        and SHOWN in decoded(parsed[1][3]).splitlines()[0]
+    )
 
 
 class Page(HTMLParser):
@@ -173,6 +214,10 @@ class Page(HTMLParser):
 
 
 def test_markdown(report):
-    page = Page(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(binaudit.render(report, "markdown")))
+    page = Page(
+        MarkdownIt("commonmark")
+        .enable(["table", "strikethrough"])
+        .render(binaudit.render(report, "markdown"))
+    )
     assert page.tags == {"h2", "h3", "p", "code", "table", "thead", "tbody", "tr", "th", "td"}
     assert SHOWN in page.text and "Use ${ORIGIN} <b>" in page.text

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from binaudit.base.summary import CODE_KINDS, LOADED_KINDS, Kind
-from binaudit.base.units import some
 from binaudit.checks.fortified import fortified_calls, plain_calls
-from binaudit.elf.dynamic import Tag
-from binaudit.elf.headers import PAGE, Segment
-from binaudit.elf.notes import AARCH64_FEATURES, X86_FEATURES
+from binaudit.elf.tables.dynamic import Tag
+from binaudit.elf.tables.headers import PAGE, Segment
+from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
+from binaudit.model.summary import CODE_KINDS, LOADED_KINDS, Kind
+from binaudit.model.units import some
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -17,9 +17,26 @@ if TYPE_CHECKING:
 State = Literal["pass", "fail", "n/a", "unknown"]
 
 # By the start of a machine's name: where glibc makes the stack executable for a file that does not say.
-_EXECUTABLE_BY_DEFAULT = ("x86_64", "x32", "i686", "arm", "s390", "mips", "sparc", "alpha", "hppa", "m68k", "sh")
+_EXECUTABLE_BY_DEFAULT = (
+    "x86_64",
+    "x32",
+    "i686",
+    "arm",
+    "s390",
+    "mips",
+    "sparc",
+    "alpha",
+    "hppa",
+    "m68k",
+    "sh",
+)
 _ALSO_EXECUTABLE = ("ppc", "microblaze", "openrisc")  # whole names: ppc64 is not among them
-_CANARY_SYMBOLS = ("__stack_chk_fail", "__stack_chk_guard", "__stack_chk_fail_local", "__intel_security_cookie")
+_CANARY_SYMBOLS = (
+    "__stack_chk_fail",
+    "__stack_chk_guard",
+    "__stack_chk_fail_local",
+    "__intel_security_cookie",
+)
 _TABLE_TAGS = (Tag.SYMTAB, Tag.STRTAB, Tag.RELA, Tag.REL, Tag.JMPREL)
 
 
@@ -35,7 +52,11 @@ class Feature:
     kinds: frozenset[Kind] = LOADED_KINDS
 
     def answer(self, facts: "Facts") -> Answer:
-        return self.decide(facts) if facts.kind in self.kinds else Answer("n/a", f"it is of kind {facts.kind}")
+        return (
+            self.decide(facts)
+            if facts.kind in self.kinds
+            else Answer("n/a", f"it is of kind {facts.kind}")
+        )
 
 
 def _pie(facts: "Facts") -> Answer:
@@ -53,13 +74,25 @@ def _nx(facts: "Facts") -> Answer:
     else:
         mark, stack = "PT_GNU_STACK", facts.headers.segment("GNU_STACK")
         executable = "X" in stack.permissions if stack else None
-    refusal = ", and glibc 2.41 and later refuse to dlopen such a library" if facts.kind == "library" else ""
+    refusal = (
+        ", and glibc 2.41 and later refuse to dlopen such a library"
+        if facts.kind == "library"
+        else ""
+    )
     if executable is not None:
-        return Answer("fail", f"{mark} asks for an executable stack{refusal}") if executable else Answer("pass", mark)
+        return (
+            Answer("fail", f"{mark} asks for an executable stack{refusal}")
+            if executable
+            else Answer("pass", mark)
+        )
     if facts.machine.startswith(_EXECUTABLE_BY_DEFAULT) or facts.machine in _ALSO_EXECUTABLE:
-        return Answer("fail", f"it has no {mark}, which on {facts.machine} means an executable stack{refusal}")
+        return Answer(
+            "fail", f"it has no {mark}, which on {facts.machine} means an executable stack{refusal}"
+        )
     if facts.kind in ("library", "object"):
-        return Answer("pass", f"it has no {mark}, and the default on {facts.machine} is not executable")
+        return Answer(
+            "pass", f"it has no {mark}, and the default on {facts.machine} is not executable"
+        )
     return Answer("unknown", f"it has no {mark}, so the kernel's version decides")
 
 
@@ -83,7 +116,9 @@ def _bind_now(facts: "Facts") -> Answer:
         return Answer("pass", "it asks for immediate binding")
     if not dynamic.values.get(Tag.PLTRELSZ) and not facts.machine.startswith("mips"):
         return Answer("n/a", "it has no PLT relocations, so nothing binds lazily")
-    return Answer("fail", "it has PLT relocations, and none of DT_BIND_NOW, DF_BIND_NOW and DF_1_NOW")
+    return Answer(
+        "fail", "it has PLT relocations, and none of DT_BIND_NOW, DF_BIND_NOW and DF_1_NOW"
+    )
 
 
 def _canary(facts: "Facts") -> Answer:
@@ -98,11 +133,18 @@ def _canary(facts: "Facts") -> Answer:
         return Answer("pass", f"it imports {used[0]}, so at least one function is protected")
     if facts.toolchain.is_pure_go:
         return Answer("n/a", "it is pure Go")
-    if facts.kind == "static-executable" or any(s.name in _CANARY_SYMBOLS for s in facts.exports({"__stack_chk_"})):
-        return Answer("unknown", "the C library is part of it, and brings the symbol whatever the flags were")
+    if facts.kind == "static-executable" or any(
+        s.name in _CANARY_SYMBOLS for s in facts.exports({"__stack_chk_"})
+    ):
+        return Answer(
+            "unknown", "the C library is part of it, and brings the symbol whatever the flags were"
+        )
     if facts.toolchain.is_go or facts.toolchain.is_rust:
         return Answer("n/a", "it is Go or Rust; any C code in it is unchecked")
-    return Answer("unknown", "it does not import __stack_chk_fail, which code without stack buffers never needs")
+    return Answer(
+        "unknown",
+        "it does not import __stack_chk_fail, which code without stack buffers never needs",
+    )
 
 
 def _fortify(facts: "Facts") -> Answer:
@@ -113,12 +155,17 @@ def _fortify(facts: "Facts") -> Answer:
         return Answer("n/a", "it has no code")
     if facts.toolchain.is_pure_go or facts.toolchain.is_rust:
         return Answer("n/a", "it is Go or Rust; any C code in it is unchecked")
-    if facts.kind == "static-executable" or fortified_calls(symbol.name for symbol in facts.exports({"_chk"})):
+    if facts.kind == "static-executable" or fortified_calls(
+        symbol.name for symbol in facts.exports({"_chk"})
+    ):
         return Answer("unknown", "the C library is part of it, so its imports say nothing")
     if facts.summary.libc == "musl":
         return Answer("unknown", "with musl, fortified calls leave no symbol")
     if plain := plain_calls(names):
-        return Answer("unknown", f"it imports only the plain {some(plain, 3)}, as do calls that were proven safe")
+        return Answer(
+            "unknown",
+            f"it imports only the plain {some(plain, 3)}, as do calls that were proven safe",
+        )
     if facts.linkage_gap:
         return Answer("unknown", facts.linkage_gap)
     return Answer("n/a", "it calls nothing that can be fortified")
@@ -134,7 +181,10 @@ def _marked(
             return Answer("pass", "the GNU property note has the mark")
         if not facts.has_code and not facts.linkage_gap:
             return Answer("n/a", "it has no code")
-        return Answer(unmarked, "the GNU property note lacks the mark, which one unmarked input to the link clears")
+        return Answer(
+            unmarked,
+            "the GNU property note lacks the mark, which one unmarked input to the link clears",
+        )
 
     return decide
 
@@ -142,7 +192,11 @@ def _marked(
 def _no_textrel(facts: "Facts") -> Answer:
     if Tag.TEXTREL in facts.dynamic or "DF_TEXTREL" in facts.dynamic.flags:
         return Answer("fail", "it has DT_TEXTREL: the loader must write to its code")
-    return Answer("pass", "no DT_TEXTREL") if facts.dynamic.entries else Answer("n/a", "it has no dynamic segment")
+    return (
+        Answer("pass", "no DT_TEXTREL")
+        if facts.dynamic.entries
+        else Answer("n/a", "it has no dynamic segment")
+    )
 
 
 def _no_wx(facts: "Facts") -> Answer:
@@ -159,19 +213,27 @@ def _separate_code(facts: "Facts") -> Answer:
     if intruder := next(filter(None, (_shares_pages(facts, load) for load in code)), None):
         return Answer("fail", f"executable pages also hold {intruder}")
     if not facts.headers.sections:
-        return Answer("unknown", "without section headers, data in the executable segment cannot be seen")
+        return Answer(
+            "unknown", "without section headers, data in the executable segment cannot be seen"
+        )
     return Answer("pass", "executable pages hold only code")
 
 
 def _shares_pages(facts: "Facts", code: Segment) -> str | None:
     headers = facts.headers
     start, end = code.offset, code.offset + code.file_size
-    if start < max(64, headers.program_headers.stop) and (start < 64 or end > headers.program_headers.start):
+    if start < max(64, headers.program_headers.stop) and (
+        start < 64 or end > headers.program_headers.start
+    ):
         return "the ELF headers"
     addresses = range(code.address, code.address + code.file_size)
     if any(s.type == "NOTE" and s.file_size and start <= s.offset < end for s in headers.segments):
         return "notes"
-    if any(facts.dynamic.values[tag] in addresses for tag in _TABLE_TAGS if facts.dynamic.values.get(tag)):
+    if any(
+        facts.dynamic.values[tag] in addresses
+        for tag in _TABLE_TAGS
+        if facts.dynamic.values.get(tag)
+    ):
         return "dynamic tables"
     for section in headers.sections:
         is_data = section.allocated and section.in_file and section.size and not section.executable
@@ -198,13 +260,25 @@ FEATURES = {
     "nx": Feature(_nx, "-Wl,-z,noexecstack, and -Wa,--noexecstack for assembly", CODE_KINDS),
     "relro": Feature(_relro, "-Wl,-z,relro"),
     "bind_now": Feature(_bind_now, "-Wl,-z,now", _DYNAMIC),
-    "canary": Feature(_canary, "-fstack-protector-strong, and -frecord-gcc-switches to prove it", CODE_KINDS),
+    "canary": Feature(
+        _canary, "-fstack-protector-strong, and -frecord-gcc-switches to prove it", CODE_KINDS
+    ),
     "fortify": Feature(_fortify, "-O2 -D_FORTIFY_SOURCE=2", CODE_KINDS),
-    "ibt": Feature(_marked(_X86, X86_FEATURES, 0), "-fcf-protection=full for every object", CODE_KINDS),
-    "shstk": Feature(_marked(_X86, X86_FEATURES, 1), "-fcf-protection=full for every object", CODE_KINDS),
-    "bti": Feature(_marked(_ARM, AARCH64_FEATURES, 0), "-mbranch-protection=standard for every object", CODE_KINDS),
+    "ibt": Feature(
+        _marked(_X86, X86_FEATURES, 0), "-fcf-protection=full for every object", CODE_KINDS
+    ),
+    "shstk": Feature(
+        _marked(_X86, X86_FEATURES, 1), "-fcf-protection=full for every object", CODE_KINDS
+    ),
+    "bti": Feature(
+        _marked(_ARM, AARCH64_FEATURES, 0),
+        "-mbranch-protection=standard for every object",
+        CODE_KINDS,
+    ),
     "pac": Feature(
-        _marked(_ARM, AARCH64_FEATURES, 1, "unknown"), "-mbranch-protection=standard for every object", CODE_KINDS
+        _marked(_ARM, AARCH64_FEATURES, 1, "unknown"),
+        "-mbranch-protection=standard for every object",
+        CODE_KINDS,
     ),
     "no_textrel": Feature(_no_textrel, "-fPIC for every object, and -Wl,-z,text"),
     "no_wx": Feature(_no_wx, 'no -Wl,-N, and no section marked "awx"'),

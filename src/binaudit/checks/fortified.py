@@ -23,9 +23,13 @@ _PLAIN_LONG_DOUBLE = re.compile(r"^__(\w+)ieee128$")
 
 
 def fortified_calls(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if (match := _CHECKED.fullmatch(name)) and match[1] in FORTIFIABLE)
+    return sorted(
+        name for name in names if (match := _CHECKED.fullmatch(name)) and match[1] in FORTIFIABLE
+    )
 
 
 def plain_calls(names: Iterable[str]) -> list[str]:
-    plain = {_PLAIN_LONG_DOUBLE.sub(r"\1", name) if name.endswith("ieee128") else name for name in names}
+    plain = {
+        _PLAIN_LONG_DOUBLE.sub(r"\1", name) if name.endswith("ieee128") else name for name in names
+    }
     return sorted(plain & FORTIFIABLE - _EMITTED)

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.base.errors import suggest
-from binaudit.base.summary import CODE_KINDS
-from binaudit.checks.base import FileCheck, Outcome, Violation
 from binaudit.checks.features import FEATURES
-from binaudit.checks.options import OneOrMore, parsed_by
+from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.options import OneOrMore, parsed_by
+from binaudit.errors import suggest
+from binaudit.model.summary import CODE_KINDS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -30,8 +30,12 @@ class Hardening(FileCheck):
     fix = "Add the flags that are named to CFLAGS, CXXFLAGS and LDFLAGS."
     example = "{require: [pie, nx, relro, bind_now]}"
 
-    require: OneOrMore[Annotated[str, parsed_by(_feature), WithJsonSchema({"enum": list(FEATURES)})]] = Field(
-        ("pie", "nx", "relro", "bind_now", "no_textrel", "no_wx"), min_length=1, description="The features."
+    require: OneOrMore[
+        Annotated[str, parsed_by(_feature), WithJsonSchema({"enum": list(FEATURES)})]
+    ] = Field(
+        ("pie", "nx", "relro", "bind_now", "no_textrel", "no_wx"),
+        min_length=1,
+        description="The features.",
     )
 
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
@@ -42,7 +46,9 @@ class Hardening(FileCheck):
             Violation(
                 name,
                 "require",
-                "lacks {n} hardening feature{s}" if state == "fail" else "may lack {n} hardening feature{s}",
+                "lacks {n} hardening feature{s}"
+                if state == "fail"
+                else "may lack {n} hardening feature{s}",
                 f"{evidence}; fix: {FEATURES[name].flag}",
                 state,
             )

@@ -6,21 +6,27 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.base.errors import suggest
-from binaudit.base.items import Item
-from binaudit.base.patterns import Domain, PatternSet
-from binaudit.base.units import some
-from binaudit.checks.algebra import SearchCheck, SetCheck
-from binaudit.checks.base import FileCheck, Outcome, Violation
-from binaudit.checks.options import Flag, OneOrMore
+from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.operators import SearchCheck, SetCheck
+from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.subjects import SUBJECTS, Subject
+from binaudit.errors import suggest
+from binaudit.model.items import Item
+from binaudit.model.units import some
+from binaudit.patterns.language import Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 _DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspirv")
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
-_USUAL_MISNOMERS = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64", "i386": "i686"}
+_USUAL_MISNOMERS = {
+    "amd64": "x86_64",
+    "x86-64": "x86_64",
+    "x64": "x86_64",
+    "arm64": "aarch64",
+    "i386": "i686",
+}
 
 
 def reject_impossible(subject: Subject, patterns: PatternSet) -> None:
@@ -34,8 +40,14 @@ def reject_impossible(subject: Subject, patterns: PatternSet) -> None:
             raise ValueError(f"that machine is called '{_USUAL_MISNOMERS[pattern.text]}' here")
         if subject.name == "machine" and not pattern.risky and pattern.text != pattern.text.lower():
             raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
-        if subject.name == "gpu" and pattern.literal is not None and not _DEVICE_TARGET.fullmatch(pattern.literal):
-            raise ValueError(f"no device target is '{pattern.text}'; they look like sm_86, compute_90 and gfx942")
+        if (
+            subject.name == "gpu"
+            and pattern.literal is not None
+            and not _DEVICE_TARGET.fullmatch(pattern.literal)
+        ):
+            raise ValueError(
+                f"no device target is '{pattern.text}'; they look like sm_86, compute_90 and gfx942"
+            )
 
 
 class SubjectSearch(SearchCheck, FileCheck):
@@ -44,7 +56,9 @@ class SubjectSearch(SearchCheck, FileCheck):
     @classmethod
     def parse(cls, data: Any) -> Self:
         demangled = isinstance(data, dict) and str(data.get("demangled")).lower() == "true"
-        return cls.model_validate(data, context={"domain": Domain.DEMANGLED if demangled else cls.domain})
+        return cls.model_validate(
+            data, context={"domain": Domain.DEMANGLED if demangled else cls.domain}
+        )
 
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
         if not self.subject.applies_to(facts):
@@ -82,7 +96,9 @@ class SymbolCheck(SymbolSearch, SetCheck):
 
 
 class _Symbols(SymbolCheck):
-    defined: Flag | None = Field(None, description="See only defined symbols, or with `false` only undefined ones.")
+    defined: Flag | None = Field(
+        None, description="See only defined symbols, or with `false` only undefined ones."
+    )
 
     def admits(self, item: Item) -> bool:
         return super().admits(item) and self.defined in (None, item.defined)
@@ -105,16 +121,22 @@ class _Calls(SymbolSearch):
 class _Imports(_Calls, SetCheck):
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
         found = super().check_file(facts, siblings)
-        if found is None or "calls" in siblings or any(v.operator == "deny" and v.status != "notice" for v in found):
+        if (
+            found is None
+            or "calls" in siblings
+            or any(v.operator == "deny" and v.status != "notice" for v in found)
+        ):
             return found
         return [*found, *self._static_copies(facts)]
 
     def _static_copies(self, facts: "Facts") -> Iterator[Violation]:
-        from binaudit.elf.functions import defined_functions
+        from binaudit.elf.calls.functions import defined_functions
 
         defined = defined_functions(facts, self.deny) if self.deny else ()
         if names := sorted({s.name for s in defined if not self.except_.matches(s.as_item())}):
-            detail = f"defines {some(names, 3)} itself, where 'imports' cannot see a use; 'calls' can"
+            detail = (
+                f"defines {some(names, 3)} itself, where 'imports' cannot see a use; 'calls' can"
+            )
             yield Violation("", "deny", "", detail, "notice")
 
 
@@ -126,12 +148,17 @@ class _Runpath(SubjectCheck):
         detail = f"it has only RPATH {facts.rpath}, which the loader uses instead"
         fix = "Link with -Wl,--enable-new-dtags. To accept either tag, check 'search_path' instead of 'runpath'."
         found = found or [Violation("DT_RPATH", "tag", "has the old search-path tag")]
-        return [v._replace(detail=f"{v.detail}; {detail}" if v.operator == "min" else detail, help=fix) for v in found]
+        return [
+            v._replace(detail=f"{v.detail}; {detail}" if v.operator == "min" else detail, help=fix)
+            for v in found
+        ]
 
 
 def _check_for(subject: Subject) -> type[FileCheck]:
     special = {"imports": _Imports, "symbols": _Symbols, "calls": _Calls, "runpath": _Runpath}
-    base: Any = special.get(subject.name, SymbolCheck if subject.domain is Domain.SYMBOL else SubjectCheck)
+    base: Any = special.get(
+        subject.name, SymbolCheck if subject.domain is Domain.SYMBOL else SubjectCheck
+    )
     attributes = {
         "__module__": __name__,
         "__doc__": subject.doc,

@@ -1,6 +1,6 @@
 """Every check, by the key that a rule names it with."""
 
-from binaudit.checks.base import Check
+from binaudit.checks.framework.check import Check
 from binaudit.checks.hardening import Hardening
 from binaudit.checks.lists import SUBJECT_CHECKS
 from binaudit.checks.loadable import Loadable

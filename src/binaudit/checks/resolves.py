@@ -8,16 +8,24 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.base.items import Item
-from binaudit.base.patterns import NO_PATTERNS
-from binaudit.base.summary import LOADED_KINDS, is_loader
-from binaudit.base.units import some
-from binaudit.checks.base import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.options import Flag, LibraryPatterns, OneOrMore, PathPatterns, SubjectPatterns, Text, parsed_by
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.options import (
+    Flag,
+    LibraryPatterns,
+    OneOrMore,
+    PathPatterns,
+    SubjectPatterns,
+    Text,
+    parsed_by,
+)
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Edge, Loaded, Process, load_all
+from binaudit.model.items import Item
+from binaudit.model.summary import LOADED_KINDS, is_loader
+from binaudit.model.units import some
+from binaudit.patterns.language import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -27,32 +35,50 @@ FROM_ELSEWHERE = (
     "If users must supply it, list it under 'host' (for a built-in policy, in the variable host_libraries)."
 )
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")
-_SYSTEM_LOADER_DIRECTORIES = ("/lib", "/lib32", "/lib64", "/libx32", "/usr/lib", "/usr/lib64", "/system/bin")
+_SYSTEM_LOADER_DIRECTORIES = (
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/usr/lib",
+    "/usr/lib64",
+    "/system/bin",
+)
 _UNDEFINED = "imports {n} symbol{s} that nothing defines"
 _SYMBOL_FIX = "Link against the library that defines it, built with the same ABI; -Wl,-z,defs catches this early."
 
 
 def _prefix(text: str) -> str:
     if not text.startswith("/"):
-        raise ValueError(f"'{text}' is not an absolute path; write where the bundle is installed, as in /opt/app")
+        raise ValueError(
+            f"'{text}' is not an absolute path; write where the bundle is installed, as in /opt/app"
+        )
     return text
 
 
 @dataclass(frozen=True)
 class _Linkage:
     imports: list[tuple[str, str, str]]  # the strong ones: name, version, library
-    exports: frozenset[str]  # each as `name`, and as `name@version`, where no version is spelt `name@`
+    exports: frozenset[
+        str
+    ]  # each as `name`, and as `name@version`, where no version is spelt `name@`
     versions: frozenset[str] | None  # those it defines; None if the loader lets it stand in for any
 
     def defines(self, name: str, version: str) -> bool:
-        return f"{name}@{version}" in self.exports or f"{name}@" in self.exports if version else name in self.exports
+        return (
+            f"{name}@{version}" in self.exports or f"{name}@" in self.exports
+            if version
+            else name in self.exports
+        )
 
 
 def explain_miss(edge: Edge, layout: Layout) -> str:
     """The places tried, and any shipped copy that is out of reach."""
     parts = [edge.reason] if edge.reason else []
     if edge.tried or not edge.reason:
-        parts.append(f"tried {'; then '.join(edge.tried)}" if edge.tried else "no search path applies")
+        parts.append(
+            f"tried {'; then '.join(edge.tried)}" if edge.tried else "no search path applies"
+        )
     if copies := layout.copies_of(edge.name):
         parts.append(f"shipped, but out of reach: {some(copies)}")
     return "; ".join(parts)
@@ -60,9 +86,15 @@ def explain_miss(edge: Edge, layout: Layout) -> str:
 
 def _lost_versions(loaded: Loaded, view: BundleView) -> Iterator[Violation]:
     """glibc refuses a library that lacks a needed version, whoever else defines the symbol."""
-    providers = {edge.name: view.collected.get(edge.target.binary) for edge in loaded.edges if edge.target}
+    providers = {
+        edge.name: view.collected.get(edge.target.binary) for edge in loaded.edges if edge.target
+    }
     for name, version, library in view.collected[loaded.binary].imports:
-        if (provider := providers.get(library)) and provider.versions is not None and version not in provider.versions:
+        if (
+            (provider := providers.get(library))
+            and provider.versions is not None
+            and version not in provider.versions
+        ):
             detail = f"the shipped {library} has no version {version}"
             yield Violation(name, "symbol", _UNDEFINED, detail, help=_SYMBOL_FIX, version=version)
 
@@ -76,17 +108,31 @@ class Resolves(BundleCheck):
     fix = f"Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). {FROM_ELSEWHERE}"
     example = "{host: libcuda, symbols: true}"
 
-    host: LibraryPatterns = Field(NO_PATTERNS, description="Libraries that the target machine supplies.")
-    library_path: OneOrMore[Text] = Field((), description="The launcher's LD_LIBRARY_PATH, from the bundle's root.")
+    host: LibraryPatterns = Field(
+        NO_PATTERNS, description="Libraries that the target machine supplies."
+    )
+    library_path: OneOrMore[Text] = Field(
+        (), description="The launcher's LD_LIBRARY_PATH, from the bundle's root."
+    )
     prefix: Annotated[str, parsed_by(_prefix), WithJsonSchema({"type": "string"})] | None = Field(
         None, description="Where the bundle's root is installed. For a deb package it is `/`."
     )
-    roots: PathPatterns = Field(NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen.")
-    runtime: Literal["host", "bundled"] = Field("host", description="`bundled`: the machine has no C runtime.")
+    roots: PathPatterns = Field(
+        NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen."
+    )
+    runtime: Literal["host", "bundled"] = Field(
+        "host", description="`bundled`: the machine has no C runtime."
+    )
     libc: Literal["auto", "glibc", "musl"] = Field("auto", description="Whose search rules apply.")
-    use_shipped: Flag = Field(False, description="Fail a shipped library that loses to the machine's copy.")
-    symbols: Flag = Field(False, description="Also fail each strong import that no loaded file defines.")
-    except_: SubjectPatterns = Field(NO_PATTERNS, alias="except", description="Libraries and symbols to set aside.")
+    use_shipped: Flag = Field(
+        False, description="Fail a shipped library that loses to the machine's copy."
+    )
+    symbols: Flag = Field(
+        False, description="Also fail each strong import that no loaded file defines."
+    )
+    except_: SubjectPatterns = Field(
+        NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
+    )
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> _Linkage | None:
         if not self.symbols or facts.kind not in ("library", "executable"):
@@ -113,14 +159,22 @@ class Resolves(BundleCheck):
         return load_all(layout, self._machine, self._roots(layout.bundle))
 
     def load_each(self, layout: Layout, roots: Sequence[Binary]) -> Iterator[Process]:
-        return (Process(layout, self._machine, root.names[0], root) for root in roots if root in layout.summaries)
+        return (
+            Process(layout, self._machine, root.names[0], root)
+            for root in roots
+            if root in layout.summaries
+        )
 
     def _roots(self, bundle: Bundle) -> list[Entry]:
-        named = (entry for binary in bundle.binaries for entry in binary.names) if self.roots else ()
+        named = (
+            (entry for binary in bundle.binaries for entry in binary.names) if self.roots else ()
+        )
         return [entry for entry in named if self.roots.matches(bundle.item(entry))]
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        selected = {binary for binary in view.selected if view.summaries[binary].kind in LOADED_KINDS}
+        selected = {
+            binary for binary in view.selected if view.summaries[binary].kind in LOADED_KINDS
+        }
         if view.partial or not selected:  # what is missing may be in the rest of the build
             return None
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
@@ -134,11 +188,25 @@ class Resolves(BundleCheck):
                         violations += self._symbols(loaded, process, view, leftovers)
                     for violation in violations:
                         key = loaded.binary, violation.subject
-                        if key not in found or (found[key].status, violation.status) == ("unknown", "fail"):
+                        if key not in found or (found[key].status, violation.status) == (
+                            "unknown",
+                            "fail",
+                        ):
                             found[key] = violation._replace(path=loaded.binary.path)
-        paths = [view.bundle.item(entry) for binary in view.bundle.binaries for entry in binary.names if self.roots]
-        unused = [pattern.text for pattern in self.roots.unmatched(paths) if "*" not in pattern.text]
-        notices = [Violation("", "roots", "", f"roots: {some(unused)} matches no ELF file", "notice")] if unused else []
+        paths = [
+            view.bundle.item(entry)
+            for binary in view.bundle.binaries
+            for entry in binary.names
+            if self.roots
+        ]
+        unused = [
+            pattern.text for pattern in self.roots.unmatched(paths) if "*" not in pattern.text
+        ]
+        notices = (
+            [Violation("", "roots", "", f"roots: {some(unused)} matches no ELF file", "notice")]
+            if unused
+            else []
+        )
         return [*found.values(), *notices]
 
     def _libraries(self, loaded: Loaded, process: Process, layout: Layout) -> Iterator[Violation]:
@@ -148,21 +216,42 @@ class Resolves(BundleCheck):
             if edge.state in ("missing", "unknown") and not self.except_.matches_name(edge.name):
                 detail = explain_miss(edge, layout) + via
                 if edge.state == "missing":
-                    yield Violation(edge.name, "library", "needs {n} librar{y} that will not be found", detail)
+                    yield Violation(
+                        edge.name, "library", "needs {n} librar{y} that will not be found", detail
+                    )
                 else:
                     yield Violation(
-                        edge.name, "library", "needs {n} librar{y} that may not be found", detail, "unknown"
+                        edge.name,
+                        "library",
+                        "needs {n} librar{y} that may not be found",
+                        detail,
+                        "unknown",
                     )
         summary = loaded.summary
         # With its own runtime and no fixed place, a bundle is started through its own loader.
         kernel_loads = self.runtime == "host" or layout.root == ""
-        if summary and summary.kind == "executable" and (path := summary.interpreter) and kernel_loads:
+        if (
+            summary
+            and summary.kind == "executable"
+            and (path := summary.interpreter)
+            and kernel_loads
+        ):
             directory, name = posixpath.split(path)
             known = is_loader(name) or name.startswith("linker")
             standard = self.runtime == "host" and directory in _SYSTEM_LOADER_DIRECTORIES and known
-            if not (standard or layout.open(path) or host_supplies(self.host, path) or self.except_.matches_name(path)):
+            if not (
+                standard
+                or layout.open(path)
+                or host_supplies(self.host, path)
+                or self.except_.matches_name(path)
+            ):
                 fix = "Link with the system's loader, or run patchelf --set-interpreter PATH FILE."
-                yield Violation(path, "interpreter", "names a loader that the target machine will not have", help=fix)
+                yield Violation(
+                    path,
+                    "interpreter",
+                    "names a loader that the target machine will not have",
+                    help=fix,
+                )
 
     def _symbols(
         self,
@@ -171,9 +260,13 @@ class Resolves(BundleCheck):
         view: BundleView,
         leftovers: dict[tuple[Binary, ...], list[tuple[str, str, str]]],
     ) -> Iterator[Violation]:
-        def undefined(imports: list[tuple[str, str, str]], binaries: Sequence[Binary]) -> list[tuple[str, str, str]]:
+        def undefined(
+            imports: list[tuple[str, str, str]], binaries: Sequence[Binary]
+        ) -> list[tuple[str, str, str]]:
             tables = [linkage for binary in binaries if (linkage := view.collected.get(binary))]
-            return [row for row in imports if not any(table.defines(row[0], row[1]) for table in tables)]
+            return [
+                row for row in imports if not any(table.defines(row[0], row[1]) for table in tables)
+            ]
 
         if not process.is_musl:
             yield from _lost_versions(loaded, view)
@@ -181,7 +274,9 @@ class Resolves(BundleCheck):
         direct = (loaded.binary, *(edge.target.binary for edge in loaded.edges if edge.target))
         if direct not in leftovers:
             supplied = {edge.name for edge in loaded.edges if edge.state == "system"}
-            imports = [row for row in view.collected[loaded.binary].imports if row[2] not in supplied]
+            imports = [
+                row for row in view.collected[loaded.binary].imports if row[2] not in supplied
+            ]
             leftovers[direct] = undefined(imports, direct)
         if not leftovers[direct]:
             return
@@ -189,12 +284,27 @@ class Resolves(BundleCheck):
         supplied = {edge.name for edge in edges if edge.state == "system"}
         imports = [row for row in leftovers[direct] if row[2] not in supplied]
         missing = undefined(imports, [other.binary for other in process.loaded])
-        lost = [e.name for e in edges if e.state in ("missing", "unknown") or (e.target and not e.target.summary)]
-        unseen = [e.name for e in edges if e.state == "system" and (e.reason != "runtime" or process.is_musl)]
+        lost = [
+            e.name
+            for e in edges
+            if e.state in ("missing", "unknown") or (e.target and not e.target.summary)
+        ]
+        unseen = [
+            e.name
+            for e in edges
+            if e.state == "system" and (e.reason != "runtime" or process.is_musl)
+        ]
         if missing and lost:
-            detail = f"{some(sorted(set(lost)))} could not be loaded, and may define what is missing"
+            detail = (
+                f"{some(sorted(set(lost)))} could not be loaded, and may define what is missing"
+            )
             yield Violation(
-                self.key, "library", "has imports that cannot be traced", detail, "unknown", moot_if_failed=True
+                self.key,
+                "library",
+                "has imports that cannot be traced",
+                detail,
+                "unknown",
+                moot_if_failed=True,
             )
             return
         for name, version, library in missing:
@@ -202,6 +312,15 @@ class Resolves(BundleCheck):
             if unseen:
                 detail = f"{wanted}it may be in {some(sorted(set(unseen)))}, which --with would let binaudit read"
                 problem = "imports {n} symbol{s} that the bundle does not define"
-                yield Violation(name, "symbol", problem, detail, "unknown", version=version, help=_SYMBOL_FIX)
+                yield Violation(
+                    name, "symbol", problem, detail, "unknown", version=version, help=_SYMBOL_FIX
+                )
             else:
-                yield Violation(name, "symbol", _UNDEFINED, wanted.rstrip("; "), help=_SYMBOL_FIX, version=version)
+                yield Violation(
+                    name,
+                    "symbol",
+                    _UNDEFINED,
+                    wanted.rstrip("; "),
+                    help=_SYMBOL_FIX,
+                    version=version,
+                )

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.base.summary import CODE_KINDS
-from binaudit.base.units import plural, some
-from binaudit.checks.base import BundleCheck, BundleView, FileCheck, Outcome, Violation
-from binaudit.checks.options import SCALAR, OneOrMore, parsed_by
+from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
+from binaudit.model.summary import CODE_KINDS
+from binaudit.model.units import plural, some
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -30,8 +30,12 @@ _GENERIC = {
 
 
 def _gpu(text: str) -> str:
-    if not re.fullmatch(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*", text):
-        raise ValueError(f"'{text}' names no GPU; write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-")
+    if not re.fullmatch(
+        r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*", text
+    ):
+        raise ValueError(
+            f"'{text}' names no GPU; write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-"
+        )
     return text
 
 
@@ -78,7 +82,11 @@ def _any_runs(targets: Iterable[str], gpu: str) -> bool | None:
 
 def _flag_for(gpu: str) -> str:
     number = gpu.removeprefix("sm_")
-    return f"-gencode arch=compute_{number},code={gpu}" if vendor(gpu) == "NVIDIA" else f"--offload-arch={gpu}"
+    return (
+        f"-gencode arch=compute_{number},code={gpu}"
+        if vendor(gpu) == "NVIDIA"
+        else f"--offload-arch={gpu}"
+    )
 
 
 class RunsOn(FileCheck, BundleCheck):
@@ -102,7 +110,11 @@ class RunsOn(FileCheck, BundleCheck):
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
         code = facts.device_code
         found = (
-            [Violation(self.key, "gpus", "has device code that cannot be read", code.gap, "unknown")]
+            [
+                Violation(
+                    self.key, "gpus", "has device code that cannot be read", code.gap, "unknown"
+                )
+            ]
             if code.gap
             else []
         )
@@ -115,20 +127,34 @@ class RunsOn(FileCheck, BundleCheck):
             total = own.total()
             applied = applied or total > 0
             if total and answers[True] / total < self.min_share:
-                has = some([target for target in code.totals() if vendor(target) == vendor(gpu)], 12)
-                lacking = f"{total - answers[True]} of {plural(total, 'fat binary', 'fat binaries')}"
+                has = some(
+                    [target for target in code.totals() if vendor(target) == vendor(gpu)], 12
+                )
+                lacking = (
+                    f"{total - answers[True]} of {plural(total, 'fat binary', 'fat binaries')}"
+                )
                 detail = f"no code for it in {lacking}; add {_flag_for(gpu)}; the file has {has}"
                 if (answers[True] + answers[None]) / total < self.min_share:
-                    found.append(Violation(gpu, "gpus", "cannot run on {n} required GPU{s}", detail))
+                    found.append(
+                        Violation(gpu, "gpus", "cannot run on {n} required GPU{s}", detail)
+                    )
                 else:
-                    found.append(Violation(gpu, "gpus", "may not run on {n} required GPU{s}", detail, "unknown"))
+                    found.append(
+                        Violation(
+                            gpu, "gpus", "may not run on {n} required GPU{s}", detail, "unknown"
+                        )
+                    )
         return found if applied else None
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> set[str]:
         if facts.kind not in self.kinds:
             return set()
         # Unreadable code may be anyone's, and is reported as unknown already.
-        return {"NVIDIA", "AMD"} if facts.device_code.gap else set(map(vendor, facts.device_code.totals()))
+        return (
+            {"NVIDIA", "AMD"}
+            if facts.device_code.gap
+            else set(map(vendor, facts.device_code.totals()))
+        )
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial or not view.selected:
@@ -136,7 +162,12 @@ class RunsOn(FileCheck, BundleCheck):
         present = {name for binary in view.selected for name in view.collected[binary]}
         problem = "has no device code for {n} required GPU{s}"
         return [
-            Violation(gpu, "gpus", problem, f"no selected file holds {vendor(gpu)} code; add {_flag_for(gpu)}")
+            Violation(
+                gpu,
+                "gpus",
+                problem,
+                f"no selected file holds {vendor(gpu)} code; add {_flag_for(gpu)}",
+            )
             for gpu in dict.fromkeys(self.gpus)
             if vendor(gpu) not in present
         ]

@@ -5,16 +5,16 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from binaudit.base.items import Item, Listing
-from binaudit.base.names import named_like_library
-from binaudit.base.paths import parents
-from binaudit.base.patterns import Domain
-from binaudit.base.summary import Kind
-from binaudit.checks.algebra import ABSENCE_OPERATORS, SetCheck
-from binaudit.checks.base import BundleCheck, BundleView, Outcome
-from binaudit.checks.options import OneOrMore
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome
+from binaudit.checks.framework.operators import ABSENCE_OPERATORS, SetCheck
+from binaudit.checks.framework.options import OneOrMore
 from binaudit.checks.subjects import Wording
 from binaudit.inputs.model import Entry
+from binaudit.model.items import Item, Listing
+from binaudit.model.summary import Kind
+from binaudit.names.libraries import named_like_library
+from binaudit.names.paths import parents
+from binaudit.patterns.language import Domain
 
 _FIX = "Change what the install step copies."
 
@@ -31,11 +31,18 @@ class _BundleList(SetCheck, BundleCheck):
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial and not (
-            self.deny or self.order or self.wanted() is None or (self.count and self.count.max is not None)
+            self.deny
+            or self.order
+            or self.wanted() is None
+            or (self.count and self.count.max is not None)
         ):
             return None
         found = self.judge(Listing(self.items(view)))
-        return [violation for violation in found if not (view.partial and violation.operator in ABSENCE_OPERATORS)]
+        return [
+            violation
+            for violation in found
+            if not (view.partial and violation.operator in ABSENCE_OPERATORS)
+        ]
 
 
 class Bundled(_BundleList):
@@ -51,16 +58,28 @@ class Bundled(_BundleList):
         for entry in view.entries:
             summary = view.summaries.get(entry.binary) if entry.binary else None
             if summary and entry.binary and summary.kind == "library":
-                own = summary.soname if entry.type == "file" or entry is entry.binary.names[0] else None
+                own = (
+                    summary.soname
+                    if entry.type == "file" or entry is entry.binary.names[0]
+                    else None
+                )
                 detail = f"its SONAME is {own}" if own not in (None, entry.name) else ""
                 aliases = (own,) if own else ()
-                yield Item(entry.name, detail, aliases=aliases, path=entry.path, identity=entry.binary.path)
+                yield Item(
+                    entry.name, detail, aliases=aliases, path=entry.path, identity=entry.binary.path
+                )
             elif named_like_library(entry.name) and (entry.binary or entry.dangling):
-                if summary and summary.kind != "executable":  # a runnable library with no SONAME looks like one
+                if (
+                    summary and summary.kind != "executable"
+                ):  # a runnable library with no SONAME looks like one
                     continue
                 detail = f"a link to {entry.link_target}" if entry.dangling else ""
                 yield Item(
-                    entry.name, detail, defined=not (entry.dangling or summary), path=entry.path, identity=entry.path
+                    entry.name,
+                    detail,
+                    defined=not (entry.dangling or summary),
+                    path=entry.path,
+                    identity=entry.path,
                 )
 
 
@@ -73,14 +92,22 @@ class Contents(_BundleList):
     example = '{require: LICENSE, deny: "*.a"}'
     wording = Wording("ships", "path{s}", fix, example)
 
-    kind: OneOrMore[Kind] | None = Field(None, min_length=1, description="See only ELF files of this kind.")
+    kind: OneOrMore[Kind] | None = Field(
+        None, min_length=1, description="See only ELF files of this kind."
+    )
 
     def items(self, view: BundleView) -> Iterator[Item]:
         if self.kind is None:
             return self._all_paths(view)
-        summaries = ((entry, view.summaries.get(entry.binary)) for entry in view.entries if entry.binary)
+        summaries = (
+            (entry, view.summaries.get(entry.binary)) for entry in view.entries if entry.binary
+        )
         # A damaged file is an error already, and might have been of that kind.
-        return (view.bundle.item(entry) for entry, summary in summaries if not summary or summary.kind in self.kind)
+        return (
+            view.bundle.item(entry)
+            for entry, summary in summaries
+            if not summary or summary.kind in self.kind
+        )
 
     def _all_paths(self, view: BundleView) -> Iterator[Item]:
         directories: set[str] = set()

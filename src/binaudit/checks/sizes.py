@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from binaudit.base.paths import parents
-from binaudit.base.summary import ALL_KINDS
-from binaudit.base.units import show_size
-from binaudit.checks.base import BundleCheck, BundleView, FileCheck, Outcome, Violation
-from binaudit.checks.options import PowerOfTwo, Size
+from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.options import PowerOfTwo, Size
+from binaudit.model.summary import ALL_KINDS
+from binaudit.model.units import show_size
+from binaudit.names.paths import parents
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -18,9 +18,13 @@ if TYPE_CHECKING:
 def _too_large(size: int, limit: int, parts: list[tuple[int, str]], count: int) -> list[Violation]:
     if size <= limit:
         return []
-    sizes = [show_size(n) if show_size(size) != show_size(limit) else f"{n} bytes" for n in (size, limit)]
+    sizes = [
+        show_size(n) if show_size(size) != show_size(limit) else f"{n} bytes" for n in (size, limit)
+    ]
     largest = ", ".join(f"{name} {show_size(part)}" for part, name in heapq.nlargest(count, parts))
-    detail = f"{sizes[0]}, and the limit is {sizes[1]}" + (f"; largest: {largest}" if largest else "")
+    detail = f"{sizes[0]}, and the limit is {sizes[1]}" + (
+        f"; largest: {largest}" if largest else ""
+    )
     return [Violation("size", "max", "is too large", detail, value=size)]
 
 
@@ -35,7 +39,9 @@ class FileSize(FileCheck):
     max: Size = Field(description="The largest size allowed.")
 
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
-        return _too_large(facts.size, self.max, [(s.size, s.name) for s in facts.headers.sections if s.in_file], 3)
+        return _too_large(
+            facts.size, self.max, [(s.size, s.name) for s in facts.headers.sections if s.in_file], 3
+        )
 
 
 class BundleSize(BundleCheck):
@@ -52,9 +58,13 @@ class BundleSize(BundleCheck):
     max: Size = Field(description="The largest size allowed.")
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        archives = {f"{entry.location}!" for entry in view.entries}  # whose size includes their members'
+        archives = {
+            f"{entry.location}!" for entry in view.entries
+        }  # whose size includes their members'
         members = [
-            (e.stored_size, e.inner) for e in view.entries if e.stored_size and archives.isdisjoint(parents(e.location))
+            (e.stored_size, e.inner)
+            for e in view.entries
+            if e.stored_size and archives.isdisjoint(parents(e.location))
         ]
         whole = len(view.entries) == len(view.bundle.entries)
         size = view.bundle.stored_size if whole else sum(size for size, _ in members)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from binaudit.base.items import Item, Listing, listing_of
-from binaudit.base.patterns import Domain, PatternSet, tidy_search_entry
-from binaudit.base.summary import ALL_KINDS, CODE_KINDS, LOADED_KINDS, Kind
-from binaudit.base.units import plural
-from binaudit.elf.dynamic import FLAG_BITS
+from binaudit.elf.tables.dynamic import FLAG_BITS
+from binaudit.model.items import Item, Listing, listing_of
+from binaudit.model.summary import ALL_KINDS, CODE_KINDS, LOADED_KINDS, Kind
+from binaudit.model.units import plural
+from binaudit.patterns.language import Domain, PatternSet, tidy_search_entry
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
-    from binaudit.elf.symbols import Symbol
+    from binaudit.elf.tables.symbols import Symbol
 
 # The second argument, if there is one, matches every item that matters. Others may be left out.
 Lister = Callable[["Facts", PatternSet | None], Listing]
@@ -40,7 +40,9 @@ class Subject:
 
     def applies_to(self, facts: "Facts") -> bool:
         is_elf = bool(facts.headers.type)
-        return facts.kind in self.kinds and (is_elf or self.name not in ("symbols", "sections", "build_id"))
+        return facts.kind in self.kinds and (
+            is_elf or self.name not in ("symbols", "sections", "build_id")
+        )
 
 
 def _symbols(symbols: Iterable["Symbol"], gap: str) -> Listing:
@@ -48,27 +50,39 @@ def _symbols(symbols: Iterable["Symbol"], gap: str) -> Listing:
 
 
 def _calls(facts: "Facts", wanted: PatternSet | None) -> Listing:
-    from binaudit.elf.calls import CallSearch  # the disassembler is slow to import
+    from binaudit.elf.calls.search import CallSearch  # the disassembler is slow to import
 
     assert wanted is not None
     return CallSearch(facts, wanted).run()
 
 
 def _entries(text: str | None, tag: str = "") -> Listing:
-    return Listing([Item(tidy_search_entry(entry), tag) for entry in (text.split(":") if text else ())])
+    return Listing(
+        [Item(tidy_search_entry(entry), tag) for entry in (text.split(":") if text else ())]
+    )
 
 
 def _search_path(facts: "Facts", _: object) -> Listing:
-    return _entries(facts.rpath, "in RPATH") if facts.runpath is None else _entries(facts.runpath, "in RUNPATH")
+    return (
+        _entries(facts.rpath, "in RPATH")
+        if facts.runpath is None
+        else _entries(facts.runpath, "in RUNPATH")
+    )
 
 
 def _segments(facts: "Facts", _: object) -> Listing:
     segments = enumerate(facts.headers.segments)
-    return Listing([Item(f"{s.type}:{s.permissions}", identity=str(number)) for number, s in segments])
+    return Listing(
+        [Item(f"{s.type}:{s.permissions}", identity=str(number)) for number, s in segments]
+    )
 
 
 def _section_gap(facts: "Facts") -> str:
-    return "" if facts.headers.sections else "the file has no section headers; check it before they are removed"
+    return (
+        ""
+        if facts.headers.sections
+        else "the file has no section headers; check it before they are removed"
+    )
 
 
 def _section_permissions(facts: "Facts") -> Iterator[str]:
@@ -87,7 +101,10 @@ def _note(facts: "Facts", value: str | None) -> Listing:
 def _gpu(facts: "Facts", _: object) -> Listing:
     code = facts.device_code
     total = plural(len(code.fat_binaries), "fat binary", "fat binaries")
-    return Listing([Item(name, f"in {count} of {total}") for name, (count, _) in code.totals().items()], gap=code.gap)
+    return Listing(
+        [Item(name, f"in {count} of {total}") for name, (count, _) in code.totals().items()],
+        gap=code.gap,
+    )
 
 
 _SET_RUNPATH = (
@@ -115,7 +132,9 @@ SUBJECTS = {
         Subject(
             "exports",
             "Symbols that other files can link to: defined, not local, of default or protected visibility.",
-            lambda facts, wanted: _symbols(facts.exports(wanted.fragments if wanted else None), facts.linkage_gap),
+            lambda facts, wanted: _symbols(
+                facts.exports(wanted.fragments if wanted else None), facts.linkage_gap
+            ),
             Wording(
                 "exports",
                 "symbol{s}",
@@ -129,7 +148,9 @@ SUBJECTS = {
         Subject(
             "symbols",
             "Every name in both symbol tables, without file and section names. Only partly known in a stripped file.",
-            lambda facts, wanted: _symbols(facts.named_symbols(wanted.fragments if wanted else None), facts.symbol_gap),
+            lambda facts, wanted: _symbols(
+                facts.named_symbols(wanted.fragments if wanted else None), facts.symbol_gap
+            ),
             Wording(
                 "has",
                 "symbol{s}",
@@ -145,7 +166,12 @@ SUBJECTS = {
             "Functions that the code can reach by name, even when they are linked statically: imports, calls, "
             "jumps, taken addresses and pointer tables.",
             _calls,
-            Wording("can call", "function{s}", "Change the code of the caller that is named.", '{deny: "cu*Peer*"}'),
+            Wording(
+                "can call",
+                "function{s}",
+                "Change the code of the caller that is named.",
+                '{deny: "cu*Peer*"}',
+            ),
             Domain.SYMBOL,
             CODE_KINDS,
             costly=True,
@@ -218,7 +244,12 @@ SUBJECTS = {
             "build_id",
             "The GNU build ID, in lower-case hexadecimal.",
             lambda facts, _: _note(facts, facts.notes.build_id),
-            Wording("has", "build ID{s}", "Link with -Wl,--build-id, or -Wl,--build-id=0xHEX.", '{require: "*"}'),
+            Wording(
+                "has",
+                "build ID{s}",
+                "Link with -Wl,--build-id, or -Wl,--build-id=0xHEX.",
+                '{require: "*"}',
+            ),
             kinds=LOADED_KINDS | {"debug"},
             single=True,
         ),
@@ -227,7 +258,10 @@ SUBJECTS = {
             "The oldest kernel that the file was built for, as `linux-3.2.0`.",
             lambda facts, _: _note(facts, facts.notes.abi_tag),
             Wording(
-                "has", "ABI tag{s}", "Link against a glibc built with that --enable-kernel.", "{exactly: linux-3.2.0}"
+                "has",
+                "ABI tag{s}",
+                "Link against a glibc built with that --enable-kernel.",
+                "{exactly: linux-3.2.0}",
             ),
             single=True,
         ),
@@ -236,7 +270,12 @@ SUBJECTS = {
             "The processor: `x86_64`, `i686`, `aarch64`, `armv7l`, `ppc64`, `ppc64le`, `s390x`, `riscv64`, "
             "`loongarch64` and others; `cuda`, `amdgpu` or `bpf` for device code.",
             lambda facts, _: listing_of([facts.machine]),
-            Wording("is for", "machine{s}", "Build it with the target's compiler, or leave it out.", "{allow: x86_64}"),
+            Wording(
+                "is for",
+                "machine{s}",
+                "Build it with the target's compiler, or leave it out.",
+                "{allow: x86_64}",
+            ),
             kinds=ALL_KINDS,
             single=True,
         ),
@@ -245,7 +284,10 @@ SUBJECTS = {
             "`library`, `executable`, `static-executable` (PIE or not), `object`, `debug`, `device` or `core`.",
             lambda facts, _: listing_of([facts.kind]),
             Wording(
-                "is of", "kind{s}", "Change how it is linked (-shared, -static), or leave it out.", "{deny: debug}"
+                "is of",
+                "kind{s}",
+                "Change how it is linked (-shared, -static), or leave it out.",
+                "{deny: debug}",
             ),
             kinds=ALL_KINDS,
             single=True,
@@ -267,13 +309,20 @@ SUBJECTS = {
             "segments",
             "Each program header with its permissions, as `LOAD:RX` or `GNU_STACK:RW`. Repeats count.",
             _segments,
-            Wording("has", "segment{s}", "Change the linker's -z options or its script.", '{deny: "LOAD:*WX"}'),
+            Wording(
+                "has",
+                "segment{s}",
+                "Change the linker's -z options or its script.",
+                '{deny: "LOAD:*WX"}',
+            ),
             Domain.TAGGED,
         ),
         Subject(
             "sections",
             "Section names. Not known without section headers.",
-            lambda facts, _: listing_of((s.name for s in facts.headers.sections if s.name), _section_gap(facts)),
+            lambda facts, _: listing_of(
+                (s.name for s in facts.headers.sections if s.name), _section_gap(facts)
+            ),
             Wording(
                 "has",
                 "section{s}",

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.base.items import Item
-from binaudit.base.names import library_stem
-from binaudit.base.patterns import NO_PATTERNS
-from binaudit.base.summary import LOADED_KINDS
-from binaudit.base.units import some
-from binaudit.checks.base import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.options import LibraryPatterns, SymbolPatterns
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.options import LibraryPatterns, SymbolPatterns
+from binaudit.model.items import Item
+from binaudit.model.summary import LOADED_KINDS
+from binaudit.model.units import some
+from binaudit.names.libraries import library_stem
+from binaudit.patterns.language import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -35,8 +35,12 @@ class Unique(BundleCheck):
     fix = "Link everything against one copy, or hide the second with -Wl,--exclude-libs,ALL."
     example = '{libraries: libgomp, exports: "cpuinfo_*"}'
 
-    libraries: LibraryPatterns = Field(NO_PATTERNS, description="Libraries that must not come twice.")
-    exports: SymbolPatterns = Field(NO_PATTERNS, description="Symbols that only one file may export.")
+    libraries: LibraryPatterns = Field(
+        NO_PATTERNS, description="Libraries that must not come twice."
+    )
+    exports: SymbolPatterns = Field(
+        NO_PATTERNS, description="Symbols that only one file may export."
+    )
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
@@ -68,17 +72,24 @@ class Unique(BundleCheck):
         shipped_names = set()
         for binary in view.selected:
             if (copy := view.collected.get(binary)) and copy.stems:
-                shipped_names |= {view.summaries[binary].soname, *(entry.name for entry in binary.names)}
+                shipped_names |= {
+                    view.summaries[binary].soname,
+                    *(entry.name for entry in binary.names),
+                }
                 for stem in copy.stems:
                     copies[stem].setdefault(copy.digest, binary.names[0].inner)
         for binary in view.selected:
             for needed in view.summaries[binary].needed:
                 name = needed.rpartition("/")[2]
                 if name not in shipped_names and self.libraries.matches(Item(name)):
-                    copies[library_stem(name)].setdefault(name, f"{name}, needed by {binary.names[0].inner}")
+                    copies[library_stem(name)].setdefault(
+                        name, f"{name}, needed by {binary.names[0].inner}"
+                    )
         for stem, found in copies.items():
             if len(found) > 1:
-                yield Violation(stem, "libraries", "has {n} librar{y} more than once", "; ".join(found.values()))
+                yield Violation(
+                    stem, "libraries", "has {n} librar{y} more than once", "; ".join(found.values())
+                )
 
     def _exports(self, view: BundleView) -> Iterator[Violation]:
         owners: dict[str, dict[bytes, str]] = defaultdict(dict)

@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
-from binaudit.base.mangling import demangle
-from binaudit.base.patterns import NO_PATTERNS
-from binaudit.base.units import some
-from binaudit.base.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
-from binaudit.checks.base import FileCheck, Outcome, Violation
-from binaudit.checks.options import SCALAR, NamePatterns, parsed_by
+from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.options import SCALAR, NamePatterns, parsed_by
+from binaudit.model.units import some
+from binaudit.names.mangling import demangle
+from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
+from binaudit.patterns.language import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 _REAL_LOOKALIKES = ("LIBC", "OMP", "ZLIB_NG", "GMP")
 
-OLDER_SYSTEM = "Build on an older system, such as a manylinux image, or stop using the symbols named."
+OLDER_SYSTEM = (
+    "Build on an older system, such as a manylinux image, or stop using the symbols named."
+)
 
 
 def _family(name: str) -> str:
@@ -62,13 +64,17 @@ class Versions(FileCheck):
         Annotated[str, parsed_by(_family), WithJsonSchema({"type": "string"})],
         Annotated[str, parsed_by(_ceiling), WithJsonSchema(SCALAR)],
     ] = Field({}, description="The newest version allowed of each family.")
-    others: Literal["allow", "deny"] = Field("allow", description="`deny` fails families that `max` does not list.")
+    others: Literal["allow", "deny"] = Field(
+        "allow", description="`deny` fails families that `max` does not list."
+    )
     except_: NamePatterns = Field(NO_PATTERNS, alias="except", description="Versions to set aside.")
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not self.max and self.others == "allow":
-            raise ValueError("'versions' has nothing to check; give it 'max', as in max: {GLIBC: 2.28}")
+            raise ValueError(
+                "'versions' has nothing to check; give it 'max', as in max: {GLIBC: 2.28}"
+            )
         return self
 
     def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
@@ -81,7 +87,10 @@ class Versions(FileCheck):
         for (name, library), symbols in symbols_by_version(facts).items() if faults else ():
             evidence.setdefault(name, []).append(because_of(library, symbols))
         problem = "needs {n} symbol version{s} beyond the limit"
-        return [Violation(name, "max", problem, "; ".join([fault, *evidence[name]])) for name, fault in faults.items()]
+        return [
+            Violation(name, "max", problem, "; ".join([fault, *evidence[name]]))
+            for name, fault in faults.items()
+        ]
 
     def _fault(self, version: str) -> str:
         family = family_among(version, self.max)

@@ -8,7 +8,9 @@ import sys
 def main() -> None:
     # Start-up makes many objects and frees none, so collecting often would only cost time.
     gc.set_threshold(500_000)
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
+    os.environ.setdefault(
+        "PYDANTIC_DISABLE_PLUGINS", "__all__"
+    )  # looking for them reads every installed package
     status = _run()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from binaudit.base.errors import UsageError, cause
-from binaudit.base.version import __version__
 from binaudit.cli import check, diff, explain, init, inspect, schema, tree, validate
 from binaudit.cli.console import INCOMPLETE, USAGE, complain, show
+from binaudit.errors import UsageError, cause
+from binaudit.version import __version__
 
 app = typer.Typer(
     name="binaudit",
@@ -39,7 +39,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _binaudit(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """The policy gate for native builds. It never passes what it did not check.

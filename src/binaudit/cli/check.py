@@ -3,12 +3,12 @@ from typing import Annotated
 
 import typer
 
-from binaudit.base.errors import cause
-from binaudit.base.results import Report
-from binaudit.base.units import plural
 from binaudit.cli import options
 from binaudit.cli.console import complain, style_for, write_file
 from binaudit.cli.outputs import deliver, parse_outputs, protect_inputs, with_error
+from binaudit.errors import cause
+from binaudit.model.results import Report
+from binaudit.model.units import plural
 from binaudit.report.formats import FORMATS, ILLUSTRATED
 
 
@@ -21,29 +21,40 @@ class Level(StrEnum):
 def check(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Files, directories and archives. Default: the policy's targets."),
+        typer.Argument(
+            metavar="[PATH]...",
+            help="Files, directories and archives. Default: the policy's targets.",
+        ),
     ] = None,
     policy: options.Policies = None,
     var: options.Variables = None,
     format: Annotated[str, options.format_option(list(FORMATS))] = "text",
     output: Annotated[
-        str | None, typer.Option("-o", "--output", metavar="FILE", help="Write that format to FILE.")
+        str | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write that format to FILE."),
     ] = None,
     report: Annotated[
-        list[str] | None, typer.Option(metavar="F:FILE", help="Also write format F to FILE; repeatable.")
+        list[str] | None,
+        typer.Option(metavar="F:FILE", help="Also write format F to FILE; repeatable."),
     ] = None,
     fail_on: Annotated[Level, typer.Option(help="The lowest severity that fails.")] = Level.error,
-    partial: Annotated[bool, typer.Option("--partial", help="The inputs are only part of a build.")] = False,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="The inputs are only part of a build.")
+    ] = False,
     allow_missing: Annotated[
         bool, typer.Option("--allow-missing", help="A path that does not exist is no error.")
     ] = False,
     companions: options.Companions = None,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Accept the findings recorded there.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Accept the findings recorded there.")
+    ] = None,
     write_baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="Record today's findings and exit 0.")
     ] = None,
     jobs: options.Jobs = None,
-    quiet: Annotated[bool, typer.Option("-q", "--quiet", help="Show only what blocks, and the verdict.")] = False,
+    quiet: Annotated[
+        bool, typer.Option("-q", "--quiet", help="Show only what blocks, and the verdict.")
+    ] = False,
     verbose: options.Verbose = False,
     timeout: options.Timeout = None,
     max_depth: options.MaxDepth = None,
@@ -75,7 +86,9 @@ def check(
     from binaudit.engine.audit import Request, run_audit  # only now is LIEF worth its import
     from binaudit.engine.baseline import read_baseline
 
-    with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded, quiet=quiet) as settings:
+    with options.run_settings(
+        jobs, timeout, max_depth, max_members, max_expanded, quiet=quiet
+    ) as settings:
         request = Request(
             paths or [],
             companions or [],
@@ -97,11 +110,15 @@ def _record(report: Report, path: str) -> Report:
     from binaudit.engine.baseline import baseline_text
 
     if not report.complete or not report.files:
-        return with_error(report, path, "the baseline was not written, since the run did not check everything")
+        return with_error(
+            report, path, "the baseline was not written, since the run did not check everything"
+        )
     try:
         write_file(path, baseline_text(report.findings))
     except OSError as error:
         return with_error(report, path, f"the baseline was not written: {cause(error)}")
     count = sum(finding.status == "baselined" for finding in report.findings)
-    complain(f"recorded {plural(count, 'finding')} in {path}; pass --baseline {path} to accept them")
+    complain(
+        f"recorded {plural(count, 'finding')} in {path}; pass --baseline {path} to accept them"
+    )
     return report

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import typer
 
-from binaudit.base.errors import InputError, PolicyError, cause
-from binaudit.base.results import Remark
+from binaudit.errors import InputError, PolicyError, cause
+from binaudit.model.results import Remark
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
 
@@ -50,7 +50,9 @@ def _to_stderr(text: str) -> None:
 
 
 def complain(problem: object) -> None:
-    lines = map(str, problem.problems) if isinstance(problem, PolicyError) else [f"binaudit: {problem}"]
+    lines = (
+        map(str, problem.problems) if isinstance(problem, PolicyError) else [f"binaudit: {problem}"]
+    )
     _to_stderr("".join(f"{printable(line)}\n" for line in lines))
 
 
@@ -69,7 +71,10 @@ def write_file(path: str, text: str) -> None:
         status = os.stat(path)
     except FileNotFoundError:
         status = None
-    if status and (not stat.S_ISREG(status.st_mode) or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))):
+    if status and (
+        not stat.S_ISREG(status.st_mode)
+        or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
+    ):
         with open(path, "ab", buffering=0) as stream:  # a device or a pipe cannot be replaced
             _write(stream.fileno(), data)
         return

@@ -24,8 +24,8 @@ def diff(
       binaudit diff app-1.0.tar.gz app-1.1.tar.gz
       binaudit diff old/ new/ -f markdown >> "$GITHUB_STEP_SUMMARY"
     """
-    from binaudit.adopt.diff import compare
-    from binaudit.engine.survey import survey
+    from binaudit.commands.diff import compare
+    from binaudit.commands.inspection import survey
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
     with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:

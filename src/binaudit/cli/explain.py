@@ -15,7 +15,11 @@ def _topics() -> list[str]:
 def explain(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[NAME]", help="A check or a built-in policy.", autocompletion=completer(_topics)),
+        typer.Argument(
+            metavar="[NAME]",
+            help="A check or a built-in policy.",
+            autocompletion=completer(_topics),
+        ),
     ] = None,
 ) -> None:
     """List or describe checks and built-in policies.

@@ -19,8 +19,8 @@ def init(
     Example:
       binaudit init dist/*.whl > binaudit.yaml
     """
-    from binaudit.adopt.init import first_policy
-    from binaudit.engine.survey import survey
+    from binaudit.commands.init import first_policy
+    from binaudit.commands.inspection import survey
 
     with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:
         found = survey(paths, settings)

@@ -9,7 +9,9 @@ from binaudit.cli.console import show, stop_on, style_for
 def inspect(
     paths: options.Paths,
     format: Annotated[str, options.format_option(["text", "json"])] = "text",
-    quiet: Annotated[bool, typer.Option("-q", "--quiet", help="Show only the table of hardening features.")] = False,
+    quiet: Annotated[
+        bool, typer.Option("-q", "--quiet", help="Show only the table of hardening features.")
+    ] = False,
     verbose: options.Verbose = False,
     jobs: options.Jobs = None,
     timeout: options.Timeout = None,
@@ -25,7 +27,7 @@ def inspect(
       binaudit inspect -q dist/app.tar.gz
       binaudit inspect -f json dist/*.whl
     """
-    from binaudit.engine.survey import survey
+    from binaudit.commands.inspection import survey
     from binaudit.report.facts import facts_json, facts_text
 
     with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:

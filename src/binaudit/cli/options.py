@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from binaudit.base.errors import UsageError, suggest
-from binaudit.base.units import parse_size
 from binaudit.cli.console import progress_bar
+from binaudit.errors import UsageError, suggest
+from binaudit.model.units import parse_size
 
 if TYPE_CHECKING:
     from binaudit.engine.session import Settings
@@ -27,7 +27,9 @@ def completer(choices: Callable[[], Sequence[str]]) -> Callable[[str], list[str]
     return complete
 
 
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, directories and archives.")]
+Paths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Files, directories and archives.")
+]
 Policies = Annotated[
     list[str] | None,
     typer.Option(
@@ -39,27 +41,41 @@ Policies = Annotated[
     ),
 ]
 Variables = Annotated[
-    list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable; repeat it to give a list.")
+    list[str] | None,
+    typer.Option("--var", metavar="NAME=VALUE", help="Set a variable; repeat it to give a list."),
 ]
 Companions = Annotated[
     list[str] | None,
-    typer.Option("--with", metavar="PATH", help="A companion that supplies libraries and symbols, and is not judged."),
+    typer.Option(
+        "--with",
+        metavar="PATH",
+        help="A companion that supplies libraries and symbols, and is not judged.",
+    ),
 ]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Show everything, unfolded.")]
 Jobs = Annotated[
-    int | None, typer.Option("-j", "--jobs", min=1, metavar="N", help="Workers. Default: one a processor.")
+    int | None,
+    typer.Option("-j", "--jobs", min=1, metavar="N", help="Workers. Default: one a processor."),
 ]
 Timeout = Annotated[
     float | None,
     typer.Option(
-        min=0.001, max=1e9, metavar="SECONDS", help="The time for one file. Default: 60, and 1 more for each 4 MiB."
+        min=0.001,
+        max=1e9,
+        metavar="SECONDS",
+        help="The time for one file. Default: 60, and 1 more for each 4 MiB.",
     ),
 ]
 MaxDepth = Annotated[
-    int | None, typer.Option(min=1, max=64, metavar="N", help="How deep archives may nest. Default: 8.")
+    int | None,
+    typer.Option(min=1, max=64, metavar="N", help="How deep archives may nest. Default: 8."),
 ]
-MaxMembers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Members in one archive. Default: 500000.")]
-MaxExpanded = Annotated[str | None, typer.Option(metavar="SIZE", help="Expanded size of one archive. Default: 32GiB.")]
+MaxMembers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Members in one archive. Default: 500000.")
+]
+MaxExpanded = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="Expanded size of one archive. Default: 32GiB.")
+]
 
 
 def format_option(choices: Sequence[str]) -> typer.models.OptionInfo:
@@ -107,4 +123,9 @@ def run_settings(
     except ValueError as error:
         raise UsageError(f"--max-expanded: {error}") from None
     with progress_bar(not quiet) as progress:
-        yield Settings(jobs, timeout, Limits(max_depth or Limits.depth, max_members or Limits.members, size), progress)
+        yield Settings(
+            jobs,
+            timeout,
+            Limits(max_depth or Limits.depth, max_members or Limits.members, size),
+            progress,
+        )

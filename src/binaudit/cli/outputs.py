@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from binaudit.base.errors import InputError, UsageError, cause
-from binaudit.base.results import Remark, Report
 from binaudit.cli.console import complain, show, write_file
+from binaudit.errors import InputError, UsageError, cause
+from binaudit.model.results import Remark, Report
 from binaudit.report.formats import renderer
 from binaudit.report.terminal import Style
 
@@ -23,7 +23,9 @@ def parse_outputs(format: str, output: str | None, reports: Sequence[str]) -> li
     for report in reports:
         name, _, path = report.partition(":")
         if not path:
-            raise UsageError(f"--report {report}: write --report FORMAT:FILE, as in sarif:binaudit.sarif")
+            raise UsageError(
+                f"--report {report}: write --report FORMAT:FILE, as in sarif:binaudit.sarif"
+            )
         renderer(name)
         outputs.append(Output(name, None if path == "-" else path))
     if output == "":
@@ -49,7 +51,9 @@ def protect_inputs(destinations: Sequence[str], inputs: Iterable[str]) -> None:
         except OSError:
             is_binary = False
         if is_binary or any(os.path.samefile(path, source) for source in sources):
-            raise UsageError(f"refusing to write over {path}, which is an input, a binary or an archive")
+            raise UsageError(
+                f"refusing to write over {path}, which is an input, a binary or an archive"
+            )
 
 
 def with_error(report: Report, path: str, message: str) -> Report:
@@ -66,11 +70,15 @@ def deliver(report: Report, outputs: Sequence[Output], style: Style) -> Report:
         own_style = style if path is None else replace(style, colour=False)
         text = render_text(report, own_style) if format == "text" else renderer(format)(report)
         if format == "sarif" and '"omittedResults": 0' not in text:
-            complain("the SARIF report was cut to stay within GitHub's limits; the JSON report has every finding")
+            complain(
+                "the SARIF report was cut to stay within GitHub's limits; the JSON report has every finding"
+            )
         try:
             show(text) if path is None else write_file(path, text)
         except (OSError, InputError) as error:
-            report = with_error(report, path or "standard output", f"the report was not written: {cause(error)}")
+            report = with_error(
+                report, path or "standard output", f"the report was not written: {cause(error)}"
+            )
     if outputs[-1].path is not None and style.verbosity >= 0:
         complain(verdict_line(report))
     return report

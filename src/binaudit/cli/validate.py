@@ -2,16 +2,19 @@ from typing import Annotated
 
 import typer
 
-from binaudit.base.errors import UsageError
-from binaudit.base.units import plural
 from binaudit.cli import options
 from binaudit.cli.console import USAGE, complain, show
+from binaudit.errors import UsageError
+from binaudit.model.units import plural
 from binaudit.report.escape import printable
 
 
 def validate(
     policies: Annotated[
-        list[str] | None, typer.Argument(metavar="[POLICY]...", help="Files or built-ins. Default: the nearest policy.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[POLICY]...", help="Files or built-ins. Default: the nearest policy."
+        ),
     ] = None,
     policy: options.Policies = None,
     var: options.Variables = None,

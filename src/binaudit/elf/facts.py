@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from binaudit.base.errors import InputError
-from binaudit.base.items import Item, Listing
-from binaudit.base.names import decode, encode
-from binaudit.base.patterns import PatternSet
-from binaudit.base.summary import LOADED_KINDS, Kind, Summary, is_loader
-from binaudit.base.window import Window
-from binaudit.elf.device import DeviceCode, read_device_code, standalone_headers
-from binaudit.elf.dynamic import Dynamic, Tag
-from binaudit.elf.headers import Headers, read_headers
-from binaudit.elf.notes import X86_ISA_NEEDED, Notes
-from binaudit.elf.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
+from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
-from binaudit.elf.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
+from binaudit.elf.tables.dynamic import Dynamic, Tag
+from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.tables.notes import X86_ISA_NEEDED, Notes
+from binaudit.elf.tables.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
+from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
 from binaudit.elf.toolchain import Toolchain
+from binaudit.errors import InputError
+from binaudit.io.file_slice import FileSlice
+from binaudit.model.items import Item, Listing
+from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
+from binaudit.names.encoding import decode, encode
+from binaudit.patterns.language import PatternSet
 
 _DEVICES = ("cuda", "amdgpu", "bpf")
 _PRINTABLE = re.compile(rb"[\t -~]{4,}")
@@ -28,7 +28,7 @@ _UNPRINTABLE = bytes(byte for byte in range(256) if not (byte == 9 or 32 <= byte
 class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: FileSlice) -> None:
         self.size = window.size
         self.headers = headers = standalone_headers(window) or read_headers(window)
         self.machine = headers.machine
@@ -49,7 +49,9 @@ class Facts:
         if not headers.loads:
             raise InputError("damaged: no segment is loaded")
         if not headers.sections and b"UPX!" in headers.window.peek(0, 1024):
-            raise InputError("packed with UPX, which hides its real contents; check it before it is packed")
+            raise InputError(
+                "packed with UPX, which hides its real contents; check it before it is packed"
+            )
         is_program = (
             headers.type == "EXEC"
             or not headers.segment("DYNAMIC")
@@ -66,7 +68,9 @@ class Facts:
     def summary(self) -> Summary:
         loader = (self.interpreter or "").rpartition("/")[2]
         names = [loader, *self.needed]
-        musl = any(name == "libc.so" or name.startswith(("ld-musl-", "libc.musl-")) for name in names)
+        musl = any(
+            name == "libc.so" or name.startswith(("ld-musl-", "libc.musl-")) for name in names
+        )
         glibc = any(name.startswith("libc.so.6") or is_loader(name) for name in names)
         return Summary(
             self.kind,
@@ -108,7 +112,10 @@ class Facts:
         """Why `imports` and `exports` may be incomplete."""
         if self.kind != "object":
             return ""
-        if any(symbol.name == "__gnu_lto_slim" for symbol in self.static_symbols.holding({"__gnu_lto_slim"})):
+        if any(
+            symbol.name == "__gnu_lto_slim"
+            for symbol in self.static_symbols.holding({"__gnu_lto_slim"})
+        ):
             return "its symbols are in link-time bytecode; build it with -ffat-lto-objects, or check the linked file"
         has_content = any(section.allocated and section.size for section in self.headers.sections)
         if not len(self.static_symbols) and (has_content or not self.headers.sections):
@@ -119,7 +126,10 @@ class Facts:
     def imports(self) -> list[Symbol]:
         symbols = self.linked_symbols.undefined_or_at(self._copy_addresses())
         return [
-            s for s in symbols if s.name and s.binding != "local" if not s.section or (s.type == "object" and s.size)
+            s
+            for s in symbols
+            if s.name and s.binding != "local"
+            if not s.section or (s.type == "object" and s.size)
         ]
 
     def _copy_addresses(self) -> set[int]:
@@ -127,7 +137,9 @@ class Facts:
         if self.kind != "executable":
             return set()
         if (copy := copy_type(self.machine)) is None:  # a needed version gives most of them away
-            return {symbol.value for symbol in self.dynamic_symbols if symbol.section and symbol.library}
+            return {
+                symbol.value for symbol in self.dynamic_symbols if symbol.section and symbol.library
+            }
         return {row.address for row in dynamic_relocations(self.dynamic) if row.type == copy}
 
     @cached_property
@@ -146,7 +158,9 @@ class Facts:
     def named_symbols(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
         """Both tables, without file and section names. With `fragments`, others may be left out."""
         for table in (self.dynamic_symbols, self.static_symbols):
-            yield from (s for s in table.holding(fragments) if s.name and s.type not in ("file", "section"))
+            yield from (
+                s for s in table.holding(fragments) if s.name and s.type not in ("file", "section")
+            )
 
     @cached_property
     def symbol_gap(self) -> str:
@@ -158,7 +172,9 @@ class Facts:
             stripped = len(table) < max(2, len(self.dynamic_symbols)) or (
                 self.kind in LOADED_KINDS and lost_its_locals(self.headers, table)
             )
-        return self.linkage_gap or ("the file is stripped; check it before it is stripped" if stripped else "")
+        return self.linkage_gap or (
+            "the file is stripped; check it before it is stripped" if stripped else ""
+        )
 
     def strings(self, wanted: PatternSet | None) -> Listing:
         fragments = wanted.fragments if wanted else None
@@ -175,7 +191,11 @@ class Facts:
         headers = self.headers
         if self.kind == "object":
             known = symbol.section < len(headers.sections)
-            return headers.contents(headers.sections[symbol.section]).peek(symbol.value, size) if known else b""
+            return (
+                headers.contents(headers.sections[symbol.section]).peek(symbol.value, size)
+                if known
+                else b""
+            )
         thumb_bit = symbol.value & 1 if self.machine == "armv7l" and symbol.type == "func" else 0
         try:
             return headers.at(symbol.value - thumb_bit, symbol.name).peek(0, size)
@@ -203,7 +223,9 @@ class Facts:
         if types := THREAD_OFFSET.get(self.machine):
             # The flag is also set for another library's variable, and AArch64 linkers omit it.
             used = {row.symbol for row in dynamic_relocations(self.dynamic) if row.type in types}
-            static = 0 in used or any(symbol.section for symbol in self.dynamic_symbols.pick(sorted(used)))
+            static = 0 in used or any(
+                symbol.section for symbol in self.dynamic_symbols.pick(sorted(used))
+            )
         else:
             static = "DF_STATIC_TLS" in self.dynamic.flags
         return storage.memory_size if static else 0
@@ -223,17 +245,25 @@ def _unloaded_kind(headers: Headers) -> Kind | None:
         return "core"
     if headers.machine in _DEVICES:
         if headers.segment("DYNAMIC") and headers.window.peek(7, 1) in (b"\0", b"\3"):
-            raise InputError("damaged: it claims to be device code but has the OS ABI of a host file")
+            raise InputError(
+                "damaged: it claims to be device code but has the OS ABI of a host file"
+            )
         return "device"
     if headers.is_debug:
         return "debug"
     if headers.type == "REL" and (headers.segment("DYNAMIC") or not headers.sections):
-        raise InputError("damaged: it claims to be an object file but does not have the layout of one")
+        raise InputError(
+            "damaged: it claims to be an object file but does not have the layout of one"
+        )
     return "object" if headers.type == "REL" else None
 
 
 def _interpreter(headers: Headers) -> str | None:
-    segment = next((s for s in headers.segments if s.type == "INTERP"), None)  # the kernel takes the first
+    segment = next(
+        (s for s in headers.segments if s.type == "INTERP"), None
+    )  # the kernel takes the first
     if segment is None:
         return None
-    return decode(headers.window.peek(segment.offset, min(segment.file_size, 4096)).partition(b"\0")[0])
+    return decode(
+        headers.window.peek(segment.offset, min(segment.file_size, 4096)).partition(b"\0")[0]
+    )

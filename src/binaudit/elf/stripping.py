@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from binaudit.elf.headers import Headers
-from binaudit.elf.symbols import Symbol, SymbolTable
+from binaudit.elf.tables.headers import Headers
+from binaudit.elf.tables.symbols import Symbol, SymbolTable
 
 # Static functions of the start-up objects of gcc and clang, which are in every ordinary link.
 _START_UP_LOCALS = ("frame_dummy", "__do_init")
@@ -23,7 +23,11 @@ def lost_its_locals(headers: Headers, table: SymbolTable) -> bool:
         if has_file and has_local:
             return False
     # A bare static program may never have had a local.
-    return not has_file or headers.segment("DYNAMIC") is not None or headers.section(".init_array") is not None
+    return (
+        not has_file
+        or headers.segment("DYNAMIC") is not None
+        or headers.section(".init_array") is not None
+    )
 
 
 def has_unnamed_code(headers: Headers, table: SymbolTable) -> bool:
@@ -35,10 +39,14 @@ def has_unnamed_code(headers: Headers, table: SymbolTable) -> bool:
         if section.executable and section.size:
             covered, align = 0, max(1, section.align)
             spans = sorted(by_section[index])
-            for (start, size), (following, _) in zip(spans, [*spans[1:], (section.size, 0)], strict=False):
+            for (start, size), (following, _) in zip(
+                spans, [*spans[1:], (section.size, 0)], strict=False
+            ):
                 if start > -(-covered // align) * align:
                     return True
-                covered = max(covered, start + size if size else following)  # a bare label has no size
+                covered = max(
+                    covered, start + size if size else following
+                )  # a bare label has no size
             if section.size > -(-covered // align) * align:
                 return True
     return False

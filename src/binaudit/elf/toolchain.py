@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from binaudit.base.compression import Codec, inflate
-from binaudit.base.errors import InputError
-from binaudit.base.names import decode
-from binaudit.base.window import strings_holding
-from binaudit.elf.headers import Headers, Section
-from binaudit.elf.notes import Notes
+from binaudit.elf.tables.headers import Headers, Section
+from binaudit.elf.tables.notes import Notes
+from binaudit.errors import InputError
+from binaudit.io.compression import Codec, inflate
+from binaudit.io.file_slice import strings_holding
+from binaudit.names.encoding import decode
 
 _FLAG_SECTIONS = (".GCC.command.line", ".debug_str")
 _CODECS: dict[int, Codec] = {1: "zlib", 2: "zstd"}
 _COMMAND_LINE = re.compile(r"GNU [A-Z]|.*clang|\S*(?:cc1|gcc)|-f\S+$")
 # The start-up code of libgcc, glibc and musl is built without a canary on purpose, and is in every program.
-_RUNTIME_UNIT = re.compile(r"-fbuilding-libgcc|-fgnu89-inline.*-frounding-math|-ffreestanding.*-frounding-math")
+_RUNTIME_UNIT = re.compile(
+    r"-fbuilding-libgcc|-fgnu89-inline.*-frounding-math|-ffreestanding.*-frounding-math"
+)
 _LONGEST_LINE = 1 << 16
 
 
@@ -38,7 +40,9 @@ class Toolchain:
     @cached_property
     def is_rust(self) -> bool:
         headers = self._headers
-        places = [headers.contents(s) for s in headers.sections if s.name in (".comment", ".rodata")]
+        places = [
+            headers.contents(s) for s in headers.sections if s.name in (".comment", ".rodata")
+        ]
         mark = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}")
         return any(
             b"rustc" in chunk and mark.search(chunk)
@@ -62,7 +66,9 @@ class Toolchain:
         pending = b""
         for piece in self._expanded(section):
             whole, _, pending = (pending[-_LONGEST_LINE:] + piece).rpartition(b"\0")
-            yield from (decode(whole[start:end]) for start, end in strings_holding(whole, {fragment}))
+            yield from (
+                decode(whole[start:end]) for start, end in strings_holding(whole, {fragment})
+            )
 
     def _expanded(self, section: Section) -> Iterator[bytes]:
         data = self._headers.contents(section)
@@ -70,7 +76,9 @@ class Toolchain:
             return data.pieces()
         size = 24 if self._headers.bits == 64 else 12
         header = data.read(0, size, f"section {section.name}")
-        codec = _CODECS.get(int.from_bytes(header[:4], "little" if self._headers.order == "<" else "big"))
+        codec = _CODECS.get(
+            int.from_bytes(header[:4], "little" if self._headers.order == "<" else "big")
+        )
         if codec is None:
             raise InputError(f"damaged: section {section.name} is compressed in an unknown way")
         return inflate(data.part(size, data.size - size, section.name).pieces(), codec)

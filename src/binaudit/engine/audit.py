@@ -7,9 +7,6 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 
-from binaudit.base.errors import UsageError
-from binaudit.base.paths import parents
-from binaudit.base.results import Finding, JudgedFile, Remark, Report, RuleResult, Severity
 from binaudit.elf.facts import Facts
 from binaudit.engine.baseline import Baseline
 from binaudit.engine.fingerprint import fingerprints
@@ -19,8 +16,11 @@ from binaudit.engine.ledger import Draft, Ledger
 from binaudit.engine.plan import Plan, has_bundle_check, make_plan
 from binaudit.engine.session import Session, Settings, open_session
 from binaudit.engine.waivers import STALE_DESCRIPTION, STALE_HELP, apply_waivers, stale_waivers
+from binaudit.errors import UsageError
 from binaudit.inputs.inventory import PARTIAL_HINT
 from binaudit.inputs.model import Binary, Bundle
+from binaudit.model.results import Finding, JudgedFile, Remark, Report, RuleResult, Severity
+from binaudit.names.paths import parents
 from binaudit.policy.loaded import Policy
 from binaudit.policy.models import STALE_WAIVER
 
@@ -71,11 +71,18 @@ def run_audit(policy: Policy, request: Request) -> Report:
     judge_staleness = bool(plans) and not request.partial and not errors
     findings = _settle(ledger.drafts, policy, running if judge_staleness else None, request)
     if stale := next((finding for finding in findings if finding.rule == STALE_WAIVER), None):
-        rules.append(RuleResult(STALE_WAIVER, STALE_DESCRIPTION, STALE_HELP, stale.severity, (stale.file,)))
+        rules.append(
+            RuleResult(STALE_WAIVER, STALE_DESCRIPTION, STALE_HELP, stale.severity, (stale.file,))
+        )
     return Report(
         policy.names,
         request.fail_on,
-        tuple(sorted(_judged_files(plans, companions, results, request.illustrated), key=lambda file: file.path)),
+        tuple(
+            sorted(
+                _judged_files(plans, companions, results, request.illustrated),
+                key=lambda file: file.path,
+            )
+        ),
         tuple(rules),
         tuple(findings),
         tuple(sorted(set(errors))),
@@ -85,7 +92,9 @@ def run_audit(policy: Policy, request: Request) -> Report:
 
 def _targets(policy: Policy) -> list[str]:
     if not policy.targets:
-        raise UsageError(f"nothing to check: give a PATH, or set 'targets' in the policy ({', '.join(policy.names)})")
+        raise UsageError(
+            f"nothing to check: give a PATH, or set 'targets' in the policy ({', '.join(policy.names)})"
+        )
     return [path for target in policy.targets for path in _expand(target)]
 
 
@@ -93,7 +102,10 @@ def _expand(target: str) -> list[str]:
     """`glob` says nothing of a directory that it may not enter, so such a one is passed on, to be an error."""
     search = partial(glob.glob, recursive=True, include_hidden=True)  # libtool builds into .libs
     closed = [
-        path for above in parents(target) for path in search(f"{above}/") if not os.access(path, os.R_OK | os.X_OK)
+        path
+        for above in parents(target)
+        for path in search(f"{above}/")
+        if not os.access(path, os.R_OK | os.X_OK)
     ]
     return sorted(search(target) + closed) or [target]
 
@@ -101,9 +113,17 @@ def _expand(target: str) -> list[str]:
 def _judge_files(
     session: Session, plans: list[Plan], companions: list[Bundle], illustrated: bool
 ) -> dict[Binary, FileResult]:
-    plan_of = {b: plan for plan in plans for b in (plan.bundle.binaries if illustrated else plan.binaries_to_read())}
+    plan_of = {
+        b: plan
+        for plan in plans
+        for b in (plan.bundle.binaries if illustrated else plan.binaries_to_read())
+    }
     collecting = list(dict.fromkeys(rule for plan in plans for rule in plan.collecting))
-    lent = [binary for bundle in companions for binary in bundle.binaries] if collecting or illustrated else []
+    lent = (
+        [binary for bundle in companions for binary in bundle.binaries]
+        if collecting or illustrated
+        else []
+    )
 
     def work(binary: Binary, facts: Facts) -> FileResult:
         names = [entry.name for entry in binary.names]
@@ -129,13 +149,25 @@ def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str
     return []
 
 
-def _settle(drafts: list[Draft], policy: Policy, running: set[str] | None, request: Request) -> list[Finding]:
+def _settle(
+    drafts: list[Draft], policy: Policy, running: set[str] | None, request: Request
+) -> list[Finding]:
     """Waives, sorts, numbers and baselines. Without the `running` rules, no waiver is called stale."""
     used = apply_waivers(drafts, policy.waivers, date.today())
     if running is not None:
         drafts += stale_waivers(policy, used, running)
-    drafts.sort(key=lambda d: (d.finding.file, d.finding.rule, d.finding.check, d.finding.operator, d.finding.subject))
-    for draft, fingerprint in zip(drafts, fingerprints(draft.identity for draft in drafts), strict=True):
+    drafts.sort(
+        key=lambda d: (
+            d.finding.file,
+            d.finding.rule,
+            d.finding.check,
+            d.finding.operator,
+            d.finding.subject,
+        )
+    )
+    for draft, fingerprint in zip(
+        drafts, fingerprints(draft.identity for draft in drafts), strict=True
+    ):
         finding = draft.finding = replace(draft.finding, fingerprint=fingerprint)
         if (request.accept_all and finding.status == "fail") or (
             request.baseline and request.baseline.accepts(finding)
@@ -147,11 +179,19 @@ def _settle(drafts: list[Draft], policy: Policy, running: set[str] | None, reque
 
 def _question(finding: Finding) -> tuple[str, ...]:
     # A library that one file lacks leaves the imports of every other file in doubt.
-    return finding.rule, finding.check, finding.operator, "" if finding.check == "resolves" else finding.file
+    return (
+        finding.rule,
+        finding.check,
+        finding.operator,
+        "" if finding.check == "resolves" else finding.file,
+    )
 
 
 def _judged_files(
-    plans: list[Plan], companions: list[Bundle], results: dict[Binary, FileResult], illustrated: bool
+    plans: list[Plan],
+    companions: list[Bundle],
+    results: dict[Binary, FileResult],
+    illustrated: bool,
 ) -> Iterator[JudgedFile]:
     summaries = {binary: result.summary for binary, result in results.items()}
     for plan in plans:
@@ -160,4 +200,6 @@ def _judged_files(
         for binary in plan.bundle.binaries:
             if binary.judged and (result := results.get(binary)):
                 kind, machine = result.summary.kind, result.summary.machine
-                yield JudgedFile(binary.path, kind, machine, needs.get(binary, ()), result.device_targets)
+                yield JudgedFile(
+                    binary.path, kind, machine, needs.get(binary, ()), result.device_targets
+                )

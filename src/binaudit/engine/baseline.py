@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from binaudit.base.errors import UsageError, cause
-from binaudit.base.results import Finding
+from binaudit.errors import UsageError, cause
+from binaudit.model.results import Finding
 
 FORMAT = 1
 
@@ -29,7 +29,9 @@ def read_baseline(path: str) -> Baseline:
     try:
         document = json.loads(Path(path).read_bytes())  # it detects UTF-16 and a byte order mark
     except OSError as error:
-        raise UsageError(f"cannot read the baseline {path}: {cause(error)}; --write-baseline makes one") from None
+        raise UsageError(
+            f"cannot read the baseline {path}: {cause(error)}; --write-baseline makes one"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f"the baseline {path} is not valid JSON ({error}); write it again with --write-baseline"
@@ -37,22 +39,32 @@ def read_baseline(path: str) -> Baseline:
     if not isinstance(document, dict) or "binaudit_baseline" not in document:
         raise UsageError(f"{path} is not a binaudit baseline; --write-baseline makes one")
     if (version := document["binaudit_baseline"]) != FORMAT:
-        raise UsageError(f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; upgrade it")
+        raise UsageError(
+            f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; upgrade it"
+        )
     entries = document.get("findings")
     if not isinstance(entries, list) or not all(map(_is_entry, entries)):
-        raise UsageError(f"the baseline {path} is damaged: each finding needs a fingerprint, and any value is a number")
+        raise UsageError(
+            f"the baseline {path} is damaged: each finding needs a fingerprint, and any value is a number"
+        )
     return Baseline({entry["fingerprint"]: entry.get("value") for entry in entries})
 
 
 def _is_entry(entry: Any) -> bool:
     return (
-        isinstance(entry, dict) and isinstance(entry.get("fingerprint"), str) and isinstance(entry.get("value", 0), int)
+        isinstance(entry, dict)
+        and isinstance(entry.get("fingerprint"), str)
+        and isinstance(entry.get("value", 0), int)
     )
 
 
 def baseline_text(findings: Iterable[Finding]) -> str:
     """One finding a line. Only the fingerprint and the value are read back; the rest is for reviewers."""
-    rows = sorted((f.rule, f.file, f.subject, f.fingerprint, f.value) for f in findings if f.status == "baselined")
+    rows = sorted(
+        (f.rule, f.file, f.subject, f.fingerprint, f.value)
+        for f in findings
+        if f.status == "baselined"
+    )
     lines = [
         json.dumps(
             {"rule": rule, "file": file, "subject": subject, "fingerprint": fingerprint}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.base.results import Dependency
-from binaudit.base.summary import Summary
 from binaudit.checks.resolves import Resolves, explain_miss
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.loader.layout import Layout
 from binaudit.loader.process import Loaded, Process
+from binaudit.model.results import Dependency
+from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 
 
@@ -29,17 +29,23 @@ class Tree:
 def loader_options(rules: Sequence[Rule]) -> Resolves:
     """Those of the first `resolves` check, so that the picture agrees with the verdict."""
     return next(
-        (check for rule in rules for check, _ in rule.checks if isinstance(check, Resolves)), Resolves.parse({})
+        (check for rule in rules for check, _ in rule.checks if isinstance(check, Resolves)),
+        Resolves.parse({}),
     )
 
 
 def trees(
-    bundle: Bundle, companions: Sequence[Bundle], summaries: Mapping[Binary, Summary], options: Resolves
+    bundle: Bundle,
+    companions: Sequence[Bundle],
+    summaries: Mapping[Binary, Summary],
+    options: Resolves,
 ) -> Iterator[Tree]:
     layout = Layout(bundle, companions, summaries, options.prefix)
     shown: set[Binary] = set()
     if bundle.form == "files":  # whoever names a file asks about that file
-        processes = options.load_each(layout, [binary for binary in bundle.binaries if binary.judged])
+        processes = options.load_each(
+            layout, [binary for binary in bundle.binaries if binary.judged]
+        )
     else:
         processes = options.load(layout)
     for process in processes:
@@ -60,14 +66,19 @@ def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
         depth, needer, edge = pending.pop()
         target: Loaded | None = edge.target
         reason = explain_miss(edge, layout) if edge.state in ("missing", "unknown") else edge.reason
-        yield Branch(depth, Dependency(edge.name, edge.state, target.binary.path if target else ""), reason)
+        yield Branch(
+            depth, Dependency(edge.name, edge.state, target.binary.path if target else ""), reason
+        )
         if target and target.parent is needer and target not in expanded:
             expanded.add(target)
             pending += [(depth + 1, target, inner) for inner in reversed(target.edges)]
 
 
 def dependencies(
-    bundle: Bundle, companions: Sequence[Bundle], summaries: Mapping[Binary, Summary], options: Resolves
+    bundle: Bundle,
+    companions: Sequence[Bundle],
+    summaries: Mapping[Binary, Summary],
+    options: Resolves,
 ) -> dict[Binary, tuple[Dependency, ...]]:
     """Each file's direct needs. Where roots disagree, a miss is what is shown."""
     found: dict[Binary, dict[str, Dependency]] = {}
@@ -76,5 +87,7 @@ def dependencies(
             own = found.setdefault(loaded.binary, {})
             for edge in loaded.edges:
                 if edge.name not in own or edge.state == "missing":
-                    own[edge.name] = Dependency(edge.name, edge.state, edge.target.binary.path if edge.target else "")
+                    own[edge.name] = Dependency(
+                        edge.name, edge.state, edge.target.binary.path if edge.target else ""
+                    )
     return {binary: tuple(own.values()) for binary, own in found.items()}

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from binaudit.base.results import DeviceTarget
-from binaudit.base.summary import Summary
-from binaudit.checks.base import BundleCheck, FileCheck, Outcome
+from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
 from binaudit.elf.facts import Facts
+from binaudit.model.results import DeviceTarget
+from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 from binaudit.policy.models import Condition
 
@@ -33,7 +33,9 @@ class ActiveRule:
 @dataclass
 class FileResult:
     summary: Summary
-    conditions: dict[str, tuple[Truth, Truth]] = field(default_factory=dict)  # `when` and `unless`, by rule
+    conditions: dict[str, tuple[Truth, Truth]] = field(
+        default_factory=dict
+    )  # `when` and `unless`, by rule
     outcomes: dict[CheckKey, Outcome] = field(default_factory=dict)
     collected: dict[CheckKey, Any] = field(default_factory=dict)
     device_targets: tuple[DeviceTarget, ...] = ()
@@ -52,7 +54,9 @@ def _holds(condition: Condition, facts: Facts) -> Truth:
             return FALSE
         listing = subject.items(facts, patterns)
         if not any(map(patterns.matches, listing.certain)):
-            gap = next((item.detail for item in listing.possible if patterns.matches(item)), listing.gap)
+            gap = next(
+                (item.detail for item in listing.possible if patterns.matches(item)), listing.gap
+            )
             if not gap:
                 return FALSE
             doubt = doubt or f"its condition on {subject.name} cannot be decided: {gap}"
@@ -65,7 +69,12 @@ def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
 
 
 def judge(
-    facts: Facts, names: Sequence[str], selecting: Sequence[ActiveRule], collecting: Sequence[Rule], *, named: bool
+    facts: Facts,
+    names: Sequence[str],
+    selecting: Sequence[ActiveRule],
+    collecting: Sequence[Rule],
+    *,
+    named: bool,
 ) -> FileResult:
     """`selecting` rules apply to this file; `collecting` ones look at its bundle. A neighbour is not `named`."""
     result = FileResult(facts.summary)
@@ -78,7 +87,9 @@ def judge(
             siblings = frozenset(check.key for check, _ in rule.checks)
             for check, _ in rule.checks:
                 if isinstance(check, FileCheck):
-                    outcome = check.check_file(facts, siblings) if facts.kind in check.kinds else None
+                    outcome = (
+                        check.check_file(facts, siblings) if facts.kind in check.kinds else None
+                    )
                     result.outcomes[rule.id, check.key] = outcome
     for rule in collecting:
         for check, _ in rule.checks:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from binaudit.base.errors import InputError
-from binaudit.base.items import Item
-from binaudit.base.results import Finding, Remark, RuleResult
-from binaudit.checks.base import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
 from binaudit.engine.fingerprint import identity_of
 from binaudit.engine.judge import FALSE, TRUE, ActiveRule, FileResult, Truth, applies
 from binaudit.engine.plan import Plan
+from binaudit.errors import InputError
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.items import Item
+from binaudit.model.results import Finding, Remark, RuleResult
 from binaudit.policy.loaded import Rule, WrittenCheck
 
 
@@ -54,7 +54,9 @@ class Ledger:
         description = keys.description or "; ".join(origin.text for _, origin in rule.checks)
         help = keys.help or " ".join(dict.fromkeys(check.fix for check, _ in rule.checks))
         files, bundles = tuple(self._files[rule.id]), tuple(self._bundles[rule.id])
-        return RuleResult(rule.id, description, help, keys.severity, files, bundles, self._not_applicable[rule.id])
+        return RuleResult(
+            rule.id, description, help, keys.severity, files, bundles, self._not_applicable[rule.id]
+        )
 
     def add_files(self, plan: Plan) -> None:
         for binary in plan.bundle.binaries:
@@ -72,19 +74,32 @@ class Ledger:
                     self._not_applicable[rule.id] += 1
                 for written, outcome in judged:
                     for violation in _in_doubt(outcome, applies(*result.conditions[rule.id])):
-                        self._add(rule, written, violation, plan.bundle, self._site(plan.bundle, binary.names[0]))
+                        self._add(
+                            rule,
+                            written,
+                            violation,
+                            plan.bundle,
+                            self._site(plan.bundle, binary.names[0]),
+                        )
 
     def add_bundle(self, plan: Plan) -> None:
         if not plan.collecting:
             return
         bundle = plan.bundle
-        read = {b: self.results[b] for part in (bundle, *self.companions) for b in part.binaries if b in self.results}
+        read = {
+            b: self.results[b]
+            for part in (bundle, *self.companions)
+            for b in part.binaries
+            if b in self.results
+        }
         summaries = {binary: result.summary for binary, result in read.items()}
         by_path = {entry.path: entry for entry in bundle.entries}
         for active in plan.rules:
             rule = active.rule
             chosen = {
-                b: read[b].conditions[rule.id] for b in bundle.binaries if b in read and rule.id in read[b].conditions
+                b: read[b].conditions[rule.id]
+                for b in bundle.binaries
+                if b in read and rule.id in read[b].conditions
             }
             for written in rule.checks:
                 if not isinstance(check := written.check, BundleCheck):
@@ -93,9 +108,13 @@ class Ledger:
                 entries = plan.entries(rule)
                 if truth.value is False or not entries:
                     continue
-                collected = {binary: result.collected[rule.id, check.key] for binary, result in read.items()}
+                collected = {
+                    binary: result.collected[rule.id, check.key] for binary, result in read.items()
+                }
                 partial = self.partial or not bundle.whole
-                view = BundleView(bundle, self.companions, summaries, collected, entries, selected, partial)
+                view = BundleView(
+                    bundle, self.companions, summaries, collected, entries, selected, partial
+                )
                 try:
                     outcome = check.check_bundle(view)
                 except InputError as error:
@@ -104,7 +123,13 @@ class Ledger:
                 if outcome is not None:
                     self._bundles[rule.id][bundle.name] = None
                 for violation in _in_doubt(outcome, truth):
-                    self._add(rule, written, violation, bundle, self._site_of(violation.path, bundle, by_path))
+                    self._add(
+                        rule,
+                        written,
+                        violation,
+                        bundle,
+                        self._site_of(violation.path, bundle, by_path),
+                    )
 
     def _site(self, bundle: Bundle, entry: Entry) -> _Site:
         binary = entry.binary
@@ -114,21 +139,34 @@ class Ledger:
         on_disk = entry.path[: -members - 1] if members else entry.path
         artifact = bundle.name if bundle.form == "archive" else on_disk
         machine = result.summary.machine if result else ""
-        return _Site(entry.path, entry.inner, artifact, machine, [bundle.item(name) for name in names])
+        return _Site(
+            entry.path, entry.inner, artifact, machine, [bundle.item(name) for name in names]
+        )
 
     def _site_of(self, path: str, bundle: Bundle, by_path: dict[str, Entry]) -> _Site:
         if not path:
-            return _Site(bundle.name, artifact=bundle.name, paths=[Item(bundle.base_name, aliases=(bundle.name,))])
+            return _Site(
+                bundle.name,
+                artifact=bundle.name,
+                paths=[Item(bundle.base_name, aliases=(bundle.name,))],
+            )
         # A zip archive need not list its directories.
-        return self._site(bundle, by_path.get(path) or Entry(path[len(bundle.name) + 1 :], path, "directory"))
+        return self._site(
+            bundle, by_path.get(path) or Entry(path[len(bundle.name) + 1 :], path, "directory")
+        )
 
-    def _add(self, rule: Rule, written: WrittenCheck, violation: Violation, bundle: Bundle, site: _Site) -> None:
+    def _add(
+        self, rule: Rule, written: WrittenCheck, violation: Violation, bundle: Bundle, site: _Site
+    ) -> None:
         keys, check = rule.keys, written.check
         if violation.status == "notice":
             self.notices.append(Remark(site.path, f"rule '{rule.id}': {violation.detail}"))
             return
         # A file may lie in two of the directories that were named.
-        if self._reported.setdefault((rule.id, check.key, site.path, violation.subject), bundle) is not bundle:
+        if (
+            self._reported.setdefault((rule.id, check.key, site.path, violation.subject), bundle)
+            is not bundle
+        ):
             return
         assert keys.severity != "off"
         finding = Finding(
@@ -141,14 +179,20 @@ class Ledger:
             violation.subject,
             violation.problem,
             violation.detail,
-            keys.help or violation.help or (check.fix if violation.status == "fail" else _ON_UNKNOWN),
+            keys.help
+            or violation.help
+            or (check.fix if violation.status == "fail" else _ON_UNKNOWN),
             written.origin,
             site.artifact,
             value=violation.value,
             tolerated=violation.status == "unknown" and keys.on_unknown == "warn",
         )
-        identity = identity_of(finding, site.machine, bundle.base_name if bundle.form == "archive" else "", site.inner)
-        self.drafts.append(Draft(finding, identity, site.paths, violation.version, violation.moot_if_failed))
+        identity = identity_of(
+            finding, site.machine, bundle.base_name if bundle.form == "archive" else "", site.inner
+        )
+        self.drafts.append(
+            Draft(finding, identity, site.paths, violation.version, violation.moot_if_failed)
+        )
 
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
@@ -159,14 +203,20 @@ def _in_doubt(outcome: Outcome, truth: Truth) -> Iterable[Violation]:
     if truth.value:
         return outcome or ()
     return [
-        v._replace(status="unknown", detail=f"{v.detail}; {truth.doubt}".lstrip("; ")) if v.status == "fail" else v
+        v._replace(status="unknown", detail=f"{v.detail}; {truth.doubt}".lstrip("; "))
+        if v.status == "fail"
+        else v
         for v in outcome or ()
     ]
 
 
 def _any(truths: Iterable[Truth]) -> Truth:
     found = set(truths)
-    return TRUE if TRUE in found else min(found - {FALSE}, key=lambda truth: truth.doubt, default=FALSE)
+    return (
+        TRUE
+        if TRUE in found
+        else min(found - {FALSE}, key=lambda truth: truth.doubt, default=FALSE)
+    )
 
 
 def _scope(
@@ -175,6 +225,12 @@ def _scope(
     """The files that a bundle check looks at, and whether it applies. A condition holds if it does in any file."""
     if per_file:
         truths = {binary: applies(*pair) for binary, pair in chosen.items() if binary.judged}
-        return [binary for binary, truth in truths.items() if truth.value is not False], _any(truths.values())
-    when = _any(when for when, _ in chosen.values()) if active.rule.when and active.rule.when.per_file else TRUE
+        return [binary for binary, truth in truths.items() if truth.value is not False], _any(
+            truths.values()
+        )
+    when = (
+        _any(when for when, _ in chosen.values())
+        if active.rule.when and active.rule.when.per_file
+        else TRUE
+    )
     return list(chosen), applies(when, _any(unless for _, unless in chosen.values()))

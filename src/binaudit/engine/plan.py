@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from binaudit.base.items import Item
-from binaudit.base.patterns import PatternSet
-from binaudit.base.results import Remark
-from binaudit.base.units import some
-from binaudit.checks.base import BundleCheck, FileCheck
+from binaudit.checks.framework.check import BundleCheck, FileCheck
 from binaudit.engine.judge import ActiveRule
 from binaudit.inputs.inventory import PARTIAL_HINT
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.items import Item
+from binaudit.model.results import Remark
+from binaudit.model.units import some
+from binaudit.patterns.language import PatternSet
 from binaudit.policy.loaded import Policy, Rule
 
 
@@ -25,7 +25,11 @@ class Plan:
         """A neighbour or a zip member is read only if a rule needs it."""
         if self.collecting:
             return self.bundle.binaries
-        return [b for b in self.bundle.binaries if b.judged and (self.selecting[b] or not b.source.zipped)]
+        return [
+            b
+            for b in self.bundle.binaries
+            if b.judged and (self.selecting[b] or not b.source.zipped)
+        ]
 
     def entries(self, rule: Rule) -> list[Entry]:
         if rule.keys.files is None and not rule.keys.exclude:
@@ -40,11 +44,17 @@ class Plan:
                 continue
             checks = [check for check, _ in rule.checks]
             if any(isinstance(check, FileCheck) for check in checks):
-                what, entries = "ELF file", [e for b in bundle.binaries if b.judged for e in b.names]
+                what, entries = (
+                    "ELF file",
+                    [e for b in bundle.binaries if b.judged for e in b.names],
+                )
             elif any(isinstance(check, BundleCheck) and check.reads_binaries for check in checks):
                 what, entries = "ELF file", [e for b in bundle.binaries for e in b.names]
             else:
-                what, entries = "file", [entry for entry in bundle.entries if entry.type != "directory"]
+                what, entries = (
+                    "file",
+                    [entry for entry in bundle.entries if entry.type != "directory"],
+                )
             yield rule, files, what, [bundle.item(entry) for entry in entries]
 
     def unmatched_selectors(self) -> tuple[list[Remark], list[Remark]]:
@@ -56,10 +66,15 @@ class Plan:
                 beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
                 cure = f"correct the pattern, or set 'optional: true', or {PARTIAL_HINT}"
                 errors.append(
-                    Remark(self.bundle.name, f"{start} {some(files.texts)} matches no {what} here{beyond}; {cure}")
+                    Remark(
+                        self.bundle.name,
+                        f"{start} {some(files.texts)} matches no {what} here{beyond}; {cure}",
+                    )
                 )
             elif unused := [pattern.text for pattern in files.unmatched(paths)]:
-                notices.append(Remark(self.bundle.name, f"{start} {some(unused)} matches no {what} here"))
+                notices.append(
+                    Remark(self.bundle.name, f"{start} {some(unused)} matches no {what} here")
+                )
         return errors, notices
 
 
@@ -70,13 +85,21 @@ def has_bundle_check(rule: Rule) -> bool:
 def make_plan(bundle: Bundle, policy: Policy) -> Plan:
     plan = Plan(bundle)
     for rule in policy.rules:
-        if rule.keys.severity == "off" or (rule.when and not rule.when.can_hold_in(bundle.base_name, policy.variables)):
+        if rule.keys.severity == "off" or (
+            rule.when and not rule.when.can_hold_in(bundle.base_name, policy.variables)
+        ):
             continue
-        unless = rule.unless if rule.unless and rule.unless.can_hold_in(bundle.base_name, policy.variables) else None
+        unless = (
+            rule.unless
+            if rule.unless and rule.unless.can_hold_in(bundle.base_name, policy.variables)
+            else None
+        )
         if unless is None or unless.per_file:
             plan.rules.append(ActiveRule(rule, unless))
     plan.collecting = [active.rule for active in plan.rules if has_bundle_check(active.rule)]
     for binary in bundle.binaries:
         paths = [bundle.item(entry) for entry in binary.names]
-        plan.selecting[binary] = [active for active in plan.rules if any(map(active.rule.selects, paths))]
+        plan.selecting[binary] = [
+            active for active in plan.rules if any(map(active.rule.selects, paths))
+        ]
     return plan

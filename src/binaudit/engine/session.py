@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from binaudit.base.patterns import NO_PATTERNS, PatternSet
-from binaudit.base.results import Remark
 from binaudit.elf.facts import Facts
-from binaudit.engine.workers import Failure, Pool, usable_processors
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Limits
 from binaudit.inputs.sources import Spool
+from binaudit.io.workers import Failure, Pool, usable_processors
+from binaudit.model.results import Remark
+from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
 R = TypeVar("R")
 
@@ -45,18 +45,28 @@ class Session:
         neighbours: bool = False,
         ignore: PatternSet = NO_PATTERNS,
     ) -> Inventory:
-        inventory = Inventory(self._spool, self._settings.limits, partial, allow_missing, neighbours, ignore)
+        inventory = Inventory(
+            self._spool, self._settings.limits, partial, allow_missing, neighbours, ignore
+        )
         inventory.take(paths)
         self._inventories.append(inventory)
-        self.errors += [*inventory.errors, *(error for bundle in inventory.bundles for error in bundle.errors)]
-        self.notices += [*inventory.notices, *(notice for bundle in inventory.bundles for notice in bundle.notices)]
+        self.errors += [
+            *inventory.errors,
+            *(error for bundle in inventory.bundles for error in bundle.errors),
+        ]
+        self.notices += [
+            *inventory.notices,
+            *(notice for bundle in inventory.bundles for notice in bundle.notices),
+        ]
         return inventory
 
     def take_companions(self, paths: Sequence[str]) -> list[Bundle]:
         """One at a time, since each has a root of its own."""
         return [bundle for path in paths for bundle in self.take([path]).bundles]
 
-    def read(self, binaries: Sequence[Binary], work: Callable[[Binary, Facts], R]) -> dict[Binary, R]:
+    def read(
+        self, binaries: Sequence[Binary], work: Callable[[Binary, Facts], R]
+    ) -> dict[Binary, R]:
         """Runs `work` on each file in a worker. A file that is missing from the result is in `errors`."""
 
         def task(binary: Binary) -> R:
@@ -66,7 +76,9 @@ class Session:
         settings = self._settings
         largest_first = sorted(binaries, key=lambda binary: -binary.source.size)
         pool = Pool(
-            task, largest_first, lambda b: settings.timeout or _BASE_SECONDS + b.source.size / _BYTES_PER_SECOND
+            task,
+            largest_first,
+            lambda b: settings.timeout or _BASE_SECONDS + b.source.size / _BYTES_PER_SECOND,
         )
         answers: dict[Binary, R | Failure] = {}
         for binary, answer in pool.run(settings.jobs or usable_processors()):

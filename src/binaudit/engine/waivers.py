@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from binaudit.base.errors import suggest
-from binaudit.base.items import Item
-from binaudit.base.names import base_name, library_forms
-from binaudit.base.results import Finding
 from binaudit.engine.fingerprint import identity_of
 from binaudit.engine.ledger import Draft
+from binaudit.errors import suggest
+from binaudit.model.items import Item
+from binaudit.model.results import Finding
+from binaudit.names.libraries import base_name, library_forms
 from binaudit.policy.loaded import Policy, Waiver
 from binaudit.policy.models import STALE_WAIVER
 
@@ -21,9 +21,9 @@ STALE_HELP = "Delete the waiver, or correct its rule, files or subject."
 
 def _covers(waiver: Waiver, draft: Draft) -> bool:
     files, subject = waiver.keys.files, waiver.keys.subject
-    return (subject is None or subject.matches(Item(draft.finding.subject, version=draft.version))) and (
-        files is None or any(map(files.matches, draft.paths))
-    )
+    return (
+        subject is None or subject.matches(Item(draft.finding.subject, version=draft.version))
+    ) and (files is None or any(map(files.matches, draft.paths)))
 
 
 def _file_key(path: str) -> str:
@@ -43,7 +43,11 @@ def _waiver_keys(waiver: Waiver) -> set[str]:
 def _draft_keys(draft: Draft) -> set[str]:
     subject = draft.finding.subject
     names = {subject, subject.partition(":")[0], base_name(subject), *library_forms(subject)}
-    return {"", *names, *(_file_key(name) for path in draft.paths for name in (path.name, *path.aliases))}
+    return {
+        "",
+        *names,
+        *(_file_key(name) for path in draft.paths for name in (path.name, *path.aliases)),
+    }
 
 
 def apply_waivers(drafts: Sequence[Draft], waivers: Sequence[Waiver], today: date) -> set[Waiver]:
@@ -55,14 +59,18 @@ def apply_waivers(drafts: Sequence[Draft], waivers: Sequence[Waiver], today: dat
     used = set()
     for draft in drafts if waivers else ():
         finding = draft.finding
-        likely = dict(entry for key in _draft_keys(draft) for entry in index.get((finding.rule, key), ()))
+        likely = dict(
+            entry for key in _draft_keys(draft) for entry in index.get((finding.rule, key), ())
+        )
         matching = [likely[number] for number in sorted(likely) if _covers(likely[number], draft)]
         used.update(matching)
         if valid := [w for w in matching if w.keys.expires is None or w.keys.expires >= today]:
             draft.finding = replace(finding, status="waived", excuse=valid[0].keys.reason)
         elif matching:
             origin = matching[0].origin
-            note = f"its waiver at {origin.file}:{origin.line} expired on {matching[0].keys.expires}"
+            note = (
+                f"its waiver at {origin.file}:{origin.line} expired on {matching[0].keys.expires}"
+            )
             draft.finding = replace(finding, detail=f"{finding.detail}; {note}".lstrip("; "))
     return used
 
@@ -74,7 +82,11 @@ def stale_waivers(policy: Policy, used: set[Waiver], running: set[str]) -> Itera
     severities = {rule.id: rule.keys.severity for rule in policy.rules}
     for waiver in policy.waivers:
         rule, origin = waiver.keys.rule, waiver.origin
-        if waiver in used or origin.built_in or (rule not in running and severities.get(rule, "off") != "off"):
+        if (
+            waiver in used
+            or origin.built_in
+            or (rule not in running and severities.get(rule, "off") != "off")
+        ):
             continue
         detail = f"line {origin.line}: {waiver.keys.reason}"
         if rule not in severities:

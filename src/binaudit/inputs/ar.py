@@ -1,19 +1,20 @@
 """The `ar` format of static libraries and Debian packages, in its GNU and BSD forms."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from binaudit.base.errors import InputError
-from binaudit.base.names import decode
-from binaudit.base.window import Window
+from binaudit.errors import InputError
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source
+from binaudit.io.file_slice import FileSlice
+from binaudit.names.encoding import decode
 
 _HEADER = 60
 _INDEX_WIDTHS = {b"/": 4, b"/SYM64/": 8}
 _LONGEST_NAME = 4096
 
 
-def ar_members(window: Window, source: Source, budget: Budget) -> Iterator[Member]:
+def ar_members(window: FileSlice, source: Source, budget: Budget) -> Iterator[Member]:
     offset, long_names = len(b"!<arch>\n"), window.part(0, 0, "")
     while offset < window.size:
         header = window.read(offset, _HEADER, "a member's header")
@@ -33,10 +34,12 @@ def ar_members(window: Window, source: Source, budget: Budget) -> Iterator[Membe
                 stored = source.member(data.start - window.start, data.size)
                 # `ar P` keeps directories in a name; extraction drops them.
                 text = decode(name).rpartition("/")[2]
-                yield Member(text, size=data.size, content=lambda d=data: d.pieces(4096), source=stored)  # type: ignore[misc]
+                yield Member(
+                    text, size=data.size, content=partial(data.pieces, 4096), source=stored
+                )
 
 
-def _full_name(name: bytes, data: Window, long_names: Window) -> tuple[bytes, Window]:
+def _full_name(name: bytes, data: FileSlice, long_names: FileSlice) -> tuple[bytes, FileSlice]:
     if name.startswith(b"#1/") and name[3:].isdigit():
         length = int(name[3:])
         rest = data.part(length, data.size - length, "a member")
@@ -48,9 +51,12 @@ def _full_name(name: bytes, data: Window, long_names: Window) -> tuple[bytes, Wi
     return name.removesuffix(b"/"), data
 
 
-def _verify_index(index: Window, width: int, archive_size: int) -> None:
+def _verify_index(index: FileSlice, width: int, archive_size: int) -> None:
     """The format has no end mark, so only the symbol index reveals a cut between two members."""
     count = int.from_bytes(index.peek(0, width))
     # Members are indexed in order. Windows libraries have a second index, little-endian, that does not fit.
-    if 0 < count < index.size // width and int.from_bytes(index.read(count * width, width)) >= archive_size:
+    if (
+        0 < count < index.size // width
+        and int.from_bytes(index.read(count * width, width)) >= archive_size
+    ):
         raise InputError("cut short: the symbol index names a member that is missing")

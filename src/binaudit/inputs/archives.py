@@ -5,13 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from binaudit.base import magic
-from binaudit.base.compression import first_bytes, inflate
-from binaudit.base.errors import InputError, cause
-from binaudit.base.names import decode, named_like_library
-from binaudit.base.patterns import PatternSet
-from binaudit.base.results import Remark
-from binaudit.base.window import CHUNK, Window
+from binaudit.errors import InputError, cause
 from binaudit.inputs.ar import ar_members
 from binaudit.inputs.links import resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member
@@ -28,6 +22,13 @@ from binaudit.inputs.sniff import (
     sniff,
 )
 from binaudit.inputs.sources import Source, Spool, unzip
+from binaudit.io import magic
+from binaudit.io.compression import first_bytes, inflate
+from binaudit.io.file_slice import CHUNK, FileSlice
+from binaudit.model.results import Remark
+from binaudit.names.encoding import decode
+from binaudit.names.libraries import named_like_library
+from binaudit.patterns.language import PatternSet
 
 WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 COMPRESSED_ELF = "a compressed ELF file, which is not read; decompress it to have it checked"
@@ -38,7 +39,9 @@ def wheel_file_tags(text: bytes) -> set[str]:
     return {tag for line in lines for tag in line.split(".")}
 
 
-def open_compressed(pieces: Iterator[bytes], head: bytes, name: str) -> tuple[bytes, Iterator[bytes]]:
+def open_compressed(
+    pieces: Iterator[bytes], head: bytes, name: str
+) -> tuple[bytes, Iterator[bytes]]:
     """The first expanded bytes, and all of them. Damage counts only where a tar archive was meant."""
     codec = codec_of(head)
     assert codec
@@ -62,7 +65,9 @@ class _Place:
 
 
 class ArchiveReader:
-    def __init__(self, bundle: Bundle, artifact: str, spool: Spool, limits: Limits, ignore: PatternSet) -> None:
+    def __init__(
+        self, bundle: Bundle, artifact: str, spool: Spool, limits: Limits, ignore: PatternSet
+    ) -> None:
         self._ignore = ignore
         self._bundle = bundle
         self._artifact = artifact
@@ -90,14 +95,18 @@ class ArchiveReader:
             elif format is Format.TAR:
                 self._read_tar(window.pieces(), place)
             else:
-                self._read_tar(open_compressed(window.pieces(), window.peek(0, HEAD), place.path)[1], place)
+                self._read_tar(
+                    open_compressed(window.pieces(), window.peek(0, HEAD), place.path)[1], place
+                )
 
-    def _read_zip(self, window: Window, source: Source, place: _Place) -> None:
+    def _read_zip(self, window: FileSlice, source: Source, place: _Place) -> None:
         from binaudit.inputs.zip import zip_members  # most runs meet no archive
 
         members = zip_members(window, source, self._budget)
         payload = [m for m in members if re.fullmatch(r"pkg-[^/]+\.tar\.zst", m.name)]
-        others = {m.name for m in members if not re.fullmatch(r"(pkg|info)-[^/]+\.tar\.zst", m.name)}
+        others = {
+            m.name for m in members if not re.fullmatch(r"(pkg|info)-[^/]+\.tar\.zst", m.name)
+        }
         if others == {"metadata.json"} and len(members) > 1:  # a conda package
             self._read_payload(payload, place)
         else:
@@ -124,9 +133,14 @@ class ArchiveReader:
                 name = _tidy(member.name)
                 if not name and member.type == "directory":
                     continue
-                entry = Entry(place.root + name, f"{place.path}!{name}", link_target=member.link_target)
+                entry = Entry(
+                    place.root + name, f"{place.path}!{name}", link_target=member.link_target
+                )
                 if not name or member.name.startswith("/") or ".." in name.split("/"):
-                    self._fault(place.path, f"the member '{member.name}' would be unpacked outside the archive")
+                    self._fault(
+                        place.path,
+                        f"the member '{member.name}' would be unpacked outside the archive",
+                    )
                 if name in entries and member.type != "directory" and not objects:
                     self._note(entry.path, "more than one member has this name; each is judged")
                 if member.type == "hard link":
@@ -141,7 +155,9 @@ class ArchiveReader:
 
     def _add_hard_link(self, entry: Entry, target: Entry | None) -> None:
         if target is None:
-            self._fault(entry.path, f"a hard link to '{entry.link_target}', which is not in the archive")
+            self._fault(
+                entry.path, f"a hard link to '{entry.link_target}', which is not in the archive"
+            )
             return
         entry.type, entry.link_target, entry.binary = target.type, target.link_target, target.binary
         if target.binary:
@@ -166,14 +182,26 @@ class ArchiveReader:
         format = sniff(head[:HEAD], entry.name)
         pieces = chain([head], rest)
         if format is Format.BINARY:
-            entry.binary = Binary(member.source or self._spool.keep(pieces), self._artifact, [entry])
+            entry.binary = Binary(
+                member.source or self._spool.keep(pieces), self._artifact, [entry]
+            )
             self._bundle.binaries.append(entry.binary)
         elif format in ARCHIVES:
-            self._add_nested(member, pieces, head, format, _Place(entry.path, entry.location + "!/", place.depth + 1))
+            self._add_nested(
+                member,
+                pieces,
+                head,
+                format,
+                _Place(entry.path, entry.location + "!/", place.depth + 1),
+            )
         elif objects and is_llvm_bitcode(head):
-            raise InputError("LLVM bitcode, which binaudit does not read; build it with -ffat-lto-objects")
+            raise InputError(
+                "LLVM bitcode, which binaudit does not read; build it with -ffat-lto-objects"
+            )
         elif WHEEL_FILE.fullmatch(entry.location.removeprefix(place.root)):
-            self._bundle.wheel_tags.setdefault(place.root, set()).update(wheel_file_tags(first_bytes(pieces, CHUNK)))
+            self._bundle.wheel_tags.setdefault(place.root, set()).update(
+                wheel_file_tags(first_bytes(pieces, CHUNK))
+            )
             self._bundle.package = self._bundle.package if place.root else "wheel"
         else:
             library = named_like_library(entry.name)
@@ -183,7 +211,9 @@ class ArchiveReader:
                 for _ in rest:  # damage to the first bytes of a binary shows only in its checksum
                     pass
 
-    def _add_nested(self, member: Member, pieces: Iterator[bytes], head: bytes, format: Format, place: _Place) -> None:
+    def _add_nested(
+        self, member: Member, pieces: Iterator[bytes], head: bytes, format: Format, place: _Place
+    ) -> None:
         if format is Format.COMPRESSED:
             start, pieces = open_compressed(pieces, head, place.path)
             if not is_tar(start):
@@ -193,14 +223,18 @@ class ArchiveReader:
                     self._note(place.path, notice)
                 return
         if place.depth > self._budget.limits.depth:
-            raise LimitError(f"archives nest more than {place.depth - 1} deep; --max-depth raises the limit")
+            raise LimitError(
+                f"archives nest more than {place.depth - 1} deep; --max-depth raises the limit"
+            )
         if format in (Format.TAR, Format.COMPRESSED):
             self._read_tar(pieces, place)
         elif member.source and not member.source.zipped:
             self._read_stored(member.source, format, place)
         elif member.source and member.source.zipped:
             with replace(member.source, zipped=None).open() as stored:
-                self._read_stored(self._spool.keep(unzip(stored, member.source.zipped)), format, place)
+                self._read_stored(
+                    self._spool.keep(unzip(stored, member.source.zipped)), format, place
+                )
         else:
             self._read_stored(self._spool.keep(pieces), format, place)
 

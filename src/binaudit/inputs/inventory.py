@@ -5,13 +5,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from binaudit.base import magic
-from binaudit.base.errors import InputError, cause
-from binaudit.base.items import path_item
-from binaudit.base.names import named_like_library
-from binaudit.base.patterns import NO_PATTERNS, PatternSet
-from binaudit.base.results import Remark
-from binaudit.base.window import CHUNK
+from binaudit.errors import InputError, cause
 from binaudit.inputs.archives import (
     COMPRESSED_ELF,
     WHEEL_FILE,
@@ -23,6 +17,12 @@ from binaudit.inputs.links import dangling_notice
 from binaudit.inputs.model import IGNORED, Binary, Bundle, Entry, Form, Limits
 from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, is_tar, misnamed, sniff
 from binaudit.inputs.sources import Source, Spool, Stamp, stamp_of
+from binaudit.io import magic
+from binaudit.io.file_slice import CHUNK
+from binaudit.model.items import path_item
+from binaudit.model.results import Remark
+from binaudit.names.libraries import named_like_library
+from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
 _NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
 PARTIAL_HINT = "if these inputs are only part of a build, pass --partial"
@@ -65,12 +65,17 @@ class Inventory:
         for path in directories.values():
             self._take_directory(path)
         taken = {
-            os.path.abspath(name.path) for b in self.bundles for name in b.entries if files and b.form != "archive"
+            os.path.abspath(name.path)
+            for b in self.bundles
+            for name in b.entries
+            if files and b.form != "archive"
         }
         taken |= {os.path.abspath(bundle.name) for bundle in self.bundles}
         files = [file for file in files if os.path.abspath(file.entry.path) not in taken]
         self._take_loose([file for file in files if file.format in (Format.BINARY, Format.AR)])
-        self._take_archives([file for file in files if file.format not in (Format.BINARY, Format.AR)])
+        self._take_archives(
+            [file for file in files if file.format not in (Format.BINARY, Format.AR)]
+        )
         return self.bundles
 
     def changed_files(self) -> list[str]:
@@ -96,10 +101,18 @@ class Inventory:
             self.notices.append(Remark(path, IGNORED))
             return None
         try:
-            file = self._examine(_entry(path, os.path.basename(path)), self.notices, must_exist=True)
+            file = self._examine(
+                _entry(path, os.path.basename(path)), self.notices, must_exist=True
+            )
         except FileNotFoundError:
-            what = "a link that leads to no file" if os.path.islink(path) else "no such file or directory"
-            unmatched = "; the pattern matched nothing" if any(mark in path for mark in "*?[") else ""
+            what = (
+                "a link that leads to no file"
+                if os.path.islink(path)
+                else "no such file or directory"
+            )
+            unmatched = (
+                "; the pattern matched nothing" if any(mark in path for mark in "*?[") else ""
+            )
             self.errors.append(Remark(path, what + unmatched))
             return None
         except (InputError, OSError) as error:
@@ -113,7 +126,9 @@ class Inventory:
             self.errors.append(Remark(path, f"neither an ELF file nor an archive; {PARTIAL_HINT}"))
         return None
 
-    def _examine(self, entry: Entry, notices: list[Remark], *, must_exist: bool = False) -> _File | None:
+    def _examine(
+        self, entry: Entry, notices: list[Remark], *, must_exist: bool = False
+    ) -> _File | None:
         """None unless the entry is, or leads to, a regular file."""
         try:
             status = os.stat(entry.path)
@@ -144,7 +159,9 @@ class Inventory:
             file = self._examine(entry, bundle.notices)
             if file and WHEEL_FILE.fullmatch(entry.location):
                 with file.source.open() as window:
-                    bundle.wheel_tags.setdefault("", set()).update(wheel_file_tags(window.peek(0, CHUNK)))
+                    bundle.wheel_tags.setdefault("", set()).update(
+                        wheel_file_tags(window.peek(0, CHUNK))
+                    )
                 bundle.package = "wheel"
         except (InputError, OSError) as error:
             bundle.errors.append(Remark(entry.path, cause(error)))
@@ -159,9 +176,15 @@ class Inventory:
         if sum(bool(WHEEL_FILE.fullmatch(entry.location)) for entry in bundle.entries) > 1:
             bundle.wheel_tags.clear()  # site-packages: no tag is that of all the files
         inside = os.path.realpath(path).rstrip("/") + "/"
-        for link in (entry.path for entry in bundle.entries if entry.type == "link" and os.path.isdir(entry.path)):
+        for link in (
+            entry.path
+            for entry in bundle.entries
+            if entry.type == "link" and os.path.isdir(entry.path)
+        ):
             if not f"{os.path.realpath(link)}/".startswith(inside):
-                bundle.notices.append(Remark(link, "a link to a directory elsewhere; name it to have it checked"))
+                bundle.notices.append(
+                    Remark(link, "a link to a directory elsewhere; name it to have it checked")
+                )
         before = len(self.bundles)
         if any(file.format in (Format.BINARY, Format.AR) for file in files):
             self._fill(bundle, files)
@@ -172,12 +195,17 @@ class Inventory:
             errors = len(self.errors) - len(bundle.errors)
             self._take_archives([file for file in files if file.format in ARCHIVES])
             if len(self.bundles) == before and len(self.errors) == errors and not self.partial:
-                self.errors.append(Remark(path, f"there is no ELF file in this directory; {PARTIAL_HINT}"))
+                self.errors.append(
+                    Remark(path, f"there is no ELF file in this directory; {PARTIAL_HINT}")
+                )
 
     def _take_loose(self, files: list[_File]) -> None:
         if not files:
             return
-        directories = {os.path.dirname(os.path.abspath(f.entry.path)): os.path.dirname(f.entry.path) for f in files}
+        directories = {
+            os.path.dirname(os.path.abspath(f.entry.path)): os.path.dirname(f.entry.path)
+            for f in files
+        }
         root = os.path.commonpath(list(directories))
         all_absolute = all(os.path.isabs(file.entry.path) for file in files)
         bundle = _bundle(root if all_absolute else os.path.relpath(root), "files")
@@ -190,7 +218,9 @@ class Inventory:
             prefix = "" if directory == root else os.path.relpath(directory, root) + "/"
             notices = len(bundle.notices)
             for entry in _list(shown, prefix, bundle):
-                if f"{directory.rstrip('/')}/{entry.name}" not in named and (other := self._neighbour(bundle, entry)):
+                if f"{directory.rstrip('/')}/{entry.name}" not in named and (
+                    other := self._neighbour(bundle, entry)
+                ):
                     files.append(other)
             del bundle.notices[notices:]
         self._fill(bundle, files)
@@ -199,7 +229,9 @@ class Inventory:
     def _neighbour(self, bundle: Bundle, entry: Entry) -> _File | None:
         errors = len(bundle.errors)
         file = self._examine_in(bundle, entry)
-        if not named_like_library(entry.name):  # nobody asked about an rpm or a private note beside the inputs
+        if not named_like_library(
+            entry.name
+        ):  # nobody asked about an rpm or a private note beside the inputs
             del bundle.errors[errors:]
         if file is None or file.format is not Format.BINARY:
             self._stamps.pop(entry.path, None)
@@ -211,7 +243,9 @@ class Inventory:
             path = file.entry.path
             bundle = _bundle(path, "archive")
             bundle.stored_size = file.source.size
-            ArchiveReader(bundle, path, self.spool, self.limits, self.ignore).read(file.source, file.format, "")
+            ArchiveReader(bundle, path, self.spool, self.limits, self.ignore).read(
+                file.source, file.format, ""
+            )
             for other in others:
                 bundle.add_wheel_name("", other.entry.path)
             self._keep(bundle)
@@ -220,29 +254,48 @@ class Inventory:
 
     def _fill(self, bundle: Bundle, files: list[_File]) -> None:
         groups = _by_identity(files)
-        for names in (names for names in groups if all(name.entry.type == "link" for name in names)):
-            names[0].entry.stored_size = names[0].source.size  # what it leads to lies outside, and would be copied
+        for names in (
+            names for names in groups if all(name.entry.type == "link" for name in names)
+        ):
+            names[0].entry.stored_size = names[
+                0
+            ].source.size  # what it leads to lies outside, and would be copied
         bundle.stored_size = sum(entry.stored_size for entry in bundle.entries)
         for names in groups:
             file = names[0]
             if file.format is Format.BINARY:
-                binary = Binary(file.source, file.entry.path, [name.entry for name in names], judged=file.named)
+                binary = Binary(
+                    file.source, file.entry.path, [name.entry for name in names], judged=file.named
+                )
                 bundle.binaries.append(binary)
                 for name in names:
                     name.entry.binary = binary
             elif file.format in ARCHIVES:
-                reader = ArchiveReader(bundle, file.entry.path, self.spool, self.limits, self.ignore)
+                reader = ArchiveReader(
+                    bundle, file.entry.path, self.spool, self.limits, self.ignore
+                )
                 known = len(bundle.binaries), len(bundle.errors)
                 reader.read(file.source, file.format, file.entry.location + "!/")
                 if bundle.form == "files" and known == (len(bundle.binaries), len(bundle.errors)):
                     self.notices.append(Remark(file.entry.path, _NO_ELF_IN_ARCHIVE))
 
     def _require_elf_in_linux_wheels(self, bundle: Bundle) -> None:
-        for root, tags in bundle.wheel_tags.items() if not self.partial and not bundle.errors else ():
-            hollow = not any(binary.names[0].location.startswith(root) for binary in bundle.binaries)
+        for root, tags in (
+            bundle.wheel_tags.items() if not self.partial and not bundle.errors else ()
+        ):
+            hollow = not any(
+                binary.names[0].location.startswith(root) for binary in bundle.binaries
+            )
             if hollow and any("linux" in tag for tag in tags):
-                path = next((entry.path for entry in bundle.entries if f"{entry.location}!/" == root), bundle.name)
-                self.errors.append(Remark(path, f"its tag says Linux, but there is no ELF file in it; {PARTIAL_HINT}"))
+                path = next(
+                    (entry.path for entry in bundle.entries if f"{entry.location}!/" == root),
+                    bundle.name,
+                )
+                self.errors.append(
+                    Remark(
+                        path, f"its tag says Linux, but there is no ELF file in it; {PARTIAL_HINT}"
+                    )
+                )
 
     def _keep(self, bundle: Bundle) -> None:
         self._require_elf_in_linux_wheels(bundle)
@@ -250,13 +303,17 @@ class Inventory:
         if any(binary.judged for binary in bundle.binaries) or bundle.errors:
             self.bundles.append(bundle)
         elif bundle.form == "directory" and not self.partial:
-            self.errors.append(Remark(bundle.name, f"there is no ELF file in this directory; {PARTIAL_HINT}"))
+            self.errors.append(
+                Remark(bundle.name, f"there is no ELF file in this directory; {PARTIAL_HINT}")
+            )
 
 
 def _by_identity(files: list[_File]) -> list[list[_File]]:
     """The names of each file; first the one to report, which is a real name among the inputs if there is one."""
     groups: dict[tuple[int, int], list[_File]] = {}
-    for file in sorted(files, key=lambda file: (not file.named, file.entry.type == "link", file.entry.path)):
+    for file in sorted(
+        files, key=lambda file: (not file.named, file.entry.type == "link", file.entry.path)
+    ):
         groups.setdefault(file.identity, []).append(file)
     return list(groups.values())
 

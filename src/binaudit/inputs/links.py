@@ -1,16 +1,18 @@
 """Symbolic links among the members of one archive."""
 
-from binaudit.base.paths import resolve
-from binaudit.base.results import Remark
 from binaudit.inputs.model import Entry
 from binaudit.inputs.sniff import misnamed
+from binaudit.model.results import Remark
+from binaudit.names.paths import resolve
 
 
 def dangling_notice(entry: Entry) -> list[Remark]:
     entry.dangling = True
     if not misnamed(entry.name):
         return []
-    return [Remark(entry.path, f"a link to '{entry.link_target}', which leads to no file; passed over")]
+    return [
+        Remark(entry.path, f"a link to '{entry.link_target}', which leads to no file; passed over")
+    ]
 
 
 def resolve_member_links(entries: dict[str, Entry]) -> list[Remark]:
@@ -18,7 +20,9 @@ def resolve_member_links(entries: dict[str, Entry]) -> list[Remark]:
     links = {f"/{name}": entry for name, entry in entries.items() if entry.type == "link"}
     notices = []
     for path, entry in links.items():
-        real = resolve(path, lambda at: links[at].link_target if at in links else None, lambda _: True)
+        real = resolve(
+            path, lambda at: links[at].link_target if at in links else None, lambda _: True
+        )
         target = entries.get(real[1:]) if real else None
         if target is None:
             notices += dangling_notice(entry)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from binaudit.base.errors import InputError
-from binaudit.base.units import show_size
+from binaudit.errors import InputError
 from binaudit.inputs.model import Limits
 from binaudit.inputs.sources import Source
+from binaudit.model.units import show_size
 
 
 @dataclass(slots=True)
@@ -41,7 +41,9 @@ class Budget:
 
     def foresee(self, members: int = 0, size: int = 0) -> None:
         if self._members + members > self.limits.members:
-            raise LimitError(f"it has more than {self.limits.members} members; --max-members raises the limit")
+            raise LimitError(
+                f"it has more than {self.limits.members} members; --max-members raises the limit"
+            )
         if self._size + size > self.limits.expanded_size:
             limit = show_size(self.limits.expanded_size)
             raise LimitError(f"it expands to more than {limit}; --max-expanded raises the limit")

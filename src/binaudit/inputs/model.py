@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from binaudit.base.items import Item, path_item
-from binaudit.base.names import base_name
-from binaudit.base.patterns import PatternSet
-from binaudit.base.results import Remark
 from binaudit.inputs.sources import Source
+from binaudit.model.items import Item, path_item
+from binaudit.model.results import Remark
+from binaudit.names.libraries import base_name
+from binaudit.patterns.language import PatternSet
 
 IGNORED = "not read, as the policy's 'ignore' says"
 
@@ -66,7 +66,9 @@ class Bundle:
     stored_size: int = 0
     entries: list[Entry] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
-    wheel_tags: dict[str, set[str]] = field(default_factory=dict)  # by the location of the wheel's root
+    wheel_tags: dict[str, set[str]] = field(
+        default_factory=dict
+    )  # by the location of the wheel's root
     errors: list[Remark] = field(default_factory=list)
     notices: list[Remark] = field(default_factory=list)
     whole: bool = True  # false if part of it could not be listed
@@ -78,13 +80,17 @@ class Bundle:
         """Lists an entry, and says whether it is to be read. `contents` sees an ignored one all the same."""
         self.entries.append(entry)
         if entry.type == "file" and ignore and ignore.matches(self.item(entry)):
-            self.notices.append(Remark(self.name, "some of its files are not read, as the policy's 'ignore' says"))
+            self.notices.append(
+                Remark(self.name, "some of its files are not read, as the policy's 'ignore' says")
+            )
             return False
         return True
 
     def wheel_root(self, location: str) -> str:
         """That of the innermost wheel that holds this location; else the bundle's own."""
-        return max((root for root in self.wheel_tags if location.startswith(root)), key=len, default="")
+        return max(
+            (root for root in self.wheel_tags if location.startswith(root)), key=len, default=""
+        )
 
     def add_wheel_name(self, root: str, path: str) -> None:
         parts = base_name(path).removesuffix(".whl").split("-")

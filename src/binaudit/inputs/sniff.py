@@ -3,10 +3,10 @@
 import re
 from enum import Enum, auto
 
-from binaudit.base import magic
-from binaudit.base.compression import Codec
-from binaudit.base.errors import InputError
-from binaudit.base.names import named_like_library
+from binaudit.errors import InputError
+from binaudit.io import magic
+from binaudit.io.compression import Codec
+from binaudit.names.libraries import named_like_library
 
 HEAD = 1024
 
@@ -44,7 +44,8 @@ _UNREAD_IMAGES = (
 _UNREAD_CODECS = (b"\x04\x22\x4d\x18", b"LZIP", b"\x1f\x9d", b"\x5d\0\0", b"\x89LZO")
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
 _LINKER_SCRIPT = re.compile(
-    rb"/\* GNU ld script|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(", re.DOTALL
+    rb"/\* GNU ld script|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(",
+    re.DOTALL,
 )
 _ELF_IDENTITIES = (b"\1\1\1", b"\1\2\1", b"\2\1\1", b"\2\2\1")  # class, byte order and version
 _LFS_POINTER = b"version https://git-lfs"
@@ -62,7 +63,11 @@ def misnamed(name: str) -> str | None:
         return "named like a library, but not an ELF file; passed over"
     if name.endswith(".o"):
         return "named like an object file, but not an ELF file (LLVM bitcode, perhaps); passed over"
-    if named_like_tar(name) or _PACKAGE_NAME.search(name) or name.endswith((".zip", ".jar", ".apk")):
+    if (
+        named_like_tar(name)
+        or _PACKAGE_NAME.search(name)
+        or name.endswith((".zip", ".jar", ".apk"))
+    ):
         return "named like an archive, but is none; passed over"
     return None
 
@@ -92,12 +97,16 @@ def sniff(head: bytes, name: str) -> Format:
     The name never makes a file readable. It only tells a broken library or package from other data.
     """
     if head.startswith(magic.ELF) and head[8:11] == b"AI\x02":
-        raise InputError("an AppImage, whose contents binaudit does not read; unpack it and check the directory")
+        raise InputError(
+            "an AppImage, whose contents binaudit does not read; unpack it and check the directory"
+        )
     if head.startswith(_BINARIES):
         return Format.BINARY
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")):
         return Format.ZIP
-    has_launcher = head.startswith(b"#!") and (b"PK\x03\x04" in head or name.endswith((".jar", ".pyz", ".pex")))
+    has_launcher = head.startswith(b"#!") and (
+        b"PK\x03\x04" in head or name.endswith((".jar", ".pyz", ".pex"))
+    )
     if has_launcher:  # a script in front of a zip archive
         return Format.ZIP
     if head.startswith(b"!<arch>\n"):
@@ -107,7 +116,9 @@ def sniff(head: bytes, name: str) -> Format:
     if codec_of(head):
         return Format.COMPRESSED
     _refuse_unread(head, name)
-    return Format.LINKER_SCRIPT if b"\0" not in head and _LINKER_SCRIPT.match(head) else Format.OTHER
+    return (
+        Format.LINKER_SCRIPT if b"\0" not in head and _LINKER_SCRIPT.match(head) else Format.OTHER
+    )
 
 
 def _refuse_unread(head: bytes, name: str) -> None:
@@ -116,17 +127,23 @@ def _refuse_unread(head: bytes, name: str) -> None:
     if head.startswith(_UNREAD_CODECS) and named_like_tar(name):
         unread.append("a tar archive in a rare compression")
     if unread:
-        raise InputError(f"{unread[0]}, which binaudit does not read; unpack it and check the directory")
+        raise InputError(
+            f"{unread[0]}, which binaudit does not read; unpack it and check the directory"
+        )
     library = named_like_library(name)
     if library or _PACKAGE_NAME.search(name) or named_like_tar(name):
         what = "library" if library else "package"
         if not head.strip(b"\0") and (library or not head):  # an empty tar archive is all zeros
-            raise InputError(f"the file is {'blank' if head else 'empty'}, but is named like a {what}")
+            raise InputError(
+                f"the file is {'blank' if head else 'empty'}, but is named like a {what}"
+            )
         if head.startswith(_LFS_POINTER):
             raise InputError(f"a Git LFS pointer instead of the {what}; run 'git lfs pull'")
         if library and magic.ELF.startswith(head):
             raise InputError("cut short: the file ends inside the ELF header")
         if _PACKAGE_NAME.search(name) and b"\0" in head:
             raise InputError("damaged: it is named like a package, but does not start like one")
-    if head[4:7] in _ELF_IDENTITIES and sum(map(int.__eq__, head, magic.ELF)) >= (2 if library else 3):
+    if head[4:7] in _ELF_IDENTITIES and sum(map(int.__eq__, head, magic.ELF)) >= (
+        2 if library else 3
+    ):
         raise InputError("damaged: the ELF magic number is wrong")

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
-from binaudit.base.compression import Codec, inflate
-from binaudit.base.errors import InputError, cause
-from binaudit.base.window import CHUNK, Window
+from binaudit.errors import InputError, cause
+from binaudit.io.compression import Codec, inflate
+from binaudit.io.file_slice import CHUNK, FileSlice
 
 Stamp = tuple[int, ...]
 
@@ -45,21 +45,23 @@ class Source:
         return Source(self.file, self.offset + offset, stored_size, zipped)
 
     @contextmanager
-    def open(self) -> Iterator[Window]:
+    def open(self) -> Iterator[FileSlice]:
         with ExitStack() as stack:
             if isinstance(self.file, int):
                 descriptor = self.file
             else:
-                descriptor = os.open(self.file, os.O_RDONLY | os.O_NONBLOCK)  # a FIFO must not block the run
+                descriptor = os.open(
+                    self.file, os.O_RDONLY | os.O_NONBLOCK
+                )  # a FIFO must not block the run
                 stack.callback(os.close, descriptor)
-            window = Window(descriptor, self.offset, self.stored_size)
+            window = FileSlice(descriptor, self.offset, self.stored_size)
             if self.zipped:
                 spool = stack.enter_context(Spool())
                 window = stack.enter_context(spool.keep(unzip(window, self.zipped)).open())
             yield window
 
 
-def unzip(stored: Window, data: ZipData, step: int = CHUNK) -> Iterator[bytes]:
+def unzip(stored: FileSlice, data: ZipData, step: int = CHUNK) -> Iterator[bytes]:
     """A zip member's bytes. Its size and checksum are verified once they have all been taken."""
     from isal.isal_zlib import crc32
 
@@ -108,4 +110,6 @@ def _temporary_storage() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write a temporary file: {cause(error)}; set TMPDIR to a place with room") from None
+        raise InputError(
+            f"cannot write a temporary file: {cause(error)}; set TMPDIR to a place with room"
+        ) from None

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, cast
 
-from binaudit.base.errors import InputError
-from binaudit.base.window import CHUNK
+from binaudit.errors import InputError
 from binaudit.inputs.members import Budget, Member
+from binaudit.io.file_slice import CHUNK
 
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
 _FAULTS = (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError)
@@ -60,7 +60,9 @@ def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
                 budget.spend(1, max(0, record.size) + record.offset_data - record.offset)
                 yield _member(record, archive)
     except _FAULTS as error:
-        raise InputError(f"cut short or corrupt: the tar archive cannot be read ({error})") from None
+        raise InputError(
+            f"cut short or corrupt: the tar archive cannot be read ({error})"
+        ) from None
     # `tarfile` also stops, without a word, at a cut or damaged header.
     if reader.last_read != bytes(tarfile.BLOCKSIZE):
         raise InputError("cut short or corrupt: the tar archive has no end mark")
@@ -73,7 +75,9 @@ def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
 
 def _member(record: tarfile.TarInfo, archive: tarfile.TarFile) -> Member:
     if record.issym() or record.islnk():
-        return Member(record.name, "link" if record.issym() else "hard link", link_target=record.linkname)
+        return Member(
+            record.name, "link" if record.issym() else "hard link", link_target=record.linkname
+        )
     if record.isdir() or record.isdev():
         return Member(record.name, "directory" if record.isdir() else "special")
     return Member(record.name, size=record.size, content=partial(_content, record, archive))
@@ -87,4 +91,6 @@ def _content(record: tarfile.TarInfo, archive: tarfile.TarFile) -> Iterator[byte
             yield piece
             size = CHUNK
     except _FAULTS as error:
-        raise InputError(f"cut short or corrupt: the tar archive cannot be read ({error})") from None
+        raise InputError(
+            f"cut short or corrupt: the tar archive cannot be read ({error})"
+        ) from None

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from binaudit.base.paths import parents, resolve
-from binaudit.base.summary import Summary
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.summary import Summary
+from binaudit.names.paths import parents, resolve
 
 # No search path can hold a zero byte, so nothing but $ORIGIN reaches a bundle that is mounted here.
 _ANYWHERE = "/\0"
@@ -21,7 +21,11 @@ _WHEEL_DATA = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
 
 class Layout:
     def __init__(
-        self, bundle: Bundle, companions: Sequence[Bundle], summaries: Mapping[Binary, Summary], prefix: str | None
+        self,
+        bundle: Bundle,
+        companions: Sequence[Bundle],
+        summaries: Mapping[Binary, Summary],
+        prefix: str | None,
     ) -> None:
         self.bundle = bundle
         self.summaries = summaries
@@ -42,13 +46,17 @@ class Layout:
             for entry in source.entries:
                 self._entries[self.place(entry)] = entry
                 if source is not bundle and source.form == "files" and entry.binary:
-                    self._outside_links.add(entry)  # a companion named as a link stands for its target
+                    self._outside_links.add(
+                        entry
+                    )  # a companion named as a link stands for its target
                 if entry.binary:
                     summary = summaries.get(entry.binary)
                     own = summary.soname if summary and entry is entry.binary.names[0] else None
                     for name in {entry.name, own or entry.name}:
                         self._copies[name].append(entry.path)
-        self._directories = {path for path, entry in self._entries.items() if entry.type == "directory"}
+        self._directories = {
+            path for path, entry in self._entries.items() if entry.type == "directory"
+        }
         for directory in {posixpath.dirname(path) for path in self._entries}:
             self._directories.update([directory, *parents(directory)])
         self._resolved: dict[str, str | None] = {}
@@ -66,12 +74,18 @@ class Layout:
 
     def real_path(self, path: str) -> str | None:
         if path not in self._resolved:
-            self._resolved[path] = resolve(self._one_python(path), self._read_link, self._directories.__contains__)
+            self._resolved[path] = resolve(
+                self._one_python(path), self._read_link, self._directories.__contains__
+            )
         return self._resolved[path]
 
     def _read_link(self, path: str) -> str | None:
         entry = None if self.has_no_links else self._entries.get(path)
-        return entry.link_target if entry and entry.type == "link" and entry not in self._outside_links else None
+        return (
+            entry.link_target
+            if entry and entry.type == "link" and entry not in self._outside_links
+            else None
+        )
 
     def open(self, path: str) -> Entry | None:
         return self._entries.get(self.real_path(path) or "")
@@ -86,7 +100,11 @@ class Layout:
         """A companion's library of this name, which stands for the one that the machine supplies."""
         for binary in self._lent if name in self._copies else ():
             summary = self.summaries.get(binary)
-            if summary and summary.machine == machine and name in (summary.soname, *(e.name for e in binary.names)):
+            if (
+                summary
+                and summary.machine == machine
+                and name in (summary.soname, *(e.name for e in binary.names))
+            ):
                 return binary.names[0], binary
         return None
 
@@ -101,7 +119,11 @@ class Layout:
         path = posixpath.normpath(f"{self.root}/{pattern.lstrip('/')}")
         if not re.search(r"[*?\[]", pattern):
             return [path]
-        return sorted(d for d in self._directories if d.count("/") == path.count("/") and fnmatch.fnmatchcase(d, path))
+        return sorted(
+            d
+            for d in self._directories
+            if d.count("/") == path.count("/") and fnmatch.fnmatchcase(d, path)
+        )
 
     def show(self, directory: str) -> str:
         """A directory in the user's terms."""

@@ -3,19 +3,40 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from binaudit.base.names import without_hashes
-from binaudit.base.patterns import NO_PATTERNS, PatternSet
-from binaudit.base.summary import is_loader
 from binaudit.loader.platform_tags import PlatformTag
+from binaudit.model.summary import is_loader
+from binaudit.names.libraries import without_hashes
+from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
 RUNTIME = frozenset(
     (
-        *("libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libutil.so.1", "libresolv.so.2"),
+        *(
+            "libc.so.6",
+            "libm.so.6",
+            "libdl.so.2",
+            "librt.so.1",
+            "libpthread.so.0",
+            "libutil.so.1",
+            "libresolv.so.2",
+        ),
         *("libgcc_s.so.1", "libstdc++.so.6"),
     )
 )
-MUSL_BUILT_INS = ("libc.", "libpthread.", "librt.", "libm.", "libdl.", "libutil.", "libxnet.", "ld-musl-")
-_TRIPLETS = {"i686": "i386-linux-gnu", "armv7l": "arm-linux-gnueabihf", "ppc64le": "powerpc64le-linux-gnu"}
+MUSL_BUILT_INS = (
+    "libc.",
+    "libpthread.",
+    "librt.",
+    "libm.",
+    "libdl.",
+    "libutil.",
+    "libxnet.",
+    "ld-musl-",
+)
+_TRIPLETS = {
+    "i686": "i386-linux-gnu",
+    "armv7l": "arm-linux-gnueabihf",
+    "ppc64le": "powerpc64le-linux-gnu",
+}
 
 
 def is_another_libc(name: str) -> bool:
@@ -29,7 +50,11 @@ def is_runtime(name: str) -> bool:
 
 def host_supplies(host: PatternSet, name: str) -> bool:
     """No machine has auditwheel's private copy or a path into a build tree, whatever their stem."""
-    return host.matches_spelling(name) if "/" in name or without_hashes(name) != name else host.matches_name(name)
+    return (
+        host.matches_spelling(name)
+        if "/" in name or without_hashes(name) != name
+        else host.matches_name(name)
+    )
 
 
 def default_directories(machine: str, musl: bool) -> list[str]:
@@ -37,7 +62,11 @@ def default_directories(machine: str, musl: bool) -> list[str]:
     if musl:
         return ["/lib", "/usr/local/lib", "/usr/lib"]
     triplet = _TRIPLETS.get(machine, f"{machine}-linux-gnu")
-    return [f"{top}/{lib}" for top in ("/usr/local", "", "/usr") for lib in (f"lib/{triplet}", "lib64", "lib")]
+    return [
+        f"{top}/{lib}"
+        for top in ("/usr/local", "", "/usr")
+        for lib in (f"lib/{triplet}", "lib64", "lib")
+    ]
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from binaudit.base.summary import is_loader
-from binaudit.base.versions import release_of
+from binaudit.model.summary import is_loader
+from binaudit.names.versions import release_of
 
-_ALIASES = {"manylinux1": "manylinux_2_5", "manylinux2010": "manylinux_2_12", "manylinux2014": "manylinux_2_17"}
+_ALIASES = {
+    "manylinux1": "manylinux_2_5",
+    "manylinux2010": "manylinux_2_12",
+    "manylinux2014": "manylinux_2_17",
+}
 _TAG = re.compile(r"(manylinux|musllinux)_([0-9]{1,3})_([0-9]{1,3})(?:_(\w+))?")
 
 
@@ -68,12 +72,17 @@ def parse_tags(texts: Iterable[str]) -> list[PlatformTag]:
 @cache
 def _policies(family: str) -> list[tuple[tuple[int, int], Any]]:
     tags = ((parse_tag(name), policy) for name, policy in _table().items())
-    return sorted(((tag.release, policy) for tag, policy in tags if tag and tag.family == family), key=lambda p: p[0])
+    return sorted(
+        ((tag.release, policy) for tag, policy in tags if tag and tag.family == family),
+        key=lambda p: p[0],
+    )
 
 
 def _nearest(tag: PlatformTag) -> Any:
     policies = _policies(tag.family)
-    return next((policy for release, policy in reversed(policies) if release <= tag.release), policies[0][1])
+    return next(
+        (policy for release, policy in reversed(policies) if release <= tag.release), policies[0][1]
+    )
 
 
 @cache
@@ -82,8 +91,16 @@ def _libraries(tag: PlatformTag) -> frozenset[str]:
 
 
 @cache
-def _neighbours(tag: PlatformTag, machine: str) -> tuple[dict[str, str] | None, dict[str, str] | None]:
+def _neighbours(
+    tag: PlatformTag, machine: str
+) -> tuple[dict[str, str] | None, dict[str, str] | None]:
     """The versions of the nearest listed tags at or below, and at or above."""
-    listed = [(release, p["versions"][machine]) for release, p in _policies(tag.family) if machine in p["versions"]]
-    older = next((versions for release, versions in reversed(listed) if release <= tag.release), None)
+    listed = [
+        (release, p["versions"][machine])
+        for release, p in _policies(tag.family)
+        if machine in p["versions"]
+    ]
+    older = next(
+        (versions for release, versions in reversed(listed) if release <= tag.release), None
+    )
     return older, next((versions for release, versions in listed if release >= tag.release), None)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from binaudit.base.summary import Summary, is_loader
 from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import MUSL_BUILT_INS, Machine, default_directories, is_another_libc
 from binaudit.loader.platform_tags import parse_tags
+from binaudit.model.summary import Summary, is_loader
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN(?![A-Za-z0-9_])|\{ORIGIN\})")
 _MUSL_ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})")
@@ -48,9 +48,15 @@ class Process:
         self._layout = layout
         self._machine = machine
         self._summary = summary = layout.summaries[binary]
-        self._tags = parse_tags(layout.bundle.wheel_tags.get(layout.bundle.wheel_root(root.location), ()))
-        tagged_musl = any(tag.family == "musllinux" for tag in self._tags) and summary.libc != "glibc"
-        self.is_musl = machine.libc == "musl" or (machine.libc == "auto" and (summary.libc == "musl" or tagged_musl))
+        self._tags = parse_tags(
+            layout.bundle.wheel_tags.get(layout.bundle.wheel_root(root.location), ())
+        )
+        tagged_musl = (
+            any(tag.family == "musllinux" for tag in self._tags) and summary.libc != "glibc"
+        )
+        self.is_musl = machine.libc == "musl" or (
+            machine.libc == "auto" and (summary.libc == "musl" or tagged_musl)
+        )
         path = layout.place(root)
         if summary.kind != "library" and layout.open(path):  # only a program's links are resolved
             path = layout.real_path(path) or path
@@ -64,16 +70,22 @@ class Process:
         ]
         self._admit(binary, path, None)
         for current in self.loaded:  # it grows as libraries are found
-            for name in (*current.summary.needed, *current.summary.filters) if current.summary else ():
+            for name in (
+                (*current.summary.needed, *current.summary.filters) if current.summary else ()
+            ):
                 current.edges.append(self._need(current, name))
 
     def _admit(self, binary: Binary, path: str, parent: Loaded | None) -> Loaded:
         if binary not in self._by_binary:
             summary = self._layout.summaries.get(binary)
-            loaded = self._by_binary[binary] = Loaded(binary, summary, posixpath.dirname(path), parent)
+            loaded = self._by_binary[binary] = Loaded(
+                binary, summary, posixpath.dirname(path), parent
+            )
             self.loaded.append(loaded)
             if summary and summary.soname and not self.is_musl:
-                self._by_name.setdefault(summary.soname, Edge(summary.soname, "bundled", "", loaded))
+                self._by_name.setdefault(
+                    summary.soname, Edge(summary.soname, "bundled", "", loaded)
+                )
         return self._by_binary[binary]
 
     def _need(self, needer: Loaded, name: str) -> Edge:
@@ -89,16 +101,27 @@ class Process:
         is_the_loader = name.startswith(MUSL_BUILT_INS) if self.is_musl else is_loader(name)
         if is_the_loader and self._machine.has_runtime:
             return Edge(name, "system", "runtime")
-        places = [_Place("its path", posixpath.dirname(expanded))] if "/" in name else list(self._places(needer))
+        places = (
+            [_Place("its path", posixpath.dirname(expanded))]
+            if "/" in name
+            else list(self._places(needer))
+        )
         file = posixpath.basename(name)
-        misses: dict[tuple[str, str], str] = {}  # inherited tags lead to the same directories again and again
+        misses: dict[
+            tuple[str, str], str
+        ] = {}  # inherited tags lead to the same directories again and again
         undecided = ""
         for label, directory in places:
             if not directory.startswith("/"):
                 misses.setdefault((directory, ""), f"{label} (the working directory decides)")
-            elif _MACHINE_TOKEN.search(directory) and self._layout.show(directory) != "outside the bundle":
+            elif (
+                _MACHINE_TOKEN.search(directory)
+                and self._layout.show(directory) != "outside the bundle"
+            ):
                 undecided = f"{label} depends on the machine; write the directory out"
-            elif (edge := self._try(needer, name, f"{directory}/{file}", label)) and edge.state != "unknown":
+            elif (
+                edge := self._try(needer, name, f"{directory}/{file}", label)
+            ) and edge.state != "unknown":
                 return edge._replace(tried=tuple(misses.values()))
             else:
                 outcome = edge.reason if edge else self._layout.show(directory)
@@ -117,7 +140,11 @@ class Process:
                 f"{supplier}, as the companion has it",
                 self._admit(lent[1], self._layout.place(lent[0]), needer),
             )
-        if supplier and self._skips_default_paths(needer) and not any("\0" not in p.directory for p in places):
+        if (
+            supplier
+            and self._skips_default_paths(needer)
+            and not any("\0" not in p.directory for p in places)
+        ):
             return Edge(name, "missing", "DF_1_NODEFLIB hides the machine's copy", tried=tried)
         if supplier and not (self._machine.use_shipped and self._layout.copies_of(name)):
             return Edge(name, "system", supplier)
@@ -129,19 +156,35 @@ class Process:
         if entry is None:
             link = self._layout.link_at(path)
             return (
-                Edge(name, "unknown", f"{link.path} links to '{link.link_target}', outside the bundle")
+                Edge(
+                    name,
+                    "unknown",
+                    f"{link.path} links to '{link.link_target}', outside the bundle",
+                )
                 if link
                 else None
             )
         if entry.type == "link" and self._layout.has_no_links:
-            return Edge(name, "missing", f"{entry.path} is a link, which pip installs as a text file")
+            return Edge(
+                name, "missing", f"{entry.path} is a link, which pip installs as a text file"
+            )
         if entry.binary is None:
-            return Edge(name, "missing", f"the loader stops at {entry.path}, which is not an ELF file")
+            return Edge(
+                name, "missing", f"the loader stops at {entry.path}, which is not an ELF file"
+            )
         found, own = self._layout.summaries.get(entry.binary), self._summary
         if found and (found.machine, found.bits) != (own.machine, own.bits):
-            return Edge(name, "missing" if self.is_musl else "unknown", f"{entry.path} is for {found.machine}")
+            return Edge(
+                name,
+                "missing" if self.is_musl else "unknown",
+                f"{entry.path} is for {found.machine}",
+            )
         if found and found.kind != "library" and entry.binary not in self._by_binary:
-            return Edge(name, "missing", f"the loader stops at {entry.path}, which is no library but {found.kind}")
+            return Edge(
+                name,
+                "missing",
+                f"the loader stops at {entry.path}, which is no library but {found.kind}",
+            )
         return Edge(name, "bundled", label, self._admit(entry.binary, path, needer))
 
     def _shipped_loader(self, name: str) -> tuple[Entry, Binary] | None:
@@ -150,13 +193,17 @@ class Process:
             summary = self._layout.summaries.get(binary)
             if summary and summary.machine == self._summary.machine:
                 names = [summary.soname or "", *(entry.name for entry in binary.names)]
-                musl = any(n == "libc.so" or n.startswith(("ld-musl-", "libc.musl-")) for n in names)
+                musl = any(
+                    n == "libc.so" or n.startswith(("ld-musl-", "libc.musl-")) for n in names
+                )
                 if musl if self.is_musl else summary.soname == name:
                     return binary.names[0], binary
         return None
 
     def _skips_default_paths(self, needer: Loaded) -> bool:
-        return not self.is_musl and needer.summary is not None and needer.summary.skips_default_paths
+        return (
+            not self.is_musl and needer.summary is not None and needer.summary.skips_default_paths
+        )
 
     def _places(self, needer: Loaded) -> Iterator[_Place]:
         ancestors = [needer]
@@ -190,7 +237,10 @@ class Process:
         inherited = "" if owner is needer else f" of {owner.binary.names[0].name}"
         for entry in text.split(":"):
             if entry or not self.is_musl:
-                yield _Place(f"{tag} {entry or '(empty)'}{inherited}", token.sub(lambda _: owner.origin, entry))
+                yield _Place(
+                    f"{tag} {entry or '(empty)'}{inherited}",
+                    token.sub(lambda _: owner.origin, entry),
+                )
 
 
 def load_all(layout: Layout, machine: Machine, extra_roots: list[Entry]) -> Iterator[Process]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 
-from binaudit.base.errors import UsageError, suggest
-from binaudit.base.patterns import Pattern, PatternSet
+from binaudit.errors import UsageError, suggest
+from binaudit.patterns.language import Pattern, PatternSet
 from binaudit.policy.models import Variable, Variables
 from binaudit.policy.nodes import PROSE_KEYS, Items, Mapping, Mark, Node, Problems, Scalar, elements
 from binaudit.policy.reader import read_text
@@ -25,7 +25,9 @@ def rewrite(node: Node, change: Callable[[Scalar, str], Node], key: str = "") ->
     if isinstance(node, Scalar):
         return change(node, key)
     if isinstance(node, Mapping):
-        return Mapping(node.mark, {k: rewrite(value, change, k) for k, value in node.values.items()}, node.keys)
+        return Mapping(
+            node.mark, {k: rewrite(value, change, k) for k, value in node.values.items()}, node.keys
+        )
     items: list[Node] = []
     for item in node.items:
         changed = rewrite(item, change, key)
@@ -35,22 +37,33 @@ def rewrite(node: Node, change: Callable[[Scalar, str], Node], key: str = "") ->
 
 class Expander:
     def __init__(
-        self, declared: dict[str, Mapping], given: Variables, problems: Problems, *, need_values: bool
+        self,
+        declared: dict[str, Mapping],
+        given: Variables,
+        problems: Problems,
+        *,
+        need_values: bool,
     ) -> None:
         self._problems = problems
         self._declared = declared
         self._choices: dict[str, PatternSet | None] = {}
-        self.values: dict[str, tuple[str, ...]] = {}  # none for a variable whose value is missing or wrong
+        self.values: dict[
+            str, tuple[str, ...]
+        ] = {}  # none for a variable whose value is missing or wrong
         self.files: list[Path] = []
         for name in given.keys() - declared.keys():
             if not problems:
-                raise UsageError(f"--var {name}: the policy declares no such variable; {suggest(name, declared)}")
+                raise UsageError(
+                    f"--var {name}: the policy declares no such variable; {suggest(name, declared)}"
+                )
         for name, node in declared.items():
             if variable := validated(Variable, node, problems):
                 self._choices[name] = variable.choices
                 self._set(name, node.mark, variable, given, need_values)
 
-    def _set(self, name: str, mark: Mark, variable: Variable, given: Variables, need_values: bool) -> None:
+    def _set(
+        self, name: str, mark: Mark, variable: Variable, given: Variables, need_values: bool
+    ) -> None:
         values = tuple(given[name]) if name in given else variable.default
         source = f"--var {name}" if name in given else f"the variable '{name}'"
         choices = variable.choices
@@ -61,9 +74,15 @@ class Expander:
         elif not values or not all(value.strip() for value in values):
             self._problems.at(mark, f"{source} is empty; give it a value")
         elif any(map(_USE.search, values)):
-            self._problems.at(mark, f"{source} uses another variable, which is not expanded here; write it out")
-        elif choices and (outside := [value for value in values if not choices.matches_name(value)]):
-            self._problems.at(mark, f"{source} cannot be '{outside[0]}'; {suggest(outside[0], choices.texts)}")
+            self._problems.at(
+                mark, f"{source} uses another variable, which is not expanded here; write it out"
+            )
+        elif choices and (
+            outside := [value for value in values if not choices.matches_name(value)]
+        ):
+            self._problems.at(
+                mark, f"{source} cannot be '{outside[0]}'; {suggest(outside[0], choices.texts)}"
+            )
         else:
             self.values[name] = values
 
@@ -72,17 +91,23 @@ class Expander:
         if name not in self._declared:
             self._undeclared(name, mark)
         elif name in self._choices and (choices := self._choices[name]) is None:
-            self._problems.at(mark, f"'{name}' is tested in a condition, so declare it with 'choices'")
+            self._problems.at(
+                mark, f"'{name}' is tested in a condition, so declare it with 'choices'"
+            )
         elif choices := self._choices.get(name):
             for pattern in patterns:
                 if not any(_may_overlap(pattern, choice) for choice in choices):
                     self._problems.at(
-                        mark, f"'{name}' is never '{pattern.text}'; {suggest(pattern.text, choices.texts)}"
+                        mark,
+                        f"'{name}' is never '{pattern.text}'; {suggest(pattern.text, choices.texts)}",
                     )
 
     def _undeclared(self, name: str, mark: Mark) -> None:
         hint = suggest(name, self._declared) if self._declared else "declare it under 'vars'"
-        self._problems.at(mark, f"the variable '{name}' is not declared; {hint} (for that very text write $$({name}))")
+        self._problems.at(
+            mark,
+            f"the variable '{name}' is not declared; {hint} (for that very text write $$({name}))",
+        )
 
     def with_variables(self, node: Node) -> Node:
         return rewrite(self._in_keys(node), self._substitute)
@@ -105,7 +130,9 @@ class Expander:
             return scalar
         if key not in PROSE_KEYS:
             for name in set(_SHELL_STYLE.findall(text)) & self._declared.keys():
-                self._problems.at(mark, f"'${{{name}}}' is plain text; for the variable write $({name})")
+                self._problems.at(
+                    mark, f"'${{{name}}}' is plain text; for the variable write $({name})"
+                )
             if re.search(r"(?<!\$)\$\([^)]*$", text):
                 self._problems.at(mark, "'$(' is not closed; a variable is written $(name)")
         names = list(dict.fromkeys(_USE.findall(text)))
@@ -114,11 +141,17 @@ class Expander:
                 self._undeclared(name, mark)
         if not all(name in self.values for name in names):
             return Scalar(mark, text, unresolved=True)
-        options = [(", ".join(self.values[name]),) if key in PROSE_KEYS else self.values[name] for name in names]
+        options = [
+            (", ".join(self.values[name]),) if key in PROSE_KEYS else self.values[name]
+            for name in names
+        ]
         if math.prod(map(len, options)) > _MOST_ITEMS:
             self._problems.at(mark, f"its variables make more than {_MOST_ITEMS} items of this")
             return Scalar(mark, text, unresolved=True)
-        items = tuple(Scalar(mark, _fill(text, dict(zip(names, row, strict=True)))) for row in product(*options))
+        items = tuple(
+            Scalar(mark, _fill(text, dict(zip(names, row, strict=True))))
+            for row in product(*options)
+        )
         return items[0] if len(items) == 1 else Items(mark, items)
 
     def with_pattern_files(self, node: Node) -> Node:
@@ -134,7 +167,9 @@ class Expander:
             return Scalar(scalar.mark, scalar.text, unresolved=True)
         patterns = tuple(Scalar(Mark(file, number), line) for number, line in _pattern_lines(text))
         if not patterns and key in ("deny", "require"):
-            self._problems.at(scalar.mark, f"{file.name} holds no pattern, so '{key}' has nothing to check")
+            self._problems.at(
+                scalar.mark, f"{file.name} holds no pattern, so '{key}' has nothing to check"
+            )
             return Scalar(scalar.mark, scalar.text, unresolved=True)
         return self.with_variables(Items(scalar.mark, patterns))
 
@@ -155,5 +190,7 @@ def _may_overlap(one: Pattern, other: Pattern) -> bool:
         return bool(pattern.test(literal or ""))
     if one.risky or other.risky:
         return True
-    first, second = sorted((re.split(r"[*?\[]", pattern.text)[0] for pattern in (one, other)), key=len)
+    first, second = sorted(
+        (re.split(r"[*?\[]", pattern.text)[0] for pattern in (one, other)), key=len
+    )
     return second.startswith(first)

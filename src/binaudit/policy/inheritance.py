@@ -7,7 +7,17 @@ from pathlib import Path
 
 from binaudit.checks.registry import CHECKS
 from binaudit.policy.models import Header
-from binaudit.policy.nodes import Items, Mapping, Mark, Node, PolicyFile, Problems, Scalar, elements, plain
+from binaudit.policy.nodes import (
+    Items,
+    Mapping,
+    Mark,
+    Node,
+    PolicyFile,
+    Problems,
+    Scalar,
+    elements,
+    plain,
+)
 from binaudit.policy.reader import parse_yaml, read_text
 from binaudit.policy.sources import locate
 from binaudit.policy.validation import validated
@@ -52,12 +62,17 @@ class Merger:
             merged.description = merged.description or parent.description
         return merged
 
-    def _agree(self, into: dict[str, Mapping], more: dict[str, Mapping], what: str, cure: str) -> None:
+    def _agree(
+        self, into: dict[str, Mapping], more: dict[str, Mapping], what: str, cure: str
+    ) -> None:
         for name, node in more.items():
             first = into.setdefault(name, node)
             if first is not node and plain(first, _meaning) != plain(node, _meaning):
                 other = f"{first.mark.file.name}:{first.mark.line}"
-                self._problems.at(node.mark, f"the {what} '{name}' differs in a sibling policy, at {other}; {cure}")
+                self._problems.at(
+                    node.mark,
+                    f"the {what} '{name}' differs in a sibling policy, at {other}; {cure}",
+                )
 
     def _merged(self, file: PolicyFile, asked_at: Mark | None) -> Merged:
         identity = os.path.realpath(file.path) if "\0" not in str(file.path) else file.name
@@ -71,7 +86,9 @@ class Merger:
             text = read_text(file, self._problems, asked_at)
             root = None if text is None else parse_yaml(text, file, self._problems)
             if root is not None and not isinstance(root, Mapping):
-                self._problems.at(root.mark, "a policy is a mapping; put its rules under the key 'rules'")
+                self._problems.at(
+                    root.mark, "a policy is a mapping; put its rules under the key 'rules'"
+                )
             self._done[identity] = self._extend(root) if isinstance(root, Mapping) else Merged()
             del self._open[identity]
         return self._done[identity]
@@ -107,24 +124,41 @@ class Merger:
             return
         for name, node in section.values.items():
             mark = section.keys[name]
-            own = node if isinstance(node, Mapping) else Mapping(mark, {"default": node}, {"default": mark})
-            merged.variables[name] = Mapping(mark).updated(merged.variables.get(name, own)).updated(own)
+            own = (
+                node
+                if isinstance(node, Mapping)
+                else Mapping(mark, {"default": node}, {"default": mark})
+            )
+            merged.variables[name] = (
+                Mapping(mark).updated(merged.variables.get(name, own)).updated(own)
+            )
 
     def _add_rules(self, section: Node | None, merged: Merged) -> None:
         own: dict[str, Mark] = {}
         for rule in elements(section):
             if not isinstance(rule, Mapping):
-                self._expect_mapping(rule, "a rule must be a mapping, as in {id: no-gets, imports: {deny: gets}}")
+                self._expect_mapping(
+                    rule, "a rule must be a mapping, as in {id: no-gets, imports: {deny: gets}}"
+                )
                 continue
             written = rule.values.get("id")
             name = written.text if isinstance(written, Scalar) else ""
             if name in own:
-                self._problems.at(rule.keys["id"], f"duplicate id '{name}' (also on line {own[name].line}); rename one")
-            if not name or name in own:  # kept under a key of its own, to report its other faults too
+                self._problems.at(
+                    rule.keys["id"],
+                    f"duplicate id '{name}' (also on line {own[name].line}); rename one",
+                )
+            if (
+                not name or name in own
+            ):  # kept under a key of its own, to report its other faults too
                 name = f"\0{rule.mark}"
             own[name] = rule.mark
             changes_only = name in merged.rules and not CHECKS.keys() & rule.values.keys()
-            merged.rules[name] = Mapping(rule.mark).updated(merged.rules[name]).updated(rule) if changes_only else rule
+            merged.rules[name] = (
+                Mapping(rule.mark).updated(merged.rules[name]).updated(rule)
+                if changes_only
+                else rule
+            )
 
     def _expect_mapping(self, node: Node | None, message: str) -> None:
         if isinstance(node, Items) or (isinstance(node, Scalar) and not node.unresolved):

@@ -5,15 +5,26 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from binaudit.base.errors import PolicyError, UsageError
-from binaudit.base.patterns import NO_PATTERNS
-from binaudit.base.results import Origin
 from binaudit.checks.registry import CHECKS
+from binaudit.errors import PolicyError, UsageError
+from binaudit.model.results import Origin
+from binaudit.patterns.language import NO_PATTERNS
 from binaudit.policy.expansion import Expander
 from binaudit.policy.inheritance import Merger
 from binaudit.policy.loaded import Policy, Rule, Waiver, WrittenCheck
 from binaudit.policy.models import Condition, Header, RuleKeys, Variables, WaiverKeys
-from binaudit.policy.nodes import Items, Mapping, Mark, Node, PolicyFile, Problems, Scalar, elements, flow, plain
+from binaudit.policy.nodes import (
+    Items,
+    Mapping,
+    Mark,
+    Node,
+    PolicyFile,
+    Problems,
+    Scalar,
+    elements,
+    flow,
+    plain,
+)
 from binaudit.policy.sources import locate, nearest_policy
 from binaudit.policy.validation import keys_of, validated
 
@@ -29,7 +40,9 @@ def load(names: Sequence[str], given: Variables, *, need_values: bool = True) ->
     return load_files(files, given, need_values=need_values)
 
 
-def load_files(files: Sequence[PolicyFile], given: Variables, *, need_values: bool = True) -> Policy:
+def load_files(
+    files: Sequence[PolicyFile], given: Variables, *, need_values: bool = True
+) -> Policy:
     problems = Problems()
     merger = Merger(problems)
     merged = merger.siblings((file, None) for file in files)
@@ -37,9 +50,13 @@ def load_files(files: Sequence[PolicyFile], given: Variables, *, need_values: bo
     rules = _rules(list(merged.rules.values()), expander, problems)
     waivers = list(_waivers(merged.waivers, expander, problems))
     start = Mark(files[0])
-    ignored = expander.with_pattern_files(expander.with_variables(Items(start, tuple(merged.ignore))))
+    ignored = expander.with_pattern_files(
+        expander.with_variables(Items(start, tuple(merged.ignore)))
+    )
     header = validated(Header, Mapping(start, {"ignore": ignored}, {"ignore": start}), problems)
-    targets = [_target(t) for node in merged.targets for t in elements(expander.with_variables(node))]
+    targets = [
+        _target(t) for node in merged.targets for t in elements(expander.with_variables(node))
+    ]
     unfinished = len(rules) < len(merged.rules)
     if not problems and not unfinished and all(rule.keys.severity == "off" for rule in rules):
         cure = "every rule is off" if rules else "give it 'rules' or 'extends'"
@@ -107,7 +124,8 @@ def _check(name: str, rule: Mapping, expander: Expander, problems: Problems) -> 
     if not isinstance(node, Mapping):
         if not (isinstance(node, Scalar) and node.unresolved):
             problems.at(
-                node.mark, f"'{name}' takes options, as in {name}: {model.example} (to disable a rule: severity: off)"
+                node.mark,
+                f"'{name}' takes options, as in {name}: {model.example} (to disable a rule: severity: off)",
             )
         return None
     check = validated(model, expander.with_pattern_files(node), problems, model.parse)
@@ -116,5 +134,7 @@ def _check(name: str, rule: Mapping, expander: Expander, problems: Problems) -> 
 
 def _waivers(nodes: list[Node], expander: Expander, problems: Problems) -> Iterator[Waiver]:
     for node in nodes:
-        if keys := validated(WaiverKeys, expander.with_pattern_files(expander.with_variables(node)), problems):
+        if keys := validated(
+            WaiverKeys, expander.with_pattern_files(expander.with_variables(node)), problems
+        ):
             yield Waiver(keys, _origin(node.mark, flow(plain(node))))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from binaudit.base.items import Item
-from binaudit.base.patterns import PatternSet
-from binaudit.base.results import Origin
-from binaudit.checks.base import Check
+from binaudit.checks.framework.check import Check
+from binaudit.model.items import Item
+from binaudit.model.results import Origin
+from binaudit.patterns.language import PatternSet
 from binaudit.policy.models import Condition, RuleKeys, Variables, WaiverKeys
 
 

@@ -8,9 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, WithJsonSchema, create_model, field_validator, model_validator
 
-from binaudit.base.patterns import NO_PATTERNS, PatternSet
-from binaudit.checks.lists import reject_impossible
-from binaudit.checks.options import (
+from binaudit.checks.framework.options import (
     SCALAR,
     Flag,
     NamePatterns,
@@ -23,7 +21,9 @@ from binaudit.checks.options import (
     parsed_by,
     patterns_in,
 )
+from binaudit.checks.lists import reject_impossible
 from binaudit.checks.subjects import SUBJECTS, Subject
+from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
 STALE_WAIVER = "stale-waiver"
 INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error
@@ -33,7 +33,9 @@ Variables = Mapping[str, Sequence[str]]
 
 def _format_version(text: str) -> int:
     if text != "1":
-        raise ValueError(f"this binaudit reads policies of version 1, not '{text}'; upgrade it, or write version: 1")
+        raise ValueError(
+            f"this binaudit reads policies of version 1, not '{text}'; upgrade it, or write version: 1"
+        )
     return 1
 
 
@@ -70,16 +72,24 @@ class Header(Options):
         1, description="The version of the policy language."
     )
     description: Text = Field("", description="What the policy is for.")
-    extends: OneOrMore[Text] = Field((), description="Built-in policies, or paths relative to this file.")
-    targets: OneOrMore[Text] = Field((), description="What to check when no path is given; relative to this file.")
-    ignore: PathPatterns = Field(NO_PATTERNS, description="Paths that are never read, such as broken test data.")
+    extends: OneOrMore[Text] = Field(
+        (), description="Built-in policies, or paths relative to this file."
+    )
+    targets: OneOrMore[Text] = Field(
+        (), description="What to check when no path is given; relative to this file."
+    )
+    ignore: PathPatterns = Field(
+        NO_PATTERNS, description="Paths that are never read, such as broken test data."
+    )
     stale_waivers: Literal["error", "warning", "off"] = Field(
         "warning", description="The severity of a waiver that matched nothing."
     )
 
 
 class Variable(Options):
-    default: OneOrMore[Text] | None = Field(None, description="Its value; without one, --var must give it.")
+    default: OneOrMore[Text] | None = Field(
+        None, description="Its value; without one, --var must give it."
+    )
     choices: NamePatterns | None = Field(None, description="The values that it may have.")
     description: Text = Field("", description="What it selects.")
 
@@ -87,7 +97,9 @@ class Variable(Options):
 class Condition(Options):
     """All entries must hold, and an entry holds if any item matches."""
 
-    vars: dict[str, NamePatterns] = Field({}, description="Variables, each with the values for which this holds.")
+    vars: dict[str, NamePatterns] = Field(
+        {}, description="Variables, each with the values for which this holds."
+    )
     bundle: NamePatterns | None = Field(None, description="The base name of the bundle.")
 
     @field_validator("*")
@@ -106,7 +118,11 @@ class Condition(Options):
     @cached_property
     def per_file(self) -> list[tuple[Subject, PatternSet]]:
         """The cheap ones first, since one that fails settles the matter."""
-        entries = [(SUBJECTS[name], getattr(self, name)) for name in SUBJECTS if name in self.model_fields_set]
+        entries = [
+            (SUBJECTS[name], getattr(self, name))
+            for name in SUBJECTS
+            if name in self.model_fields_set
+        ]
         return sorted(entries, key=lambda entry: entry[0].costly)
 
     def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
@@ -116,10 +132,15 @@ class Condition(Options):
 
 
 _subject_fields: dict[str, Any] = {
-    name: (Annotated[PatternSet, patterns_in(subject.domain, at_least=1)], Field(NO_PATTERNS, description=subject.doc))
+    name: (
+        Annotated[PatternSet, patterns_in(subject.domain, at_least=1)],
+        Field(NO_PATTERNS, description=subject.doc),
+    )
     for name, subject in SUBJECTS.items()
 }
-WrittenCondition = create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **_subject_fields)
+WrittenCondition = create_model(
+    "Condition", __base__=Condition, __doc__=Condition.__doc__, **_subject_fields
+)
 
 
 class RuleKeys(Options):
@@ -130,20 +151,28 @@ class RuleKeys(Options):
     )
     description: Text = Field("", description="Why the rule exists.")
     help: Text = Field("", description="How to fix a failure.")
-    severity: Literal["error", "warning", "note", "off"] = Field("error", description="`off` disables the rule.")
-    files: SomePathPatterns | None = Field(None, description="The paths that it applies to; by default, all.")
+    severity: Literal["error", "warning", "note", "off"] = Field(
+        "error", description="`off` disables the rule."
+    )
+    files: SomePathPatterns | None = Field(
+        None, description="The paths that it applies to; by default, all."
+    )
     exclude: PathPatterns = Field(NO_PATTERNS, description="Paths that it does not apply to.")
     when: WrittenCondition | None = Field(None, description="It applies only where this holds.")  # type: ignore[valid-type]
     unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")  # type: ignore[valid-type]
     optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
-    on_unknown: Literal["fail", "warn"] = Field("fail", description="Whether an unknown answer blocks the run.")
+    on_unknown: Literal["fail", "warn"] = Field(
+        "fail", description="Whether an unknown answer blocks the run."
+    )
 
 
 class WaiverKeys(Options):
     rule: _Filled = Field(description="The id of the rule.")
     reason: _Filled = Field(description="Why the finding is accepted.")
     files: SomePathPatterns | None = Field(None, description="Only findings in these files.")
-    subject: SomeSubjectPatterns | None = Field(None, description="Only findings with these subjects.")
+    subject: SomeSubjectPatterns | None = Field(
+        None, description="Only findings with these subjects."
+    )
     expires: Annotated[date, parsed_by(_day), WithJsonSchema({"type": "string"})] | None = Field(
         None, description="The last day on which it holds, as 2027-06-30."
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from binaudit.base.errors import PolicyProblem
+from binaudit.errors import PolicyProblem
 
 PROSE_KEYS = ("description", "help", "reason")
 
@@ -31,7 +31,9 @@ class Mark:
 class Scalar:
     mark: Mark
     text: str
-    unresolved: bool = False  # it stands in for a value that is not known, so it earns no further complaint
+    unresolved: bool = (
+        False  # it stands in for a value that is not known, so it earns no further complaint
+    )
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Mapping:
     keys: dict[str, Mark] = field(default_factory=dict)
 
     def only(self, keep: Callable[[str], bool]) -> "Mapping":
-        return Mapping(self.mark, {key: node for key, node in self.values.items() if keep(key)}, self.keys)
+        return Mapping(
+            self.mark, {key: node for key, node in self.values.items() if keep(key)}, self.keys
+        )
 
     def updated(self, other: "Mapping") -> "Mapping":
         return Mapping(self.mark, self.values | other.values, self.keys | other.keys)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from binaudit.checks.options import SCALARS, VARIABLE, OneOrMore
+from binaudit.checks.framework.options import SCALARS, VARIABLE, OneOrMore
 from binaudit.checks.registry import CHECKS
 from binaudit.policy.models import Header, RuleKeys, Variable, WaiverKeys
 
@@ -34,7 +34,9 @@ class _AsWritten(GenerateJsonSchema):
 
 def policy_schema() -> dict[str, Any]:
     checks: dict[str, Any] = {key: (check, None) for key, check in CHECKS.items()}
-    rule: Any = create_model("Rule", __base__=RuleKeys, __doc__="A rule: an id, and one or more checks.", **checks)
+    rule: Any = create_model(
+        "Rule", __base__=RuleKeys, __doc__="A rule: an id, and one or more checks.", **checks
+    )
     sections: dict[str, Any] = {
         "vars": (dict[str, Variable], Field({}, description="Variables, used as $(name).")),
         "rules": (OneOrMore[rule], Field((), description="What must hold.")),

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from binaudit.base.errors import suggest
+from binaudit.errors import suggest
 from binaudit.policy.nodes import PolicyFile
 
 DEFAULT = "default"
@@ -12,7 +12,9 @@ FILE_NAMES = ("binaudit.yaml", "binaudit.yml", ".binaudit.yaml", ".binaudit.yml"
 
 def built_in_directory() -> Path:
     package = Path(__file__).resolve().parents[1]
-    return package / "policies" if (package / "policies").is_dir() else package.parents[1] / "policies"
+    return (
+        package / "policies" if (package / "policies").is_dir() else package.parents[1] / "policies"
+    )
 
 
 def built_ins() -> dict[str, Path]:
@@ -36,7 +38,9 @@ def locate(name: str, directory: Path) -> PolicyFile:
     if path := built_ins().get(versioned):
         return PolicyFile(versioned, path, built_in=True)
     known = built_ins() if "@" in name else built_in_names()
-    raise ValueError(f"there is no built-in policy '{name}' (for a file, write ./{name}); {suggest(name, known)}")
+    raise ValueError(
+        f"there is no built-in policy '{name}' (for a file, write ./{name}); {suggest(name, known)}"
+    )
 
 
 def nearest_policy() -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from binaudit.base.errors import suggest
+from binaudit.errors import suggest
 from binaudit.policy.nodes import Items, Mapping, Mark, Node, Problems, Scalar, plain
 
 M = TypeVar("M", bound=BaseModel)
@@ -43,7 +43,9 @@ def validated(
             elif detail["type"] == "too_short" and detail["loc"] in with_bad_items:
                 continue
             elif not (isinstance(found, Scalar) and found.unresolved):
-                problems.at(key_mark if "[key]" in detail["loc"] else found.mark, _message(detail, model))
+                problems.at(
+                    key_mark if "[key]" in detail["loc"] else found.mark, _message(detail, model)
+                )
         return None
 
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from binaudit.adopt.diff import RISKS, Change
-from binaudit.base.mangling import demangle
-from binaudit.base.units import plural, some
+from binaudit.commands.diff import RISKS, Change
+from binaudit.model.units import plural, some
+from binaudit.names.mangling import demangle
 from binaudit.report import markdown
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA
@@ -15,7 +15,9 @@ from binaudit.report.terminal import Style
 _FILES_SHOWN = 8
 _SUBJECTS_SHOWN = 5
 
-Groups = dict[tuple[str, str, str], dict[str, list[Change]]]  # by risk, check and change, then by file
+Groups = dict[
+    tuple[str, str, str], dict[str, list[Change]]
+]  # by risk, check and change, then by file
 
 
 def changes_json(changes: Sequence[Change]) -> str:
@@ -38,7 +40,10 @@ def _groups(changes: Sequence[Change]) -> Groups:
 def _subjects(changes: list[Change], limit: int) -> str:
     if changes[0].check in ("contents", "size"):
         return changes[0].detail
-    return some([(demangle(c.subject) or '""') + (f" ({c.detail})" if c.detail else "") for c in changes], limit)
+    return some(
+        [(demangle(c.subject) or '""') + (f" ({c.detail})" if c.detail else "") for c in changes],
+        limit,
+    )
 
 
 def changes_text(changes: Sequence[Change], old: str, new: str, style: Style) -> str:

@@ -14,7 +14,11 @@ _PLAIN_IN_MARKDOWN = re.compile(r"[\w$/.][\w$/.,:;+@!()=' -]*(?<! )")
 
 def _escape(character: str) -> str:
     code = ord(character)
-    return f"\\x{code & 0xFF:02x}" if code < 0x80 or 0xDC80 <= code <= 0xDCFF else ascii(character)[1:-1]
+    return (
+        f"\\x{code & 0xFF:02x}"
+        if code < 0x80 or 0xDC80 <= code <= 0xDCFF
+        else ascii(character)[1:-1]
+    )
 
 
 def printable(text: str) -> str:
@@ -52,10 +56,16 @@ def json_text(document: Any) -> str:
     def spread(value: Any, indent: str, depth: int) -> str:
         inner = indent + "  "
         if isinstance(value, dict) and value and depth:
-            rows = (f"{inner}{compact(key)}: {spread(item, inner, depth - 1)}" for key, item in value.items())
+            rows = (
+                f"{inner}{compact(key)}: {spread(item, inner, depth - 1)}"
+                for key, item in value.items()
+            )
             return "{\n" + ",\n".join(rows) + f"\n{indent}}}"
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            rows = (inner + (spread(item, inner, 2) if "results" in item else compact(item)) for item in value)
+            rows = (
+                inner + (spread(item, inner, 2) if "results" in item else compact(item))
+                for item in value
+            )
             return "[\n" + ",\n".join(rows) + f"\n{indent}]"
         return compact(value)
 
@@ -68,7 +78,9 @@ def markdown_text(text: str) -> str:
 
 def markdown_code(text: str) -> str:
     """Inside a code element, GitHub also leaves mentions, issue numbers and URLs alone."""
-    return f"`{text}`" if _PLAIN_IN_MARKDOWN.fullmatch(text) else f"<code>{markdown_text(text)}</code>"
+    return (
+        f"`{text}`" if _PLAIN_IN_MARKDOWN.fullmatch(text) else f"<code>{markdown_text(text)}</code>"
+    )
 
 
 def repository_path(path: str) -> str:

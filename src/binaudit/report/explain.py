@@ -6,16 +6,21 @@ from inspect import cleandoc
 
 from pydantic import BaseModel
 
-from binaudit.base.errors import UsageError, suggest
-from binaudit.checks.base import BundleCheck, Check, FileCheck
 from binaudit.checks.features import FEATURES
+from binaudit.checks.framework.check import BundleCheck, Check, FileCheck
 from binaudit.checks.registry import CHECKS
+from binaudit.errors import UsageError, suggest
 from binaudit.policy.load import load
 from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
 from binaudit.policy.sources import built_in_names, built_ins
 
 _WIDTH = 100
-_PARTS: dict[str, type[BaseModel]] = {"policy": Header, "rules": RuleKeys, "vars": Variable, "waivers": WaiverKeys}
+_PARTS: dict[str, type[BaseModel]] = {
+    "policy": Header,
+    "rules": RuleKeys,
+    "vars": Variable,
+    "waivers": WaiverKeys,
+}
 
 
 def topics() -> list[str]:
@@ -27,18 +32,27 @@ def explain(name: str | None) -> str:
 
 
 def _entry(name: str, text: str, width: int = 21) -> str:
-    return textwrap.fill(text, _WIDTH, initial_indent=f"  {name:<{width}}", subsequent_indent=" " * (width + 2))
+    return textwrap.fill(
+        text, _WIDTH, initial_indent=f"  {name:<{width}}", subsequent_indent=" " * (width + 2)
+    )
 
 
 def _paragraphs(check: type[Check]) -> list[str]:
-    return [" ".join(paragraph.split()) for paragraph in cleandoc(check.__doc__ or "").split("\n\n")]
+    return [
+        " ".join(paragraph.split()) for paragraph in cleandoc(check.__doc__ or "").split("\n\n")
+    ]
 
 
 def _index() -> Iterator[str]:
     yield "Checks"
-    yield from (_entry(key, _paragraphs(check)[0].split(". ")[0].rstrip(".") + ".") for key, check in CHECKS.items())
+    yield from (
+        _entry(key, _paragraphs(check)[0].split(". ")[0].rstrip(".") + ".")
+        for key, check in CHECKS.items()
+    )
     yield "\nBuilt-in policies"
-    yield from (_entry(name, load([name], {}, need_values=False).description) for name in built_ins())
+    yield from (
+        _entry(name, load([name], {}, need_values=False).description) for name in built_ins()
+    )
     yield f"\nKeys of a policy: {', '.join(_PARTS)}\n\nRun 'binaudit explain NAME' for any of these."
 
 
@@ -52,26 +66,37 @@ def _page(name: str) -> Iterator[str]:
         yield f"# The built-in policy {path.stem}\n{path.read_text(encoding='utf-8').rstrip()}"
     elif name in FEATURES:
         yield f"{name} is a feature of the check 'hardening'. Build with: {FEATURES[name].flag}"
-    elif owner := next((p for p in built_ins() if f"id: {name}\n" in built_ins()[p].read_text(encoding="utf-8")), None):
+    elif owner := next(
+        (p for p in built_ins() if f"id: {name}\n" in built_ins()[p].read_text(encoding="utf-8")),
+        None,
+    ):
         yield f"# {name} is a rule of {owner}."
         yield from _page(owner)
     elif name == STALE_WAIVER:
         yield f"{name} reports a waiver that matched nothing. The key 'stale_waivers' sets its severity."
         yield from _page("waivers")
     else:
-        raise UsageError(f"there is no check or built-in policy '{name}'; {suggest(name, topics())}")
+        raise UsageError(
+            f"there is no check or built-in policy '{name}'; {suggest(name, topics())}"
+        )
 
 
 def _options(model: type[BaseModel]) -> Iterator[str]:
     for name, field in model.model_fields.items():
         values = field.default if isinstance(field.default, tuple) else [field.default]
-        default = ", ".join(str(v).lower() for v in values if v and isinstance(v, str | int | float))
+        default = ", ".join(
+            str(v).lower() for v in values if v and isinstance(v, str | int | float)
+        )
         note = " Required." if field.is_required() else f" Default: {default}." if default else ""
         yield _entry(field.alias or name, f"{field.description}{note}", 16)
 
 
 def _check(check: type[Check]) -> Iterator[str]:
-    scope = "each bundle" if issubclass(check, BundleCheck) and not issubclass(check, FileCheck) else "each file"
+    scope = (
+        "each bundle"
+        if issubclass(check, BundleCheck) and not issubclass(check, FileCheck)
+        else "each file"
+    )
     yield f"{check.key}: a check of {scope}\n"
     yield from (textwrap.fill(paragraph, _WIDTH) + "\n" for paragraph in _paragraphs(check))
     yield "Options"

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from binaudit.base.mangling import demangle
-from binaudit.base.units import show_size
-from binaudit.base.versions import newest
 from binaudit.checks.features import FEATURES
 from binaudit.checks.subjects import SUBJECTS
+from binaudit.commands.inspection import FileFacts, Survey
 from binaudit.engine.graph import Tree
-from binaudit.engine.survey import FileFacts, Survey
+from binaudit.model.units import show_size
+from binaudit.names.mangling import demangle
+from binaudit.names.versions import newest
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA
 from binaudit.report.terminal import Style, table
@@ -22,12 +22,15 @@ _IN_THE_HEADING = ("kind", "machine", "gpu")
 
 def facts_json(survey: Survey) -> str:
     errors = [{"file": error.file, "message": error.message} for error in survey.errors]
-    return json_text({"schema": SCHEMA, "files": list(map(_file_json, survey.files)), "errors": errors})
+    return json_text(
+        {"schema": SCHEMA, "files": list(map(_file_json, survey.files)), "errors": errors}
+    )
 
 
 def _file_json(file: FileFacts) -> dict[str, Any]:
     subjects = {
-        name: next(iter(items), None) if SUBJECTS[name].single else items for name, items in file.subjects.items()
+        name: next(iter(items), None) if SUBJECTS[name].single else items
+        for name, items in file.subjects.items()
     }
     return {
         "path": file.path,
@@ -42,9 +45,14 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
 
 def facts_text(survey: Survey, style: Style) -> str:
     files = survey.files
-    lines = [line for file in files for line in _file_text(file, style)] if style.verbosity >= 0 else []
+    lines = (
+        [line for file in files for line in _file_text(file, style)] if style.verbosity >= 0 else []
+    )
     rows = [
-        [*("-" if state == "n/a" else state for state in file.hardening.values()), printable(file.path)]
+        [
+            *("-" if state == "n/a" else state for state in file.hardening.values()),
+            printable(file.path),
+        ]
         for file in files
         if set(file.hardening.values()) != {"n/a"}
     ]
@@ -55,18 +63,31 @@ def facts_text(survey: Survey, style: Style) -> str:
 
 def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
     yield f"{style.paint(printable(file.path), 'bold')}: {file.kind}, {file.machine}, {show_size(file.size)}"
-    rows = {name: items for name, items in file.subjects.items() if items and name not in _IN_THE_HEADING}
-    rows["versions"] = tuple(f"{family} {release}" for family, release in newest(file.versions).items())
+    rows = {
+        name: items
+        for name, items in file.subjects.items()
+        if items and name not in _IN_THE_HEADING
+    }
+    rows["versions"] = tuple(
+        f"{family} {release}" for family, release in newest(file.versions).items()
+    )
     for name, items in rows.items():
         if not items or (name in _ONLY_WHEN_VERBOSE and style.verbosity <= 0):
             continue
         many = name in ("imports", "exports")
-        shown = [printable(demangle(item)) or '""' for item in items[: style.limit(_NAMES_SHOWN) if many else None]]
-        rest = f" and {len(items) - len(shown)} more (-v shows all)" if len(items) > len(shown) else ""
+        shown = [
+            printable(demangle(item)) or '""'
+            for item in items[: style.limit(_NAMES_SHOWN) if many else None]
+        ]
+        rest = (
+            f" and {len(items) - len(shown)} more (-v shows all)" if len(items) > len(shown) else ""
+        )
         yield f"  {name:<12} {(chr(10) + ' ' * 15 if many and style.verbosity > 0 else ', ').join(shown)}{rest}"
     for name, gap in file.gaps.items():
         yield f"  {name:<12} {style.paint('unknown')}: {printable(gap)}"
-    if targets := [(printable(t.name), str(t.fat_binaries), show_size(t.size)) for t in file.device_targets]:
+    if targets := [
+        (printable(t.name), str(t.fat_binaries), show_size(t.size)) for t in file.device_targets
+    ]:
         yield from table([("gpu", "fat binaries", "size"), *targets], style, "  ")
     yield ""
 
@@ -76,12 +97,16 @@ def trees_text(trees: Sequence[Tree], style: Style) -> str:
 
 
 def _tree(tree: Tree, style: Style) -> Iterator[str]:
-    yield style.paint(printable(tree.path), "bold") + ("" if tree.branches else f" ({tree.kind}, loads nothing)")
+    yield style.paint(printable(tree.path), "bold") + (
+        "" if tree.branches else f" ({tree.kind}, loads nothing)"
+    )
     for branch in tree.branches:
         need, indent = branch.dependency, "    " * branch.depth
         start = f"{indent}{printable(need.name)}"
         if need.state == "bundled":
-            file = need.file.removeprefix(tree.path.rpartition("!")[0] + "!")  # the heading names the archive
+            file = need.file.removeprefix(
+                tree.path.rpartition("!")[0] + "!"
+            )  # the heading names the archive
             yield f"{start} => {printable(file)}  {style.paint(f'[{printable(branch.reason)}]', 'dim')}"
         elif need.state == "system":
             yield f"{start}  {style.paint(f'[from the machine: {branch.reason}]', 'dim')}"

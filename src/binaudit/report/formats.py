@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from importlib import import_module
 
-from binaudit.base.errors import UsageError, suggest
-from binaudit.base.results import Report
+from binaudit.errors import UsageError, suggest
+from binaudit.model.results import Report
 
 FORMATS = {
     "text": "text",
@@ -22,5 +22,7 @@ ILLUSTRATED = ("html",)  # these show each file's dependencies and device target
 def renderer(name: str) -> Callable[[Report], str]:
     if name not in FORMATS:
         raise UsageError(f"there is no format '{name}'; {suggest(name, FORMATS)}")
-    render: Callable[[Report], str] = getattr(import_module(f"binaudit.report.{FORMATS[name]}"), f"render_{name}")
+    render: Callable[[Report], str] = getattr(
+        import_module(f"binaudit.report.{FORMATS[name]}"), f"render_{name}"
+    )
     return render

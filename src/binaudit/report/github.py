@@ -1,6 +1,6 @@
 """GitHub Actions annotations. The worst come first, since a step shows only ten of each level."""
 
-from binaudit.base.results import Report
+from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import printable, prose, repository_path
 from binaudit.report.wording import error_sentence, sentence, verdict_line, worst_first
@@ -10,9 +10,16 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 def render_github(report: Report) -> str:
     reasons = {rule.id: rule.description for rule in report.rules}
-    lines = [_command("error", e.artifact or e.file, INCOMPLETE, [printable(error_sentence(e))]) for e in report.errors]
+    lines = [
+        _command("error", e.artifact or e.file, INCOMPLETE, [printable(error_sentence(e))])
+        for e in report.errors
+    ]
     for finding in worst_first(report):
-        level = "warning" if finding.tolerated and finding.severity == "error" else _COMMANDS[finding.severity]
+        level = (
+            "warning"
+            if finding.tolerated and finding.severity == "error"
+            else _COMMANDS[finding.severity]
+        )
         origin = finding.policy
         message = [
             printable(sentence(finding)),

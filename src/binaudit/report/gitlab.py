@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from binaudit.base.results import Report
+from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import json_text, printable, prose, repository_path
 from binaudit.report.wording import error_fingerprint, error_sentence, sentence, worst_first
@@ -25,7 +25,11 @@ def render_gitlab(report: Report) -> str:
     for finding in worst_first(report):
         why = prose(reasons[finding.rule]).rstrip(".")
         text = f"{printable(sentence(finding))}. Why: {why}. Help: {prose(finding.help)}"
-        severity = "minor" if finding.tolerated and finding.severity == "error" else _SEVERITIES[finding.severity]
+        severity = (
+            "minor"
+            if finding.tolerated and finding.severity == "error"
+            else _SEVERITIES[finding.severity]
+        )
         issues.append(_issue(finding.rule, text, finding.fingerprint, severity, finding.artifact))
     return json_text(issues)
 
@@ -36,5 +40,8 @@ def _issue(rule: str, text: str, fingerprint: str, severity: str, path: str) -> 
         "check_name": rule,
         "fingerprint": fingerprint,
         "severity": severity,
-        "location": {"path": repository_path(path), "lines": {"begin": 1}},  # GitLab requires a line
+        "location": {
+            "path": repository_path(path),
+            "lines": {"begin": 1},
+        },  # GitLab requires a line
     }

@@ -6,11 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from binaudit.base.results import Finding, Report
-from binaudit.base.units import show_size
+from binaudit.model.results import Finding, Report
+from binaudit.model.units import show_size
 from binaudit.report.escape import printable, prose
 from binaudit.report.html_graph import render_graph
-from binaudit.report.wording import by_rule_and_file, rule_lines, state_of, verdict_line, worst_first
+from binaudit.report.wording import (
+    by_rule_and_file,
+    rule_lines,
+    state_of,
+    verdict_line,
+    worst_first,
+)
 
 MOST_FINDINGS = 5000
 _ORDER = ("FAIL", "UNKNOWN", "WARN", "ACCEPTED", "PASS", "")
@@ -48,8 +54,12 @@ def _filter(table: str, menus: dict[int, tuple[str, Iterable[str]]]) -> str:
 
 def render_html(report: Report) -> str:
     style, script = (Path(__file__).with_name(name).read_text() for name in ("page.css", "page.js"))
-    style_hash, script_hash = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in (style, script))
-    security = f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'"
+    style_hash, script_hash = (
+        base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in (style, script)
+    )
+    security = (
+        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'"
+    )
     page = [
         '<!doctype html><html lang="en"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{security}">',
@@ -69,10 +79,15 @@ def render_html(report: Report) -> str:
 
 
 def _remarks(report: Report) -> Iterator[str]:
-    for id, title, remarks in (("errors", "Not checked", report.errors), ("notices", "Notices", report.notices)):
+    for id, title, remarks in (
+        ("errors", "Not checked", report.errors),
+        ("notices", "Notices", report.notices),
+    ):
         if remarks:
             yield f"<h2>{title}</h2>"
-            yield from _table(id, ("Input", "Why"), ((_code(r.file), _text(r.message)) for r in remarks))
+            yield from _table(
+                id, ("Input", "Why"), ((_code(r.file), _text(r.message)) for r in remarks)
+            )
 
 
 def _rules(report: Report) -> Iterator[str]:
@@ -90,12 +105,18 @@ def _level(finding: Finding) -> str:
 
 def _findings(report: Report) -> Iterator[str]:
     yield "<h2>Findings</h2>"
-    findings = [*worst_first(report), *(finding for finding in report.findings if not finding.active)]
+    findings = [
+        *worst_first(report),
+        *(finding for finding in report.findings if not finding.active),
+    ]
     if not findings:
         yield "<p>None.</p>"
         return
     shown = findings[:MOST_FINDINGS]
-    yield _filter("findings", {0: ("level", map(_level, shown)), 1: ("rule", (finding.rule for finding in shown))})
+    yield _filter(
+        "findings",
+        {0: ("level", map(_level, shown)), 1: ("rule", (finding.rule for finding in shown))},
+    )
     rows = (
         (
             _badge(_level(f)),
@@ -119,13 +140,25 @@ def _matrix(report: Report) -> Iterator[str]:
         for path in (*rule.files, *rule.bundles, *grouped[rule.id]):
             rows.setdefault(path, {})[rule.id] = state_of(grouped[rule.id].get(path, ()), report)
         for bundle in rule.bundles:  # a bundle fails with any of its files
-            inside = (f for path, found in grouped[rule.id].items() if _is_inside(path, bundle) for f in found)
+            inside = (
+                f
+                for path, found in grouped[rule.id].items()
+                if _is_inside(path, bundle)
+                for f in found
+            )
             rows[bundle][rule.id] = state_of(inside, report)
-    worst = sorted(rows, key=lambda path: min(map(_ORDER.index, rows[path].values()), default=len(_ORDER)))
+    worst = sorted(
+        rows, key=lambda path: min(map(_ORDER.index, rows[path].values()), default=len(_ORDER))
+    )
     yield "<h2>Rules against files</h2><p>Worst first. Empty: the rule was not applied to that file on its own.</p>"
     yield _filter("matrix", {})
-    cells = ([_code(path), *(_badge(rows[path].get(rule.id, "")) for rule in report.rules)] for path in worst)
-    yield from _table("matrix", ["File or bundle", *(_text(rule.id) for rule in report.rules)], cells)
+    cells = (
+        [_code(path), *(_badge(rows[path].get(rule.id, "")) for rule in report.rules)]
+        for path in worst
+    )
+    yield from _table(
+        "matrix", ["File or bundle", *(_text(rule.id) for rule in report.rules)], cells
+    )
 
 
 def _is_inside(path: str, bundle: str) -> bool:
@@ -138,7 +171,10 @@ def _dependencies(report: Report) -> Iterator[str]:
     rows = (
         (
             _code(file.path),
-            ", ".join(f'<span class="{need.state}">{_code(need.name)}</span>' for need in file.dependencies),
+            ", ".join(
+                f'<span class="{need.state}">{_code(need.name)}</span>'
+                for need in file.dependencies
+            ),
         )
         for file in report.files
         if file.dependencies
@@ -159,5 +195,7 @@ def _device_targets(report: Report) -> Iterator[str]:
     if not rows:
         yield "<p>No device code was found.</p>"
         return
-    yield _filter("targets", {1: ("target", (t.name for file in report.files for t in file.device_targets))})
+    yield _filter(
+        "targets", {1: ("target", (t.name for file in report.files for t in file.device_targets))}
+    )
     yield from _table("targets", ("File", "Target", "Fat binaries", "Size"), rows)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
-from binaudit.base.names import base_name
-from binaudit.base.results import JudgedFile
-from binaudit.base.units import plural, some
 from binaudit.loader.machine import is_runtime
+from binaudit.model.results import JudgedFile
+from binaudit.model.units import plural, some
+from binaudit.names.libraries import base_name
 from binaudit.report.escape import printable
 
 MOST_BOXES = 120
@@ -31,7 +31,9 @@ def _boxes(files: Sequence[JudgedFile]) -> list[_Box]:
         for need in file.dependencies:
             if need.state != "system" or not is_runtime(need.name):
                 key = need.state, need.file or need.name
-                box = libraries.setdefault(key, _Box(base_name(key[1]), f"{key[1]} ({need.state})", need.state))
+                box = libraries.setdefault(
+                    key, _Box(base_name(key[1]), f"{key[1]} ({need.state})", need.state)
+                )
                 edges.setdefault(file.path, []).append(box)
     groups: dict[frozenset[_Box], list[str]] = defaultdict(list)
     for path, needs in edges.items():
@@ -47,7 +49,10 @@ def _boxes(files: Sequence[JudgedFile]) -> list[_Box]:
         )
         for paths in groups.values()
     ]
-    return sorted([*roots, *libraries.values()], key=lambda box: all(need.state != "missing" for need in box.needs))
+    return sorted(
+        [*roots, *libraries.values()],
+        key=lambda box: all(need.state != "missing" for need in box.needs),
+    )
 
 
 def _columns(boxes: list[_Box]) -> list[list[_Box]]:
@@ -70,12 +75,21 @@ def render_graph(files: Sequence[JudgedFile]) -> Iterator[str]:
         yield "<p>No file needs more than the C and C++ runtime.</p>"
         return
     columns = _columns(boxes)
-    places = {box: (x * _COLUMN + 1, y * _ROW + 1) for x, column in enumerate(columns) for y, box in enumerate(column)}
+    places = {
+        box: (x * _COLUMN + 1, y * _ROW + 1)
+        for x, column in enumerate(columns)
+        for y, box in enumerate(column)
+    }
     width, height = (len(columns) - 1) * _COLUMN + _BOX_WIDTH + 2, max(map(len, columns)) * _ROW
     yield f'<div class="scroll"><svg role="img" aria-label="Dependency graph" width="{width}" height="{height}">'
     for box, (x, y) in places.items():
         for need in filter(places.__contains__, box.needs):
-            x1, y1, x2, y2 = (x + _BOX_WIDTH, y + _BOX_HEIGHT // 2, places[need][0], places[need][1] + _BOX_HEIGHT // 2)
+            x1, y1, x2, y2 = (
+                x + _BOX_WIDTH,
+                y + _BOX_HEIGHT // 2,
+                places[need][0],
+                places[need][1] + _BOX_HEIGHT // 2,
+            )
             yield f'<path class="{need.state}" d="M{x1} {y1}C{x1 + 50} {y1} {x2 - 50} {y2} {x2} {y2}"/>'
     for box, (x, y) in places.items():
         label = printable(box.label)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from binaudit.base.results import Finding, Report
+from binaudit.model.results import Finding, Report
 from binaudit.report.escape import json_text
 from binaudit.report.wording import rule_lines
 
@@ -16,7 +16,10 @@ def render_json(report: Report) -> str:
             "verdict": report.verdict,
             "complete": report.complete,
             "policies": report.policies,
-            "files": [{"path": file.path, "kind": file.kind, "machine": file.machine} for file in report.files],
+            "files": [
+                {"path": file.path, "kind": file.kind, "machine": file.machine}
+                for file in report.files
+            ],
             "rules": [
                 {
                     "id": line.rule.id,
@@ -31,7 +34,9 @@ def render_json(report: Report) -> str:
             ],
             "findings": [_finding(finding) for finding in report.findings],
             "errors": [{"file": error.file, "message": error.message} for error in report.errors],
-            "notices": [{"file": notice.file, "message": notice.message} for notice in report.notices],
+            "notices": [
+                {"file": notice.file, "message": notice.message} for notice in report.notices
+            ],
         }
     )
 

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from binaudit.base.results import Finding, Report, RuleResult
+from binaudit.model.results import Finding, Report, RuleResult
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import printable, prose
 from binaudit.report.wording import by_rule_and_file, error_sentence, sentence, state_of
@@ -38,7 +38,9 @@ def render_junit(report: Report) -> str:
 
 def _case(suite: ElementTree.Element, rule: str, path: str) -> ElementTree.Element:
     # Jenkins splits the class name at its last dot, so the path goes in the test's name.
-    return ElementTree.SubElement(suite, "testcase", classname=printable(rule), name=printable(path), time="0")
+    return ElementTree.SubElement(
+        suite, "testcase", classname=printable(rule), name=printable(path), time="0"
+    )
 
 
 def _outcome(case: ElementTree.Element, tag: str, lines: list[str]) -> None:
@@ -46,11 +48,16 @@ def _outcome(case: ElementTree.Element, tag: str, lines: list[str]) -> None:
     ElementTree.SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
 
 
-def _fill(case: ElementTree.Element, rule: RuleResult, findings: list[Finding], report: Report) -> None:
+def _fill(
+    case: ElementTree.Element, rule: RuleResult, findings: list[Finding], report: Report
+) -> None:
     if not findings:
         return
     findings = sorted(findings, key=lambda finding: not report.blocks(finding))
-    lines = [printable(f"{f.severity if f.status == 'fail' else f.status}: {sentence(f)}") for f in findings]
+    lines = [
+        printable(f"{f.severity if f.status == 'fail' else f.status}: {sentence(f)}")
+        for f in findings
+    ]
     origin = findings[0].policy
     lines += [f"rule: {printable(origin.file)}:{origin.line}", f"why: {prose(rule.description)}"]
     lines += dict.fromkeys(f"help: {prose(finding.help)}" for finding in findings)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from binaudit.base.results import Finding, Report
+from binaudit.model.results import Finding, Report
 from binaudit.report.escape import markdown_code, markdown_text, prose
 from binaudit.report.wording import rule_lines, verdict_line, worst_first
 
@@ -13,7 +13,11 @@ _LARGEST = 900_000  # GitHub drops a summary above 1 MiB
 
 
 def code(text: str) -> str:
-    return markdown_code(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "...") if text else ""
+    return (
+        markdown_code(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "...")
+        if text
+        else ""
+    )
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]], total: int) -> Iterator[str]:
@@ -63,4 +67,6 @@ def _section(rule: str, why: str, findings: list[Finding]) -> Iterator[str]:
         for f in findings[:ROWS_SHOWN]
     )
     yield from table(("Level", "File", "Problem", "Subject", "Evidence"), rows, len(findings))
-    yield from (f"Help: {markdown_text(prose(help))}\n" for help in dict.fromkeys(f.help for f in findings))
+    yield from (
+        f"Help: {markdown_text(prose(help))}\n" for help in dict.fromkeys(f.help for f in findings)
+    )

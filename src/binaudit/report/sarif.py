@@ -9,9 +9,8 @@ import zlib
 from typing import Any
 from urllib.parse import quote
 
-from binaudit.base.names import encode
-from binaudit.base.results import Finding, Remark, Report
-from binaudit.base.version import __version__
+from binaudit.model.results import Finding, Remark, Report
+from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import json_text, printable, prose, repository_path
 from binaudit.report.wording import (
@@ -22,12 +21,15 @@ from binaudit.report.wording import (
     sentence,
     worst_first,
 )
+from binaudit.version import __version__
 
 MOST_RESULTS = 25_000
 LARGEST_GZIPPED = 9_500_000  # GitHub takes 10 MB; the rest is a margin for its own compressor
 _LONGEST_DESCRIPTION = 1024
 _LONGEST_MESSAGE = 4096
-_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
 
 
 def render_sarif(report: Report) -> str:
@@ -48,17 +50,30 @@ def _log(report: Report, findings: list[Finding], kept: int, total: int) -> dict
         rules.append(_rule(INCOMPLETE, INCOMPLETE_DESCRIPTION, INCOMPLETE_HELP, "error"))
     results = [*map(_error_result, errors), *map(_result, findings[: kept - len(errors)])]
     # An `error` here would mark the whole run as broken, and GitHub would drop its results.
-    notifications = [{"level": "warning", "message": _message(error_sentence(error))} for error in errors]
-    notifications += [{"level": "note", "message": _message(f"{n.file}: {n.message}")} for n in report.notices[:100]]
+    notifications = [
+        {"level": "warning", "message": _message(error_sentence(error))} for error in errors
+    ]
+    notifications += [
+        {"level": "note", "message": _message(f"{n.file}: {n.message}")}
+        for n in report.notices[:100]
+    ]
     if kept < total:
         cut = f"Cut to the {kept} most severe of {total} results, to stay within GitHub's limits. JSON has all."
         notifications.append({"level": "warning", "message": _message(cut)})
     run = {
         "tool": {"driver": {"name": "binaudit", "version": __version__, "rules": rules}},
         "invocations": [
-            {"executionSuccessful": True, "exitCode": report.exit_code, "toolExecutionNotifications": notifications}
+            {
+                "executionSuccessful": True,
+                "exitCode": report.exit_code,
+                "toolExecutionNotifications": notifications,
+            }
         ],
-        "properties": {"verdict": report.verdict, "complete": report.complete, "omittedResults": total - kept},
+        "properties": {
+            "verdict": report.verdict,
+            "complete": report.complete,
+            "omittedResults": total - kept,
+        },
         "results": results,
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -105,7 +120,13 @@ def _common(rule: str, level: str, text: str, artifact: str, fingerprint: str) -
 
 
 def _error_result(error: Remark) -> dict[str, Any]:
-    return _common(INCOMPLETE, "error", error_sentence(error), error.artifact or error.file, error_fingerprint(error))
+    return _common(
+        INCOMPLETE,
+        "error",
+        error_sentence(error),
+        error.artifact or error.file,
+        error_fingerprint(error),
+    )
 
 
 def _result(finding: Finding) -> dict[str, Any]:
@@ -114,7 +135,11 @@ def _result(finding: Finding) -> dict[str, Any]:
     origin = finding.policy
     if not origin.built_in:  # GitHub shows a related location only if the message links to it
         place = _location(origin.file) | {"region": {"startLine": origin.line}}
-        result["relatedLocations"] = [{"id": 1, "physicalLocation": place, "message": _message(origin.text)}]
+        result["relatedLocations"] = [
+            {"id": 1, "physicalLocation": place, "message": _message(origin.text)}
+        ]
         result["message"]["text"] += ". See [the rule](1)."
-    result["properties"] = {key: getattr(finding, key) for key in ("check", "status", "file", "subject")}
+    result["properties"] = {
+        key: getattr(finding, key) for key in ("check", "status", "file", "subject")
+    }
     return result

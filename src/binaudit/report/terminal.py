@@ -7,7 +7,9 @@ _RED, _GREEN, _YELLOW, _CYAN, _DIM = "1;31", "1;32", "1;33", "1;36", "2"
 _COLOURS = {
     **dict.fromkeys(("error", "FAIL", "FAILED", "fail", "missing", "high"), _RED),
     **dict.fromkeys(("PASS", "PASSED", "pass", "ACCEPTED"), _GREEN),
-    **dict.fromkeys(("warning", "WARN", "unknown", "UNKNOWN", "INCOMPLETE", "incomplete", "medium"), _YELLOW),
+    **dict.fromkeys(
+        ("warning", "WARN", "unknown", "UNKNOWN", "INCOMPLETE", "incomplete", "medium"), _YELLOW
+    ),
     **dict.fromkeys(("note", "notice"), _CYAN),
     "bold": "1",
 }
@@ -34,7 +36,11 @@ def table(rows: Sequence[Sequence[str]], style: Style, indent: str = "") -> Iter
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
         cells = (
-            (style.paint(cell, "" if number else "bold") if not number or cell in _COLOURS else cell)
+            (
+                style.paint(cell, "" if number else "bold")
+                if not number or cell in _COLOURS
+                else cell
+            )
             + " " * (width - len(cell))
             for cell, width in zip(row, widths, strict=True)
         )

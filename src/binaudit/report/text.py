@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from binaudit.base.results import Finding, Report
-from binaudit.base.units import plural
+from binaudit.model.results import Finding, Report
+from binaudit.model.units import plural
 from binaudit.report.escape import printable, prose
 from binaudit.report.terminal import PLAIN, Style
 from binaudit.report.wording import rule_lines, verdict_line, worst_first
@@ -17,7 +17,9 @@ _NAME_COLUMN = 44
 def render_text(report: Report, style: Style = PLAIN) -> str:
     lines = [*_findings(report, style), *_remarks(report, style)]
     if style.verbosity > 0:
-        lines += [f"checked {printable(file.path)} ({file.kind}, {file.machine})" for file in report.files]
+        lines += [
+            f"checked {printable(file.path)} ({file.kind}, {file.machine})" for file in report.files
+        ]
     if style.verbosity >= 0:
         lines += _rule_summary(report, style)
     word, _, rest = verdict_line(report).partition(":")
@@ -27,10 +29,14 @@ def render_text(report: Report, style: Style = PLAIN) -> str:
 
 
 def _findings(report: Report, style: Style) -> Iterator[str]:
-    shown = [finding for finding in worst_first(report) if style.verbosity >= 0 or report.blocks(finding)]
+    shown = [
+        finding for finding in worst_first(report) if style.verbosity >= 0 or report.blocks(finding)
+    ]
     if style.verbosity > 0:
         shown += [finding for finding in report.findings if not finding.active]
-    blocks: dict[tuple[object, ...], dict[tuple[str, str], list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    blocks: dict[tuple[object, ...], dict[tuple[str, str], list[Finding]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for f in shown:
         blocks[f.rule, f.policy, f.check, f.status, f.help][f.file, f.problem].append(f)
     reasons = {rule.id: rule.description for rule in report.rules}
@@ -57,11 +63,15 @@ def _group(findings: list[Finding], style: Style) -> Iterator[str]:
     file = style.paint(printable(first.file), "bold")
     yield f"{label}[{printable(first.rule)}]: {file} {first.headline(len(findings))}"
     listed = findings[: style.limit(_SUBJECTS_SHOWN)]
-    names = ["" if finding.speaks_for_itself else printable(finding.shown_subject) for finding in listed]
+    names = [
+        "" if finding.speaks_for_itself else printable(finding.shown_subject) for finding in listed
+    ]
     width = min(max(map(len, names)), _NAME_COLUMN)
     previous = ""
     for name, finding in zip(names, listed, strict=True):
-        detail = "; ".join(filter(None, (finding.detail, finding.excuse and f"reason: {finding.excuse}")))
+        detail = "; ".join(
+            filter(None, (finding.detail, finding.excuse and f"reason: {finding.excuse}"))
+        )
         line = f"    {name.ljust(width)}   " if name else "    "
         if len(line) + len(detail) <= _WIDTH or not detail:
             yield (line + printable(detail)).rstrip()
@@ -69,14 +79,19 @@ def _group(findings: list[Finding], style: Style) -> Iterator[str]:
             yield f"{line}as above"
         else:
             yield from [f"    {name}"] if name else ()
-            yield from (f"{'      ' if name else '    '}{printable(part)}" for part in detail.split("; "))
+            yield from (
+                f"{'      ' if name else '    '}{printable(part)}" for part in detail.split("; ")
+            )
         previous = detail
     if len(findings) > len(listed):
         yield f"    ... and {len(findings) - len(listed)} more; -v shows all"
 
 
 def _remarks(report: Report, style: Style) -> Iterator[str]:
-    for label, remarks in (("incomplete", report.errors), ("notice", report.notices if style.verbosity >= 0 else ())):
+    for label, remarks in (
+        ("incomplete", report.errors),
+        ("notice", report.notices if style.verbosity >= 0 else ()),
+    ):
         limit = style.limit(_REMARKS_SHOWN * (5 if label == "incomplete" else 1))
         for remark in remarks[:limit]:
             yield f"{style.paint(label)}: {printable(remark.file)}: {printable(remark.message)}"
@@ -89,9 +104,13 @@ def _rule_summary(report: Report, style: Style) -> Iterator[str]:
     lines = list(rule_lines(report))
     entries = [f"{printable(line.rule.id)} {line.extent}".rstrip() for line in lines]
     if sum(len(entry) + 8 for entry in entries) <= _WIDTH:
-        yield "   ".join(f"{style.paint(line.state)} {entry}" for line, entry in zip(lines, entries, strict=True))
+        yield "   ".join(
+            f"{style.paint(line.state)} {entry}" for line, entry in zip(lines, entries, strict=True)
+        )
         return
-    width, state_width = (max(map(len, column)) for column in zip(*((n.rule.id, n.state) for n in lines), strict=True))
+    width, state_width = (
+        max(map(len, column)) for column in zip(*((n.rule.id, n.state) for n in lines), strict=True)
+    )
     for line in lines:
         state = style.paint(line.state) + " " * (state_width - len(line.state))
         yield f"{state} {printable(line.rule.id).ljust(width)}  {line.extent}".rstrip()

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
 
-from binaudit.base.names import encode
-from binaudit.base.results import SEVERITY_RANK, Finding, Remark, Report, RuleResult
-from binaudit.base.units import plural
+from binaudit.model.results import SEVERITY_RANK, Finding, Remark, Report, RuleResult
+from binaudit.model.units import plural
+from binaudit.names.encoding import encode
 
 RuleState = Literal["FAIL", "UNKNOWN", "WARN", "ACCEPTED", "PASS", "SKIP"]
 
 INCOMPLETE_DESCRIPTION = "An input could not be checked"
-INCOMPLETE_HELP = "binaudit never passes what it did not check. Mend or replace the input that is named."
+INCOMPLETE_HELP = (
+    "binaudit never passes what it did not check. Mend or replace the input that is named."
+)
 
 
 def sentence(finding: Finding) -> str:
@@ -31,7 +33,9 @@ def error_fingerprint(error: Remark) -> str:
 def worst_first(report: Report) -> list[Finding]:
     """The active findings."""
     active = (finding for finding in report.findings if finding.active)
-    return sorted(active, key=lambda f: (not report.blocks(f), -SEVERITY_RANK[f.severity], f.status != "fail"))
+    return sorted(
+        active, key=lambda f: (not report.blocks(f), -SEVERITY_RANK[f.severity], f.status != "fail")
+    )
 
 
 def state_of(findings: Iterable[Finding], report: Report) -> RuleState:
@@ -64,7 +68,11 @@ def rule_lines(report: Report) -> Iterator[RuleLine]:
         state = "SKIP" if rule.skipped else state_of(findings, report)
         faulty = {finding.file for finding in findings if finding.active}
         if rule.skipped:
-            parts = ["applied to no file" if rule.ran else "its condition on variables or the bundle does not hold"]
+            parts = [
+                "applied to no file"
+                if rule.ran
+                else "its condition on variables or the bundle does not hold"
+            ]
         elif rule.files and faulty <= set(rule.files):
             parts = [(f"{len(faulty)} of " if faulty else "") + plural(len(rule.files), "file")]
         else:
@@ -78,8 +86,14 @@ def rule_lines(report: Report) -> Iterator[RuleLine]:
 
 def verdict_line(report: Report) -> str:
     active = [finding for finding in report.findings if finding.active]
-    counts = Counter(finding.severity if finding.status == "fail" else "unknown" for finding in active)
-    tally = ", ".join(plural(counts[kind], kind) for kind in ("error", "warning", "note", "unknown") if counts[kind])
+    counts = Counter(
+        finding.severity if finding.status == "fail" else "unknown" for finding in active
+    )
+    tally = ", ".join(
+        plural(counts[kind], kind)
+        for kind in ("error", "warning", "note", "unknown")
+        if counts[kind]
+    )
     files, faulty = plural(len(report.files), "file"), {finding.file for finding in active}
     if not tally:
         parts = [f"{files} checked" if report.files or report.errors else "no file was checked"]
@@ -88,8 +102,12 @@ def verdict_line(report: Report) -> str:
     else:
         parts = [f"{tally}; {files} checked"]
     statuses = Counter(finding.status for finding in report.findings)
-    parts += [f"{statuses[status]} {status}" for status in ("waived", "baselined") if statuses[status]]
+    parts += [
+        f"{statuses[status]} {status}" for status in ("waived", "baselined") if statuses[status]
+    ]
     if report.errors:
-        parts.append(f"{plural(len({error.file for error in report.errors}), 'input')} could not be checked in full")
+        parts.append(
+            f"{plural(len({error.file for error in report.errors}), 'input')} could not be checked in full"
+        )
     word = {"pass": "PASSED", "fail": "FAILED", "incomplete": "INCOMPLETE"}[report.verdict]
     return f"{word}: {'; '.join(parts)}"

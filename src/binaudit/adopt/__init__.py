@@ -1,1 +1,0 @@
-"""Help for a team that starts from an existing build: a first policy, and what changed since."""

@@ -1,0 +1,1 @@
+"""What a check is made of. No check lives here."""

@@ -1,0 +1,106 @@
+"""The types of policy values. Every scalar arrives as the text that the user wrote."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetPydanticSchema,
+    PlainValidator,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
+
+from binaudit.model.units import parse_size
+from binaudit.patterns.language import Domain, PatternSet, parse_pattern
+
+T = TypeVar("T")
+
+VARIABLE = {"type": "string", "pattern": r"\$\(.+\)"}
+SCALAR = {"type": ["string", "number", "boolean"]}
+SCALARS = {"anyOf": [SCALAR, {"type": "array", "items": SCALAR}]}
+
+
+class Options(BaseModel):
+    # Built on first use, so that a run pays only for the checks that its policy names.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def one_text(value: Any) -> str:
+    if not isinstance(value, str):
+        hint = "; if this is one value, put it in quotes" if isinstance(value, dict) else ""
+        raise ValueError(
+            f"expected one value, not a {'list' if isinstance(value, list) else 'mapping'}{hint}"
+        )
+    return value
+
+
+def parsed_by(parse: Callable[[str], Any]) -> PlainValidator:
+    return PlainValidator(lambda value: parse(one_text(value)))
+
+
+def patterns_in(domain: Domain | None, *, at_least: int = 0) -> GetPydanticSchema:
+    """With no domain, the check that is being validated supplies it."""
+
+    def parse(value: Any, info: Any) -> Any:
+        return parse_pattern(one_text(value), domain or info.context["domain"])
+
+    items = core_schema.list_schema(
+        core_schema.with_info_plain_validator_function(parse), min_length=at_least
+    )
+    whole = core_schema.no_info_after_validator_function(PatternSet, items)
+    return GetPydanticSchema(
+        lambda *_: core_schema.no_info_before_validator_function(as_list, whole),
+        lambda *_: dict(SCALARS),
+    )
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"write true or false, not '{text}'")
+    return text.lower() == "true"
+
+
+def _whole_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise ValueError(f"write a whole number, not '{text}'")
+    return int(text)
+
+
+def _power_of_two(text: str) -> int:
+    size = parse_size(text)
+    if size.bit_count() != 1:
+        raise ValueError(
+            f"a page size is a power of two, and '{text}' is not; write 4KiB, 16KiB or 64KiB"
+        )
+    return size
+
+
+Text = Annotated[str, parsed_by(str), WithJsonSchema(SCALAR)]
+Flag = Annotated[bool, parsed_by(_flag), WithJsonSchema({"anyOf": [{"type": "boolean"}, VARIABLE]})]
+Whole = Annotated[
+    int,
+    parsed_by(_whole_number),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, VARIABLE]}),
+]
+Size = Annotated[int, parsed_by(parse_size), WithJsonSchema({"type": ["string", "integer"]})]
+PowerOfTwo = Annotated[
+    int, parsed_by(_power_of_two), WithJsonSchema({"type": ["string", "integer"]})
+]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+
+Patterns = Annotated[PatternSet, patterns_in(None)]
+NamePatterns = Annotated[PatternSet, patterns_in(Domain.PLAIN, at_least=1)]
+LibraryPatterns = Annotated[PatternSet, patterns_in(Domain.LIBRARY)]
+SymbolPatterns = Annotated[PatternSet, patterns_in(Domain.SYMBOL)]
+PathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES)]
+SomePathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES, at_least=1)]
+SubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY)]
+SomeSubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY, at_least=1)]

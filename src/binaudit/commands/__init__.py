@@ -1,0 +1,1 @@
+"""What `init`, `diff`, `inspect` and `tree` compute. `report` prints it."""

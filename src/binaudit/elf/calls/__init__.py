@@ -1,0 +1,1 @@
+"""Which functions the machine code can reach."""

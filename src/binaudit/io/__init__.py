@@ -1,0 +1,1 @@
+"""Bytes in and out: parts of files, decompression and worker processes."""

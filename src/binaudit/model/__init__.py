@@ -1,0 +1,1 @@
+"""The plain records that the layers pass to each other."""

@@ -1,0 +1,1 @@
+"""What the names of paths, libraries, symbols and versions say."""

@@ -1,0 +1,108 @@
+import json
+
+from tests.fixtures.devices import cuda_code
+from tests.fixtures.workspace import (
+    FUNCTION,
+    ORIGIN,
+    calling,
+    cli,
+    lib,
+    obj,
+    run,
+    versioned_lib,
+    wheel,
+    write,
+)
+
+
+def changes(old, new):
+    return json.loads(cli("diff", old, new, "-f", "json", status=0).stdout)["changes"]
+
+
+def test_every_kind_of_change_with_the_risky_ones_first():
+    libc = versioned_lib("sdk/libc.so.6", {"GLIBC_2.17": ["a"], "GLIBC_2.34": ["b"]})
+    common = "-nostdlib", libc, "-Wl,-z,now"
+    lib(
+        "old/p/liba.so.1.0",
+        "int gone;" + calling("a") + cuda_code("sm_80"),
+        *common,
+        ORIGIN,
+        soname="liba.so.1",
+    )
+    flags = lib("sdk/libnew.so"), "-Wl,-z,execstack"
+    lib(
+        "new/p/liba.so.1.1",
+        calling("a", "b") + cuda_code("sm_90"),
+        *common,
+        *flags,
+        soname="liba.so.1",
+    )
+    lib("old/p/dropped.so")
+    write("new/p/notes.txt", "")
+    old, new = (
+        wheel("old", "manylinux2014_x86_64"),
+        wheel("new", "manylinux_2_34_x86_64", version="1.1"),
+    )
+    found = [
+        (c["risk"], c["check"], c["change"], c["subject"])
+        for c in changes(old, new)
+        if c["check"] != "size"
+    ]
+    assert found == [
+        ("high", "contents", "removed", "p/dropped.so"),
+        ("high", "versions", "changed", "GLIBC_2.34"),
+        ("high", "hardening", "removed", "nx"),
+        ("high", "needed", "added", "libnew.so"),
+        ("high", "search_path", "removed", "$ORIGIN"),
+        ("high", "gpu", "removed", "sm_80"),
+        ("high", "exports", "removed", "gone"),
+        ("medium", "exports", "added", "uses_b"),
+        ("medium", "imports", "added", "b"),
+        ("low", "contents", "added", "p/notes.txt"),
+        ("low", "gpu", "added", "sm_90"),
+    ]
+    assert (
+        "high: versions changed\n    p/liba.so.1.1   GLIBC_2.34 (was 2.17)"
+        in cli("diff", old, new, status=0).stdout
+    )
+    assert (
+        "### High risk: `exports` removed"
+        in cli("diff", old, new, "-f", "markdown", status=0).stdout
+    )
+    assert changes(old, old) == []
+
+
+def test_two_files_are_compared_whatever_their_names():
+    found = changes(
+        lib("old.so", soname="a"), lib("new.so", FUNCTION + "char big[99999] = {1};", soname="a")
+    )
+    assert {(change["check"], change["subject"]) for change in found} == {
+        ("exports", "big"),
+        ("size", "size"),
+    }
+
+
+def test_static_libraries_are_paired_by_member():
+    members = obj("a.o"), obj("b.o", "int g;")
+    run("ar", "rc", "v1.a", *members)
+    run("ar", "rc", "v2.a", *reversed(members))
+    assert changes("v1.a", "v2.a") == []
+
+
+def test_an_export_that_moves_to_another_version():
+    found = changes(
+        *(versioned_lib(f"{version}/a.so", {version: ["f"]}) for version in ("V_1", "V_2"))
+    )
+    assert [(c["check"], c["subject"], c["risk"]) for c in found] == [("exports", "f", "high")]
+
+
+def test_an_unreadable_file_is_not_reported_as_removed():
+    lib("old/a.so")
+    write("new/a.so", b"\x7fELF")
+    assert not cli("diff", "old", "new", status=3).stdout
+
+
+def test_two_releases_of_scipy(published):
+    found = changes(published("scipy==1.16.3"), published("scipy==1.17.0"))
+    gfortran = {(c["check"], c["subject"]) for c in found if "/libgfortran" in c["file"]}
+    assert ("versions", "GLIBC_2.27") in gfortran and "contents" not in dict(gfortran)
