@@ -13,17 +13,19 @@ from binaudit.errors import InputError as InputError
 from binaudit.errors import PolicyError as PolicyError
 from binaudit.errors import UsageError as UsageError
 from binaudit.errors import suggest
-from binaudit.model.results import SEVERITY_RANK, Severity
-from binaudit.model.results import DeviceTarget as DeviceTarget
-from binaudit.model.results import Finding as Finding
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import SEVERITY_RANK, Severity
+from binaudit.model.findings import Finding as Finding
+from binaudit.model.findings import Origin as Origin
+from binaudit.model.graph import DeviceTarget as DeviceTarget
 from binaudit.model.results import JudgedFile as JudgedFile
-from binaudit.model.results import Origin as Origin
-from binaudit.model.results import Remark as Remark
 from binaudit.model.results import Report as Report
 from binaudit.model.results import RuleResult as RuleResult
 from binaudit.policy.load import load
 from binaudit.policy.loaded import Policy as Policy
 from binaudit.report.formats import renderer
+
+Remark = Diagnostic  # its public name
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Iterable[StrPath]

@@ -1,12 +1,17 @@
 import pytest
 
 from binaudit.errors import InputError
-from binaudit.model.items import Item, path_item
+from binaudit.model.items import Item
+from binaudit.model.location import Location
 from binaudit.names.mangling import brief
 from binaudit.names.stable import stable_path, stable_release
 from binaudit.patterns.language import Domain, PatternSet, parse_pattern
 
 SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
+
+
+def path_item(inner, reached, near):
+    return Item(inner, location=Location(reached), near_path=near)
 
 
 @pytest.mark.parametrize(

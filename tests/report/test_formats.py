@@ -141,7 +141,7 @@ def test_sarif_points_at_the_archive_from_the_working_directory():
 def test_sarif_stays_within_github_s_limits_and_says_so(report, count, length):
     choose, warning = random.Random(4), report.findings[0]
     many = [
-        replace(warning, subject=choose.randbytes(length).hex(), detail="") for _ in range(count)
+        replace(warning, subject=choose.randbytes(length).hex(), evidence=()) for _ in range(count)
     ]
     text = binaudit.render(
         replace(report, findings=(*many, report.findings[2]), errors=()), "sarif"

@@ -1,11 +1,13 @@
 """Exploit mitigations."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.features import FEATURES
-from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import OneOrMore, parsed_by
 from binaudit.errors import suggest
 from binaudit.model.summary import CODE_KINDS
@@ -38,7 +40,7 @@ class Hardening(FileCheck):
         description="The features.",
     )
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         answers = {name: FEATURES[name].answer(facts) for name in self.require}
         if all(answer.state == "n/a" for answer in answers.values()):
             return None

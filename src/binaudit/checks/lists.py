@@ -1,12 +1,13 @@
 """One check for each per-file subject, all with the same operators."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.operators import SearchCheck, SetCheck
 from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.subjects import SUBJECTS, Subject
@@ -60,7 +61,7 @@ class SubjectSearch(SearchCheck, FileCheck):
             data, context={"domain": Domain.DEMANGLED if demangled else cls.domain}
         )
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
         return self.judge(self.subject.items(facts, self.wanted()))
@@ -105,7 +106,7 @@ class _Symbols(SymbolCheck):
 
 
 class _Calls(SymbolSearch):
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         found = super().check_file(facts, siblings)
         return found if found is None else [*found, *self._renamed(facts)]
 
@@ -119,11 +120,11 @@ class _Calls(SymbolSearch):
 
 
 class _Imports(_Calls, SetCheck):
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         found = super().check_file(facts, siblings)
         if (
             found is None
-            or "calls" in siblings
+            or any(s.key == "calls" for s in siblings)
             or any(v.operator == "deny" and v.status != "notice" for v in found)
         ):
             return found
@@ -141,9 +142,14 @@ class _Imports(_Calls, SetCheck):
 
 
 class _Runpath(SubjectCheck):
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         found = super().check_file(facts, siblings)
-        if found is None or facts.rpath is None or facts.runpath is not None or "rpath" in siblings:
+        if (
+            found is None
+            or facts.rpath is None
+            or facts.runpath is not None
+            or any(s.key == "rpath" for s in siblings)
+        ):
             return found
         detail = f"it has only RPATH {facts.rpath}, which the loader uses instead"
         fix = "Link with -Wl,--enable-new-dtags. To accept either tag, check 'search_path' instead of 'runpath'."

@@ -1,11 +1,12 @@
 """What makes a loader refuse a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
 from binaudit.elf.tables.headers import PAGE
 from binaudit.model.summary import is_loader
@@ -36,7 +37,7 @@ class Loadable(FileCheck):
         None, description="The most initial-exec thread-local storage in a library."
     )
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         return [*self._structure(facts), *self._limits(facts)]
 
     def _structure(self, facts: "Facts") -> Iterator[Violation]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
 from binaudit.checks.resolves import FROM_ELSEWHERE
 from binaudit.checks.versions import OLDER_SYSTEM, because_of, symbols_by_version
@@ -42,7 +43,9 @@ class _Demands:
 
 def _libraries_beside(root: str, view: BundleView) -> set[str]:
     """The names that a wheel and the companions ship. Another wheel in the same bundle is installed on its own."""
-    own = (binary for binary in view.bundle.binaries if binary.names[0].location.startswith(root))
+    own = (
+        binary for binary in view.bundle.binaries if binary.names[0].old_location.startswith(root)
+    )
     names: set[str] = set()
     for binary in (
         *own,
@@ -94,7 +97,7 @@ class Platform(BundleCheck):
         judged = untagged = False
         written = [part for tag in self.tag for part in tag.split(".")]
         for binary in (binary for binary in view.selected if view.collected[binary]):
-            root = view.bundle.wheel_root(binary.names[0].location)
+            root = view.bundle.wheel_root(binary.names[0].old_location)
             tags = parse_tags(
                 [*written, *(view.bundle.wheel_tags.get(root, ()) if "auto" in written else ())]
             )
@@ -108,7 +111,7 @@ class Platform(BundleCheck):
                         key not in found
                         or (found[key].status, violation.status) == ("unknown", "fail")
                     ):
-                        found[key] = violation._replace(path=binary.path)
+                        found[key] = violation._replace(path=binary.location)
         if untagged and not view.partial:
             detail = "no manylinux or musllinux tag is in its name or WHEEL file"
             fix = "Run auditwheel repair, or name the tag: platform: {tag: manylinux_2_28}."

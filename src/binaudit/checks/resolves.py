@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import (
     Flag,
     LibraryPatterns,
@@ -105,6 +106,7 @@ class Resolves(BundleCheck):
     """
 
     key = "resolves"
+    failure_explains_other_files = True  # the missing library may define their imports
     fix = f"Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). {FROM_ELSEWHERE}"
     example = "{host: libcuda, symbols: true}"
 
@@ -192,7 +194,7 @@ class Resolves(BundleCheck):
                             "unknown",
                             "fail",
                         ):
-                            found[key] = violation._replace(path=loaded.binary.path)
+                            found[key] = violation._replace(path=loaded.binary.location)
         paths = [
             view.bundle.item(entry)
             for binary in view.bundle.binaries
@@ -211,7 +213,7 @@ class Resolves(BundleCheck):
 
     def _libraries(self, loaded: Loaded, process: Process, layout: Layout) -> Iterator[Violation]:
         root = process.loaded[0]
-        via = "" if root is loaded else f"; when loaded by {root.binary.names[0].inner}"
+        via = "" if root is loaded else f"; when loaded by {root.binary.names[0].old_inner}"
         for edge in loaded.edges:
             if edge.state in ("missing", "unknown") and not self.except_.matches_name(edge.name):
                 detail = explain_miss(edge, layout) + via

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
@@ -107,7 +108,7 @@ class RunsOn(FileCheck, BundleCheck):
         1.0, description="The share of a file's fat binaries that must run on each."
     )
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         code = facts.device_code
         found = (
             [

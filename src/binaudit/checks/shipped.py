@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome
+from binaudit.checks.framework.check import BundleCheck, BundleView
+from binaudit.checks.framework.legacy import Outcome
 from binaudit.checks.framework.operators import ABSENCE_OPERATORS, SetCheck
 from binaudit.checks.framework.options import OneOrMore
 from binaudit.checks.subjects import Wording
@@ -14,6 +15,7 @@ from binaudit.model.items import Item, Listing
 from binaudit.model.summary import Kind
 from binaudit.names.libraries import named_like_library
 from binaudit.names.paths import parents
+from binaudit.names.stable import stable_path
 from binaudit.patterns.language import Domain
 
 _FIX = "Change what the install step copies."
@@ -37,7 +39,7 @@ class _BundleList(SetCheck, BundleCheck):
             or (self.count and self.count.max is not None)
         ):
             return None
-        found = self.judge(Listing(self.items(view)))
+        found = self.judge(Listing(certain=self.items(view)))
         return [
             violation
             for violation in found
@@ -66,7 +68,11 @@ class Bundled(_BundleList):
                 detail = f"its SONAME is {own}" if own not in (None, entry.name) else ""
                 aliases = (own,) if own else ()
                 yield Item(
-                    entry.name, detail, aliases=aliases, path=entry.path, identity=entry.binary.path
+                    entry.name,
+                    (detail,) if detail else (),
+                    aliases=aliases,
+                    location=entry.location,
+                    identity=entry.binary.path,
                 )
             elif named_like_library(entry.name) and (entry.binary or entry.dangling):
                 if (
@@ -76,9 +82,9 @@ class Bundled(_BundleList):
                 detail = f"a link to {entry.link_target}" if entry.dangling else ""
                 yield Item(
                     entry.name,
-                    detail,
+                    (detail,) if detail else (),
                     defined=not (entry.dangling or summary),
-                    path=entry.path,
+                    location=entry.location,
                     identity=entry.path,
                 )
 
@@ -91,6 +97,8 @@ class Contents(_BundleList):
     fix = _FIX
     example = '{require: LICENSE, deny: "*.a"}'
     wording = Wording("ships", "path{s}", fix, example)
+
+    stable_subject = staticmethod(stable_path)  # type: ignore[assignment]
 
     kind: OneOrMore[Kind] | None = Field(
         None, min_length=1, description="See only ELF files of this kind."
@@ -115,10 +123,10 @@ class Contents(_BundleList):
             if entry.type == "directory":
                 continue
             yield view.bundle.item(entry)
-            for location in parents(entry.location):
+            for location in parents(entry.old_location):
                 if location in directories:
                     break
                 directories.add(location)
-                below = len(entry.inner) - len(location.replace("!/", "!"))
+                below = len(entry.old_inner) - len(location.replace("!/", "!"))
                 if not location.endswith("!"):  # a nested archive is listed as the file that it is
                     yield view.bundle.item(Entry(location, entry.path[:-below], "directory"))

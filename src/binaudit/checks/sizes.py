@@ -1,11 +1,13 @@
 """How large files and bundles are, and how they are stored."""
 
 import heapq
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
 from binaudit.model.summary import ALL_KINDS
 from binaudit.model.units import show_size
@@ -38,7 +40,7 @@ class FileSize(FileCheck):
 
     max: Size = Field(description="The largest size allowed.")
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         return _too_large(
             facts.size, self.max, [(s.size, s.name) for s in facts.headers.sections if s.in_file], 3
         )
@@ -59,12 +61,12 @@ class BundleSize(BundleCheck):
 
     def check_bundle(self, view: BundleView) -> Outcome:
         archives = {
-            f"{entry.location}!" for entry in view.entries
+            f"{entry.old_location}!" for entry in view.entries
         }  # whose size includes their members'
         members = [
-            (e.stored_size, e.inner)
+            (e.stored_size, e.old_inner)
             for e in view.entries
-            if e.stored_size and archives.isdisjoint(parents(e.location))
+            if e.stored_size and archives.isdisjoint(parents(e.old_location))
         ]
         whole = len(view.entries) == len(view.bundle.entries)
         size = view.bundle.stored_size if whole else sum(size for size, _ in members)
@@ -93,7 +95,7 @@ class ZipAlignment(BundleCheck):
                 "multiple_of",
                 "cannot be mapped from its archive",
                 f"it starts at byte {entry.zip_offset}, which is no multiple of {show_size(self.multiple_of)}",
-                path=entry.path,
+                path=entry.location,
             )
             for entry in members
             if not entry.zip_compressed and (entry.zip_offset or 0) % self.multiple_of

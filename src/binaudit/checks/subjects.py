@@ -46,7 +46,7 @@ class Subject:
 
 
 def _symbols(symbols: Iterable["Symbol"], gap: str) -> Listing:
-    return Listing((symbol.as_item() for symbol in symbols), gap=gap)
+    return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
 
 
 def _calls(facts: "Facts", wanted: PatternSet | None) -> Listing:
@@ -58,7 +58,10 @@ def _calls(facts: "Facts", wanted: PatternSet | None) -> Listing:
 
 def _entries(text: str | None, tag: str = "") -> Listing:
     return Listing(
-        [Item(tidy_search_entry(entry), tag) for entry in (text.split(":") if text else ())]
+        certain=[
+            Item(tidy_search_entry(entry), (tag,) if tag else ())
+            for entry in (text.split(":") if text else ())
+        ]
     )
 
 
@@ -73,7 +76,7 @@ def _search_path(facts: "Facts", _: object) -> Listing:
 def _segments(facts: "Facts", _: object) -> Listing:
     segments = enumerate(facts.headers.segments)
     return Listing(
-        [Item(f"{s.type}:{s.permissions}", identity=str(number)) for number, s in segments]
+        certain=[Item(f"{s.type}:{s.permissions}", identity=str(number)) for number, s in segments]
     )
 
 
@@ -102,7 +105,9 @@ def _gpu(facts: "Facts", _: object) -> Listing:
     code = facts.device_code
     total = plural(len(code.fat_binaries), "fat binary", "fat binaries")
     return Listing(
-        [Item(name, f"in {count} of {total}") for name, (count, _) in code.totals().items()],
+        certain=[
+            Item(name, (f"in {count} of {total}",)) for name, (count, _) in code.totals().items()
+        ],
         gap=code.gap,
     )
 

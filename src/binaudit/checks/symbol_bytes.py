@@ -1,10 +1,12 @@
 """The bytes that a function or variable starts with."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, parsed_by, patterns_in
 from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns.language import Domain, PatternSet
@@ -41,7 +43,7 @@ class SymbolBytes(FileCheck):
         description="The bytes, in hexadecimal."
     )
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         named = facts.named_symbols(self.symbol.fragments)
         symbols = [
             symbol for symbol in named if symbol.section and self.symbol.matches(symbol.as_item())

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, SymbolPatterns
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
@@ -77,13 +78,13 @@ class Unique(BundleCheck):
                     *(entry.name for entry in binary.names),
                 }
                 for stem in copy.stems:
-                    copies[stem].setdefault(copy.digest, binary.names[0].inner)
+                    copies[stem].setdefault(copy.digest, binary.names[0].old_inner)
         for binary in view.selected:
             for needed in view.summaries[binary].needed:
                 name = needed.rpartition("/")[2]
                 if name not in shipped_names and self.libraries.matches(Item(name)):
                     copies[library_stem(name)].setdefault(
-                        name, f"{name}, needed by {binary.names[0].inner}"
+                        name, f"{name}, needed by {binary.names[0].old_inner}"
                     )
         for stem, found in copies.items():
             if len(found) > 1:
@@ -96,7 +97,7 @@ class Unique(BundleCheck):
         for binary in view.selected:
             copy = view.collected[binary]
             for name in copy.exports if copy else ():
-                owners[name].setdefault(copy.digest, binary.names[0].inner)
+                owners[name].setdefault(copy.digest, binary.names[0].old_inner)
         for name, files in owners.items():
             if len(files) > 1:
                 problem = "exports {n} symbol{s} from more than one file"

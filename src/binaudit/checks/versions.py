@@ -1,11 +1,13 @@
 """Ceilings on the symbol versions that a file needs."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
-from binaudit.checks.framework.check import FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck
+from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, NamePatterns, parsed_by
 from binaudit.model.units import some
 from binaudit.names.mangling import demangle
@@ -77,7 +79,7 @@ class Versions(FileCheck):
             )
         return self
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         faults = {
             name: fault
             for name, _ in facts.version_needs

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import typer
 
 from binaudit.errors import InputError, PolicyError, cause
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import Diagnostic
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
 
@@ -56,7 +56,7 @@ def complain(problem: object) -> None:
     _to_stderr("".join(f"{printable(line)}\n" for line in lines))
 
 
-def stop_on(errors: Iterable[Remark]) -> None:
+def stop_on(errors: Iterable[Diagnostic]) -> None:
     """For the commands that judge nothing: an unreadable input is exit 3."""
     if errors := list(errors):
         for error in errors:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from binaudit.cli.console import complain, show, write_file
 from binaudit.errors import InputError, UsageError, cause
-from binaudit.model.results import Remark, Report
+from binaudit.model.diagnostics import remark
+from binaudit.model.results import Report
 from binaudit.report.formats import renderer
 from binaudit.report.terminal import Style
 
@@ -58,7 +59,7 @@ def protect_inputs(destinations: Sequence[str], inputs: Iterable[str]) -> None:
 
 def with_error(report: Report, path: str, message: str) -> Report:
     complain(f"{path}: {message}")
-    return replace(report, errors=(*report.errors, Remark(path, message)))
+    return replace(report, errors=(*report.errors, remark(path, message)))
 
 
 def deliver(report: Report, outputs: Sequence[Output], style: Style) -> Report:

@@ -106,7 +106,7 @@ def _compare_bundles(before: Bundle, after: Bundle, old: Survey, new: Survey) ->
 
     def place(entry: Entry) -> str:
         """Two files that were named, static libraries too, are compared whatever their names."""
-        return entry.inner.partition("!")[2] if two_files else entry.inner
+        return entry.old_inner.partition("!")[2] if two_files else entry.old_inner
 
     keys: list[Callable[[Entry], Hashable]] = [
         lambda entry: (is_main(entry), place(entry)),
@@ -122,11 +122,15 @@ def _compare_bundles(before: Bundle, after: Bundle, old: Survey, new: Survey) ->
                 yield from _compare_files(_facts(one.binary, old), _facts(other.binary, new))
         elif one:
             yield Change(
-                one.path, "contents", "removed", one.inner, "high" if one.binary else "low"
+                one.path, "contents", "removed", one.old_inner, "high" if one.binary else "low"
             )
         elif other:
             yield Change(
-                other.path, "contents", "added", other.inner, "medium" if other.binary else "low"
+                other.path,
+                "contents",
+                "added",
+                other.old_inner,
+                "medium" if other.binary else "low",
             )
     if not two_files:
         yield from _size(after.name, before.stored_size, after.stored_size)

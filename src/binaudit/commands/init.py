@@ -72,7 +72,7 @@ def _rule(id: str, description: str, *lines: str) -> str:
 class _Learner:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        self._files = [(binary.names[0].inner, facts) for binary, facts in survey.facts.items()]
+        self._files = [(binary.names[0].old_inner, facts) for binary, facts in survey.facts.items()]
         self._inner = {facts.path: inner for inner, facts in self._files}
 
     def _all(self, subject: str) -> list[str]:

@@ -11,13 +11,15 @@ from binaudit.engine.graph import Tree, trees
 from binaudit.engine.judge import device_targets
 from binaudit.engine.session import Session, Settings, open_session
 from binaudit.inputs.model import Binary, Bundle
-from binaudit.model.results import DeviceTarget, Remark
+from binaudit.model.diagnostics import Diagnostic, remark
+from binaudit.model.graph import DeviceTarget
+from binaudit.model.location import Location
 from binaudit.model.summary import Summary
 
 
 @dataclass(frozen=True)
 class FileFacts:
-    path: str
+    location: Location
     kind: str
     machine: str
     size: int
@@ -30,13 +32,17 @@ class FileFacts:
     hardening: Mapping[str, str]  # `pass`, `fail`, `n/a` or `unknown` for each feature
     device_targets: tuple[DeviceTarget, ...]
 
+    @property
+    def path(self) -> str:
+        return str(self.location)
+
 
 @dataclass(frozen=True)
 class Survey:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
-    errors: tuple[Remark, ...]
-    notices: tuple[Remark, ...]
+    errors: tuple[Diagnostic, ...]
+    notices: tuple[Diagnostic, ...]
 
     @property
     def files(self) -> list[FileFacts]:
@@ -53,7 +59,7 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
             if listing and listing.gap:
                 gaps[name] = listing.gap
     return FileFacts(
-        binary.path,
+        binary.location,
         facts.kind,
         facts.machine,
         facts.size,
@@ -70,16 +76,17 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
 
 def _errors(
     session: Session, bundles: Sequence[Bundle], paths: Sequence[str]
-) -> tuple[Remark, ...]:
+) -> tuple[Diagnostic, ...]:
     if not bundles and not session.errors:
-        return (Remark(paths[0], "there is no ELF file among the inputs"),)
+        return (remark(paths[0], "there is no ELF file among the inputs"),)
     # Only `check` has that flag.
     return tuple(
         sorted(
             {
-                Remark(e.file, e.message.partition("; if these inputs are only")[0])
+                remark(e.file, e.message.partition("; if these inputs are only")[0])
                 for e in session.errors
-            }
+            },
+            key=lambda e: (e.file, e.message),
         )
     )
 
@@ -90,14 +97,12 @@ def survey(paths: Sequence[str], settings: Settings) -> Survey:
         facts = session.read(
             [binary for bundle in bundles for binary in bundle.binaries], _describe
         )
-    return Survey(
-        bundles, facts, _errors(session, bundles, paths), tuple(sorted(set(session.notices)))
-    )
+    return Survey(bundles, facts, _errors(session, bundles, paths), tuple(session.notices))
 
 
 def survey_trees(
     paths: Sequence[str], companion_paths: Sequence[str], options: Resolves, settings: Settings
-) -> tuple[list[Tree], tuple[Remark, ...]]:
+) -> tuple[list[Tree], tuple[Diagnostic, ...]]:
     with open_session(settings) as session:
         bundles = session.take(paths, neighbours=True).bundles
         companions = session.take_companions(companion_paths)

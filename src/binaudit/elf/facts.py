@@ -180,10 +180,12 @@ class Facts:
         fragments = wanted.fragments if wanted else None
         needles = [encode(fragment) for fragment in fragments or [""]]
         return Listing(
-            Item(text.decode("ascii"))
-            for _, chunk in self.headers.window.records(_UNPRINTABLE)
-            if any(needle in chunk for needle in needles)
-            for text in _PRINTABLE.findall(chunk)
+            certain=(
+                Item(text.decode("ascii"))
+                for _, chunk in self.headers.window.records(_UNPRINTABLE)
+                if any(needle in chunk for needle in needles)
+                for text in _PRINTABLE.findall(chunk)
+            )
         )
 
     def bytes_at(self, symbol: Symbol, size: int) -> bytes:

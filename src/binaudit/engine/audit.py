@@ -19,7 +19,10 @@ from binaudit.engine.waivers import STALE_DESCRIPTION, STALE_HELP, apply_waivers
 from binaudit.errors import UsageError
 from binaudit.inputs.inventory import PARTIAL_HINT
 from binaudit.inputs.model import Binary, Bundle
-from binaudit.model.results import Finding, JudgedFile, Remark, Report, RuleResult, Severity
+from binaudit.model.diagnostics import Diagnostic, remark
+from binaudit.model.findings import Finding, Severity
+from binaudit.model.graph import Graph, GraphFile
+from binaudit.model.results import JudgedFile, Report, RuleResult
 from binaudit.names.paths import parents
 from binaudit.policy.loaded import Policy
 from binaudit.policy.models import STALE_WAIVER
@@ -72,21 +75,27 @@ def run_audit(policy: Policy, request: Request) -> Report:
     findings = _settle(ledger.drafts, policy, running if judge_staleness else None, request)
     if stale := next((finding for finding in findings if finding.rule == STALE_WAIVER), None):
         rules.append(
-            RuleResult(STALE_WAIVER, STALE_DESCRIPTION, STALE_HELP, stale.severity, (stale.file,))
-        )
-    return Report(
-        policy.names,
-        request.fail_on,
-        tuple(
-            sorted(
-                _judged_files(plans, companions, results, request.illustrated),
-                key=lambda file: file.path,
+            RuleResult(
+                id=STALE_WAIVER,
+                description=STALE_DESCRIPTION,
+                help=STALE_HELP,
+                severity=stale.severity,
+                file_locations=(stale.location,),
             )
-        ),
-        tuple(rules),
-        tuple(findings),
-        tuple(sorted(set(errors))),
-        tuple(sorted(set(notices))),
+        )
+    judged = sorted(
+        _judged_files(plans, companions, results, request.illustrated),
+        key=lambda pair: pair[0].path,
+    )
+    return Report(
+        policies=policy.names,
+        fail_on=request.fail_on,
+        files=tuple(f for f, _ in judged),
+        rules=tuple(rules),
+        findings=tuple(findings),
+        errors=tuple(sorted(set(errors), key=lambda r: (r.file, r.message))),
+        notices=tuple(sorted(set(notices), key=lambda r: (r.file, r.message))),
+        read_graph=lambda: Graph(files=tuple(g for _, g in judged)),
     )
 
 
@@ -136,12 +145,14 @@ def _judge_files(
     return session.read([*plan_of, *lent], work)
 
 
-def _nothing_checked(plans: list[Plan], rules: list[RuleResult], first_path: str) -> list[Remark]:
+def _nothing_checked(
+    plans: list[Plan], rules: list[RuleResult], first_path: str
+) -> list[Diagnostic]:
     if not plans:
-        return [Remark(first_path, f"there is no ELF file among the inputs; {PARTIAL_HINT}")]
+        return [remark(first_path, f"there is no ELF file among the inputs; {PARTIAL_HINT}")]
     if all(rule.skipped for rule in rules):
         return [
-            Remark(
+            remark(
                 plans[0].bundle.name,
                 f"no rule applied: each was left out by its conditions or by the kinds of file; {PARTIAL_HINT}",
             )
@@ -170,7 +181,7 @@ def _settle(
     ):
         finding = draft.finding = replace(draft.finding, fingerprint=fingerprint)
         if (request.accept_all and finding.status == "fail") or (
-            request.baseline and request.baseline.accepts(finding)
+            request.baseline and request.baseline.accepts(finding, finding.operator == "min")
         ):
             draft.finding = replace(finding, status="baselined")
     failed = {_question(draft.finding) for draft in drafts if draft.finding.status == "fail"}
@@ -192,7 +203,7 @@ def _judged_files(
     companions: list[Bundle],
     results: dict[Binary, FileResult],
     illustrated: bool,
-) -> Iterator[JudgedFile]:
+) -> Iterator[tuple[JudgedFile, GraphFile]]:
     summaries = {binary: result.summary for binary, result in results.items()}
     for plan in plans:
         options = loader_options(plan.collecting) if illustrated else None
@@ -200,6 +211,11 @@ def _judged_files(
         for binary in plan.bundle.binaries:
             if binary.judged and (result := results.get(binary)):
                 kind, machine = result.summary.kind, result.summary.machine
-                yield JudgedFile(
-                    binary.path, kind, machine, needs.get(binary, ()), result.device_targets
+                yield (
+                    JudgedFile(location=binary.location, kind=kind, machine=machine),
+                    GraphFile(
+                        location=binary.location,
+                        dependencies=needs.get(binary, ()),
+                        device_targets=result.device_targets,
+                    ),
                 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from binaudit.errors import UsageError, cause
-from binaudit.model.results import Finding
+from binaudit.model.findings import Finding
 
 FORMAT = 1
 
@@ -16,13 +16,13 @@ FORMAT = 1
 class Baseline:
     values: dict[str, int | None]  # by fingerprint
 
-    def accepts(self, finding: Finding) -> bool:
+    def accepts(self, finding: Finding, lower_is_worse: bool) -> bool:
         if finding.status != "fail" or finding.fingerprint not in self.values:
             return False
         recorded = self.values[finding.fingerprint]
         if finding.value is None or recorded is None:
             return finding.value is None
-        return finding.value >= recorded if finding.operator == "min" else finding.value <= recorded
+        return finding.value >= recorded if lower_is_worse else finding.value <= recorded
 
 
 def read_baseline(path: str) -> Baseline:

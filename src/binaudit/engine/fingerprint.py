@@ -6,20 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from binaudit.model.results import Finding
+from binaudit.model.findings import Finding
 from binaudit.names.encoding import encode
-from binaudit.names.stable import stable_library, stable_path, stable_release
+from binaudit.names.stable import stable_path, stable_release
 
 _stable_path = lru_cache(maxsize=64)(stable_path)
 _stable_release = lru_cache(maxsize=64)(stable_release)
 
 
-def identity_of(finding: Finding, machine: str, archive: str, inner: str) -> str:
-    subject = (
-        stable_path(finding.subject)
-        if finding.check == "contents"
-        else stable_library(finding.subject)
-    )
+def identity_of(finding: Finding, machine: str, archive: str, inner: str, subject: str) -> str:
     if (
         subject.startswith("/")
         and (checkout := os.getcwd()) != "/"

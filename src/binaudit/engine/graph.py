@@ -7,7 +7,8 @@ from binaudit.checks.resolves import Resolves, explain_miss
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.loader.layout import Layout
 from binaudit.loader.process import Loaded, Process
-from binaudit.model.results import Dependency
+from binaudit.model.graph import Dependency
+from binaudit.model.location import Location
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 
@@ -16,12 +17,12 @@ from binaudit.policy.loaded import Rule
 class Branch:
     depth: int
     dependency: Dependency
-    reason: str
+    reason: tuple[str, ...]  # how it was found, or what was tried
 
 
 @dataclass(frozen=True)
 class Tree:
-    path: str
+    location: Location
     kind: str
     branches: tuple[Branch, ...]
 
@@ -51,10 +52,10 @@ def trees(
     for process in processes:
         root = process.loaded[0].binary
         shown.update(loaded.binary for loaded in process.loaded)
-        yield Tree(root.path, summaries[root].kind, tuple(_branches(process, layout)))
+        yield Tree(root.location, summaries[root].kind, tuple(_branches(process, layout)))
     for binary in bundle.binaries:
         if binary.judged and binary not in shown and binary in summaries:
-            yield Tree(binary.path, summaries[binary].kind, ())
+            yield Tree(binary.location, summaries[binary].kind, ())
 
 
 def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
@@ -67,7 +68,13 @@ def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
         target: Loaded | None = edge.target
         reason = explain_miss(edge, layout) if edge.state in ("missing", "unknown") else edge.reason
         yield Branch(
-            depth, Dependency(edge.name, edge.state, target.binary.path if target else ""), reason
+            depth,
+            Dependency(
+                name=edge.name,
+                state=edge.state,
+                location=target.binary.location if target else None,
+            ),
+            tuple(reason.split("; ")),
         )
         if target and target.parent is needer and target not in expanded:
             expanded.add(target)
@@ -88,6 +95,8 @@ def dependencies(
             for edge in loaded.edges:
                 if edge.name not in own or edge.state == "missing":
                     own[edge.name] = Dependency(
-                        edge.name, edge.state, edge.target.binary.path if edge.target else ""
+                        name=edge.name,
+                        state=edge.state,
+                        location=edge.target.binary.location if edge.target else None,
                     )
     return {binary: tuple(own.values()) for binary, own in found.items()}

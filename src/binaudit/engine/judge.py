@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
 from binaudit.elf.facts import Facts
-from binaudit.model.results import DeviceTarget
+from binaudit.model.graph import DeviceTarget
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 from binaudit.policy.models import Condition
@@ -55,7 +55,8 @@ def _holds(condition: Condition, facts: Facts) -> Truth:
         listing = subject.items(facts, patterns)
         if not any(map(patterns.matches, listing.certain)):
             gap = next(
-                (item.detail for item in listing.possible if patterns.matches(item)), listing.gap
+                ("; ".join(item.evidence) for item in listing.possible if patterns.matches(item)),
+                listing.gap,
             )
             if not gap:
                 return FALSE
@@ -65,7 +66,10 @@ def _holds(condition: Condition, facts: Facts) -> Truth:
 
 def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
     totals = facts.device_code.totals() if facts.kind not in ("debug", "core") else {}
-    return tuple(DeviceTarget(name, count, size) for name, (count, size) in totals.items())
+    return tuple(
+        DeviceTarget(name=name, fat_binaries=count, size=size)
+        for name, (count, size) in totals.items()
+    )
 
 
 def judge(
@@ -84,7 +88,7 @@ def judge(
         unless = _holds(active.unless, facts) if active.unless else FALSE
         result.conditions[rule.id] = when, unless
         if named and applies(when, unless).value is not False:
-            siblings = frozenset(check.key for check, _ in rule.checks)
+            siblings = [check for check, _ in rule.checks]
             for check, _ in rule.checks:
                 if isinstance(check, FileCheck):
                     outcome = (

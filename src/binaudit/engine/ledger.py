@@ -2,17 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, Violation
+from binaudit.checks.framework.check import (
+    BundleCheck,
+    BundleView,
+    FileCheck,
+    Notice,
+    Outcome,
+    Violation,
+)
+from binaudit.checks.framework.legacy import upgrade
 from binaudit.engine.fingerprint import identity_of
 from binaudit.engine.judge import FALSE, TRUE, ActiveRule, FileResult, Truth, applies
 from binaudit.engine.plan import Plan
 from binaudit.errors import InputError
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.diagnostics import Diagnostic, remark
+from binaudit.model.findings import Finding
 from binaudit.model.items import Item
-from binaudit.model.results import Finding, Remark, RuleResult
+from binaudit.model.location import Location
+from binaudit.model.results import RuleResult
 from binaudit.policy.loaded import Rule, WrittenCheck
 
 
@@ -41,8 +52,8 @@ class Ledger:
     companions: Sequence[Bundle]
     partial: bool
     drafts: list[Draft] = field(default_factory=list)
-    errors: list[Remark] = field(default_factory=list)
-    notices: list[Remark] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    notices: list[Diagnostic] = field(default_factory=list)
     _files: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     _bundles: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     _reported: dict[tuple[str, str, str, str], Bundle] = field(default_factory=dict)
@@ -55,7 +66,13 @@ class Ledger:
         help = keys.help or " ".join(dict.fromkeys(check.fix for check, _ in rule.checks))
         files, bundles = tuple(self._files[rule.id]), tuple(self._bundles[rule.id])
         return RuleResult(
-            rule.id, description, help, keys.severity, files, bundles, self._not_applicable[rule.id]
+            id=rule.id,
+            description=description,
+            help=help,
+            severity=keys.severity,
+            file_locations=tuple(map(_at, files)),
+            bundle_locations=tuple(map(_at, bundles)),
+            not_applicable=self._not_applicable[rule.id],
         )
 
     def add_files(self, plan: Plan) -> None:
@@ -73,7 +90,9 @@ class Ledger:
                 elif judged:
                     self._not_applicable[rule.id] += 1
                 for written, outcome in judged:
-                    for violation in _in_doubt(outcome, applies(*result.conditions[rule.id])):
+                    for violation in _in_doubt(
+                        written.check.key, outcome, applies(*result.conditions[rule.id])
+                    ):
                         self._add(
                             rule,
                             written,
@@ -113,34 +132,42 @@ class Ledger:
                 }
                 partial = self.partial or not bundle.whole
                 view = BundleView(
-                    bundle, self.companions, summaries, collected, entries, selected, partial
+                    bundle=bundle,
+                    companions=self.companions,
+                    summaries=summaries,
+                    collected=collected,
+                    entries=entries,
+                    selected=selected,
+                    partial=partial,
                 )
                 try:
                     outcome = check.check_bundle(view)
                 except InputError as error:
-                    self.errors.append(Remark(bundle.name, f"rule '{rule.id}': {error}"))
+                    self.errors.append(remark(bundle.name, f"rule '{rule.id}': {error}"))
                     continue
                 if outcome is not None:
                     self._bundles[rule.id][bundle.name] = None
-                for violation in _in_doubt(outcome, truth):
+                for violation in _in_doubt(check.key, outcome, truth):
                     self._add(
                         rule,
                         written,
                         violation,
                         bundle,
-                        self._site_of(violation.path, bundle, by_path),
+                        self._site_of(
+                            str(getattr(violation, "location", None) or ""), bundle, by_path
+                        ),
                     )
 
     def _site(self, bundle: Bundle, entry: Entry) -> _Site:
         binary = entry.binary
         result = self.results.get(binary) if binary else None
         names = binary.names if binary and entry is binary.names[0] else [entry]
-        members = len(entry.location.partition("!/")[2].replace("!/", "!"))
+        members = len(entry.old_location.partition("!/")[2].replace("!/", "!"))
         on_disk = entry.path[: -members - 1] if members else entry.path
         artifact = bundle.name if bundle.form == "archive" else on_disk
         machine = result.summary.machine if result else ""
         return _Site(
-            entry.path, entry.inner, artifact, machine, [bundle.item(name) for name in names]
+            entry.path, entry.old_inner, artifact, machine, [bundle.item(name) for name in names]
         )
 
     def _site_of(self, path: str, bundle: Bundle, by_path: dict[str, Entry]) -> _Site:
@@ -148,7 +175,7 @@ class Ledger:
             return _Site(
                 bundle.name,
                 artifact=bundle.name,
-                paths=[Item(bundle.base_name, aliases=(bundle.name,))],
+                paths=[Item(bundle.base_name, location=bundle.location)],
             )
         # A zip archive need not list its directories.
         return self._site(
@@ -156,11 +183,16 @@ class Ledger:
         )
 
     def _add(
-        self, rule: Rule, written: WrittenCheck, violation: Violation, bundle: Bundle, site: _Site
+        self,
+        rule: Rule,
+        written: WrittenCheck,
+        violation: Violation | Notice,
+        bundle: Bundle,
+        site: _Site,
     ) -> None:
         keys, check = rule.keys, written.check
-        if violation.status == "notice":
-            self.notices.append(Remark(site.path, f"rule '{rule.id}': {violation.detail}"))
+        if isinstance(violation, Notice):
+            self.notices.append(remark(site.path, f"rule '{rule.id}': {violation.message}"))
             return
         # A file may lie in two of the directories that were named.
         if (
@@ -170,44 +202,49 @@ class Ledger:
             return
         assert keys.severity != "off"
         finding = Finding(
-            rule.id,
-            check.key,
-            violation.operator,
-            violation.status,
-            keys.severity,
-            site.path,
-            violation.subject,
-            violation.problem,
-            violation.detail,
-            keys.help
+            rule=rule.id,
+            check=check.key,
+            operator=violation.operator,
+            status=violation.status,
+            severity=keys.severity,
+            location=_at(site.path),
+            subject=violation.subject,
+            problem=violation.problem,
+            evidence=violation.evidence,
+            help=keys.help
             or violation.help
             or (check.fix if violation.status == "fail" else _ON_UNKNOWN),
-            written.origin,
-            site.artifact,
+            policy=written.origin,
+            fingerprint="",
+            subject_is_label=violation.subject_is_label,
             value=violation.value,
             tolerated=violation.status == "unknown" and keys.on_unknown == "warn",
         )
         identity = identity_of(
-            finding, site.machine, bundle.base_name if bundle.form == "archive" else "", site.inner
+            finding,
+            site.machine,
+            bundle.base_name if bundle.form == "archive" else "",
+            site.inner,
+            check.stable_subject(violation.subject),
         )
         self.drafts.append(
             Draft(finding, identity, site.paths, violation.version, violation.moot_if_failed)
         )
 
 
+def _at(path: str) -> Location:
+    artifact, *members = path.split("!")
+    return Location(artifact, tuple(members))
+
+
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
 
 
-def _in_doubt(outcome: Outcome, truth: Truth) -> Iterable[Violation]:
-    """Where a rule may not apply, what would fail it is unknown. What passes it passes either way."""
-    if truth.value:
-        return outcome or ()
-    return [
-        v._replace(status="unknown", detail=f"{v.detail}; {truth.doubt}".lstrip("; "))
-        if v.status == "fail"
-        else v
-        for v in outcome or ()
-    ]
+def _in_doubt(key: str, outcome: Outcome, truth: Truth) -> Iterable[Violation | Notice]:
+    for v in (upgrade(v, key) for v in outcome or ()):
+        if not truth.value and isinstance(v, Violation) and v.status == "fail":
+            v = replace(v, status="unknown", evidence=(*v.evidence, truth.doubt))
+        yield v
 
 
 def _any(truths: Iterable[Truth]) -> Truth:

@@ -7,8 +7,8 @@ from binaudit.checks.framework.check import BundleCheck, FileCheck
 from binaudit.engine.judge import ActiveRule
 from binaudit.inputs.inventory import PARTIAL_HINT
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.model.items import Item
-from binaudit.model.results import Remark
 from binaudit.model.units import some
 from binaudit.patterns.language import PatternSet
 from binaudit.policy.loaded import Policy, Rule
@@ -57,7 +57,7 @@ class Plan:
                 )
             yield rule, files, what, [bundle.item(entry) for entry in entries]
 
-    def unmatched_selectors(self) -> tuple[list[Remark], list[Remark]]:
+    def unmatched_selectors(self) -> tuple[list[Diagnostic], list[Diagnostic]]:
         """An error for a rule that selects nothing; a notice for one pattern of several, which may be a typo."""
         errors, notices = [], []
         for rule, files, what, paths in self._candidates() if self.bundle.whole else ():
@@ -66,14 +66,14 @@ class Plan:
                 beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
                 cure = f"correct the pattern, or set 'optional: true', or {PARTIAL_HINT}"
                 errors.append(
-                    Remark(
+                    remark(
                         self.bundle.name,
                         f"{start} {some(files.texts)} matches no {what} here{beyond}; {cure}",
                     )
                 )
             elif unused := [pattern.text for pattern in files.unmatched(paths)]:
                 notices.append(
-                    Remark(self.bundle.name, f"{start} {some(unused)} matches no {what} here")
+                    remark(self.bundle.name, f"{start} {some(unused)} matches no {what} here")
                 )
         return errors, notices
 

@@ -10,7 +10,7 @@ from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Limits
 from binaudit.inputs.sources import Spool
 from binaudit.io.workers import Failure, Pool, usable_processors
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
 R = TypeVar("R")
@@ -33,8 +33,8 @@ class Session:
         self._settings = settings
         self._spool = spool
         self._inventories: list[Inventory] = []
-        self.errors: list[Remark] = []
-        self.notices: list[Remark] = []
+        self.errors: list[Diagnostic] = []
+        self.notices: list[Diagnostic] = []
 
     def take(
         self,
@@ -86,11 +86,11 @@ class Session:
             if settings.progress:
                 settings.progress(len(answers), len(binaries))
         changed = {path for inventory in self._inventories for path in inventory.changed_files()}
-        self.errors += [Remark(path, _CHANGED) for path in changed]
+        self.errors += [remark(path, _CHANGED) for path in changed]
         results = {}
         for binary in (binary for binary in binaries if binary.artifact not in changed):
             if isinstance(answer := answers[binary], Failure):
-                self.errors.append(Remark(binary.path, answer.cause, binary.artifact))
+                self.errors.append(remark(binary.path, answer.cause, binary.artifact))
             else:
                 results[binary] = answer
         return results

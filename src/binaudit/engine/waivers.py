@@ -9,8 +9,9 @@ from datetime import date
 from binaudit.engine.fingerprint import identity_of
 from binaudit.engine.ledger import Draft
 from binaudit.errors import suggest
+from binaudit.model.findings import Finding
 from binaudit.model.items import Item
-from binaudit.model.results import Finding
+from binaudit.model.location import Location
 from binaudit.names.libraries import base_name, library_forms
 from binaudit.policy.loaded import Policy, Waiver
 from binaudit.policy.models import STALE_WAIVER
@@ -46,7 +47,7 @@ def _draft_keys(draft: Draft) -> set[str]:
     return {
         "",
         *names,
-        *(_file_key(name) for path in draft.paths for name in (path.name, *path.aliases)),
+        *(_file_key(name) for path in draft.paths for name in (path.name, str(path.location))),
     }
 
 
@@ -71,7 +72,7 @@ def apply_waivers(drafts: Sequence[Draft], waivers: Sequence[Waiver], today: dat
             note = (
                 f"its waiver at {origin.file}:{origin.line} expired on {matching[0].keys.expires}"
             )
-            draft.finding = replace(finding, detail=f"{finding.detail}; {note}".lstrip("; "))
+            draft.finding = replace(finding, evidence=(*finding.evidence, note))
     return used
 
 
@@ -92,17 +93,17 @@ def stale_waivers(policy: Policy, used: set[Waiver], running: set[str]) -> Itera
         if rule not in severities:
             detail += f"; there is no such rule; {suggest(rule, severities)}"
         finding = Finding(
-            STALE_WAIVER,
-            "waivers",
-            "stale",
-            "fail",
-            policy.stale_waivers,
-            origin.file,
-            rule,
-            "has {n} waiver{s} that matched nothing",
-            detail,
-            STALE_HELP,
-            origin,
-            origin.file,
+            rule=STALE_WAIVER,
+            check="waivers",
+            operator="stale",
+            status="fail",
+            severity=policy.stale_waivers,
+            location=Location(origin.file),
+            subject=rule,
+            problem="has {n} waiver{s} that matched nothing",
+            evidence=tuple(detail.split("; ")),
+            help=STALE_HELP,
+            policy=origin,
+            fingerprint="",
         )
-        yield Draft(finding, identity_of(finding, "", "", ""))
+        yield Draft(finding, identity_of(finding, "", "", "", rule))

@@ -25,7 +25,7 @@ from binaudit.inputs.sources import Source, Spool, unzip
 from binaudit.io import magic
 from binaudit.io.compression import first_bytes, inflate
 from binaudit.io.file_slice import CHUNK, FileSlice
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import remark
 from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns.language import PatternSet
@@ -79,7 +79,7 @@ class ArchiveReader:
         try:
             self._read_stored(source, format, _Place(self._artifact, root, 1))
         except Exception as error:  # even a fault of ours costs one archive, not the run
-            self._bundle.errors.append(Remark(self._artifact, cause(error), self._artifact))
+            self._bundle.errors.append(remark(self._artifact, cause(error), self._artifact))
             self._bundle.whole = False
 
     def _read_stored(self, source: Source, format: Format, place: _Place) -> None:
@@ -192,13 +192,13 @@ class ArchiveReader:
                 pieces,
                 head,
                 format,
-                _Place(entry.path, entry.location + "!/", place.depth + 1),
+                _Place(entry.path, entry.old_location + "!/", place.depth + 1),
             )
         elif objects and is_llvm_bitcode(head):
             raise InputError(
                 "LLVM bitcode, which binaudit does not read; build it with -ffat-lto-objects"
             )
-        elif WHEEL_FILE.fullmatch(entry.location.removeprefix(place.root)):
+        elif WHEEL_FILE.fullmatch(entry.old_location.removeprefix(place.root)):
             self._bundle.wheel_tags.setdefault(place.root, set()).update(
                 wheel_file_tags(first_bytes(pieces, CHUNK))
             )
@@ -239,10 +239,10 @@ class ArchiveReader:
             self._read_stored(self._spool.keep(pieces), format, place)
 
     def _fault(self, path: str, message: str) -> None:
-        self._bundle.errors.append(Remark(path, message, self._artifact))
+        self._bundle.errors.append(remark(path, message, self._artifact))
 
     def _note(self, path: str, message: str) -> None:
-        self._bundle.notices.append(Remark(path, message))
+        self._bundle.notices.append(remark(path, message))
 
 
 def _tidy(name: str) -> str:

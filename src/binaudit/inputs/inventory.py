@@ -19,8 +19,9 @@ from binaudit.inputs.sniff import ARCHIVES, HEAD, Format, is_tar, misnamed, snif
 from binaudit.inputs.sources import Source, Spool, Stamp, stamp_of
 from binaudit.io import magic
 from binaudit.io.file_slice import CHUNK
-from binaudit.model.items import path_item
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import Diagnostic, remark
+from binaudit.model.items import Item
+from binaudit.model.location import Location
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns.language import NO_PATTERNS, PatternSet
 
@@ -48,8 +49,8 @@ class Inventory:
     neighbours: bool = True
     ignore: PatternSet = NO_PATTERNS
     bundles: list[Bundle] = field(default_factory=list)
-    errors: list[Remark] = field(default_factory=list)
-    notices: list[Remark] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    notices: list[Diagnostic] = field(default_factory=list)
     found_any: bool = False
     _stamps: dict[str, Stamp] = field(default_factory=dict)
 
@@ -92,13 +93,17 @@ class Inventory:
 
     def _named_file(self, path: str) -> _File | None:
         if self.allow_missing and _is_absent(path):
-            self.notices.append(Remark(path, "does not exist; nothing to check there"))
+            self.notices.append(remark(path, "does not exist; nothing to check there"))
             return None
         self.found_any = True
         if self.ignore.matches(
-            path_item(os.path.basename(path), path, os.path.relpath(path or "."))
+            Item(
+                os.path.basename(path),
+                location=Location(path),
+                near_path=os.path.relpath(path or "."),
+            )
         ) and os.path.exists(path):
-            self.notices.append(Remark(path, IGNORED))
+            self.notices.append(remark(path, IGNORED))
             return None
         try:
             file = self._examine(
@@ -113,21 +118,21 @@ class Inventory:
             unmatched = (
                 "; the pattern matched nothing" if any(mark in path for mark in "*?[") else ""
             )
-            self.errors.append(Remark(path, what + unmatched))
+            self.errors.append(remark(path, what + unmatched))
             return None
         except (InputError, OSError) as error:
-            self.errors.append(Remark(path, cause(error)))
+            self.errors.append(remark(path, cause(error)))
             return None
         if file and file.format is Format.LINKER_SCRIPT:
-            self.notices.append(Remark(path, "a GNU ld script, not a library; skipped"))
+            self.notices.append(remark(path, "a GNU ld script, not a library; skipped"))
         elif file and file.format is not Format.OTHER:
             return file
         elif not self.partial:
-            self.errors.append(Remark(path, f"neither an ELF file nor an archive; {PARTIAL_HINT}"))
+            self.errors.append(remark(path, f"neither an ELF file nor an archive; {PARTIAL_HINT}"))
         return None
 
     def _examine(
-        self, entry: Entry, notices: list[Remark], *, must_exist: bool = False
+        self, entry: Entry, notices: list[Diagnostic], *, must_exist: bool = False
     ) -> _File | None:
         """None unless the entry is, or leads to, a regular file."""
         try:
@@ -147,7 +152,7 @@ class Inventory:
                 start = open_compressed(window.pieces(HEAD * 16), head, entry.name)[0]
                 format = format if is_tar(start) else Format.OTHER
                 if start.startswith(magic.ELF):
-                    notices.append(Remark(entry.path, COMPRESSED_ELF))
+                    notices.append(remark(entry.path, COMPRESSED_ELF))
         if format is Format.BINARY or format in ARCHIVES:
             self._stamps[entry.path] = stamp_of(status)
         return _File(entry, format, source, (status.st_dev, status.st_ino))
@@ -157,23 +162,23 @@ class Inventory:
             return None
         try:
             file = self._examine(entry, bundle.notices)
-            if file and WHEEL_FILE.fullmatch(entry.location):
+            if file and WHEEL_FILE.fullmatch(entry.old_location):
                 with file.source.open() as window:
                     bundle.wheel_tags.setdefault("", set()).update(
                         wheel_file_tags(window.peek(0, CHUNK))
                     )
                 bundle.package = "wheel"
         except (InputError, OSError) as error:
-            bundle.errors.append(Remark(entry.path, cause(error)))
+            bundle.errors.append(remark(entry.path, cause(error)))
             return None
         if file and file.format is Format.OTHER and (notice := misnamed(entry.name)):
-            bundle.notices.append(Remark(entry.path, notice))
+            bundle.notices.append(remark(entry.path, notice))
         return file
 
     def _take_directory(self, path: str) -> None:
         bundle = _bundle(path, "directory")
         files = [file for entry in _walk(path, bundle) if (file := self._examine_in(bundle, entry))]
-        if sum(bool(WHEEL_FILE.fullmatch(entry.location)) for entry in bundle.entries) > 1:
+        if sum(bool(WHEEL_FILE.fullmatch(entry.old_location)) for entry in bundle.entries) > 1:
             bundle.wheel_tags.clear()  # site-packages: no tag is that of all the files
         inside = os.path.realpath(path).rstrip("/") + "/"
         for link in (
@@ -183,7 +188,7 @@ class Inventory:
         ):
             if not f"{os.path.realpath(link)}/".startswith(inside):
                 bundle.notices.append(
-                    Remark(link, "a link to a directory elsewhere; name it to have it checked")
+                    remark(link, "a link to a directory elsewhere; name it to have it checked")
                 )
         before = len(self.bundles)
         if any(file.format in (Format.BINARY, Format.AR) for file in files):
@@ -196,7 +201,7 @@ class Inventory:
             self._take_archives([file for file in files if file.format in ARCHIVES])
             if len(self.bundles) == before and len(self.errors) == errors and not self.partial:
                 self.errors.append(
-                    Remark(path, f"there is no ELF file in this directory; {PARTIAL_HINT}")
+                    remark(path, f"there is no ELF file in this directory; {PARTIAL_HINT}")
                 )
 
     def _take_loose(self, files: list[_File]) -> None:
@@ -211,7 +216,7 @@ class Inventory:
         bundle = _bundle(root if all_absolute else os.path.relpath(root), "files")
         named = {os.path.abspath(file.entry.path): file for file in files}
         for path, file in named.items():
-            file.entry.location = os.path.relpath(path, root)
+            file.entry.old_location = os.path.relpath(path, root)
             bundle.entries.append(file.entry)
         files = list(named.values())
         for directory, shown in directories.items() if self.neighbours else ():
@@ -250,7 +255,7 @@ class Inventory:
                 bundle.add_wheel_name("", other.entry.path)
             self._keep(bundle)
             if not bundle.binaries and not bundle.errors:
-                self.notices.append(Remark(path, _NO_ELF_IN_ARCHIVE))
+                self.notices.append(remark(path, _NO_ELF_IN_ARCHIVE))
 
     def _fill(self, bundle: Bundle, files: list[_File]) -> None:
         groups = _by_identity(files)
@@ -275,24 +280,24 @@ class Inventory:
                     bundle, file.entry.path, self.spool, self.limits, self.ignore
                 )
                 known = len(bundle.binaries), len(bundle.errors)
-                reader.read(file.source, file.format, file.entry.location + "!/")
+                reader.read(file.source, file.format, file.entry.old_location + "!/")
                 if bundle.form == "files" and known == (len(bundle.binaries), len(bundle.errors)):
-                    self.notices.append(Remark(file.entry.path, _NO_ELF_IN_ARCHIVE))
+                    self.notices.append(remark(file.entry.path, _NO_ELF_IN_ARCHIVE))
 
     def _require_elf_in_linux_wheels(self, bundle: Bundle) -> None:
         for root, tags in (
             bundle.wheel_tags.items() if not self.partial and not bundle.errors else ()
         ):
             hollow = not any(
-                binary.names[0].location.startswith(root) for binary in bundle.binaries
+                binary.names[0].old_location.startswith(root) for binary in bundle.binaries
             )
             if hollow and any("linux" in tag for tag in tags):
                 path = next(
-                    (entry.path for entry in bundle.entries if f"{entry.location}!/" == root),
+                    (entry.path for entry in bundle.entries if f"{entry.old_location}!/" == root),
                     bundle.name,
                 )
                 self.errors.append(
-                    Remark(
+                    remark(
                         path, f"its tag says Linux, but there is no ELF file in it; {PARTIAL_HINT}"
                     )
                 )
@@ -304,7 +309,7 @@ class Inventory:
             self.bundles.append(bundle)
         elif bundle.form == "directory" and not self.partial:
             self.errors.append(
-                Remark(bundle.name, f"there is no ELF file in this directory; {PARTIAL_HINT}")
+                remark(bundle.name, f"there is no ELF file in this directory; {PARTIAL_HINT}")
             )
 
 
@@ -357,7 +362,7 @@ def _list(directory: str, prefix: str, bundle: Bundle) -> Iterator[Entry]:
         for name in sorted(os.listdir(directory or ".")):
             yield _entry(start + name, prefix + name)
     except OSError as error:
-        bundle.errors.append(Remark(directory or ".", f"cannot list the directory: {cause(error)}"))
+        bundle.errors.append(remark(directory or ".", f"cannot list the directory: {cause(error)}"))
         bundle.whole = False
 
 
@@ -367,4 +372,4 @@ def _walk(root: str, bundle: Bundle) -> Iterator[Entry]:
         for entry in _list(*pending.pop(), bundle):
             yield entry
             if entry.type == "directory":
-                pending.append((entry.path, entry.location + "/"))
+                pending.append((entry.path, entry.old_location + "/"))

@@ -2,20 +2,20 @@
 
 from binaudit.inputs.model import Entry
 from binaudit.inputs.sniff import misnamed
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.names.paths import resolve
 
 
-def dangling_notice(entry: Entry) -> list[Remark]:
+def dangling_notice(entry: Entry) -> list[Diagnostic]:
     entry.dangling = True
     if not misnamed(entry.name):
         return []
     return [
-        Remark(entry.path, f"a link to '{entry.link_target}', which leads to no file; passed over")
+        remark(entry.path, f"a link to '{entry.link_target}', which leads to no file; passed over")
     ]
 
 
-def resolve_member_links(entries: dict[str, Entry]) -> list[Remark]:
+def resolve_member_links(entries: dict[str, Entry]) -> list[Diagnostic]:
     """Makes each link a name of the binary that it leads to."""
     links = {f"/{name}": entry for name, entry in entries.items() if entry.type == "link"}
     notices = []

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from binaudit.inputs.sources import Source
-from binaudit.model.items import Item, path_item
-from binaudit.model.results import Remark
+from binaudit.model.diagnostics import Diagnostic, remark
+from binaudit.model.items import Item
+from binaudit.model.location import InnerPath, Location
 from binaudit.names.libraries import base_name
 from binaudit.patterns.language import PatternSet
 
@@ -25,7 +26,7 @@ class Limits:
 
 @dataclass(eq=False, slots=True)
 class Entry:
-    location: str  # inside the bundle; a nested archive's members lie under `NAME!/`
+    old_location: str  # inside the bundle; a nested archive's members lie under `NAME!/`
     path: str  # as reported
     type: Literal["file", "link", "directory", "special"] = "file"
     stored_size: int = 0
@@ -36,12 +37,21 @@ class Entry:
     dangling: bool = False
 
     @property
-    def inner(self) -> str:
-        return self.location.replace("!/", "!")
+    def old_inner(self) -> str:
+        return self.old_location.replace("!/", "!")
+
+    @property
+    def inner(self) -> InnerPath:
+        return InnerPath(tuple(self.old_location.split("!/")))
+
+    @property
+    def location(self) -> Location:
+        artifact, *members = self.path.split("!")
+        return Location(artifact, tuple(members))
 
     @property
     def name(self) -> str:
-        return self.location.rpartition("/")[2]
+        return self.old_location.rpartition("/")[2]
 
 
 @dataclass(eq=False)
@@ -54,6 +64,14 @@ class Binary:
     @property
     def path(self) -> str:
         return self.names[0].path
+
+    @property
+    def location(self) -> Location:
+        return self.names[0].location
+
+    @property
+    def inner(self) -> InnerPath:
+        return self.names[0].inner
 
 
 @dataclass(eq=False)
@@ -69,19 +87,33 @@ class Bundle:
     wheel_tags: dict[str, set[str]] = field(
         default_factory=dict
     )  # by the location of the wheel's root
-    errors: list[Remark] = field(default_factory=list)
-    notices: list[Remark] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    notices: list[Diagnostic] = field(default_factory=list)
     whole: bool = True  # false if part of it could not be listed
 
     def item(self, entry: Entry) -> Item:
-        return path_item(entry.inner, entry.path, f"{self.near}/{entry.inner}")
+        return self.item_at(entry.inner, entry.location)
+
+    def item_at(self, inner: InnerPath, location: Location) -> Item:
+        return Item(str(inner), location=location, near_path=f"{self.near}/{inner}")
+
+    @property
+    def location(self) -> Location:
+        return Location(self.name)
+
+    def package_root(self, inner: InnerPath) -> InnerPath:
+        root = self.wheel_root("!/".join(inner.layers))
+        return InnerPath(tuple(root.split("!/")[:-1]))
+
+    def platform_tags(self, inner: InnerPath) -> frozenset[str]:
+        return frozenset(self.wheel_tags.get(self.wheel_root("!/".join(inner.layers)), ()))
 
     def admit(self, entry: Entry, ignore: PatternSet) -> bool:
         """Lists an entry, and says whether it is to be read. `contents` sees an ignored one all the same."""
         self.entries.append(entry)
         if entry.type == "file" and ignore and ignore.matches(self.item(entry)):
             self.notices.append(
-                Remark(self.name, "some of its files are not read, as the policy's 'ignore' says")
+                remark(self.name, "some of its files are not read, as the policy's 'ignore' says")
             )
             return False
         return True

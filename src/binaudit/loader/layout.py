@@ -64,10 +64,10 @@ class Layout:
 
     def place(self, entry: Entry) -> str:
         """The absolute path of an entry once it is installed."""
-        if self._is_wheel and (data := _WHEEL_DATA.match(entry.location)):
+        if self._is_wheel and (data := _WHEEL_DATA.match(entry.old_location)):
             home = {"scripts": f"{_ANYWHERE}/bin", "data": _ANYWHERE}.get(data[1], self.root)
-            return self._one_python(f"{home}/{entry.location[data.end() :]}")
-        return f"{self.root}/{_NESTED_PLATLIB.sub('.whl!/', entry.location)}"
+            return self._one_python(f"{home}/{entry.old_location[data.end() :]}")
+        return f"{self.root}/{_NESTED_PLATLIB.sub('.whl!/', entry.old_location)}"
 
     def _one_python(self, path: str) -> str:
         return _PYTHON_DIRECTORY.sub("/lib/python3/", path) if self._is_wheel else path

@@ -49,7 +49,7 @@ class Process:
         self._machine = machine
         self._summary = summary = layout.summaries[binary]
         self._tags = parse_tags(
-            layout.bundle.wheel_tags.get(layout.bundle.wheel_root(root.location), ())
+            layout.bundle.wheel_tags.get(layout.bundle.wheel_root(root.old_location), ())
         )
         tagged_musl = (
             any(tag.family == "musllinux" for tag in self._tags) and summary.libc != "glibc"

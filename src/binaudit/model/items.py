@@ -4,22 +4,35 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from binaudit.model.location import Location
+
+Evidence = tuple[str, ...]  # short clauses, which a report joins or sets one a line
+
 
 class Item(NamedTuple):
+    """A tuple, since a symbol table makes millions. Give all but the name by keyword."""
+
     name: str
-    detail: str = ""  # evidence shown beside the name
-    version: str = ""  # symbols
-    binding: str = ""  # symbols
-    type: str = ""  # symbols
-    defined: bool = True  # false: an undefined symbol, or a library's link that leads nowhere
-    aliases: tuple[str, ...] = ()  # libraries: the SONAME; paths: see `path_item`
-    path: str = ""  # the file to report, for an item of a bundle
+    evidence: Evidence = ()
     identity: str = ""  # items that share one count once; by default, the name
+    defined: bool = True  # false for an undefined symbol, or a link that leads nowhere
+
+    # Symbols
+    version: str = ""
+    binding: str = ""
+    type: str = ""
+
+    # Libraries
+    aliases: tuple[str, ...] = ()  # other names, such as the SONAME
+
+    # Things in a bundle
+    location: Location | None = None  # the file to report
+    near_path: str = ""  # the path from as far up as `**` may look
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Listing:
-    """What a subject knows: the items that are there, those that may be, and why there may be more."""
+    """The items that are there, those that may be, and why there may be more."""
 
     certain: Iterable[Item] = ()
     possible: Iterable[Item] = ()
@@ -27,9 +40,4 @@ class Listing:
 
 
 def listing_of(names: Iterable[str | None], gap: str = "") -> Listing:
-    return Listing([Item(name) for name in names if name is not None], gap=gap)
-
-
-def path_item(inner: str, reached: str, near: str) -> Item:
-    """A path as patterns see it: inside its bundle, as the user reached it, and as far up as `**` looks."""
-    return Item(inner, aliases=(reached, near), path=reached)
+    return Listing(certain=[Item(name) for name in names if name is not None], gap=gap)

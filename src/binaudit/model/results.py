@@ -1,151 +1,81 @@
-"""What a run returns, as frozen plain data, and the one place that turns it into a verdict."""
+"""What a run returns, and the one place that turns it into a verdict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-from binaudit.names.mangling import demangle
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import SEVERITY_RANK, Finding, Severity
+from binaudit.model.graph import Graph
+from binaudit.model.location import Location
 
-Severity = Literal["error", "warning", "note"]
-Status = Literal["fail", "unknown", "waived", "baselined"]
 Verdict = Literal["pass", "fail", "incomplete"]
 
-SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
 
-@dataclass(frozen=True, order=True)
-class Remark:
-    """An error or a notice about a file."""
-
-    file: str
-    message: str
-    artifact: str = field(default="", compare=False)  # the archive on disk, if `file` is a member
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The line of a policy that asked for a check."""
-
-    file: str
-    line: int
-    text: str = field(default="", compare=False)
-    built_in: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    rule: str
-    check: str
-    operator: str
-    status: Status
-    severity: Severity
-    file: str
-    subject: str
-    problem: (
-        str  # what the file does wrong; `{n}`, `{s}` and `{y}` take a count and its plural endings
-    )
-    detail: str  # the evidence for this subject
-    help: str
-    policy: Origin
-    artifact: str  # the path on disk that is `file` or holds it
-    fingerprint: str = ""
-    value: int | None = None  # the size or count that was out of range
-    excuse: str = ""  # the reason of the waiver
-    tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
-
-    @property
-    def active(self) -> bool:
-        return self.status in ("fail", "unknown")
-
-    @property
-    def shown_subject(self) -> str:
-        return demangle(self.subject) or '""'
-
-    def headline(self, count: int = 1) -> str:
-        return self.problem.format(
-            n=count, s="" if count == 1 else "s", y="y" if count == 1 else "ies"
-        )
-
-    @property
-    def speaks_for_itself(self) -> bool:
-        """The subject only names the check or the operator, so the evidence says it all."""
-        counted = self.subject == "count" and self.value is not None
-        return bool(self.detail) and (
-            counted or (self.subject == self.check and "{n}" not in self.problem)
-        )
-
-    @property
-    def message(self) -> str:
-        if self.speaks_for_itself:
-            return f"{self.headline()}: {self.detail}"
-        return f"{self.headline()}: {self.shown_subject}" + (
-            f" ({self.detail})" if self.detail else ""
-        )
-
-
-@dataclass(frozen=True)
-class DeviceTarget:
-    name: str
-    fat_binaries: int
-    size: int
-
-
-@dataclass(frozen=True)
-class Dependency:
-    name: str
-    state: Literal["bundled", "system", "missing", "unknown"]
-    file: str = ""  # the one that is loaded, if it is bundled
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JudgedFile:
-    path: str
+    location: Location
     kind: str
     machine: str
-    # Filled only when a report that shows them was asked for.
-    dependencies: tuple[Dependency, ...] = ()
-    device_targets: tuple[DeviceTarget, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return str(self.location)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RuleResult:
     id: str
     description: str
     help: str
     severity: Severity
-    files: tuple[str, ...] = ()  # those that it was applied to
-    bundles: tuple[str, ...] = ()
+    file_locations: tuple[Location, ...] = ()  # the files that it was applied to
+    bundle_locations: tuple[Location, ...] = ()
     not_applicable: int = 0
     ran: bool = True  # false if `vars` or `bundle` conditions kept it from every bundle
 
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        return tuple(map(str, self.file_locations))
+
+    @cached_property
+    def bundles(self) -> tuple[str, ...]:
+        return tuple(map(str, self.bundle_locations))
+
     @property
     def skipped(self) -> bool:
-        return not self.files and not self.bundles
+        return not self.file_locations and not self.bundle_locations
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
     policies: tuple[str, ...]
     fail_on: Severity
     files: tuple[JudgedFile, ...]
     rules: tuple[RuleResult, ...]
     findings: tuple[Finding, ...]
-    errors: tuple[Remark, ...]
-    notices: tuple[Remark, ...]
+    errors: tuple[Diagnostic, ...]
+    notices: tuple[Diagnostic, ...]
+    # It reads the inputs again, so only a format that draws the graph pays for it.
+    read_graph: Callable[[], Graph] = field(default=Graph, compare=False, repr=False)
 
     def blocks(self, finding: Finding) -> bool:
         severe = SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[self.fail_on]
         return finding.active and severe and not finding.tolerated
 
+    def _is_blocked_by(self, status: str) -> bool:
+        return any(finding.status == status and self.blocks(finding) for finding in self.findings)
+
     @property
     def complete(self) -> bool:
-        return not self.errors and not any(
-            f.status == "unknown" and self.blocks(f) for f in self.findings
-        )
+        return not self.errors and not self._is_blocked_by("unknown")
 
     @property
     def verdict(self) -> Verdict:
-        if any(finding.status == "fail" and self.blocks(finding) for finding in self.findings):
+        if self._is_blocked_by("fail"):
             return "fail"
         return "pass" if self.complete else "incomplete"
 

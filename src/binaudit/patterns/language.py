@@ -99,12 +99,16 @@ def _inner_path(item: Item) -> Iterable[str]:
 
 
 def _reached_path(item: Item) -> Iterable[str]:
-    return [path.replace("!", "/") for path in (item.name, *item.aliases)]
+    return [
+        path.replace("!", "/")
+        for path in (item.name, str(item.location or ""), item.near_path)
+        if path
+    ]
 
 
 def _near_path(item: Item) -> Iterable[str]:
     # `tests/**` must not match everything because the checkout happens to lie under /tests.
-    return [path.replace("!", "/") for path in (item.name, *item.aliases[1:])]
+    return [path.replace("!", "/") for path in (item.name, item.near_path) if path]
 
 
 _VIEWS: dict[Domain, View] = {Domain.LIBRARY: _library, Domain.DEVICE: _device, Domain.ANY: _any}

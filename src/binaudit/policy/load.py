@@ -7,7 +7,7 @@ from pathlib import Path
 
 from binaudit.checks.registry import CHECKS
 from binaudit.errors import PolicyError, UsageError
-from binaudit.model.results import Origin
+from binaudit.model.findings import Origin
 from binaudit.patterns.language import NO_PATTERNS
 from binaudit.policy.expansion import Expander
 from binaudit.policy.inheritance import Merger
@@ -86,7 +86,7 @@ def _target(node: Node) -> str:
 
 def _origin(mark: Mark, text: str) -> Origin:
     short = text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
-    return Origin(mark.file.name, mark.line, short, mark.file.built_in)
+    return Origin(file=mark.file.name, line=mark.line, text=short, built_in=mark.file.built_in)
 
 
 def _rules(nodes: list[Mapping], expander: Expander, problems: Problems) -> list[Rule]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from binaudit.checks.framework.check import Check
+from binaudit.model.findings import Origin
 from binaudit.model.items import Item
-from binaudit.model.results import Origin
 from binaudit.patterns.language import PatternSet
 from binaudit.policy.models import Condition, RuleKeys, Variables, WaiverKeys
 

@@ -97,19 +97,19 @@ def trees_text(trees: Sequence[Tree], style: Style) -> str:
 
 
 def _tree(tree: Tree, style: Style) -> Iterator[str]:
-    yield style.paint(printable(tree.path), "bold") + (
+    yield style.paint(printable(str(tree.location)), "bold") + (
         "" if tree.branches else f" ({tree.kind}, loads nothing)"
     )
     for branch in tree.branches:
         need, indent = branch.dependency, "    " * branch.depth
         start = f"{indent}{printable(need.name)}"
         if need.state == "bundled":
-            file = need.file.removeprefix(
-                tree.path.rpartition("!")[0] + "!"
+            file = (
+                need.location.seen_from(tree.location.archive) if need.location else ""
             )  # the heading names the archive
-            yield f"{start} => {printable(file)}  {style.paint(f'[{printable(branch.reason)}]', 'dim')}"
+            yield f"{start} => {printable(file)}  {style.paint(f'[{printable(branch.reason[0])}]', 'dim')}"
         elif need.state == "system":
-            yield f"{start}  {style.paint(f'[from the machine: {branch.reason}]', 'dim')}"
+            yield f"{start}  {style.paint(f'[from the machine: {branch.reason[0]}]', 'dim')}"
         else:
             yield f"{start}  {style.paint('NOT FOUND' if need.state == 'missing' else 'UNKNOWN', need.state)}"
-            yield from (f"{indent}  {printable(part)}" for part in branch.reason.split("; "))
+            yield from (f"{indent}  {printable(part)}" for part in branch.reason)

@@ -11,7 +11,7 @@ _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 def render_github(report: Report) -> str:
     reasons = {rule.id: rule.description for rule in report.rules}
     lines = [
-        _command("error", e.artifact or e.file, INCOMPLETE, [printable(error_sentence(e))])
+        _command("error", e.location.artifact, INCOMPLETE, [printable(error_sentence(e))])
         for e in report.errors
     ]
     for finding in worst_first(report):
@@ -27,7 +27,7 @@ def render_github(report: Report) -> str:
             f"why: {prose(reasons[finding.rule])}",
             f"help: {prose(finding.help)}",
         ]
-        lines.append(_command(level, finding.artifact, finding.rule, message))
+        lines.append(_command(level, finding.location.artifact, finding.rule, message))
     return "\n".join([*lines, verdict_line(report)]) + "\n"
 
 

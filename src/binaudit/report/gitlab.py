@@ -18,7 +18,7 @@ def render_gitlab(report: Report) -> str:
             printable(error_sentence(error)),
             error_fingerprint(error),
             "critical",
-            error.artifact or error.file,
+            error.location.artifact,
         )
         for error in report.errors
     ]
@@ -30,7 +30,9 @@ def render_gitlab(report: Report) -> str:
             if finding.tolerated and finding.severity == "error"
             else _SEVERITIES[finding.severity]
         )
-        issues.append(_issue(finding.rule, text, finding.fingerprint, severity, finding.artifact))
+        issues.append(
+            _issue(finding.rule, text, finding.fingerprint, severity, finding.location.artifact)
+        )
     return json_text(issues)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from binaudit.model.results import Finding, Report
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report
 from binaudit.model.units import show_size
 from binaudit.report.escape import printable, prose
 from binaudit.report.html_graph import render_graph
@@ -167,16 +168,16 @@ def _is_inside(path: str, bundle: str) -> bool:
 
 def _dependencies(report: Report) -> Iterator[str]:
     yield "<h2>Dependencies</h2><p>Left needs right. Red is not found; grey is the target machine's to supply.</p>"
-    yield from render_graph(report.files)
+    yield from render_graph(report.read_graph().files)
     rows = (
         (
-            _code(file.path),
+            _code(str(file.location)),
             ", ".join(
                 f'<span class="{need.state}">{_code(need.name)}</span>'
                 for need in file.dependencies
             ),
         )
-        for file in report.files
+        for file in report.read_graph().files
         if file.dependencies
     )
     yield "<details><summary>What each file needs</summary>"
@@ -188,14 +189,25 @@ def _dependencies(report: Report) -> Iterator[str]:
 def _device_targets(report: Report) -> Iterator[str]:
     yield "<h2>Device targets</h2>"
     rows = [
-        (_code(file.path), _code(target.name), str(target.fat_binaries), show_size(target.size))
-        for file in report.files
+        (
+            _code(str(file.location)),
+            _code(target.name),
+            str(target.fat_binaries),
+            show_size(target.size),
+        )
+        for file in report.read_graph().files
         for target in file.device_targets
     ]
     if not rows:
         yield "<p>No device code was found.</p>"
         return
     yield _filter(
-        "targets", {1: ("target", (t.name for file in report.files for t in file.device_targets))}
+        "targets",
+        {
+            1: (
+                "target",
+                (t.name for file in report.read_graph().files for t in file.device_targets),
+            )
+        },
     )
     yield from _table("targets", ("File", "Target", "Fat binaries", "Size"), rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from html import escape
 
 from binaudit.loader.machine import is_runtime
-from binaudit.model.results import JudgedFile
+from binaudit.model.graph import GraphFile
 from binaudit.model.units import plural, some
 from binaudit.names.libraries import base_name
 from binaudit.report.escape import printable
@@ -23,18 +23,18 @@ class _Box:
     needs: list["_Box"] = field(default_factory=list)
 
 
-def _boxes(files: Sequence[JudgedFile]) -> list[_Box]:
+def _boxes(files: Sequence[GraphFile]) -> list[_Box]:
     """Those where loading starts; the others hang on them."""
     libraries: dict[tuple[str, str], _Box] = {}
     edges: dict[str, list[_Box]] = {}
     for file in files:
         for need in file.dependencies:
             if need.state != "system" or not is_runtime(need.name):
-                key = need.state, need.file or need.name
+                key = need.state, str(need.location or need.name)
                 box = libraries.setdefault(
                     key, _Box(base_name(key[1]), f"{key[1]} ({need.state})", need.state)
                 )
-                edges.setdefault(file.path, []).append(box)
+                edges.setdefault(str(file.location), []).append(box)
     groups: dict[frozenset[_Box], list[str]] = defaultdict(list)
     for path, needs in edges.items():
         if ("bundled", path) in libraries:
@@ -69,7 +69,7 @@ def _columns(boxes: list[_Box]) -> list[list[_Box]]:
     return [[box for box in drawn if drawn[box] == depth] for depth in sorted(set(drawn.values()))]
 
 
-def render_graph(files: Sequence[JudgedFile]) -> Iterator[str]:
+def render_graph(files: Sequence[GraphFile]) -> Iterator[str]:
     boxes = _boxes(files)
     if not boxes:
         yield "<p>No file needs more than the C and C++ runtime.</p>"

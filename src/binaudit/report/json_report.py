@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from binaudit.model.results import Finding, Report
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report
 from binaudit.report.escape import json_text
 from binaudit.report.wording import rule_lines
 

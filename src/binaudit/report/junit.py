@@ -2,7 +2,8 @@
 
 from xml.etree import ElementTree
 
-from binaudit.model.results import Finding, Report, RuleResult
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report, RuleResult
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import printable, prose
 from binaudit.report.wording import by_rule_and_file, error_sentence, sentence, state_of

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from binaudit.model.results import Finding, Report
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report
 from binaudit.report.escape import markdown_code, markdown_text, prose
 from binaudit.report.wording import rule_lines, verdict_line, worst_first
 
@@ -61,7 +62,7 @@ def _section(rule: str, why: str, findings: list[Finding]) -> Iterator[str]:
             f.severity if f.status == "fail" else f.status,
             code(f.file),
             markdown_text(f.headline()),
-            "" if f.speaks_for_itself else code(f.shown_subject),
+            "" if f.subject_is_label else code(f.shown_subject),
             code(f.detail),
         )
         for f in findings[:ROWS_SHOWN]

@@ -9,7 +9,9 @@ import zlib
 from typing import Any
 from urllib.parse import quote
 
-from binaudit.model.results import Finding, Remark, Report
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report
 from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import json_text, printable, prose, repository_path
@@ -119,19 +121,21 @@ def _common(rule: str, level: str, text: str, artifact: str, fingerprint: str) -
     }
 
 
-def _error_result(error: Remark) -> dict[str, Any]:
+def _error_result(error: Diagnostic) -> dict[str, Any]:
     return _common(
         INCOMPLETE,
         "error",
         error_sentence(error),
-        error.artifact or error.file,
+        error.location.artifact,
         error_fingerprint(error),
     )
 
 
 def _result(finding: Finding) -> dict[str, Any]:
     level = "warning" if finding.tolerated and finding.severity == "error" else finding.severity
-    result = _common(finding.rule, level, sentence(finding), finding.artifact, finding.fingerprint)
+    result = _common(
+        finding.rule, level, sentence(finding), finding.location.artifact, finding.fingerprint
+    )
     origin = finding.policy
     if not origin.built_in:  # GitHub shows a related location only if the message links to it
         place = _location(origin.file) | {"region": {"startLine": origin.line}}

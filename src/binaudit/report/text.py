@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from binaudit.model.results import Finding, Report
+from binaudit.model.findings import Finding
+from binaudit.model.results import Report
 from binaudit.model.units import plural
 from binaudit.report.escape import printable, prose
 from binaudit.report.terminal import PLAIN, Style
@@ -64,7 +65,7 @@ def _group(findings: list[Finding], style: Style) -> Iterator[str]:
     yield f"{label}[{printable(first.rule)}]: {file} {first.headline(len(findings))}"
     listed = findings[: style.limit(_SUBJECTS_SHOWN)]
     names = [
-        "" if finding.speaks_for_itself else printable(finding.shown_subject) for finding in listed
+        "" if finding.subject_is_label else printable(finding.shown_subject) for finding in listed
     ]
     width = min(max(map(len, names)), _NAME_COLUMN)
     previous = ""

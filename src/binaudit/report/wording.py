@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
 
-from binaudit.model.results import SEVERITY_RANK, Finding, Remark, Report, RuleResult
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import SEVERITY_RANK, Finding
+from binaudit.model.results import Report, RuleResult
 from binaudit.model.units import plural
 from binaudit.names.encoding import encode
 
@@ -22,11 +24,11 @@ def sentence(finding: Finding) -> str:
     return f"{finding.file} {finding.message}"
 
 
-def error_sentence(error: Remark) -> str:
+def error_sentence(error: Diagnostic) -> str:
     return f"{error.file} could not be checked: {error.message}"
 
 
-def error_fingerprint(error: Remark) -> str:
+def error_fingerprint(error: Diagnostic) -> str:
     return "v1:" + sha256(encode(f"{error.file}\0{error.message}")).hexdigest()[:32]
 
 

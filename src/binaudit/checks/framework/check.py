@@ -1,36 +1,49 @@
-"""What a check is. Its model is the one source of its validation, its JSON Schema and its `explain` text."""
+"""What a check is. Its model is the one source of its validation, schema and `explain` page."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from binaudit.checks.framework.options import Options
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.items import Evidence
+from binaudit.model.location import Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
+from binaudit.names.stable import stable_library
 
-if TYPE_CHECKING:  # reading a policy must not import LIEF
+if TYPE_CHECKING:  # reading a policy must not wait for the inspector
     from binaudit.elf.facts import Facts
 
 
-class Violation(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Violation:
+    """What a check found. The engine makes a finding of it."""
+
     subject: str
     operator: str
-    problem: str  # see Finding.problem; never holds a name from a binary
-    detail: str = ""
-    status: Literal["fail", "unknown", "notice"] = "fail"
+    problem: str  # a template, as in Finding; it never holds a name from a binary
+    evidence: Evidence = ()
+    status: Literal["fail", "unknown"] = "fail"
     help: str = ""  # if more exact than the check's own
-    value: int | None = None
+    subject_is_label: bool = False  # as `size` is: reports show the evidence in its place
+    value: int | None = None  # the size or count that is out of range
+    lower_is_worse: bool = False  # how a baseline compares `value`
     version: str = ""  # of a symbol, for waivers
-    path: str = ""  # from a bundle check: the file at fault, if there is one
-    moot_if_failed: bool = (
-        False  # an unknown that is worth reporting only while its operator has no failure
-    )
+    location: Location | None = None  # from a bundle check: the file at fault, if there is one
+    moot_if_failed: bool = False  # an unknown to report only while its operator has no failure
 
 
-Outcome = list[Violation] | None  # None: not applicable
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """Something that the policy's author should know, and that fails nothing."""
+
+    message: str
 
 
-@dataclass(frozen=True)
+Outcome = Sequence[Violation | Notice] | None  # None if the check does not apply
+
+
+@dataclass(frozen=True, kw_only=True)
 class BundleView:
     """A bundle as one rule sees it."""
 
@@ -43,21 +56,37 @@ class BundleView:
     partial: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Glossary:
+    """The words that a check takes, for `explain`."""
+
+    title: str
+    terms: Mapping[str, str]
+
+
 class Check(Options):
     key: ClassVar[str]
     fix: ClassVar[str]  # the advice where a rule gives no `help`
     example: ClassVar[str]  # its options in YAML
+    glossary: ClassVar[Glossary | None] = None
+    # Whether a failure in one file explains the unknowns of every other file.
+    failure_explains_other_files: ClassVar[bool] = False
 
     @classmethod
     def parse(cls, data: Any) -> Self:
         return cls.model_validate(data)
 
+    @staticmethod
+    def stable_subject(subject: str) -> str:
+        """A subject without what a new release changes. It goes into the fingerprint."""
+        return stable_library(subject)
+
 
 class FileCheck(Check):
     kinds: ClassVar[frozenset[Kind]] = LOADED_KINDS
 
-    def check_file(self, facts: "Facts", siblings: frozenset[str]) -> Outcome:
-        """Runs in a worker, on files of `kinds`. `siblings` are the keys of the rule's checks."""
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+        """Runs in a worker, on files of `kinds`. `siblings` are all the checks of the rule."""
         raise NotImplementedError
 
 
@@ -65,8 +94,9 @@ class BundleCheck(Check):
     reads_binaries: ClassVar[bool] = True  # false if `files` may select any path
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> Any:
-        """Runs in a worker, on every file: the little that `check_bundle` needs beyond the summary."""
+        """Runs in a worker, on every file: what `check_bundle` needs beyond the summary."""
         return None
 
     def check_bundle(self, view: BundleView) -> Outcome:
+        """Runs in a worker, after every file has been read."""
         raise NotImplementedError

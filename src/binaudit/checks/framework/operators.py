@@ -5,7 +5,8 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import Check, Violation
+from binaudit.checks.framework.check import Check
+from binaudit.checks.framework.legacy import Violation
 from binaudit.checks.framework.options import Options, Patterns, Whole
 from binaudit.checks.subjects import Wording
 from binaudit.model.items import Item, Listing
@@ -77,7 +78,7 @@ class SearchCheck(Check):
             *self._limit(self.deny, True, "deny", kept, doubtful, listing.gap),
             *self._judge_more(certain, possible, kept, doubtful, listing.gap),
         ]
-        unique: dict[tuple[str, str, str], Violation] = {}
+        unique: dict[object, Violation] = {}
         for violation in found:
             unique.setdefault((violation.subject, violation.operator, violation.path), violation)
         return list(unique.values())
@@ -111,14 +112,18 @@ class SearchCheck(Check):
                     item.name,
                     operator,
                     f"{verb} {what}",
-                    item.detail,
+                    "; ".join(item.evidence),
                     version=item.version,
-                    path=item.path,
+                    path=item.location,
                 )
         for item in possible:
             if patterns.matches(item) == denies:
                 yield Violation(
-                    item.name, operator, f"cannot be cleared of {what}", item.detail, "unknown"
+                    item.name,
+                    operator,
+                    f"cannot be cleared of {what}",
+                    "; ".join(item.evidence),
+                    "unknown",
                 )
         if gap:
             yield self._unseen(operator, gap)
@@ -138,7 +143,7 @@ class SearchCheck(Check):
         if not patterns:
             return
         # A link that leads nowhere ships a name, but no library.
-        present = [item for item in certain if item.defined or not item.path]
+        present = [item for item in certain if item.defined or not item.location]
         what = f"{{n}} required {self.wording.noun}"
         shown = self.wanted() is None and self.domain not in _LONG_LISTS
         has = (
@@ -147,7 +152,9 @@ class SearchCheck(Check):
             else ""
         )
         for pattern in patterns.unmatched(present):
-            doubt = next((item.detail for item in possible if pattern.matches(item)), gap)
+            doubt = next(
+                ("; ".join(item.evidence) for item in possible if pattern.matches(item)), gap
+            )
             if doubt:
                 yield Violation(pattern.text, operator, f"may lack {what}", doubt, "unknown")
             else:
@@ -242,7 +249,7 @@ class SetCheck(SearchCheck):
             if rank is not None and rank < latest:
                 problem = f"{self.wording.verb} {{n}} misplaced {self.wording.noun}"
                 yield Violation(
-                    item.name, "order", problem, f"it must come before {leader}", path=item.path
+                    item.name, "order", problem, f"it must come before {leader}", path=item.location
                 )
             elif rank is not None and rank > latest:
                 latest, leader = rank, item.name

@@ -80,15 +80,17 @@ class CallSearch:
             item = candidate.symbol.as_item() if candidate.symbol else Item(name)
             if candidate.imported or candidate.callers:
                 origin = (
-                    f"imported {item.detail}".strip() if candidate.imported else "linked statically"
+                    " ".join(("imported", *item.evidence))
+                    if candidate.imported
+                    else "linked statically"
                 )
                 callers = f"; {some(candidate.callers, _MOST_CALLERS)}" if candidate.callers else ""
-                certain.append(item._replace(detail=origin + callers))
+                certain.append(item._replace(evidence=tuple((origin + callers).split("; "))))
             elif candidate.doubt:
-                possible.append(item._replace(detail=candidate.doubt))
+                possible.append(item._replace(evidence=tuple(candidate.doubt.split("; "))))
         facts = self._facts
         gap = facts.symbol_gap if facts.kind == "static-executable" else facts.linkage_gap
-        return Listing(certain, possible, gap)
+        return Listing(certain=certain, possible=possible, gap=gap)
 
     @cached_property
     def _has_static_runtime(self) -> bool:

@@ -45,10 +45,15 @@ class Symbol(NamedTuple):
     size: int
     number: int  # its place in the table
 
-    def as_item(self, detail: str = "") -> Item:
-        origin = f"from {self.library}" if self.library else ""
+    def as_item(self) -> Item:
+        origin = (f"from {self.library}",) if self.library else ()
         return Item(
-            self.name, detail or origin, self.version, self.binding, self.type, self.section != 0
+            self.name,
+            evidence=origin,
+            defined=self.section != 0,
+            version=self.version,
+            binding=self.binding,
+            type=self.type,
         )
 
 

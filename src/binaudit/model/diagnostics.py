@@ -1,0 +1,78 @@
+"""What a run has to say beside its findings: what it could not check, and what it left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from binaudit.errors import cause
+from binaudit.model.location import Location
+
+
+class Code(Enum):
+    """The kind of a diagnostic. Behaviour depends on this, and never on the words."""
+
+    UNREADABLE = auto()
+    NOT_NATIVE = auto()  # a file that was named is neither ELF nor an archive
+    NO_ELF_FILE = auto()
+    NO_FILE_SELECTED = auto()
+    NO_RULE_APPLIED = auto()
+    NOT_WRITTEN = auto()  # a report or a baseline
+
+    PASSED_OVER = auto()
+    IGNORED = auto()
+    UNUSED_PATTERN = auto()
+    ADVICE = auto()
+
+
+_NOTICES = frozenset((Code.PASSED_OVER, Code.IGNORED, Code.UNUSED_PATTERN, Code.ADVICE))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """An error or a notice about a file."""
+
+    code: Code
+    location: Location
+    problem: str
+    hint: str = ""  # what the user can do about it
+
+    @property
+    def is_error(self) -> bool:
+        return self.code not in _NOTICES
+
+    @property
+    def file(self) -> str:
+        return str(self.location)
+
+    @property
+    def message(self) -> str:
+        return f"{self.problem}; {self.hint}" if self.hint else self.problem
+
+
+def unreadable(location: Location, why: BaseException | str) -> Diagnostic:
+    problem = why if isinstance(why, str) else cause(why)
+    return Diagnostic(code=Code.UNREADABLE, location=location, problem=problem)
+
+
+def passed_over(location: Location, why: str) -> Diagnostic:
+    return Diagnostic(code=Code.PASSED_OVER, location=location, problem=why)
+
+
+def errors_among(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Sorted, and each once."""
+    return _in_order(diagnostic for diagnostic in diagnostics if diagnostic.is_error)
+
+
+def notices_among(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Sorted, and each once."""
+    return _in_order(diagnostic for diagnostic in diagnostics if not diagnostic.is_error)
+
+
+def _in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(sorted(set(diagnostics), key=lambda one: (one.file, one.message)))
+
+
+def remark(file: str, message: str, artifact: str = "") -> Diagnostic:
+    """The old way to make one, until every caller has left it."""
+    members = tuple(file[len(artifact) + 1 :].split("!")) if artifact not in ("", file) else ()
+    return unreadable(Location(artifact or file, members), message)

@@ -1,0 +1,72 @@
+"""One breach of one rule."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from binaudit.model.items import Evidence
+from binaudit.model.location import Location
+from binaudit.names.mangling import demangle
+
+Severity = Literal["error", "warning", "note"]
+Status = Literal["fail", "unknown", "waived", "baselined"]
+
+SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The line of a policy that asked for a check."""
+
+    file: str
+    line: int
+    text: str = field(default="", compare=False)
+    built_in: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Finding:
+    rule: str
+    check: str
+    operator: str
+    status: Status
+    severity: Severity
+    location: Location
+    subject: str
+    problem: str  # a template: `{n}` takes a count, and `{s}` and `{y}` its plural endings
+    evidence: Evidence
+    help: str
+    policy: Origin
+    fingerprint: str
+    subject_is_label: bool = False  # as `size` is: it names no thing in the file
+    value: int | None = None  # the size or count that was out of range
+    excuse: str = ""  # the reason of the waiver
+    tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
+
+    @property
+    def file(self) -> str:
+        return str(self.location)
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("fail", "unknown")
+
+    @property
+    def shown_subject(self) -> str:
+        return demangle(self.subject) or '""'
+
+    @property
+    def detail(self) -> str:
+        return "; ".join(self.evidence)
+
+    def headline(self, count: int = 1) -> str:
+        if count == 1:
+            return self.problem.format(n=count, s="", y="y")
+        return self.problem.format(n=count, s="s", y="ies")
+
+    @property
+    def message(self) -> str:
+        if self.subject_is_label:
+            return f"{self.headline()}: {self.detail}"
+        if not self.evidence:
+            return f"{self.headline()}: {self.shown_subject}"
+        return f"{self.headline()}: {self.shown_subject} ({self.detail})"
