@@ -5,7 +5,7 @@ from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.mangling import brief
 from binaudit.names.stable import stable_path, stable_release
-from binaudit.patterns.language import Domain, PatternSet, parse_pattern
+from binaudit.patterns import Domain, PatternSet, parse_pattern
 
 SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
 

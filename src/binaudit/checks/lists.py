@@ -14,7 +14,7 @@ from binaudit.checks.subjects import SUBJECTS, Subject
 from binaudit.errors import suggest
 from binaudit.model.items import Item
 from binaudit.model.units import some
-from binaudit.patterns.language import Domain, PatternSet
+from binaudit.patterns import Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

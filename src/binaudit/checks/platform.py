@@ -16,7 +16,7 @@ from binaudit.loader.machine import host_supplies
 from binaudit.loader.platform_tags import PlatformTag, parse_tag, parse_tags
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
-from binaudit.patterns.language import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

@@ -26,7 +26,7 @@ from binaudit.loader.process import Edge, Loaded, Process, load_all
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS, is_loader
 from binaudit.model.units import some
-from binaudit.patterns.language import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

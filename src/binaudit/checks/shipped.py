@@ -16,7 +16,7 @@ from binaudit.model.summary import Kind
 from binaudit.names.libraries import named_like_library
 from binaudit.names.paths import parents
 from binaudit.names.stable import stable_path
-from binaudit.patterns.language import Domain
+from binaudit.patterns import Domain
 
 _FIX = "Change what the install step copies."
 

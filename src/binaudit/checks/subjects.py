@@ -8,7 +8,7 @@ from binaudit.elf.tables.dynamic import FLAG_BITS
 from binaudit.model.items import Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS, CODE_KINDS, LOADED_KINDS, Kind
 from binaudit.model.units import plural
-from binaudit.patterns.language import Domain, PatternSet, tidy_search_entry
+from binaudit.patterns import Domain, PatternSet, tidy_search_entry
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

@@ -9,7 +9,7 @@ from binaudit.checks.framework.check import Check, FileCheck
 from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, parsed_by, patterns_in
 from binaudit.model.summary import CODE_KINDS
-from binaudit.patterns.language import Domain, PatternSet
+from binaudit.patterns import Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

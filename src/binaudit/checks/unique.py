@@ -14,7 +14,7 @@ from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import library_stem
-from binaudit.patterns.language import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

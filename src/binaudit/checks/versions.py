@@ -12,7 +12,7 @@ from binaudit.checks.framework.options import SCALAR, NamePatterns, parsed_by
 from binaudit.model.units import some
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
-from binaudit.patterns.language import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

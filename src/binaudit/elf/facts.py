@@ -18,7 +18,7 @@ from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Item, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import decode, encode
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 
 _DEVICES = ("cuda", "amdgpu", "bpf")
 _PRINTABLE = re.compile(rb"[\t -~]{4,}")

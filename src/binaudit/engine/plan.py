@@ -10,7 +10,7 @@ from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.model.items import Item
 from binaudit.model.units import some
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 from binaudit.policy.loaded import Policy, Rule
 
 

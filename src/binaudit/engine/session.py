@@ -11,7 +11,7 @@ from binaudit.inputs.model import Binary, Bundle, Limits
 from binaudit.inputs.sources import Spool
 from binaudit.io.workers import Failure, Pool, usable_processors
 from binaudit.model.diagnostics import Diagnostic, remark
-from binaudit.patterns.language import NO_PATTERNS, PatternSet
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 R = TypeVar("R")
 

@@ -28,7 +28,7 @@ from binaudit.io.file_slice import CHUNK, FileSlice
 from binaudit.model.diagnostics import remark
 from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 
 WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 COMPRESSED_ELF = "a compressed ELF file, which is not read; decompress it to have it checked"

@@ -23,7 +23,7 @@ from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.libraries import named_like_library
-from binaudit.patterns.language import NO_PATTERNS, PatternSet
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 _NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
 PARTIAL_HINT = "if these inputs are only part of a build, pass --partial"

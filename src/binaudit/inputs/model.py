@@ -8,7 +8,7 @@ from binaudit.model.diagnostics import Diagnostic, remark
 from binaudit.model.items import Item
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.libraries import base_name
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 
 IGNORED = "not read, as the policy's 'ignore' says"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.model.summary import is_loader
 from binaudit.names.libraries import without_hashes
-from binaudit.patterns.language import NO_PATTERNS, PatternSet
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 RUNTIME = frozenset(
     (

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from binaudit.errors import UsageError, suggest
-from binaudit.patterns.language import Pattern, PatternSet
+from binaudit.patterns import Pattern, PatternSet
 from binaudit.policy.models import Variable, Variables
 from binaudit.policy.nodes import PROSE_KEYS, Items, Mapping, Mark, Node, Problems, Scalar, elements
 from binaudit.policy.reader import read_text

@@ -8,7 +8,7 @@ from pathlib import Path
 from binaudit.checks.registry import CHECKS
 from binaudit.errors import PolicyError, UsageError
 from binaudit.model.findings import Origin
-from binaudit.patterns.language import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS
 from binaudit.policy.expansion import Expander
 from binaudit.policy.inheritance import Merger
 from binaudit.policy.loaded import Policy, Rule, Waiver, WrittenCheck

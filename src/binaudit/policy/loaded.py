@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from binaudit.checks.framework.check import Check
 from binaudit.model.findings import Origin
 from binaudit.model.items import Item
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 from binaudit.policy.models import Condition, RuleKeys, Variables, WaiverKeys
 
 

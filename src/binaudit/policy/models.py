@@ -23,7 +23,7 @@ from binaudit.checks.framework.options import (
 )
 from binaudit.checks.lists import reject_impossible
 from binaudit.checks.subjects import SUBJECTS, Subject
-from binaudit.patterns.language import NO_PATTERNS, PatternSet
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 STALE_WAIVER = "stale-waiver"
 INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error

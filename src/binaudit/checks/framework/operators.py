@@ -11,7 +11,7 @@ from binaudit.checks.framework.options import Options, Patterns, Whole
 from binaudit.checks.subjects import Wording
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
-from binaudit.patterns.language import NO_PATTERNS, Domain, PatternSet
+from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 
 _LONG_LISTS = (Domain.SYMBOL, Domain.CONTENTS)  # too long to quote in a message
 

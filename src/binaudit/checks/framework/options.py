@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from binaudit.model.units import parse_size
-from binaudit.patterns.language import Domain, PatternSet, parse_pattern
+from binaudit.patterns import Domain, PatternSet, parse_pattern
 
 T = TypeVar("T")
 

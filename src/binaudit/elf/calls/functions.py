@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:cold|part|isra|constprop|localalias|lto_priv|llvm|\d+))+$")
 

@@ -17,7 +17,7 @@ from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
 from binaudit.names.encoding import encode
 from binaudit.names.mangling import brief
-from binaudit.patterns.language import PatternSet
+from binaudit.patterns import PatternSet
 
 _MOST_CALLERS = 3
 _LONGEST_NAME = 1024
