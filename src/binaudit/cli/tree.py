@@ -37,7 +37,7 @@ def tree(
       binaudit tree stage/ --prefix /opt/app --library-path lib
     """
     from binaudit.commands.inspection import survey_trees
-    from binaudit.engine.graph import loader_options
+    from binaudit.engine.dependencies import loader_options
     from binaudit.policy.load import load
     from binaudit.report.facts import trees_text
 

@@ -7,7 +7,7 @@ from binaudit.checks.features import FEATURES
 from binaudit.checks.resolves import Resolves
 from binaudit.checks.subjects import SUBJECTS
 from binaudit.elf.facts import Facts
-from binaudit.engine.graph import Tree, trees
+from binaudit.engine.dependencies import Tree, trees
 from binaudit.engine.judge import device_targets
 from binaudit.engine.session import Session, Settings, open_session
 from binaudit.inputs.model import Binary, Bundle

@@ -9,8 +9,8 @@ from functools import partial
 
 from binaudit.elf.facts import Facts
 from binaudit.engine.baseline import Baseline
+from binaudit.engine.dependencies import dependencies, loader_options
 from binaudit.engine.fingerprint import fingerprints
-from binaudit.engine.graph import dependencies, loader_options
 from binaudit.engine.judge import FileResult, device_targets, judge
 from binaudit.engine.ledger import Draft, Ledger
 from binaudit.engine.plan import Plan, has_bundle_check, make_plan

@@ -7,7 +7,7 @@ from typing import Any
 from binaudit.checks.features import FEATURES
 from binaudit.checks.subjects import SUBJECTS
 from binaudit.commands.inspection import FileFacts, Survey
-from binaudit.engine.graph import Tree
+from binaudit.engine.dependencies import Tree
 from binaudit.model.units import show_size
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import newest
