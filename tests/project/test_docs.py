@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import binaudit
-from binaudit.checks.features import FEATURES
+from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.registry import CHECKS
 from tests.fixtures.workspace import REPOSITORY, cli, program, run, write
 

@@ -1,8 +1,8 @@
 """Every check, by the key that a rule names it with."""
 
 from binaudit.checks.framework.check import Check
-from binaudit.checks.hardening import Hardening
-from binaudit.checks.lists import SUBJECT_CHECKS
+from binaudit.checks.hardening.check import Hardening
+from binaudit.checks.lists.checks import SUBJECT_CHECKS
 from binaudit.checks.loadable import Loadable
 from binaudit.checks.platform import Platform
 from binaudit.checks.resolves import Resolves

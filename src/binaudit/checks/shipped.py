@@ -9,7 +9,7 @@ from binaudit.checks.framework.check import BundleCheck, BundleView
 from binaudit.checks.framework.legacy import Outcome
 from binaudit.checks.framework.operators import ABSENCE_OPERATORS, SetCheck
 from binaudit.checks.framework.options import OneOrMore
-from binaudit.checks.subjects import Wording
+from binaudit.checks.framework.subject import Wording
 from binaudit.inputs.model import Entry
 from binaudit.model.items import Item, Listing
 from binaudit.model.summary import Kind

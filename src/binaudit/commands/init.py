@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from binaudit.checks.features import FEATURES
+from binaudit.checks.hardening.features import FEATURES
 from binaudit.commands.inspection import Survey
 from binaudit.commands.selectors import file_pattern, file_patterns, literal, search_path_pattern
 from binaudit.engine.audit import Request, run_audit

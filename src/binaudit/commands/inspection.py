@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.checks.features import FEATURES
+from binaudit.checks.hardening.features import FEATURES
+from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.checks.resolves import Resolves
-from binaudit.checks.subjects import SUBJECTS
 from binaudit.elf.facts import Facts
 from binaudit.engine.dependencies import Tree, trees
 from binaudit.engine.judge import device_targets

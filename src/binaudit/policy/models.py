@@ -21,8 +21,8 @@ from binaudit.checks.framework.options import (
     parsed_by,
     patterns_in,
 )
-from binaudit.checks.lists import reject_impossible
-from binaudit.checks.subjects import SUBJECTS, Subject
+from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
 STALE_WAIVER = "stale-waiver"

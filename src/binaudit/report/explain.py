@@ -6,8 +6,8 @@ from inspect import cleandoc
 
 from pydantic import BaseModel
 
-from binaudit.checks.features import FEATURES
 from binaudit.checks.framework.check import BundleCheck, Check, FileCheck
+from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.registry import CHECKS
 from binaudit.errors import UsageError, suggest
 from binaudit.policy.load import load

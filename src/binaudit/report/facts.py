@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from binaudit.checks.features import FEATURES
-from binaudit.checks.subjects import SUBJECTS
+from binaudit.checks.hardening.features import FEATURES
+from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.commands.inspection import FileFacts, Survey
 from binaudit.engine.dependencies import Tree
 from binaudit.model.units import show_size

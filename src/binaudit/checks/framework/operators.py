@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from binaudit.checks.framework.check import Check
 from binaudit.checks.framework.legacy import Violation
 from binaudit.checks.framework.options import Options, Patterns, Whole
-from binaudit.checks.subjects import Wording
+from binaudit.checks.framework.subject import Wording
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet

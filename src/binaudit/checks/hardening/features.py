@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from binaudit.checks.fortified import fortified_calls, plain_calls
+from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
 from binaudit.elf.tables.dynamic import Tag
 from binaudit.elf.tables.headers import PAGE, Segment
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES

@@ -10,7 +10,8 @@ from binaudit.checks.framework.check import Check, FileCheck
 from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.operators import SearchCheck, SetCheck
 from binaudit.checks.framework.options import Flag, OneOrMore
-from binaudit.checks.subjects import SUBJECTS, Subject
+from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.errors import suggest
 from binaudit.model.items import Item
 from binaudit.model.units import some
@@ -19,38 +20,7 @@ from binaudit.patterns import Domain, PatternSet
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
-_DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspirv")
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
-_USUAL_MISNOMERS = {
-    "amd64": "x86_64",
-    "x86-64": "x86_64",
-    "x64": "x86_64",
-    "arm64": "aarch64",
-    "i386": "i686",
-}
-
-
-def reject_impossible(subject: Subject, patterns: PatternSet) -> None:
-    """A pattern that can match nothing would make `deny` pass and `when` skip, for ever."""
-    for pattern in patterns:
-        if subject.values and not any(pattern.matches(Item(value)) for value in subject.values):
-            raise ValueError(
-                f"nothing in {subject.name} is ever '{pattern.text}'; {suggest(pattern.text, subject.values)}"
-            )
-        if subject.name == "machine" and pattern.text in _USUAL_MISNOMERS:
-            raise ValueError(f"that machine is called '{_USUAL_MISNOMERS[pattern.text]}' here")
-        if subject.name == "machine" and not pattern.risky and pattern.text != pattern.text.lower():
-            raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
-        if (
-            subject.name == "gpu"
-            and pattern.literal is not None
-            and not _DEVICE_TARGET.fullmatch(pattern.literal)
-        ):
-            raise ValueError(
-                f"no device target is '{pattern.text}'; they look like sm_86, compute_90 and gfx942"
-            )
-
-
 class SubjectSearch(SearchCheck, FileCheck):
     subject: ClassVar[Subject]
 

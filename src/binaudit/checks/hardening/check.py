@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.features import FEATURES
 from binaudit.checks.framework.check import Check, FileCheck
 from binaudit.checks.framework.legacy import Outcome, Violation
 from binaudit.checks.framework.options import OneOrMore, parsed_by
+from binaudit.checks.hardening.features import FEATURES
 from binaudit.errors import suggest
 from binaudit.model.summary import CODE_KINDS
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from binaudit.checks.framework.subject import Subject, Wording
 from binaudit.elf.tables.dynamic import FLAG_BITS
 from binaudit.model.items import Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS, CODE_KINDS, LOADED_KINDS, Kind
@@ -13,37 +14,6 @@ from binaudit.patterns import Domain, PatternSet, tidy_search_entry
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
     from binaudit.elf.tables.symbols import Symbol
-
-# The second argument, if there is one, matches every item that matters. Others may be left out.
-Lister = Callable[["Facts", PatternSet | None], Listing]
-
-
-@dataclass(frozen=True)
-class Wording:
-    verb: str  # "imports"
-    noun: str  # "symbol{s}"
-    fix: str
-    example: str
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    doc: str
-    items: Lister
-    wording: Wording
-    domain: Domain = Domain.PLAIN
-    kinds: frozenset[Kind] = LOADED_KINDS
-    single: bool = False  # one item or none
-    costly: bool = False  # read only when a rule asks
-    values: tuple[str, ...] = ()  # all that there can be, if the set is closed
-
-    def applies_to(self, facts: "Facts") -> bool:
-        is_elf = bool(facts.headers.type)
-        return facts.kind in self.kinds and (
-            is_elf or self.name not in ("symbols", "sections", "build_id")
-        )
-
 
 def _symbols(symbols: Iterable["Symbol"], gap: str) -> Listing:
     return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
@@ -133,6 +103,7 @@ SUBJECTS = {
             ),
             Domain.SYMBOL,
             CODE_KINDS,
+            long=True,
         ),
         Subject(
             "exports",
@@ -149,6 +120,7 @@ SUBJECTS = {
             ),
             Domain.SYMBOL,
             CODE_KINDS,
+            long=True,
         ),
         Subject(
             "symbols",

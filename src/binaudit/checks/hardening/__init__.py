@@ -1,0 +1,1 @@
+"""The `hardening` check, and how each of its features is recognised."""
