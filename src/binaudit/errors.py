@@ -1,8 +1,12 @@
 """The failures that binaudit expects, each with a message fit to show a user."""
 
+import contextlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+
+_TRACEBACK_VARIABLE = "BINAUDIT_TRACEBACK"
 
 
 class BinauditError(Exception):
@@ -37,19 +41,52 @@ class PolicyError(UsageError):
 
 
 def cause(error: BaseException) -> str:
-    """Why something failed, without the file name that an OSError repeats."""
+    """Why something failed, without the file name that an OSError repeats.
+
+    Any failure that binaudit does not expect is an internal fault, which may show its traceback.
+    """
     if isinstance(error, BinauditError):
         return str(error)
     if isinstance(error, OSError):
         return error.strerror or str(error)
     if isinstance(error, MemoryError):
         return "out of memory"
-    return f"internal fault ({type(error).__name__}: {error}); please report it"
+    show_traceback(error)
+    return (
+        f"internal fault ({type(error).__name__}: {error}); "
+        f"please report it, with the traceback that {_TRACEBACK_VARIABLE}=1 shows"
+    )
+
+
+def tracebacks_wanted() -> bool:
+    return os.environ.get(_TRACEBACK_VARIABLE, "") not in ("", "0")
+
+
+def show_traceback(error: BaseException) -> None:
+    """On standard error, if the user has asked for tracebacks."""
+    if not tracebacks_wanted():
+        return
+    import traceback  # saves start-up time in every other run
+
+    text = "".join(traceback.format_exception(error))
+    # The message may quote a name from a binary, which must not control the terminal.
+    printable = "".join(map(_printable, text))
+    with contextlib.suppress(OSError):
+        os.write(2, printable.encode())  # one write, so that two workers' lines do not mix
+
+
+def _printable(character: str) -> str:
+    if character.isprintable() or character == "\n":
+        return character
+    return character.encode("unicode_escape").decode()
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The nearest valid spelling, or else all of them."""
     by_folded = {name.lower(): name for name in known}
-    if near := get_close_matches(word.lower(), by_folded, n=1):
+    near = get_close_matches(word.lower(), by_folded, n=1)
+    if near:
         return f"did you mean '{by_folded[near[0]]}'?"
-    return f"expected one of: {', '.join(by_folded.values())}" if by_folded else "there are none"
+    if not by_folded:
+        return "there are none"
+    return f"expected one of: {', '.join(by_folded.values())}"
