@@ -1,4 +1,8 @@
-"""Supervised processes. A worker that crashes, is killed or never returns costs one file, not the run."""
+"""A pool of supervised processes. One that crashes, is killed or hangs costs one task, not the run.
+
+Workers are forked, so they inherit the work and the tasks, which need not be picklable. Only a
+task's index goes to a worker, and only the pickled result comes back.
+"""
 
 import contextlib
 import gc
@@ -7,177 +11,221 @@ import pickle
 import select
 import signal
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NoReturn, TypeVar
+from typing import Generic, TypeVar
 
 from binaudit.errors import InputError, cause
+from binaudit.io.child_processes import die_when_closed, fork_child, interrupts_deferred, open_pipe
 
-T = TypeVar("T")
-R = TypeVar("R")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
-_NUMBER = 8  # bytes in a task's index, and in the length of an answer
-_ORPHAN_GRACE = 10  # seconds past its limit at which a worker whose parent died ends itself
+_NUMBER_SIZE = 8  # bytes in a task's index, and in the length that precedes a result
+_READ_SIZE = 1 << 16  # what a pipe holds
+_LONGEST_POLL_SECONDS = 3600  # poll() refuses a huge time limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Failure:
+    """Why a task has no result. The cause calls the task "it"; the caller names it."""
+
     cause: str
+    timed_out: bool = False
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
+class _Ends:
+    """One side's ends of the three pipes between the pool and a worker."""
+
+    tasks: int
+    results: int
+    lifetime: int  # carries nothing; the worker dies when the pool's end closes
+
+    def close(self) -> None:
+        for descriptor in (self.tasks, self.results, self.lifetime):
+            os.close(descriptor)
+
+
+@dataclass(kw_only=True)
 class _Worker:
     pid: int
-    orders: int
-    answers: int
-    task: int = -1
+    ends: _Ends
+    task_index: int = -1
     deadline: float = 0.0
     received: bytearray = field(default_factory=bytearray)
 
+    def has_whole_result(self) -> bool:
+        length = int.from_bytes(self.received[:_NUMBER_SIZE])
+        return len(self.received) == _NUMBER_SIZE + length
+
 
 def usable_processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-class Pool(Generic[T, R]):
-    """Workers are forked, so they inherit LIEF, the rules and the tasks, and only answers are pickled."""
+class Pool(Generic[Task, Result]):
+    """Runs `work` on each task, starting them in order. `seconds` gives a task's time limit."""
 
     def __init__(
-        self, work: Callable[[T], R], tasks: Sequence[T], seconds: Callable[[T], float]
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        seconds: Callable[[Task], float],
     ) -> None:
         self._work = work
         self._tasks = tasks
         self._seconds = seconds
-        self._waiting = list(reversed(range(len(tasks))))
-        self._workers: dict[int, _Worker] = {}
+        self._waiting = deque(range(len(tasks)))
+        self._workers: list[_Worker] = []
         self._poll = select.poll()
 
-    def run(self, jobs: int) -> Iterator[tuple[T, R | Failure]]:
+    def run(self, jobs: int) -> Iterator[tuple[Task, Result | Failure]]:
+        """Yields each task once, as it ends, with at most `jobs` running at a time."""
         try:
             while self._waiting or self._workers:
-                while self._waiting and len(self._workers) < jobs:
-                    try:
-                        self._assign(self._start())
-                    except OSError as error:
-                        if not self._workers:
-                            raise InputError(f"cannot start a worker: {cause(error)}") from None
-                        jobs = len(self._workers)
+                jobs = self._start_workers(jobs)
                 yield from self._collect()
         finally:
-            for worker in list(self._workers.values()):
+            for worker in list(self._workers):
                 self._stop(worker)
 
-    def _collect(self) -> Iterator[tuple[T, R | Failure]]:
-        patience = min(worker.deadline for worker in self._workers.values()) - time.monotonic()
-        ready = {
-            descriptor for descriptor, _ in self._poll.poll(min(max(0, patience), 3600) * 1000)
-        }
-        for worker in list(self._workers.values()):
-            task = self._tasks[worker.task]
-            if worker.answers not in ready:
-                if time.monotonic() >= worker.deadline:
-                    self._stop(worker)
-                    limit = self._seconds(task)
-                    yield (
-                        task,
-                        Failure(
-                            f"it was not judged within {limit:.3g} s; --timeout raises the limit"
-                        ),
-                    )
-            elif not (data := os.read(worker.answers, 1 << 20)):
-                yield task, Failure(f"the worker that was reading it {self._stop(worker)}")
-            else:
-                worker.received += data
-                if len(worker.received) == _NUMBER + int.from_bytes(worker.received[:_NUMBER]):
-                    answer, worker.received = worker.received, bytearray()
-                    self._assign(worker)
-                    yield task, pickle.loads(memoryview(answer)[_NUMBER:])
+    def _start_workers(self, jobs: int) -> int:
+        """Returns how many to keep from now on: fewer than `jobs` if the system allows no more."""
+        while self._waiting and len(self._workers) < jobs:
+            try:
+                worker = self._start_worker()
+            except OSError as error:
+                if not self._workers:
+                    raise InputError(f"cannot start a worker: {cause(error)}") from None
+                return len(self._workers)
+            self._give_next_task(worker)
+        return jobs
 
-    def _assign(self, worker: _Worker) -> None:
+    def _start_worker(self) -> _Worker:
+        ours, theirs = _open_pipes()
+
+        def run_worker() -> None:
+            ours.close()
+            for other in self._workers:
+                other.ends.close()
+            self._serve(theirs)
+
+        with interrupts_deferred(), contextlib.closing(theirs):
+            try:
+                worker = _Worker(pid=fork_child(run_worker), ends=ours)
+            except OSError:
+                ours.close()
+                raise
+            self._workers.append(worker)
+            self._poll.register(ours.results, select.POLLIN)
+        return worker
+
+    def _give_next_task(self, worker: _Worker) -> None:
         if not self._waiting:
             self._stop(worker)
             return
-        worker.task = self._waiting.pop()
-        worker.deadline = time.monotonic() + self._seconds(self._tasks[worker.task])
-        with contextlib.suppress(BrokenPipeError):  # it died; the end of its answers will say so
-            os.write(worker.orders, worker.task.to_bytes(_NUMBER))
+        worker.task_index = self._waiting.popleft()
+        worker.deadline = time.monotonic() + self._seconds(self._tasks[worker.task_index])
+        with contextlib.suppress(BrokenPipeError):  # it has died, which _receive will report
+            os.write(worker.ends.tasks, worker.task_index.to_bytes(_NUMBER_SIZE))
 
-    def _start(self) -> _Worker:
-        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
-            their_orders, orders = os.pipe()
-            ours.callback(os.close, orders)
-            theirs.callback(os.close, their_orders)
-            answers, their_answers = os.pipe()
-            ours.callback(os.close, answers)
-            theirs.callback(os.close, their_answers)
-            # Ctrl-C must not reach the child before it ignores it, or the parent before it knows the child.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            theirs.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-            if (pid := os.fork()) == 0:
-                others = [
-                    end
-                    for worker in self._workers.values()
-                    for end in (worker.orders, worker.answers)
-                ]
-                self._serve(their_orders, their_answers, [orders, answers, *others])
-            ours.pop_all()
-            self._workers[answers] = _Worker(pid, orders, answers)
-            self._poll.register(answers, select.POLLIN)
-        return self._workers[answers]
+    def _collect(self) -> Iterator[tuple[Task, Result | Failure]]:
+        readable = self._wait_for_data_or_deadline()
+        polled_at = time.monotonic()
+        for worker in list(self._workers):
+            task = self._tasks[worker.task_index]
+            if worker.ends.results in readable:
+                yield from self._receive(worker, task)
+            elif polled_at >= worker.deadline:
+                self._stop(worker)
+                yield task, _too_slow(self._seconds(task))
 
-    def _stop(self, worker: _Worker) -> str:
-        """Says how it ended."""
-        del self._workers[worker.answers]
-        self._poll.unregister(worker.answers)
-        os.close(worker.orders)
-        os.close(worker.answers)
+    def _wait_for_data_or_deadline(self) -> set[int]:
+        first_deadline = min(worker.deadline for worker in self._workers)
+        seconds_left = max(0, first_deadline - time.monotonic())
+        events = self._poll.poll(1000 * min(seconds_left, _LONGEST_POLL_SECONDS))
+        return {descriptor for descriptor, _ in events}
+
+    def _receive(self, worker: _Worker, task: Task) -> Iterator[tuple[Task, Result | Failure]]:
+        """Reads what has arrived, and yields if that ends the task."""
+        data = os.read(worker.ends.results, _READ_SIZE)
+        if not data:
+            ending = _describe_ending(self._stop(worker))
+            yield task, Failure(cause=f"the worker that was reading it {ending}")
+            return
+        worker.received += data
+        if not worker.has_whole_result():
+            return
+        pickled = memoryview(worker.received)[_NUMBER_SIZE:]
+        worker.received = bytearray()
+        self._give_next_task(worker)
+        yield task, pickle.loads(pickled)
+
+    def _stop(self, worker: _Worker) -> int | None:
+        """Returns its exit code, or None if the program that uses the API has collected that."""
+        self._workers.remove(worker)
+        self._poll.unregister(worker.ends.results)
         try:
             os.kill(worker.pid, signal.SIGKILL)
-            code = os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
-        except (
-            ChildProcessError,
-            ProcessLookupError,
-        ):  # the host program reaps its children itself
-            return "ended"
-        if code == -signal.SIGKILL:
-            return "was killed, perhaps for lack of memory"
-        return f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-
-    def _serve(self, orders: int, answers: int, not_ours: list[int]) -> NoReturn:
-        status = 1
-        try:
-            for descriptor in not_ours:
-                os.close(descriptor)
-            _isolate()
-            with open(answers, "wb") as output:
-                while order := os.read(orders, _NUMBER):
-                    task = self._tasks[int.from_bytes(order)]
-                    signal.alarm(min(int(self._seconds(task)) + _ORPHAN_GRACE, 1 << 30))
-                    answer = self._answer(task)
-                    signal.alarm(0)
-                    output.write(len(answer).to_bytes(_NUMBER) + answer)
-                    output.flush()
-            status = 0
+            _, status = os.waitpid(worker.pid, 0)
+        except (ChildProcessError, ProcessLookupError):
+            return None
         finally:
-            os._exit(status)
+            worker.ends.close()
+        return os.waitstatus_to_exitcode(status)
 
-    def _answer(self, task: T) -> bytes:
+    def _serve(self, ends: _Ends) -> None:
+        """The life of a worker."""
+        die_when_closed(ends.lifetime)
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each processor
+        # A symbol table is many small tuples with no cycles: collecting once a task is far faster.
+        gc.disable()
+        with open(ends.results, "wb", closefd=False) as results:
+            while index := os.read(ends.tasks, _NUMBER_SIZE):
+                pickled = self._pickled_result(self._tasks[int.from_bytes(index)])
+                results.write(len(pickled).to_bytes(_NUMBER_SIZE))
+                results.write(pickled)
+                results.flush()
+
+    def _pickled_result(self, task: Task) -> bytes:
         try:
             return pickle.dumps(self._work(task), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
-            return pickle.dumps(Failure(cause(error)))
+            return pickle.dumps(Failure(cause=cause(error)))
         finally:
             gc.collect()
 
 
-def _isolate() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    silence = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(silence, 1)
-    os.dup2(silence, 2)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each processor
-    # A symbol table is many small tuples with no cycles: collecting once a file is enough, and far faster.
-    gc.freeze()
-    gc.disable()
+def _open_pipes() -> tuple[_Ends, _Ends]:
+    """The pool's ends, then the worker's."""
+    pipes = []
+    with contextlib.ExitStack() as on_failure:
+        for _ in range(3):
+            pipe = open_pipe()
+            on_failure.callback(os.close, pipe.reader)
+            on_failure.callback(os.close, pipe.writer)
+            pipes.append(pipe)
+        on_failure.pop_all()
+    tasks, results, lifetime = pipes
+    ours = _Ends(tasks=tasks.writer, results=results.reader, lifetime=lifetime.writer)
+    theirs = _Ends(tasks=tasks.reader, results=results.writer, lifetime=lifetime.reader)
+    return ours, theirs
+
+
+def _too_slow(limit: float) -> Failure:
+    message = f"it was not judged within {limit:.3g} s; --timeout raises the limit"
+    return Failure(cause=message, timed_out=True)
+
+
+def _describe_ending(exit_code: int | None) -> str:
+    if exit_code is None:
+        return "ended"
+    if exit_code == -signal.SIGKILL:
+        return "was killed, perhaps for lack of memory"
+    if exit_code < 0:
+        return f"crashed ({signal.strsignal(-exit_code)})"
+    return f"exited with status {exit_code}"
