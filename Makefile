@@ -2,11 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint witnesses bench
+.PHONY: demo test lint coverage dist pins witnesses bench
 
-$(VENV)/.has-%: pyproject.toml
+$(VENV)/.has-%: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -e '.$(if $(filter-out binaudit,$*),[$*])'
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.$(if $(filter-out binaudit,$*),[$*])'
 	$(BIN)/python -m compileall -q src
 	touch $@
 
@@ -14,13 +14,35 @@ demo: $(VENV)/.has-binaudit
 	BINAUDIT=$(abspath $(BIN))/binaudit sh examples/demo/run.sh
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto $(TESTS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every process that the tests start must find the plugin that pyproject.toml names.
+coverage: export PYTHONPATH := $(CURDIR)
+coverage: $(VENV)/.has-test
+	rm -rf build/coverage
+	$(BIN)/coverage run -m pytest -q -n auto $(TESTS)
+	$(BIN)/coverage combine -q
+	$(BIN)/coverage report
+	$(BIN)/coverage html
+
+# `build` makes the sdist, and then the wheel from the sdist.
+dist: $(VENV)/.has-test
+	rm -rf dist
+	$(BIN)/python -m build
+
+# Pins that still fit are kept; `make pins UPGRADE=1` moves all to the newest versions.
+# uv is installed by itself, since the old pins may contradict a changed pyproject.toml.
+pins:
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -c constraints.txt uv
+	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make pins' $(if $(UPGRADE),--upgrade) -o constraints.txt
 
 witnesses: $(VENV)/.has-witness
 

@@ -33,12 +33,13 @@ def source(tmp_path, online):
     return copy
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["sdist", "git"])
 def test_installed_outside_the_checkout(source, origin):
     run(sys.executable, "-m", "venv", "env")
     requirement = f"git+file://{source}"
-    if origin == "wheel":
-        run("env/bin/pip", "wheel", "-q", "--no-deps", "-w", "dist", source)
+    if origin == "sdist":
+        # It builds the sdist, and then the wheel from the sdist alone.
+        run(program("pyproject-build"), "--outdir", "dist", source)
         (requirement,) = Path("dist").glob("*.whl")
     run("env/bin/pip", "install", "-q", requirement)
     shutil.rmtree(source)
