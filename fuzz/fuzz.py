@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the parsers that binaudit has of its own. Anything but a clear refusal is a fault.
+"""Coverage-guided fuzzing of binaudit's own parsers. Anything but a clear refusal is a fault.
 
 pip install atheris && python -m fuzz.fuzz {tables,device,ar,policy} -max_total_time=600
 """

@@ -1,7 +1,8 @@
 """Stand-ins for the programs and libraries that real projects gate.
 
-GATES gives each policy a function that makes a passing build and returns its path, and a table. A row holds the
-ids of the rules that must block, and the changes to that build; `vars` goes to the policy instead.
+GATES gives each policy a function that makes a passing build and returns its path, and a table. A row
+holds the ids of the rules that must block, and the changes to that build; `vars` goes to the policy
+instead.
 """
 
 from tests.fixtures.workspace import (
@@ -113,7 +114,10 @@ def pytorch(
     cuda="f",
     machine=MACHINE,
 ):
-    source = "namespace std { template<class> class list; inline namespace __cxx11 { template<class> class basic_string; } }"
+    source = """namespace std {
+        template<class> class list;
+        inline namespace __cxx11 { template<class> class basic_string; }
+    }"""
     source += "".join(
         f"namespace at {{ void f{n}(std::basic_string<char>&) {{}} }}" for n in range(functions)
     )
@@ -143,7 +147,10 @@ CUOPT_API = ("cuOptCreateProblem", "cuOptReadProblem", "cuOptSolve", "cuOptDestr
 def cuopt(api=CUOPT_API, extra=""):
     source = """
         namespace rmm { struct stream {}; void throw_error() {} template<class T> void fill(T) {} }
-        namespace cuopt { void solve(rmm::stream s) { rmm::fill(s); } namespace details { void f() {} } }"""
+        namespace cuopt {
+            void solve(rmm::stream s) { rmm::fill(s); }
+            namespace details { void f() {} }
+        }"""
     return cxx_lib("libcuopt.so", f'{source} extern "C" {{ {defining(*api)} }} {extra}', *BARE)
 
 
@@ -205,7 +212,8 @@ DWARF = ("abbrev", "aranges", "frame", "info", "line", "ranges", "str")
 
 def firecracker(flags=("-static", "-no-pie"), dwarf=DWARF, extra=""):
     sections = "".join(in_section(f".debug_{name}", "''", ".quad 0") for name in dwarf)
-    start_up = "static __attribute__((used)) void frame_dummy(void) {}"  # what crtbegin.o brings to a real link
+    # What crtbegin.o brings to a real link.
+    start_up = "static __attribute__((used)) void frame_dummy(void) {}"
     program = exe("release/firecracker", START + start_up + sections + extra, *BARE, *flags)
     run("objcopy", "--only-keep-debug", program, "release/firecracker.debug")
     run("objcopy", "--strip-debug", program)

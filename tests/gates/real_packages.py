@@ -1,4 +1,7 @@
-"""Stand-ins for the packages and install trees that real projects gate. GATES is as in real_binaries."""
+"""Stand-ins for the packages and install trees that real projects gate.
+
+GATES is as in real_binaries.
+"""
 
 import zipfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The built-in policies `cuda` and `rocm`: each passes a small release, and each of its rules catches a fault."""
+"""The built-ins `cuda` and `rocm` pass a small release, and each rule catches a fault."""
 
 from tests.gates.test_gpu_gates import assert_gate, data, executable, library, runpath
 

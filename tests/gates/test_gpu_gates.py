@@ -1,4 +1,4 @@
-"""The example gates for GPU releases: each passes a small release, and each of its rules catches a fault."""
+"""The example gates for GPU releases pass a small release, and each rule catches a fault."""
 
 import shutil
 from pathlib import Path
@@ -53,9 +53,10 @@ def runpath(entries):
 
 
 def assert_gate(policy, release, changes, vars=None, pack=Path, complete=True):
-    """`release` maps each path to what builds it. A change is the ids that must block, and the paths to redo.
+    """`release` maps each path to what builds it.
 
-    Unless `complete` is false, the changes must break every rule. Returns the ids that they broke.
+    A change is the ids that must block, and the paths to redo. Unless `complete` is false, the
+    changes must break every rule. Returns the ids that they broke.
     """
     for directory in ("good", "changed"):
         shutil.rmtree(directory, ignore_errors=True)

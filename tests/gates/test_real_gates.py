@@ -1,4 +1,4 @@
-"""The policies that replace the release scripts of twenty real projects, and the page about them."""
+"""The policies that replace twenty real projects' release scripts, and the page about them."""
 
 import re
 from pathlib import Path
