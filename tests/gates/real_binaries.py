@@ -1,8 +1,8 @@
 """Stand-ins for the programs and libraries that real projects gate.
 
-GATES gives each policy a function that makes a passing build and returns its path, and a table. A row
-holds the ids of the rules that must block, and the changes to that build; `vars` goes to the policy
-instead.
+GATES gives each policy a function that makes a passing build and returns its path, and a table.
+A row holds the ids of the rules that must block, and the changes to that build; `vars` goes to
+the policy instead.
 """
 
 from tests.fixtures.workspace import (

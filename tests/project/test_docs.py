@@ -12,7 +12,7 @@ from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.registry import CHECKS
 from tests.fixtures.workspace import REPOSITORY, cli, program, run, write
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def blocks(language):
