@@ -1,29 +1,58 @@
 """The command line: the only code that prints or exits."""
 
+import contextlib
 import gc
 import os
 import sys
+from collections.abc import Iterator
+
+_COMMANDS_THAT_READ_BINARIES = {"check", "inspect", "tree", "init", "diff"}
+_HELP_OPTIONS = {"-h", "--help"}
+_INCOMPLETE = 3
+_INTERRUPTED = 130
 
 
 def main() -> None:
     # Start-up makes many objects and frees none, so collecting often would only cost time.
     gc.set_threshold(500_000)
-    os.environ.setdefault(
-        "PYDANTIC_DISABLE_PLUGINS", "__all__"
-    )  # looking for them reads every installed package
+    # Looking for pydantic's plugins reads every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     status = _run()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:
-            status = status or 3
-    os._exit(status)  # tearing LIEF down takes longer than checking a library
+            status = status or _INCOMPLETE
+    os._exit(status)  # tearing the interpreter down takes longer than checking a library
 
 
 def _run() -> int:
     try:
-        from binaudit.cli.app import run
+        with _lief_imported_meanwhile(sys.argv[1:]):
+            from binaudit.cli.app import run  # slow, so LIEF's process is started first
 
-        return run()
+            return run()
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
+
+
+@contextlib.contextmanager
+def _lief_imported_meanwhile(arguments: list[str]) -> Iterator[None]:
+    if not _reads_binaries(arguments):
+        yield
+        return
+    from binaudit.elf.tables import lief_process  # the other commands save this import
+
+    try:
+        with contextlib.suppress(OSError):  # its first use tries again, and reports the failure
+            lief_process.start()
+        yield
+    finally:
+        lief_process.stop()
+
+
+def _reads_binaries(arguments: list[str]) -> bool:
+    """Decided before the options are parsed. A wrong guess costs only time."""
+    if not arguments or not _HELP_OPTIONS.isdisjoint(arguments):
+        return False
+    return arguments[0] in _COMMANDS_THAT_READ_BINARIES

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from binaudit.elf.facts import Facts
+from binaudit.elf.tables import lief_process
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Limits
 from binaudit.inputs.sources import Spool
@@ -73,6 +74,8 @@ class Session:
             with binary.source.open() as window:
                 return work(binary, Facts(window))
 
+        if binaries:
+            lief_process.wait_until_ready()  # before the workers are forked, so that they share it
         settings = self._settings
         largest_first = sorted(binaries, key=lambda binary: -binary.source.size)
         pool = Pool(

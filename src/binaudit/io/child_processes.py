@@ -66,6 +66,15 @@ def fork_child(body: Callable[[], None]) -> int:
         os._exit(status)
 
 
+def close_inherited_files(*, keep: int) -> None:
+    """A child that lives long must not hold open a pipe or a lock that its parent has closed."""
+    with contextlib.suppress(FileNotFoundError):  # /proc is not mounted
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            if descriptor not in (keep, STDOUT, STDERR):
+                with contextlib.suppress(OSError):  # the one that listed the directory
+                    os.close(descriptor)
+
+
 def die_when_closed(descriptor: int) -> None:
     """Has the kernel end this process once the other end closes, even in the middle of C code.
 

@@ -6,7 +6,6 @@ a section header, and what comes back is counted.
 """
 
 import struct
-from collections.abc import Iterator
 
 import lief
 
@@ -18,19 +17,23 @@ Row = tuple[str, int, int, int, int, int]  # name, info, other, section, value, 
 lief.logging.disable()
 
 
-def decode_symbols(table: bytes, strings: bytes, bits: int, order: str) -> Iterator[Row]:
+def decode_symbols(table: bytes, strings: bytes, bits: int, order: str) -> list[Row]:
     expected = len(table) // (24 if bits == 64 else 16)
     if not expected:
-        return
+        return []
     # The symbols point into `binary`, which must outlive the loop.
     binary = lief.ELF.parse(_image(table, strings, bits, order), _config())
     count = len(binary.symtab_symbols) if binary else 0
     if binary is None or count != expected:
         raise InputError(f"damaged: only {count} of {expected} symbols could be read")
+    rows = []
     for symbol in binary.symtab_symbols:
         name = symbol.name
         text = name if isinstance(name, str) else decode(name)
-        yield text, symbol.information, symbol.other, symbol.shndx, symbol.value, symbol.size
+        rows.append(
+            (text, symbol.information, symbol.other, symbol.shndx, symbol.value, symbol.size)
+        )
+    return rows
 
 
 def _config() -> lief.ELF.ParserConfig:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from binaudit.elf.tables.dynamic import Dynamic, Tag, Version
 from binaudit.elf.tables.headers import Headers
-from binaudit.elf.tables.lief_decoder import Row, decode_symbols
+from binaudit.elf.tables.lief_process import decoder
 from binaudit.elf.tables.relocations import dynamic_relocations
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice, strings_holding
@@ -172,10 +172,10 @@ class SymbolTable:
         return data.partition(b"\0")[0]
 
     def _decode(self, table: bytes, strings: bytes, positions: Iterable[int]) -> Iterator[Symbol]:
-        rows = decode_symbols(table, strings, self.headers.bits, self.headers.order)
+        rows = decoder.decode_symbols(table, strings, self.headers.bits, self.headers.order)
         return map(self._symbol, positions, rows)
 
-    def _symbol(self, number: int, row: Row) -> Symbol:
+    def _symbol(self, number: int, row: tuple[str, int, int, int, int, int]) -> Symbol:
         name, info, other, section, value, size = row
         version, library = self.versions[number] if self.versions else _NO_VERSION
         if "@" in name and not version:  # .symtab spells the version in the name
