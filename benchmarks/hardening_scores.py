@@ -10,88 +10,107 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import binaudit
-from benchmarks.measure import WORK, peer, row
+from benchmarks.measure import WORK, heading, peer, row
 from tests.fixtures.matrix import BUILDERS, grade
 from tests.fixtures.workspace import run
 
-GRADES = ("right", "undecided", "wrong pass", "wrong fail")
+WRONG_GRADES = ("wrong pass", "wrong fail")
+GRADES = ("right", "undecided", *WRONG_GRADES)
 
 
-def state(value):
-    return "unknown" if value is None else "pass" if value else "fail"
+def state(present):
+    if present is None:
+        return "unknown"
+    return "pass" if present else "fail"
 
 
-def from_checksec(relro, pie, nx, canary, fortify):
-    """It has one field for RELRO and binding, which says nothing of binding where there is no RELRO."""
-    bind_now = {"full": True, "partial": False}.get(relro)
+def from_checksec(*, relro, pie, nx, canary, fortify):
+    """It has one field for RELRO and binding, which says nothing of binding without RELRO."""
     answers = {
         "pie": pie,
         "nx": nx,
         "relro": relro != "no",
-        "bind_now": bind_now,
+        "bind_now": {"full": True, "partial": False}.get(relro),
         "canary": canary,
         "fortify": fortify,
     }
-    return {feature: state(value) for feature, value in answers.items()}
+    return {feature: state(present) for feature, present in answers.items()}
 
 
-def shell_checksec(paths):
-    def one(path):
-        (found,) = json.loads(
-            run(shutil.which("checksec"), "--output=json", f"--file={path}").stdout
-        ).values()
-        yes = (found[key] == "yes" for key in ("nx", "canary", "fortify_source"))
-        return from_checksec(found["relro"], {"yes": True, "no": False}.get(found["pie"]), *yes)
+def ask_binaudit(paths):
+    return {file.path: file.hardening for file in binaudit.inspect(paths)}
+
+
+def ask_shell_checksec(paths):
+    def ask_about(path):
+        output = run(shutil.which("checksec"), "--output=json", f"--file={path}").stdout
+        (found,) = json.loads(output).values()
+        return from_checksec(
+            relro=found["relro"],
+            pie={"yes": True, "no": False}.get(found["pie"]),
+            nx=found["nx"] == "yes",
+            canary=found["canary"] == "yes",
+            fortify=found["fortify_source"] == "yes",
+        )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip(paths, pool.map(one, paths), strict=True))
+        return dict(zip(paths, pool.map(ask_about, paths), strict=True))
 
 
-def python_checksec(paths):
-    return {
-        os.path.relpath(path): from_checksec(
-            found["relro"].lower(),
-            {"PIE": True, "No": False}.get(found["pie"]),
-            *(found[key] for key in ("nx", "canary", "fortify_source")),
+def ask_python_checksec(paths):
+    output = run(peer("checksec"), "--json", *paths).stdout
+    answers = {}
+    for path, found in json.loads(output).items():
+        answers[os.path.relpath(path)] = from_checksec(
+            relro=found["relro"].lower(),
+            pie={"PIE": True, "No": False}.get(found["pie"]),
+            nx=found["nx"],
+            canary=found["canary"],
+            fortify=found["fortify_source"],
         )
-        for path, found in json.loads(run(peer("checksec"), "--json", *paths).stdout).items()
-    }
+    return answers
+
+
+def build_programs():
+    """What is true of each program's features, by its path."""
+    truths = {}
+    for name, build in BUILDERS.items():
+        try:
+            truths |= build()
+        except pytest.skip.Exception as reason:
+            print(f"left out {name}: {reason}")
+    return truths
+
+
+def score(tool, answers, truths):
+    unanswered = truths.keys() - answers.keys()
+    if unanswered:
+        print(f"{tool} gave no answer for {len(unanswered)} files")
+    counts = Counter()
+    wrong = Counter()
+    for path, features in truths.items():
+        for feature, truth in features.items():
+            result = grade(truth, answers.get(path, {}).get(feature))
+            counts[result] += 1
+            if result in WRONG_GRADES:
+                wrong[feature] += 1
+    by_feature = ", ".join(f"{feature} {count}" for feature, count in wrong.most_common())
+    row(tool, *(counts[name] for name in GRADES), by_feature)
 
 
 def main():
     WORK.mkdir(parents=True, exist_ok=True)
-    tools = {
-        "binaudit": lambda paths: {file.path: file.hardening for file in binaudit.inspect(paths)}
-    }
-    tools |= {"checksec": shell_checksec} if shutil.which("checksec") else {}
-    tools |= {"checksec.py": python_checksec}
+    tools = {"binaudit": ask_binaudit}
+    if shutil.which("checksec"):
+        tools["checksec"] = ask_shell_checksec
+    tools["checksec.py"] = ask_python_checksec
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         os.chdir(scratch)
-        truths = {}
-        for name, build in BUILDERS.items():
-            try:
-                truths |= build()
-            except pytest.skip.Exception as reason:
-                print(f"left out {name}: {reason}")
+        truths = build_programs()
         print(f"{len(truths)} files, {sum(map(len, truths.values()))} questions")
-        row("Tool", *map(str.capitalize, GRADES), "Wrong answers by feature")
-        row(*["---"] * 6)
-        for tool, answer in tools.items():
-            answers = answer(list(truths))
-            if unanswered := truths.keys() - answers.keys():
-                print(f"{tool} gave no answer for {len(unanswered)} files")
-            graded = [
-                (feature, grade(truth, answers.get(path, {}).get(feature)))
-                for path, features in truths.items()
-                for feature, truth in features.items()
-            ]
-            counts = Counter(result for _, result in graded)
-            wrong = Counter(feature for feature, result in graded if result.startswith("wrong"))
-            row(
-                tool,
-                *(counts[name] for name in GRADES),
-                ", ".join(f"{f} {n}" for f, n in wrong.most_common()),
-            )
+        heading("Tool", *map(str.capitalize, GRADES), "Wrong answers by feature")
+        for tool, ask in tools.items():
+            score(tool, ask(list(truths)), truths)
 
 
 if __name__ == "__main__":

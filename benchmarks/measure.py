@@ -1,5 +1,6 @@
-"""Times whole commands. Runs are interleaved, so that a change in the machine's load hits all alike."""
+"""Times whole commands. Runs are interleaved, so that a change in load hits all of them alike."""
 
+import argparse
 import compileall
 import os
 import shutil
@@ -7,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +16,46 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 WORK = REPOSITORY / "build/bench"
 BINAUDIT = str(Path(sys.executable).with_name("binaudit"))
 
+COMPLETE_STATUSES = (0, 1)
+SLOW_SECONDS = 10
+SLOW_RUNS = 3
 
-@dataclass
+
+@dataclass(frozen=True, kw_only=True)
 class Cost:
-    seconds: float  # the median
-    megabytes: float  # the largest single process
+    seconds: float
+    megabytes: float  # of the largest single process, be it a worker or one of LIEF's
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+    def relative_to(self, other):
+        time_ratio = self.seconds / other.seconds
+        memory_ratio = self.megabytes / other.megabytes
+        return f"{time_ratio:.2f} time, {memory_ratio:.2f} memory"
+
+
+def parse_options(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("words", nargs="*", help="run only the rows whose names hold every word")
+    parser.add_argument(
+        "--beside",
+        metavar="PATH",
+        type=executable,
+        help="another binaudit, such as the last release, to run interleaved with this one",
+    )
+    return parser.parse_args()
+
+
+def executable(name):
+    path = shutil.which(name)
+    if path is None:
+        raise argparse.ArgumentTypeError(f"{name} is not a program")
+    return os.path.abspath(path)
+
+
+def is_selected(name, options):
+    return all(word in name for word in options.words)
 
 
 def peer(name):
@@ -31,41 +65,54 @@ def peer(name):
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 
-def once(command, statuses):
+def run_once(command):
+    # A child starts with its parent's peak memory, so the small `time` is the parent, not Python.
+    # It sees every descendant that was waited for, and binaudit waits for all of its own.
+    gnu_time = shutil.which("time") or sys.exit("needs GNU time")
+    peak_file = WORK / "peak"
     start = time.perf_counter()
-    # Through a small process: a child starts with its parent's peak memory.
-    timed = [
-        shutil.which("time") or sys.exit("needs GNU time"),
-        "-f",
-        "%M",
-        "-o",
-        WORK / "peak",
-        *command,
-    ]
-    status = subprocess.run(
-        timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False
-    ).returncode
+    done = subprocess.run(
+        [gnu_time, "-f", "%M", "-o", peak_file, *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        check=False,
+    )
     seconds = time.perf_counter() - start
-    if status not in statuses:
-        sys.exit(f"exit {status}: {command[:6]}")
-    return seconds, int((WORK / "peak").read_text().split()[-1]) * 1024 / 1e6
+    if done.returncode not in COMPLETE_STATUSES:
+        sys.exit(f"exit {done.returncode}: {command[:6]}")
+    kibibytes = int(peak_file.read_text().split()[-1])
+    return Cost(seconds=seconds, megabytes=kibibytes * 1024 / 1e6)
 
 
-def measure(*commands, runs, statuses=(0, 1)):
-    """A command that takes over ten seconds is run three times at most."""
+def measure(commands, *, runs):
+    """Each named command's median time and highest memory. A slow one is run fewer times."""
     compileall.compile_dir(REPOSITORY / "src", quiet=1)  # as pip does for an ordinary install
-    samples = [[] for _ in commands]
+    samples = {name: [] for name in commands}
     for _ in range(runs):
-        for command, own in zip(commands, samples, strict=True):
-            if len(own) < 3 or own[0][0] < 10:
-                own.append(once(command, statuses))
-    return [Cost(statistics.median(s for s, _ in own), max(m for _, m in own)) for own in samples]
+        for name, command in commands.items():
+            earlier = samples[name]
+            if len(earlier) < SLOW_RUNS or earlier[0].seconds < SLOW_SECONDS:
+                earlier.append(run_once(command))
+    return {name: summarise(costs) for name, costs in samples.items()}
 
 
-def check(rules, *paths):
-    policy = WORK / f"policy-{abs(hash(rules))}.yaml"
+def summarise(costs):
+    return Cost(
+        seconds=statistics.median(cost.seconds for cost in costs),
+        megabytes=max(cost.megabytes for cost in costs),
+    )
+
+
+def check(rules, *arguments):
+    """The arguments that make binaudit check these rules."""
+    policy = WORK / f"policy-{zlib.crc32(rules.encode()):08x}.yaml"
     policy.write_text(f"rules: [{rules}]")
-    return [BINAUDIT, "check", "-p", policy, *paths]
+    return ["check", "-p", policy, *arguments]
+
+
+def heading(*titles):
+    row(*titles)
+    row(*["---"] * len(titles))
 
 
 def row(*cells):

@@ -3,20 +3,35 @@
 import os
 import tempfile
 import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from benchmarks.measure import WORK, check, measure, row
+from benchmarks.measure import (
+    BINAUDIT,
+    WORK,
+    check,
+    heading,
+    is_selected,
+    measure,
+    parse_options,
+    row,
+)
 from tests.fixtures.workspace import lib, run, write
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}, resolves: true}'
+RUNS = 3
 
 
-def exporting(count):
-    run(
-        "as",
-        "-o",
-        "many.o",
-        input=".data\n" + "".join(f".globl v{n}\nv{n}: .byte 0\n" for n in range(count)),
-    )
+@dataclass(frozen=True, kw_only=True)
+class Dimension:
+    name: str
+    count: int  # the smaller of the two sizes
+    prepare: Callable  # makes the input of a size, and returns binaudit's arguments
+
+
+def library_exporting(count):
+    variables = "".join(f".globl v{number}\nv{number}: .byte 0\n" for number in range(count))
+    run("as", "-o", "many.o", input=f".data\n{variables}")
     run("ld", "-shared", "many.o", "-o", f"exports-{count}.so")
     return f"exports-{count}.so"
 
@@ -36,32 +51,63 @@ def members(count):
     return check(QUIET, f"{count}.zip")
 
 
+def symbols(count):
+    return check("{id: r, exports: {allow: 'v*'}}", library_exporting(count))
+
+
 def patterns(count):
-    path = write(f"{count}.txt", "".join(f"w{n}_*\nw{n}\n" for n in range(count // 2))).absolute()
-    return check(f"{{id: r, exports: {{deny: 'file:{path}'}}}}", exporting(10_000))
+    lines = "".join(f"w{number}_*\nw{number}\n" for number in range(count // 2))
+    path = write(f"{count}.txt", lines).absolute()
+    return check(f"{{id: r, exports: {{deny: 'file:{path}'}}}}", library_exporting(10_000))
 
 
-DIMENSIONS = {
-    "Files": (1_000, files),
-    "Symbols": (100_000, lambda count: check("{id: r, exports: {allow: 'v*'}}", exporting(count))),
-    "Archive members": (20_000, members),
-    "Patterns": (2_000, patterns),
-    "Findings": (
-        20_000,
-        lambda count: check("{id: r, exports: {deny: 'v*'}}", exporting(count), "-f", "json"),
-    ),
-}
+def findings(count):
+    return check("{id: r, exports: {deny: 'v*'}}", library_exporting(count), "-f", "json")
+
+
+DIMENSIONS = [
+    Dimension(name="Files", count=1_000, prepare=files),
+    Dimension(name="Symbols", count=100_000, prepare=symbols),
+    Dimension(name="Archive members", count=20_000, prepare=members),
+    Dimension(name="Patterns", count=2_000, prepare=patterns),
+    Dimension(name="Findings", count=20_000, prepare=findings),
+]
+
+
+def run_dimension(dimension, beside):
+    """The cells of its row."""
+    arguments = {
+        "small": dimension.prepare(dimension.count),
+        "large": dimension.prepare(10 * dimension.count),
+    }
+    commands = {}
+    for size in arguments:
+        commands[size] = [BINAUDIT, *arguments[size]]
+        if beside:
+            commands[f"{size} beside"] = [beside, *arguments[size]]
+    costs = measure(commands, runs=RUNS)
+
+    ratio = costs["large"].seconds / costs["small"].seconds
+    cells = [dimension.name, f"{dimension.count:,}", costs["small"], costs["large"], f"{ratio:.1f}"]
+    if beside:
+        for size in arguments:
+            other = costs[f"{size} beside"]
+            cells += [other, costs[size].relative_to(other)]
+    return cells
 
 
 def main():
+    options = parse_options(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)
-    row("What grows", "From", "Cost", "At ten times", "Ratio")
-    row(*["---"] * 5)
+    titles = ["What grows", "From", "Cost", "At ten times", "Ratio"]
+    if options.beside:
+        titles += ["The other binaudit", "Ours over it", "It, at ten times", "Ours over it"]
+    heading(*titles)
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         os.chdir(scratch)
-        for name, (count, prepare) in DIMENSIONS.items():
-            small, large = measure(prepare(count), prepare(10 * count), runs=3)
-            row(name, f"{count:,}", small, large, f"{large.seconds / small.seconds:.1f}")
+        for dimension in DIMENSIONS:
+            if is_selected(dimension.name, options):
+                row(*run_dimension(dimension, options.beside))
 
 
 if __name__ == "__main__":

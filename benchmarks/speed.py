@@ -1,114 +1,193 @@
-"""binaudit and its peers on published wheels. Arguments select the rows whose names hold them."""
+"""binaudit and its peers on published wheels."""
 
 import sys
 import zipfile
+from dataclasses import dataclass
 
-from benchmarks.measure import BINAUDIT, REPOSITORY, WORK, check, measure, peer, row
+from benchmarks.measure import (
+    BINAUDIT,
+    REPOSITORY,
+    WORK,
+    check,
+    heading,
+    is_selected,
+    measure,
+    parse_options,
+    peer,
+    row,
+)
 from tests.fixtures.published import Unavailable, fetch
 
 RUNS = 9
-IMPORT_LIEF = "`import lief`", [sys.executable, "-c", "import lief"]
-LOOP = 'for f; do nm -D --undefined-only "$f" | grep "cuda.*Peer"; readelf -d "$f" | grep RUNPATH; done; true'
+SHELL_LOOP = (
+    'for f; do nm -D --undefined-only "$f" | grep "cuda.*Peer"; '
+    'readelf -d "$f" | grep RUNPATH; done; true'
+)
+HARDENING = (
+    "{id: r, on_unknown: warn, hardening: {require: [pie, nx, relro, bind_now, canary, fortify]}}"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Peer:
+    name: str
+    program: str | None  # None if it is not installed
+    arguments: list
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    arguments: list  # binaudit's
+    peer: Peer
+    target: float | None = None  # the ratio aimed for: our time over the peer's
+
+
+IMPORT_LIEF = Peer(name="`import lief`", program=sys.executable, arguments=["-c", "import lief"])
 
 
 def libraries(requirement, part=".so"):
+    """Unpacks the wheel's members whose file names hold `part`."""
+    home = WORK / requirement
+    paths = []
     with zipfile.ZipFile(fetch(requirement)) as archive:
-        names = [name for name in archive.namelist() if part in name.rpartition("/")[2]]
-        home = WORK / requirement
-        return [
-            home / name if (home / name).exists() else archive.extract(name, home) for name in names
-        ]
+        for name in archive.namelist():
+            path = home / name
+            if part not in path.name:
+                continue
+            if not path.exists():
+                archive.extract(name, home)
+            paths.append(path)
+    return paths
 
 
-def headline(*paths):
-    return [BINAUDIT, "check", "-p", REPOSITORY / "policies/examples/headline.yaml", *paths]
+def scipy_libraries():
+    return libraries("scipy==1.17.0")
 
 
-def cases():
-    """A name, and what gives our command, the peer's name and command, and the ratio aimed for."""
+def torch_cuda_library():
+    return libraries("torch==2.14.1", "libtorch_cuda.so")
 
-    def scipy():
-        return libraries("scipy==1.17.0")
 
-    def plugin():
-        return libraries("jax-rocm7-pjrt==0.12.0", "xla_rocm_plugin.so")
+def headline(paths):
+    return ["check", "-p", REPOSITORY / "policies/examples/headline.yaml", *paths]
 
-    def torch_cuda():
-        return libraries("torch==2.14.1", "libtorch_cuda.so")
 
-    def platform(requirement, target):
-        path = fetch(requirement)
-        return (
-            check("{id: r, platform: true}", path),
-            "`auditwheel show`",
-            [peer("auditwheel"), "show", path],
-            target,
-        )
+def small_library():
+    paths = libraries("pyzmq==27.0.0", "_zmq.cp")
+    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.15)
 
-    hardening = "{id: r, on_unknown: warn, hardening: {require: [pie, nx, relro, bind_now, canary, fortify]}}"
-    return {
-        "Headline rules, one small library": lambda: (
-            headline(*libraries("pyzmq==27.0.0", "_zmq.cp")),
-            *IMPORT_LIEF,
-            1.4,
-        ),
-        "Headline rules, the 459 MB ROCm plugin": lambda: (headline(*plugin()), *IMPORT_LIEF, 1.6),
-        "Headline rules, SciPy's 114 libraries": lambda: (
-            headline(*scipy()),
-            "`nm` and `readelf` loop",
-            ["sh", "-c", LOOP, "loop", *scipy()],
-            0.5,
-        ),
-        "The same, against a lister": lambda: (
-            headline(*scipy()),
-            "`scanelf`",
-            [peer("scanelf"), "-nr", "-gs", "cuda.*Peer", *scipy()],
-            None,
-        ),
-        "`hardening`, SciPy's 114 libraries": lambda: (
-            check(hardening, *scipy()),
-            "`checksec.py`",
-            [peer("checksec"), "--json", *scipy()],
-            1,
-        ),
-        "`platform`, the SciPy wheel": lambda: platform("scipy==1.17.0", 0.1),
-        "`platform`, the PyTorch 2.13.0 CPU wheel": lambda: platform("torch==2.13.0+cpu", 0.05),
-        "`platform`, the PyTorch 2.14.1 CUDA wheel": lambda: platform("torch==2.14.1", 0.05),
-        "`gpu`, `libtorch_cuda.so`": lambda: (
-            check("{id: r, gpu: {require: sm_90}}", *torch_cuda()),
-            "`cuobjdump -lelf -lptx`",
-            [peer("cuobjdump"), "-lelf", "-lptx", *torch_cuda()],
-            0.1,
-        ),
-        "`calls`, `libtorch_cuda.so`": lambda: (
-            check('{id: r, calls: {deny: "cu*Peer*"}}', *torch_cuda()),
-            *IMPORT_LIEF,
-            None,
-        ),
-        "`validate`": lambda: ([BINAUDIT, "validate", "default"], *IMPORT_LIEF, None),
-    }
+
+def large_library():
+    paths = libraries("jax-rocm7-pjrt==0.12.0", "xla_rocm_plugin.so")
+    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.6)
+
+
+def against_a_shell_loop():
+    paths = scipy_libraries()
+    arguments = ["-c", SHELL_LOOP, "loop", *paths]
+    loop = Peer(name="`nm` and `readelf` loop", program="sh", arguments=arguments)
+    return Case(arguments=headline(paths), peer=loop, target=0.5)
+
+
+def against_a_lister():
+    paths = scipy_libraries()
+    arguments = ["-nr", "-gs", "cuda.*Peer", *paths]
+    scanelf = Peer(name="`scanelf`", program=peer("scanelf"), arguments=arguments)
+    return Case(arguments=headline(paths), peer=scanelf)
+
+
+def hardening():
+    paths = scipy_libraries()
+    checksec = Peer(name="`checksec.py`", program=peer("checksec"), arguments=["--json", *paths])
+    return Case(arguments=check(HARDENING, *paths), peer=checksec, target=1)
+
+
+def platform(requirement, target):
+    path = fetch(requirement)
+    show = Peer(name="`auditwheel show`", program=peer("auditwheel"), arguments=["show", path])
+    return Case(arguments=check("{id: r, platform: true}", path), peer=show, target=target)
+
+
+def gpu():
+    paths = torch_cuda_library()
+    cuobjdump = Peer(
+        name="`cuobjdump -lelf -lptx`",
+        program=peer("cuobjdump"),
+        arguments=["-lelf", "-lptx", *paths],
+    )
+    arguments = check("{id: r, gpu: {require: sm_90}}", *paths)
+    return Case(arguments=arguments, peer=cuobjdump, target=0.1)
+
+
+def calls():
+    arguments = check('{id: r, calls: {deny: "cu*Peer*"}}', *torch_cuda_library())
+    return Case(arguments=arguments, peer=IMPORT_LIEF)
+
+
+# Each is a function, so that only the rows that run fetch their wheels.
+CASES = {
+    "Headline rules, one small library": small_library,
+    "Headline rules, the 459 MB ROCm plugin": large_library,
+    "Headline rules, SciPy's 114 libraries": against_a_shell_loop,
+    "The same, against a lister": against_a_lister,
+    "`hardening`, SciPy's 114 libraries": hardening,
+    "`platform`, the SciPy wheel": lambda: platform("scipy==1.17.0", 0.1),
+    "`platform`, the PyTorch 2.13.0 CPU wheel": lambda: platform("torch==2.13.0+cpu", 0.05),
+    "`platform`, the PyTorch 2.14.1 CUDA wheel": lambda: platform("torch==2.14.1", 0.05),
+    "`gpu`, `libtorch_cuda.so`": gpu,
+    "`calls`, `libtorch_cuda.so`": calls,
+    "`validate`": lambda: Case(arguments=["validate", "default"], peer=IMPORT_LIEF),
+}
+
+
+def run_case(case, beside):
+    """The cells of its row, after the name."""
+    commands = {"ours": [BINAUDIT, *case.arguments]}
+    if beside:
+        commands["beside"] = [beside, *case.arguments]
+    if case.peer.program:
+        commands["peer"] = [case.peer.program, *case.peer.arguments]
+    costs = measure(commands, runs=RUNS)
+
+    cells = [costs["ours"], case.peer.name]
+    if case.peer.program:
+        ratio = costs["ours"].seconds / costs["peer"].seconds
+        cells += [costs["peer"], format_ratio(ratio), format_target(case.target, ratio)]
+    else:
+        cells += ["not installed", "", ""]
+    if beside:
+        cells += [costs["beside"], costs["ours"].relative_to(costs["beside"])]
+    return cells
+
+
+def format_ratio(ratio):
+    return f"{ratio:.3g}" if ratio >= 1 else f"{ratio:.2g}"
+
+
+def format_target(target, ratio):
+    if target is None:
+        return ""
+    if ratio > target:
+        return f"{target:g}, missed"
+    return f"{target:g}"
 
 
 def main():
+    options = parse_options(__doc__)
     WORK.mkdir(parents=True, exist_ok=True)
-    row("Work", "binaudit", "Peer", "Its cost", "Ratio", "Target")
-    row(*["---"] * 6)
-    for name, prepare in cases().items():
-        if all(word in name for word in sys.argv[1:]):
-            try:
-                ours, label, theirs, target = prepare()
-            except Unavailable as reason:
-                row(name, reason, "", "", "", "")
-                continue
-            if theirs[0] is None:
-                row(name, *measure(ours, runs=RUNS), label, "not installed", "", "")
-                continue
-            own, other = measure(ours, theirs, runs=RUNS)
-            ratio = own.seconds / other.seconds
-            verdict = (
-                "" if target is None else f"{target:g}" + ("" if ratio <= target else ", missed")
-            )
-            row(name, own, label, other, f"{ratio:.3g}" if ratio >= 1 else f"{ratio:.2g}", verdict)
+    titles = ["Work", "binaudit", "Peer", "Its cost", "Ratio", "Target"]
+    if options.beside:
+        titles += ["The other binaudit", "Ours over it"]
+    heading(*titles)
+    for name, prepare in CASES.items():
+        if not is_selected(name, options):
+            continue
+        try:
+            case = prepare()
+        except Unavailable as reason:
+            row(name, reason)
+            continue
+        row(name, *run_case(case, options.beside))
 
 
 if __name__ == "__main__":
