@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from binaudit.checks.framework.check import Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
+from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import PowerOfTwo, Size
 from binaudit.elf.tables.headers import PAGE
 from binaudit.model.summary import is_loader
@@ -16,13 +16,51 @@ if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 
-def _refused(subject: str, detail: str, fix: str) -> Violation:
-    return Violation(subject, "load", "will not load, for {n} reason{s}", f"{detail}; fix: {fix}")
+def _refused(subject: str, *, cause: str, fix: str) -> Violation:
+    return Violation(
+        subject=subject,
+        operator="load",
+        problem="will not load, for {n} reason{s}",
+        evidence=(cause, f"fix: {fix}"),
+    )
+
+
+def _alignment(facts: "Facts") -> Iterator[Violation]:
+    for load in facts.headers.loads:
+        # glibc before 2.35 tests against the segment's own alignment, later ones against the page.
+        alignment = max(PAGE, load.align)
+        if load.is_aligned_to(alignment):
+            continue
+        # The kernel maps a static program, and minds only the page.
+        kernel_accepts = not load.file_size or load.is_aligned_to(PAGE)
+        if facts.kind == "static-executable" and kernel_accepts:
+            continue
+        yield _refused(
+            "alignment",
+            cause=(
+                f"a segment's offset {load.offset:#x} and address {load.address:#x} "
+                f"disagree modulo {alignment:#x}"
+            ),
+            fix="strip before patchelf, not after, and use a current patchelf",
+        )
+        return
+
+
+def _version_needs(facts: "Facts") -> Iterator[Violation]:
+    versioned = {version.library for version in facts.version_needs}
+    not_needed = sorted(name for name in versioned - set(facts.needed) if not is_loader(name))
+    if not_needed:
+        yield _refused(
+            "version_needs",
+            cause=f"it needs versions from {some(not_needed)}, which is not in DT_NEEDED",
+            fix=f"patchelf --add-needed {not_needed[0]}, or relink without it",
+        )
 
 
 class Loadable(FileCheck):
-    """Fails what a loader refuses: `alignment` (a segment's offset and address disagree), `version_needs` (the version
-    table names a library that is not in DT_NEEDED), and against the limits given `page_size`, `isa` and `static_tls`.
+    """Fails what a loader refuses: `alignment` (a segment's offset and address disagree),
+    `version_needs` (the version table names a library that is not in DT_NEEDED), and against the
+    limits given `page_size`, `isa` and `static_tls`.
     """
 
     key = "loadable"
@@ -38,54 +76,58 @@ class Loadable(FileCheck):
     )
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        return [*self._structure(facts), *self._limits(facts)]
-
-    def _structure(self, facts: "Facts") -> Iterator[Violation]:
-        # glibc before 2.35 tests against the segment's own alignment, and later ones against the page.
-        skewed = [
-            load for load in facts.headers.loads if not load.is_aligned_to(max(PAGE, load.align))
+        return [
+            *_alignment(facts),
+            *_version_needs(facts),
+            *self._page_size(facts),
+            *self._isa(facts),
+            *self._static_tls(facts),
         ]
-        if facts.kind == "static-executable":  # the kernel maps it, and minds only the page
-            skewed = [load for load in skewed if load.file_size and not load.is_aligned_to(PAGE)]
-        for load in skewed[:1]:
-            detail = f"a segment's offset {load.offset:#x} and address {load.address:#x} disagree"
-            detail += f" modulo {max(PAGE, load.align):#x}"
+
+    def _page_size(self, facts: "Facts") -> Iterator[Violation]:
+        page = self.page_size
+        if page is None:
+            return
+        for load in facts.headers.loads:
+            if load.align >= page and load.is_aligned_to(page):
+                continue
+            pages = f"{show_size(page)} pages"
             yield _refused(
-                "alignment", detail, "strip before patchelf, not after, and use a current patchelf"
+                "page_size",
+                cause=f"the segment at {load.address:#x} is not aligned for {pages}",
+                fix=f"-Wl,-z,max-page-size={page}",
             )
-        versioned = {version.library for version in facts.version_needs}
-        if orphans := sorted(name for name in versioned - set(facts.needed) if not is_loader(name)):
-            detail = f"it needs versions from {some(orphans)}, which is not in DT_NEEDED"
+            return
+
+    def _isa(self, facts: "Facts") -> Iterator[Violation]:
+        if self.max_isa is None or facts.machine != "x86_64":
+            return
+        allowed_level = int(self.max_isa.partition("-v")[2] or 1)
+        if facts.isa_level > allowed_level:
             yield _refused(
-                "version_needs", detail, f"patchelf --add-needed {orphans[0]}, or relink without it"
+                "isa",
+                cause=f"it is marked as needing x86-64-v{facts.isa_level}",
+                fix=f"-march={self.max_isa.removesuffix('-v1')} for every object",
+            )
+        elif facts.notes.gap and not facts.notes.properties:
+            yield Violation(
+                subject="isa",
+                operator="load",
+                problem="may not load",
+                evidence=gap_evidence(facts.notes.gap),
+                status="unknown",
             )
 
-    def _limits(self, facts: "Facts") -> Iterator[Violation]:
-        if (page := self.page_size) and (
-            small := [
-                load
-                for load in facts.headers.loads
-                if load.align < page or not load.is_aligned_to(page)
-            ]
-        ):
-            detail = (
-                f"the segment at {small[0].address:#x} is not aligned for {show_size(page)} pages"
+    def _static_tls(self, facts: "Facts") -> Iterator[Violation]:
+        if self.max_static_tls is None or facts.kind != "library":
+            return
+        size = facts.static_tls_size
+        if size > self.max_static_tls:
+            yield _refused(
+                "static_tls",
+                cause=(
+                    f"dlopen must find {show_size(size)} of static TLS for it, "
+                    f"and the limit is {show_size(self.max_static_tls)}"
+                ),
+                fix="-ftls-model=global-dynamic",
             )
-            yield _refused("page_size", detail, f"-Wl,-z,max-page-size={page}")
-        if self.max_isa and facts.machine == "x86_64":
-            allowed = int(self.max_isa.partition("-v")[2] or 1)
-            if facts.isa_level > allowed:
-                detail = f"it is marked as needing x86-64-v{facts.isa_level}"
-                yield _refused(
-                    "isa", detail, f"-march={self.max_isa.removesuffix('-v1')} for every object"
-                )
-            elif facts.notes.gap and not facts.notes.properties:
-                yield Violation("isa", "load", "may not load", facts.notes.gap, "unknown")
-        limit = self.max_static_tls
-        if (
-            limit is not None
-            and facts.kind == "library"
-            and (size := facts.static_tls_size) > limit
-        ):
-            detail = f"dlopen must find {show_size(size)} of static TLS for it, and the limit is {show_size(limit)}"
-            yield _refused("static_tls", detail, "-ftls-model=global-dynamic")

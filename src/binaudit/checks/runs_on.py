@@ -2,24 +2,36 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import (
+    BundleCheck,
+    BundleView,
+    Check,
+    FileCheck,
+    Outcome,
+    Violation,
+)
+from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
+    from binaudit.elf.gpu.device import DeviceCode
 
-_NVIDIA_TARGET = re.compile(r"(sm|compute|lto)_(\d+)([af]?)")
+_GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
+_NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto)_(?P<number>\d+)(?P<suffix>[af]?)")
 # Jetson parts neither take nor give the cubins of other minor versions. 101 was renamed 110.
 _JETSON = (53, 62, 72, 87, 101, 110)
 _RENAMED = {101: 110}
+# The processors that each of AMD's generic targets runs on.
 _GENERIC = {
     "gfx9-generic": "900 902 904 906 909 90c",
     "gfx9-4-generic": "942 950",
@@ -31,11 +43,10 @@ _GENERIC = {
 
 
 def _gpu(text: str) -> str:
-    if not re.fullmatch(
-        r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*", text
-    ):
+    if not _GPU.fullmatch(text):
         raise ValueError(
-            f"'{text}' names no GPU; write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-"
+            f"'{text}' names no GPU; "
+            "write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-"
         )
     return text
 
@@ -54,46 +65,73 @@ def runs(target: str, gpu: str) -> bool | None:
     """Whether code for `target` runs on `gpu`; None if binaudit does not know the target."""
     if vendor(target) != vendor(gpu):
         return False
-    if match := _NVIDIA_TARGET.fullmatch(target):
-        return _runs_on_nvidia(match[1], int(match[2]), match[3], int(gpu.removeprefix("sm_")))
-    processor, *features = target.split(":")
-    own_processor, *own_features = gpu.split(":")
-    if any(a[:-1] == b[:-1] and a != b for a in features for b in own_features):
-        return False
-    if processor in _GENERIC:
-        return own_processor.removeprefix("gfx") in _GENERIC[processor].split()
-    return processor == own_processor if re.fullmatch(r"gfx[0-9a-f]+", processor) else None
+    nvidia_target = _NVIDIA_TARGET.fullmatch(target)
+    if nvidia_target:
+        return _runs_on_nvidia(nvidia_target, gpu)
+    return _runs_on_amd(target, gpu)
 
 
-def _runs_on_nvidia(form: str, built: int, suffix: str, card: int) -> bool:
-    if form == "lto":
+def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
+    built = int(target["number"])
+    card = int(gpu.removeprefix("sm_"))
+    if target["form"] == "lto":
         return False
     if _RENAMED.get(built, built) == _RENAMED.get(card, card):
         return True
-    if form == "compute" and not suffix:
-        return card >= built
-    same_family = built // 10 == card // 10 and card >= built
-    return suffix != "a" and same_family and built not in _JETSON and card not in _JETSON
+    if target["form"] == "compute" and not target["suffix"]:
+        return card >= built  # the driver compiles plain PTX for any later card
+    if target["suffix"] == "a" or built in _JETSON or card in _JETSON:
+        return False
+    same_family = built // 10 == card // 10
+    return same_family and card >= built
+
+
+def _runs_on_amd(target: str, gpu: str) -> bool | None:
+    processor, *features = target.split(":")
+    card, *card_features = gpu.split(":")
+    for feature, card_feature in product(features, card_features):
+        # Each ends in its setting, so `xnack+` rules out `xnack-`.
+        if feature[:-1] == card_feature[:-1] and feature != card_feature:
+            return False
+    if processor in _GENERIC:
+        return card.removeprefix("gfx") in _GENERIC[processor].split()
+    if re.fullmatch(r"gfx[0-9a-f]+", processor):
+        return processor == card
+    return None
 
 
 def _any_runs(targets: Iterable[str], gpu: str) -> bool | None:
     answers = {runs(target, gpu) for target in targets}
-    return True if True in answers else None if None in answers else False
+    if True in answers:
+        return True
+    if None in answers:
+        return None
+    return False
+
+
+def _count_answers(code: "DeviceCode", gpu: str) -> Counter[bool | None]:
+    """How many fat binaries run on `gpu`, do not, or may. Only those of its vendor count."""
+    # A large library has thousands of fat binaries, but few different sets of targets.
+    target_sets = Counter(frozenset(targets) for targets in code.fat_binaries)
+    answers: Counter[bool | None] = Counter()
+    for targets, count in target_sets.items():
+        if vendor(gpu) in map(vendor, targets):
+            answers[_any_runs(targets, gpu)] += count
+    return answers
 
 
 def _flag_for(gpu: str) -> str:
-    number = gpu.removeprefix("sm_")
-    return (
-        f"-gencode arch=compute_{number},code={gpu}"
-        if vendor(gpu) == "NVIDIA"
-        else f"--offload-arch={gpu}"
-    )
+    if vendor(gpu) == "NVIDIA":
+        return f"-gencode arch=compute_{gpu.removeprefix('sm_')},code={gpu}"
+    return f"--offload-arch={gpu}"
 
 
 class RunsOn(FileCheck, BundleCheck):
-    """Fails a GPU that too few of a file's fat binaries can run on, counting PTX, families and generic targets.
+    """Fails a GPU that too few of a file's fat binaries can run on, counting PTX, families and
+    generic targets.
 
-    A GPU is judged against the files that hold its vendor's code. If no selected file does, the bundle fails.
+    A GPU is judged against the files that hold its vendor's code. If no selected file does, the
+    bundle fails.
     """
 
     key = "runs_on"
@@ -110,65 +148,74 @@ class RunsOn(FileCheck, BundleCheck):
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         code = facts.device_code
-        found = (
-            [
-                Violation(
-                    self.key, "gpus", "has device code that cannot be read", code.gap, "unknown"
-                )
-            ]
-            if code.gap
-            else []
-        )
-        applied = bool(found)
+        violations = []
+        if code.gap:
+            violations.append(self._unreadable(code.gap))
+        applies = bool(code.gap)
         for gpu in dict.fromkeys(self.gpus):
-            own = Counter(frozenset(f) for f in code.fat_binaries if vendor(gpu) in map(vendor, f))
-            answers: Counter[bool | None] = Counter()
-            for targets, count in own.items():
-                answers[_any_runs(targets, gpu)] += count
-            total = own.total()
-            applied = applied or total > 0
-            if total and answers[True] / total < self.min_share:
-                has = some(
-                    [target for target in code.totals() if vendor(target) == vendor(gpu)], 12
-                )
-                lacking = (
-                    f"{total - answers[True]} of {plural(total, 'fat binary', 'fat binaries')}"
-                )
-                detail = f"no code for it in {lacking}; add {_flag_for(gpu)}; the file has {has}"
-                if (answers[True] + answers[None]) / total < self.min_share:
-                    found.append(
-                        Violation(gpu, "gpus", "cannot run on {n} required GPU{s}", detail)
-                    )
-                else:
-                    found.append(
-                        Violation(
-                            gpu, "gpus", "may not run on {n} required GPU{s}", detail, "unknown"
-                        )
-                    )
-        return found if applied else None
+            answers = _count_answers(code, gpu)
+            if answers:
+                applies = True
+                violations.extend(self._check_share(code, gpu, answers))
+        return violations if applies else None
+
+    def _unreadable(self, gap: str) -> Violation:
+        return Violation(
+            subject=self.key,
+            subject_is_label=True,
+            operator="gpus",
+            problem="has device code that cannot be read",
+            evidence=gap_evidence(gap),
+            status="unknown",
+        )
+
+    def _check_share(
+        self, code: "DeviceCode", gpu: str, answers: Counter[bool | None]
+    ) -> Iterator[Violation]:
+        total = answers.total()
+        running = answers[True]
+        if running / total >= self.min_share:
+            return
+        fat_binaries = plural(total, "fat binary", "fat binaries")
+        targets = [target for target in code.totals() if vendor(target) == vendor(gpu)]
+        failure = Violation(
+            subject=gpu,
+            operator="gpus",
+            problem="cannot run on {n} required GPU{s}",
+            evidence=(
+                f"no code for it in {total - running} of {fat_binaries}",
+                f"add {_flag_for(gpu)}",
+                f"the file has {some(targets, 12)}",
+            ),
+        )
+        running_at_best = running + answers[None]
+        if running_at_best / total < self.min_share:
+            yield failure
+        else:
+            yield replace(failure, problem="may not run on {n} required GPU{s}", status="unknown")
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> set[str]:
+        """The vendors whose code the file holds."""
         if facts.kind not in self.kinds:
             return set()
-        # Unreadable code may be anyone's, and is reported as unknown already.
-        return (
-            {"NVIDIA", "AMD"}
-            if facts.device_code.gap
-            else set(map(vendor, facts.device_code.totals()))
-        )
+        if facts.device_code.gap:
+            # Unreadable code may be anyone's, and is reported as unknown already.
+            return {"NVIDIA", "AMD"}
+        return {vendor(target) for target in facts.device_code.totals()}
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial or not view.selected:
             return None
-        present = {name for binary in view.selected for name in view.collected[binary]}
-        problem = "has no device code for {n} required GPU{s}"
-        return [
-            Violation(
-                gpu,
-                "gpus",
-                problem,
-                f"no selected file holds {vendor(gpu)} code; add {_flag_for(gpu)}",
-            )
-            for gpu in dict.fromkeys(self.gpus)
-            if vendor(gpu) not in present
-        ]
+        vendors: set[str] = set()
+        for binary in view.selected:
+            vendors.update(view.collected[binary])
+        return [_no_code_for(gpu) for gpu in dict.fromkeys(self.gpus) if vendor(gpu) not in vendors]
+
+
+def _no_code_for(gpu: str) -> Violation:
+    return Violation(
+        subject=gpu,
+        operator="gpus",
+        problem="has no device code for {n} required GPU{s}",
+        evidence=(f"no selected file holds {vendor(gpu)} code", f"add {_flag_for(gpu)}"),
+    )

@@ -2,32 +2,47 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import (
+    BundleCheck,
+    BundleView,
+    Check,
+    FileCheck,
+    Outcome,
+    Violation,
+)
 from binaudit.checks.framework.options import PowerOfTwo, Size
+from binaudit.inputs.model import Entry
+from binaudit.model.items import Evidence
+from binaudit.model.location import InnerPath
 from binaudit.model.summary import ALL_KINDS
 from binaudit.model.units import show_size
-from binaudit.names.paths import parents
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
+_SECTIONS_SHOWN = 3
+_MEMBERS_SHOWN = 10
 
-def _too_large(size: int, limit: int, parts: list[tuple[int, str]], count: int) -> list[Violation]:
-    if size <= limit:
-        return []
-    sizes = [
-        show_size(n) if show_size(size) != show_size(limit) else f"{n} bytes" for n in (size, limit)
-    ]
-    largest = ", ".join(f"{name} {show_size(part)}" for part, name in heapq.nlargest(count, parts))
-    detail = f"{sizes[0]}, and the limit is {sizes[1]}" + (
-        f"; largest: {largest}" if largest else ""
-    )
-    return [Violation("size", "max", "is too large", detail, value=size)]
+
+class _Part(NamedTuple):
+    """A section or a member. Parts sort by size, and then by name."""
+
+    size: int
+    name: str
+
+
+def _excess(size: int, limit: int, largest: Sequence[_Part]) -> Evidence:
+    comparison = f"{show_size(size)}, and the limit is {show_size(limit)}"
+    if show_size(size) == show_size(limit):
+        comparison = f"{size} bytes, and the limit is {limit} bytes"
+    if not largest:
+        return (comparison,)
+    parts = ", ".join(f"{part.name} {show_size(part.size)}" for part in largest)
+    return (comparison, f"largest: {parts}")
 
 
 class FileSize(FileCheck):
@@ -41,9 +56,19 @@ class FileSize(FileCheck):
     max: Size = Field(description="The largest size allowed.")
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        return _too_large(
-            facts.size, self.max, [(s.size, s.name) for s in facts.headers.sections if s.in_file], 3
+        if facts.size <= self.max:
+            return []
+        sections = [section for section in facts.headers.sections if section.in_file]
+        parts = [_Part(size=section.size, name=section.name) for section in sections]
+        violation = Violation(
+            subject="size",
+            subject_is_label=True,
+            operator="max",
+            problem="is too large",
+            evidence=_excess(facts.size, self.max, heapq.nlargest(_SECTIONS_SHOWN, parts)),
+            value=facts.size,
         )
+        return [violation]
 
 
 class BundleSize(BundleCheck):
@@ -60,21 +85,44 @@ class BundleSize(BundleCheck):
     max: Size = Field(description="The largest size allowed.")
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        archives = {
-            f"{entry.old_location}!" for entry in view.entries
-        }  # whose size includes their members'
-        members = [
-            (e.stored_size, e.old_inner)
-            for e in view.entries
-            if e.stored_size and archives.isdisjoint(parents(e.old_location))
-        ]
-        whole = len(view.entries) == len(view.bundle.entries)
-        size = view.bundle.stored_size if whole else sum(size for size, _ in members)
-        return _too_large(size, self.max, members, 10)
+        members = _outermost_members(view.entries)
+        if len(view.entries) == len(view.bundle.entries):
+            size = view.bundle.stored_size
+        else:
+            size = sum(member.size for member in members)
+        if size <= self.max:
+            return []
+        violation = Violation(
+            subject="size",
+            operator="max",
+            problem="is too large",
+            evidence=_excess(size, self.max, heapq.nlargest(_MEMBERS_SHOWN, members)),
+            value=size,
+        )
+        return [violation]
+
+
+def _outermost_members(entries: Sequence[Entry]) -> list[_Part]:
+    """Leaves out what lies in one of the entries, since an archive's size includes its members'."""
+    selected = {entry.inner for entry in entries}
+    members = []
+    for entry in entries:
+        if entry.stored_size and not _lies_in_any(entry.inner, selected):
+            members.append(_Part(size=entry.stored_size, name=str(entry.inner)))
+    return members
+
+
+def _lies_in_any(inner: InnerPath, archives: set[InnerPath]) -> bool:
+    while len(inner.layers) > 1:
+        inner = inner.archive
+        if inner in archives:
+            return True
+    return False
 
 
 class ZipAlignment(BundleCheck):
-    """Fails an ELF member of a zip archive that is stored uncompressed at an offset that cannot be mapped.
+    """Fails an ELF member of a zip archive that is stored uncompressed at an offset that cannot be
+    mapped.
 
     Android loads such libraries straight from the APK.
     """
@@ -89,14 +137,20 @@ class ZipAlignment(BundleCheck):
         members = [entry for entry in view.entries if entry.binary and entry.zip_offset is not None]
         if not members:
             return None
-        return [
-            Violation(
-                self.key,
-                "multiple_of",
-                "cannot be mapped from its archive",
-                f"it starts at byte {entry.zip_offset}, which is no multiple of {show_size(self.multiple_of)}",
-                path=entry.location,
-            )
-            for entry in members
-            if not entry.zip_compressed and (entry.zip_offset or 0) % self.multiple_of
-        ]
+        return [self._violation(entry) for entry in members if self._is_misaligned(entry)]
+
+    def _is_misaligned(self, entry: Entry) -> bool:
+        if entry.zip_compressed or entry.zip_offset is None:
+            return False
+        return entry.zip_offset % self.multiple_of != 0
+
+    def _violation(self, entry: Entry) -> Violation:
+        page = show_size(self.multiple_of)
+        return Violation(
+            subject=self.key,
+            subject_is_label=True,
+            operator="multiple_of",
+            problem="cannot be mapped from its archive",
+            evidence=(f"it starts at byte {entry.zip_offset}, which is no multiple of {page}",),
+            location=entry.location,
+        )

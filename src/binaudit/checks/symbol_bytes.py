@@ -1,34 +1,36 @@
 """The bytes that a function or variable starts with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
+from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import SCALAR, parsed_by, patterns_in
 from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
+    from binaudit.elf.tables.symbols import Symbol
 
 
 def _hexadecimal(text: str) -> bytes:
     try:
-        if value := bytes.fromhex(text):
-            return value
+        value = bytes.fromhex(text)
     except ValueError:
-        pass
-    raise ValueError(
-        f"'{text}' is not a run of bytes; write pairs of hexadecimal digits, as in f3 0f 1e fa"
-    )
+        value = b""
+    if not value:
+        raise ValueError(
+            f"'{text}' is not a run of bytes; write pairs of hexadecimal digits, as in f3 0f 1e fa"
+        )
+    return value
 
 
 class SymbolBytes(FileCheck):
-    """Fails each defined symbol that matches `symbol` and does not start with the given bytes, and each pattern
-    that matches none. It pins a landing pad, a magic number or a version string.
+    """Fails each defined symbol that matches `symbol` and does not start with the given bytes, and
+    each pattern that matches none. It pins a landing pad, a magic number or a version string.
     """
 
     key = "symbol_bytes"
@@ -44,25 +46,42 @@ class SymbolBytes(FileCheck):
     )
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        named = facts.named_symbols(self.symbol.fragments)
-        symbols = [
-            symbol for symbol in named if symbol.section and self.symbol.matches(symbol.as_item())
-        ]
-        found = {}
-        for symbol in symbols:
-            if (actual := facts.bytes_at(symbol, len(self.starts_with))) != self.starts_with:
-                detail = f"it starts with {actual.hex(' ') or 'nothing in the file'}, not {self.starts_with.hex(' ')}"
-                found[symbol.name] = Violation(
-                    symbol.name, "starts_with", "has {n} symbol{s} with other bytes", detail
-                )
-        unmatched = self.symbol.unmatched(symbol.as_item() for symbol in symbols)
-        gap = facts.symbol_gap
-        for pattern in self.symbol:
-            if gap and (pattern in unmatched or pattern.literal is None):
-                doubt = Violation(pattern.text, "symbol", "may hide {n} symbol{s}", gap, "unknown")
-                found.setdefault(pattern.text, doubt)
-            elif pattern in unmatched:
-                found[pattern.text] = Violation(
-                    pattern.text, "symbol", "lacks {n} required symbol{s}"
-                )
+        symbols = []
+        for symbol in facts.named_symbols(self.symbol.fragments):
+            if symbol.section and self.symbol.matches(symbol.as_item()):
+                symbols.append(symbol)
+        # One violation a name, though a symbol may be in both tables and a pattern written twice.
+        found = {violation.subject: violation for violation in self._other_bytes(facts, symbols)}
+        for violation in self._not_found(symbols, facts.symbol_gap):
+            found.setdefault(violation.subject, violation)
         return list(found.values())
+
+    def _other_bytes(self, facts: "Facts", symbols: list["Symbol"]) -> Iterator[Violation]:
+        for symbol in symbols:
+            actual = facts.bytes_at(symbol, len(self.starts_with))
+            if actual == self.starts_with:
+                continue
+            shown = actual.hex(" ") or "nothing in the file"
+            yield Violation(
+                subject=symbol.name,
+                operator="starts_with",
+                problem="has {n} symbol{s} with other bytes",
+                evidence=(f"it starts with {shown}, not {self.starts_with.hex(' ')}",),
+            )
+
+    def _not_found(self, symbols: list["Symbol"], gap: str) -> Iterator[Violation]:
+        unmatched = self.symbol.unmatched(symbol.as_item() for symbol in symbols)
+        for pattern in self.symbol:
+            could_match_more = pattern in unmatched or pattern.literal is None
+            if gap and could_match_more:
+                yield Violation(
+                    subject=pattern.text,
+                    operator="symbol",
+                    problem="may hide {n} symbol{s}",
+                    evidence=gap_evidence(gap),
+                    status="unknown",
+                )
+            elif pattern in unmatched:
+                yield Violation(
+                    subject=pattern.text, operator="symbol", problem="lacks {n} required symbol{s}"
+                )

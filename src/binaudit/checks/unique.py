@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import BundleCheck, BundleView
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, SymbolPatterns
-from binaudit.model.items import Item
+from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import library_stem
@@ -20,16 +19,18 @@ if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 
-@dataclass(frozen=True)
-class _Copy:
-    digest: bytes
-    stems: set[str]
+@dataclass(frozen=True, kw_only=True)
+class _Matches:
+    """What the patterns match in one file."""
+
+    digest: bytes  # of the file, so that identical files count once
+    stems: set[str]  # the libraries that it is a copy of
     exports: set[str]
 
 
 class Unique(BundleCheck):
-    """Fails, once on the bundle, a library of which two different copies are shipped or needed, and a symbol
-    that two files export. Identical bytes are one file.
+    """Fails, once on the bundle, a library of which two different copies are shipped or needed, and
+    a symbol that two files export. Identical bytes are one file.
     """
 
     key = "unique"
@@ -49,56 +50,82 @@ class Unique(BundleCheck):
             raise ValueError("'unique' has nothing to check; give it 'libraries' or 'exports'")
         return self
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> _Copy | None:
+    def collect(self, facts: "Facts", names: Sequence[str]) -> _Matches | None:
         if facts.kind not in LOADED_KINDS:
             return None
-        own = filter(None, (facts.soname, *names)) if facts.kind == "library" else ()
-        stems = {library_stem(name) for name in own if self.libraries.matches_name(name)}
-        copied = {symbol.number for symbol in facts.imports} if self.exports else set()
-        matching = (
-            (s for s in facts.exports(self.exports.fragments) if self.exports.matches(s.as_item()))
-            if self.exports
-            else ()
-        )
-        exports = {symbol.name for symbol in matching if symbol.number not in copied}
-        return _Copy(facts.digest, stems, exports) if stems or exports else None
+        stems = self._matching_stems(facts, names)
+        exports = self._matching_exports(facts)
+        if not stems and not exports:
+            return None
+        return _Matches(digest=facts.digest, stems=stems, exports=exports)
+
+    def _matching_stems(self, facts: "Facts", names: Sequence[str]) -> set[str]:
+        if facts.kind != "library":
+            return set()
+        own_names = [name for name in (facts.soname, *names) if name]
+        return {library_stem(name) for name in own_names if self.libraries.matches_name(name)}
+
+    def _matching_exports(self, facts: "Facts") -> set[str]:
+        if not self.exports:
+            return set()
+        # A program exports its copy of a library's variable, but does not own it.
+        copied = {symbol.number for symbol in facts.imports}
+        names = set()
+        for symbol in facts.exports(self.exports.fragments):
+            if symbol.number not in copied and self.exports.matches(symbol.as_item()):
+                names.add(symbol.name)
+        return names
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if not any(view.summaries[binary].kind in LOADED_KINDS for binary in view.selected):
             return None
-        return [*self._libraries(view), *self._exports(view)]
-
-    def _libraries(self, view: BundleView) -> Iterator[Violation]:
-        copies: dict[str, dict[bytes | str, str]] = defaultdict(dict)
-        shipped_names = set()
+        matches: dict[Binary, _Matches] = {}
         for binary in view.selected:
-            if (copy := view.collected.get(binary)) and copy.stems:
-                shipped_names |= {
-                    view.summaries[binary].soname,
-                    *(entry.name for entry in binary.names),
-                }
-                for stem in copy.stems:
-                    copies[stem].setdefault(copy.digest, binary.names[0].old_inner)
+            if view.collected[binary] is not None:
+                matches[binary] = view.collected[binary]
+        return [*self._repeated_libraries(view, matches), *_repeated_exports(matches)]
+
+    def _repeated_libraries(
+        self, view: BundleView, matches: dict[Binary, _Matches]
+    ) -> Iterator[Violation]:
+        # For each stem, words for each copy: a shipped one by its digest, another by its name.
+        copies: dict[str, dict[bytes | str, str]] = defaultdict(dict)
+        shipped_names: set[str | None] = set()
+        for binary, found in matches.items():
+            if not found.stems:
+                continue
+            shipped_names.add(view.summaries[binary].soname)
+            shipped_names.update(entry.name for entry in binary.names)
+            for stem in found.stems:
+                copies[stem].setdefault(found.digest, str(binary.inner))
+
         for binary in view.selected:
             for needed in view.summaries[binary].needed:
                 name = needed.rpartition("/")[2]
-                if name not in shipped_names and self.libraries.matches(Item(name)):
-                    copies[library_stem(name)].setdefault(
-                        name, f"{name}, needed by {binary.names[0].old_inner}"
-                    )
-        for stem, found in copies.items():
-            if len(found) > 1:
+                if name not in shipped_names and self.libraries.matches_name(name):
+                    copies[library_stem(name)].setdefault(name, f"{name}, needed by {binary.inner}")
+
+        for stem, descriptions in copies.items():
+            if len(descriptions) > 1:
                 yield Violation(
-                    stem, "libraries", "has {n} librar{y} more than once", "; ".join(found.values())
+                    subject=stem,
+                    operator="libraries",
+                    problem="has {n} librar{y} more than once",
+                    evidence=tuple(descriptions.values()),
                 )
 
-    def _exports(self, view: BundleView) -> Iterator[Violation]:
-        owners: dict[str, dict[bytes, str]] = defaultdict(dict)
-        for binary in view.selected:
-            copy = view.collected[binary]
-            for name in copy.exports if copy else ():
-                owners[name].setdefault(copy.digest, binary.names[0].old_inner)
-        for name, files in owners.items():
-            if len(files) > 1:
-                problem = "exports {n} symbol{s} from more than one file"
-                yield Violation(name, "exports", problem, some(list(files.values())))
+
+def _repeated_exports(matches: dict[Binary, _Matches]) -> Iterator[Violation]:
+    owners: dict[str, dict[bytes, str]] = defaultdict(dict)
+    for binary, found in matches.items():
+        path = str(binary.inner)
+        for name in found.exports:
+            owners[name].setdefault(found.digest, path)
+    for name, paths in owners.items():
+        if len(paths) > 1:
+            yield Violation(
+                subject=name,
+                operator="exports",
+                problem="exports {n} symbol{s} from more than one file",
+                evidence=(some(list(paths.values())),),
+            )

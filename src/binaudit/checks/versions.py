@@ -1,14 +1,15 @@
 """Ceilings on the symbol versions that a file needs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
-from binaudit.checks.framework.check import Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, NamePatterns, parsed_by
+from binaudit.model.items import Evidence
 from binaudit.model.units import some
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
@@ -17,6 +18,7 @@ from binaudit.patterns import NO_PATTERNS
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
+# Real families that would otherwise be taken for misspellings of well-known ones.
 _REAL_LOOKALIKES = ("LIBC", "OMP", "ZLIB_NG", "GMP")
 
 OLDER_SYSTEM = (
@@ -25,10 +27,11 @@ OLDER_SYSTEM = (
 
 
 def _family(name: str) -> str:
-    if name not in WELL_KNOWN_FAMILIES + _REAL_LOOKALIKES:
-        near = get_close_matches(name.upper().rstrip("_."), WELL_KNOWN_FAMILIES, n=1, cutoff=0.75)
-        if near and abs(len(near[0]) - len(name)) <= 2:
-            raise ValueError(f"'{name}' is no known family of versions; did you mean '{near[0]}'?")
+    if name in WELL_KNOWN_FAMILIES or name in _REAL_LOOKALIKES:
+        return name
+    near = get_close_matches(name.upper().rstrip("_."), WELL_KNOWN_FAMILIES, n=1, cutoff=0.75)
+    if near and abs(len(near[0]) - len(name)) <= 2:
+        raise ValueError(f"'{name}' is no known family of versions; did you mean '{near[0]}'?")
     return name
 
 
@@ -41,21 +44,33 @@ def _ceiling(text: str) -> str:
 def symbols_by_version(facts: "Facts") -> dict[tuple[str, str], list[str]]:
     """For each version and library that the file needs, the symbols that force it."""
     forced: dict[tuple[str, str], list[str]] = {version: [] for version in facts.version_needs}
-    for symbol in facts.imports if forced else ():
-        forced.get((symbol.version, symbol.library), []).append(symbol.name)
+    if not forced:
+        return forced
+    for symbol in facts.imports:
+        names = forced.get((symbol.version, symbol.library))
+        if names is not None:
+            names.append(symbol.name)
     return forced
 
 
-def because_of(library: str, symbols: list[str]) -> str:
+def why_needed(library: str, symbols: list[str]) -> Evidence:
+    """Where a version is needed from, and for which symbols."""
     if not symbols:
-        return f"from {library}; the linker asked for it, and no symbol carries it"
-    return f"from {library}, for {some(sorted(map(demangle, symbols)), 20)}"
+        return (f"from {library}", "the linker asked for it, and no symbol carries it")
+    names = sorted(map(demangle, symbols))
+    return (f"from {library}, for {some(names, 20)}",)
+
+
+def because_of(library: str, symbols: list[str]) -> str:
+    return "; ".join(why_needed(library, symbols))
 
 
 class Versions(FileCheck):
-    """Fails each needed symbol version above its family's ceiling, and names the symbols that force it.
+    """Fails each needed symbol version above its family's ceiling, and names the symbols that force
+    it.
 
-    A known word counts as the release that brought it. `GLIBC_PRIVATE` and unknown words exceed any ceiling.
+    A known word counts as the release that brought it. `GLIBC_PRIVATE` and unknown words exceed
+    any ceiling.
     """
 
     key = "versions"
@@ -80,23 +95,37 @@ class Versions(FileCheck):
         return self
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        faults = {
-            name: fault
-            for name, _ in facts.version_needs
-            if not self.except_.matches_name(name) and (fault := self._fault(name))
-        }
-        evidence: dict[str, list[str]] = {}
-        for (name, library), symbols in symbols_by_version(facts).items() if faults else ():
-            evidence.setdefault(name, []).append(because_of(library, symbols))
-        problem = "needs {n} symbol version{s} beyond the limit"
+        faults = {}
+        for version in facts.version_needs:
+            fault = self._fault(version.name)
+            if fault:
+                faults[version.name] = fault
+        if not faults:
+            return []  # without reading the symbols
+
+        causes: dict[str, list[str]] = defaultdict(list)
+        for (name, library), symbols in symbols_by_version(facts).items():
+            if name in faults:
+                causes[name].extend(why_needed(library, symbols))
         return [
-            Violation(name, "max", problem, "; ".join([fault, *evidence[name]]))
+            Violation(
+                subject=name,
+                operator="max",
+                problem="needs {n} symbol version{s} beyond the limit",
+                evidence=(fault, *causes[name]),
+            )
             for name, fault in faults.items()
         ]
 
-    def _fault(self, version: str) -> str:
+    def _fault(self, version: str) -> str | None:
+        """Why this version is not allowed, if it is not."""
+        if self.except_.matches_name(version):
+            return None
         family = family_among(version, self.max)
         if family is None:
-            return "its family is not listed" if self.others == "deny" else ""
-        release, ceiling = release_of(version, family), parse_release(self.max[family]) or ()
-        return f"the ceiling is {self.max[family]}" if release is None or release > ceiling else ""
+            return "its family is not listed" if self.others == "deny" else None
+        release = release_of(version, family)
+        ceiling = parse_release(self.max[family]) or ()
+        if release is not None and release <= ceiling:
+            return None
+        return f"the ceiling is {self.max[family]}"

@@ -1,261 +1,186 @@
-"""The operators that every list of names shares. Where a list is known only in part, so is the answer."""
+"""What each operator on a list finds. Where a list is known only in part, so is the answer."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import ClassVar, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from pydantic import Field, model_validator
-
-from binaudit.checks.framework.check import Check
-from binaudit.checks.framework.legacy import Violation
-from binaudit.checks.framework.options import Options, Patterns, Whole
+from binaudit.checks.framework.check import Violation
+from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.subject import Wording
-from binaudit.model.items import Item, Listing
+from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
-from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
+from binaudit.patterns import Pattern, PatternSet
 
-_LONG_LISTS = (Domain.SYMBOL, Domain.CONTENTS)  # too long to quote in a message
-
-
-class Count(Options):
-    min: Whole = Field(0, description="The fewest items.")
-    max: Whole | None = Field(None, description="The most items.")
-    of: Patterns | None = Field(None, description="Count only the items that match.")
-
-    @model_validator(mode="after")
-    def _can_fail_and_pass(self) -> Self:
-        if (self.max is None and not self.min) or (self.of is not None and not self.of):
-            raise ValueError("this count has nothing to check; give 'max', or a 'min' above 0")
-        if self.max is not None and self.min > self.max:
-            raise ValueError("'min' is above 'max', so nothing can pass")
-        return self
+DENY = "deny"
 
 
-class SearchCheck(Check):
-    """The operators that need only the items that their patterns match."""
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The items of one list that an operator looks at."""
 
-    domain: ClassVar[Domain]
-    wording: ClassVar[Wording]
+    key: str  # the name of the list
+    wording: Wording
+    certain: list[Item]
+    possible: list[Item]
+    gap: str  # why there may be more
 
-    deny: Patterns = Field(NO_PATTERNS, description="Fail each item that matches.")
-    require: Patterns = Field(NO_PATTERNS, description="Fail each pattern that no item matches.")
-    except_: Patterns = Field(
-        NO_PATTERNS, alias="except", description="Set these aside before all but `require`."
+
+def deny(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
+    if not patterns:
+        return iter(())
+    return _forbidden(
+        selection,
+        operator=DENY,
+        adjective="denied",
+        certain=[item for item in selection.certain if patterns.matches(item)],
+        possible=[item for item in selection.possible if patterns.matches(item)],
     )
 
-    @model_validator(mode="after")
-    def _has_work(self) -> Self:
-        if not self.wanted() and self.wanted() is not None:
-            operators = [name for name in type(self).model_fields if name in _OPERATORS]
-            raise ValueError(
-                f"'{self.key}' has nothing to check; give it one of: {', '.join(operators)}"
-            )
-        return self
 
-    def wanted(self) -> PatternSet | None:
-        """Patterns that match every item that matters; None if all do."""
-        return self.deny + self.require
-
-    def _item_filter(self) -> Callable[[Item], bool]:
-        """Only the items that can change the answer are kept in memory."""
-        wanted = self.wanted()
-        return (lambda _: True) if wanted is None else wanted.matches
-
-    def admits(self, item: Item) -> bool:
-        return True
-
-    def judge(self, listing: Listing) -> list[Violation]:
-        matters = self._item_filter()
-        certain, possible = (
-            [item for item in items if matters(item) and self.admits(item)]
-            for items in (listing.certain, listing.possible)
-        )
-        kept, doubtful = (
-            [item for item in items if not self.except_.matches(item)]
-            for items in (certain, possible)
-        )
-        found = [
-            *self._require(self.require, "require", certain, possible, listing.gap),
-            *self._limit(self.deny, True, "deny", kept, doubtful, listing.gap),
-            *self._judge_more(certain, possible, kept, doubtful, listing.gap),
-        ]
-        unique: dict[object, Violation] = {}
-        for violation in found:
-            unique.setdefault((violation.subject, violation.operator, violation.path), violation)
-        return list(unique.values())
-
-    def _judge_more(
-        self,
-        certain: list[Item],
-        possible: list[Item],
-        kept: list[Item],
-        doubtful: list[Item],
-        gap: str,
-    ) -> Iterable[Violation]:
-        return ()
-
-    def _limit(
-        self,
-        patterns: PatternSet,
-        denies: bool,
-        operator: str,
-        certain: list[Item],
-        possible: list[Item],
-        gap: str = "",
-    ) -> Iterator[Violation]:
-        if denies and not patterns:
-            return
-        verb, noun = self.wording.verb, self.wording.noun
-        what = f"{{n}} {'denied' if denies else 'unexpected'} {noun}"
-        for item in certain:
-            if patterns.matches(item) == denies:
-                yield Violation(
-                    item.name,
-                    operator,
-                    f"{verb} {what}",
-                    "; ".join(item.evidence),
-                    version=item.version,
-                    path=item.location,
-                )
-        for item in possible:
-            if patterns.matches(item) == denies:
-                yield Violation(
-                    item.name,
-                    operator,
-                    f"cannot be cleared of {what}",
-                    "; ".join(item.evidence),
-                    "unknown",
-                )
-        if gap:
-            yield self._unseen(operator, gap)
-
-    def _unseen(self, operator: str, gap: str) -> Violation:
-        problem = f"cannot be checked in full for {self.key}"
-        return Violation(self.key, operator, problem, gap, "unknown", moot_if_failed=True)
-
-    def _require(
-        self,
-        patterns: PatternSet,
-        operator: str,
-        certain: list[Item],
-        possible: list[Item],
-        gap: str,
-    ) -> Iterator[Violation]:
-        if not patterns:
-            return
-        # A link that leads nowhere ships a name, but no library.
-        present = [item for item in certain if item.defined or not item.location]
-        what = f"{{n}} required {self.wording.noun}"
-        shown = self.wanted() is None and self.domain not in _LONG_LISTS
-        has = (
-            f"it has {some([item.name or '(empty)' for item in certain]) or 'none'}"
-            if shown
-            else ""
-        )
-        for pattern in patterns.unmatched(present):
-            doubt = next(
-                ("; ".join(item.evidence) for item in possible if pattern.matches(item)), gap
-            )
-            if doubt:
-                yield Violation(pattern.text, operator, f"may lack {what}", doubt, "unknown")
-            else:
-                yield Violation(pattern.text, operator, f"lacks {what}", has)
-
-
-class SetCheck(SearchCheck):
-    allow: Patterns | None = Field(None, description="Fail each item that matches none.")
-    exactly: Patterns | None = Field(
-        None, description="`allow` and `require` together; `[]` means none."
-    )
-    count: Count | None = Field(None, description="Fail a number of items that is out of range.")
-    order: Patterns = Field(
-        NO_PATTERNS, description="Fail an item that follows one that matches a later pattern."
+def allow(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
+    return _forbidden(
+        selection,
+        operator="allow",
+        adjective="unexpected",
+        certain=[item for item in selection.certain if not patterns.matches(item)],
+        possible=[item for item in selection.possible if not patterns.matches(item)],
     )
 
-    @model_validator(mode="after")
-    def _order_can_fail(self) -> Self:
-        if len(self.order) == 1:
-            raise ValueError(
-                "'order' needs two patterns or more; to put one first, write [NAME, \"*\"]"
-            )
-        return self
 
-    def wanted(self) -> PatternSet | None:
-        if (
-            self.allow is not None
-            or self.exactly is not None
-            or (self.count and self.count.of is None)
-        ):
-            return None
-        return (
-            self.deny + self.require + self.order + ((self.count and self.count.of) or NO_PATTERNS)
+def _forbidden(
+    selection: Selection,
+    *,
+    operator: str,
+    adjective: str,
+    certain: list[Item],
+    possible: list[Item],
+) -> Iterator[Violation]:
+    things = f"{{n}} {adjective} {selection.wording.noun}"
+    problem = f"{selection.wording.verb} {things}"
+    for item in certain:
+        yield Violation(
+            subject=item.name,
+            operator=operator,
+            problem=problem,
+            evidence=item.evidence,
+            version=item.version,
+            location=item.location,
         )
-
-    def _item_filter(self) -> Callable[[Item], bool]:
-        allow, named = self.allow, self.deny + self.require + self.order
-        if (
-            allow is None
-            or self.exactly is not None
-            or self.count
-            or self.domain not in _LONG_LISTS
-        ):
-            return super()._item_filter()
-        return lambda item: named.matches(item) or not allow.matches(item)
-
-    def _judge_more(
-        self,
-        certain: list[Item],
-        possible: list[Item],
-        kept: list[Item],
-        doubtful: list[Item],
-        gap: str,
-    ) -> Iterator[Violation]:
-        if self.allow is not None:
-            yield from self._limit(self.allow, False, "allow", kept, doubtful, gap)
-        if self.exactly is not None:
-            yield from self._limit(self.exactly, False, "allow", kept, doubtful, gap)
-            yield from self._require(self.exactly, "require", certain, possible, gap)
-        if self.count:
-            yield from self._count(self.count, kept, gap)
-        if self.order:
-            yield from self._order(kept, gap)
-
-    def _count(self, count: Count, items: list[Item], gap: str) -> Iterator[Violation]:
-        number = len(
-            {
-                item.identity or item.name
-                for item in items
-                if count.of is None or count.of.matches(item)
-            }
+    for item in possible:
+        yield Violation(
+            subject=item.name,
+            operator=operator,
+            problem=f"cannot be cleared of {things}",
+            evidence=item.evidence,
+            status="unknown",
         )
-        noun = self.wording.noun.format(s="s", y="ies")
-        of = f" that match {some(count.of.texts)}" if count.of else ""
-        if count.max is not None and number > count.max:
-            detail = f"{number}{of}, and at most {count.max} are allowed"
+    if selection.gap:
+        yield _incomplete(selection, operator)
+
+
+def require(selection: Selection, patterns: PatternSet, *, quote_list: bool) -> Iterator[Violation]:
+    """With `quote_list`, a failure says what the list holds instead."""
+    if not patterns:
+        return
+    # A link that leads nowhere ships a name, but no library.
+    present = [item for item in selection.certain if item.defined or not item.location]
+    things = f"{{n}} required {selection.wording.noun}"
+    contents = _quoted(selection.certain) if quote_list else ()
+    for pattern in patterns.unmatched(present):
+        doubt = _why_it_may_be_there(selection, pattern)
+        if doubt:
             yield Violation(
-                "count", "max", f"{self.wording.verb} too many {noun}", detail, value=number
+                subject=pattern.text,
+                operator="require",
+                problem=f"may lack {things}",
+                evidence=doubt,
+                status="unknown",
             )
-        elif number < count.min and not gap:
-            detail = f"{number}{of}, and at least {count.min} are required"
+        else:
             yield Violation(
-                "count", "min", f"{self.wording.verb} too few {noun}", detail, value=number
+                subject=pattern.text,
+                operator="require",
+                problem=f"lacks {things}",
+                evidence=contents,
             )
-        if gap and (count.max is not None or number < count.min):
-            yield self._unseen("max", gap)
-
-    def _order(self, items: list[Item], gap: str) -> Iterator[Violation]:
-        latest, leader = -1, ""
-        for item in items:
-            rank = self.order.rank(item)
-            if rank is not None and rank < latest:
-                problem = f"{self.wording.verb} {{n}} misplaced {self.wording.noun}"
-                yield Violation(
-                    item.name, "order", problem, f"it must come before {leader}", path=item.location
-                )
-            elif rank is not None and rank > latest:
-                latest, leader = rank, item.name
-        if gap:
-            yield self._unseen("order", gap)
 
 
-_OPERATORS = ("deny", "allow", "require", "exactly", "count", "order")
-ABSENCE_OPERATORS = ("require", "min")  # what a partial run cannot judge of a bundle
+def _quoted(items: list[Item]) -> Evidence:
+    names = [item.name or "(empty)" for item in items]
+    return (f"it has {some(names) or 'none'}",)
+
+
+def _why_it_may_be_there(selection: Selection, pattern: Pattern) -> Evidence:
+    for item in selection.possible:
+        if pattern.matches(item):
+            return item.evidence
+    return gap_evidence(selection.gap)
+
+
+def count(
+    selection: Selection, *, fewest: int, most: int | None, of: PatternSet | None
+) -> Iterator[Violation]:
+    items = selection.certain
+    if of is not None:
+        items = [item for item in items if of.matches(item)]
+    number = len({item.identity or item.name for item in items})
+    counted = f"{number} that match {some(of.texts)}" if of else str(number)
+    wording = selection.wording
+
+    if most is not None and number > most:
+        yield Violation(
+            subject="count",
+            subject_is_label=True,
+            operator="max",
+            problem=f"{wording.verb} too many {wording.plural}",
+            evidence=(f"{counted}, and at most {most} are allowed",),
+            value=number,
+        )
+    if number < fewest and not selection.gap:
+        yield Violation(
+            subject="count",
+            subject_is_label=True,
+            operator="min",
+            problem=f"{wording.verb} too few {wording.plural}",
+            evidence=(f"{counted}, and at least {fewest} are required",),
+            value=number,
+            lower_is_worse=True,
+        )
+    more_would_matter = most is not None or number < fewest
+    if selection.gap and more_would_matter:
+        yield _incomplete(selection, "max")
+
+
+def order(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
+    if not patterns:
+        return
+    highest_rank = -1
+    highest_name = ""
+    for item in selection.certain:
+        rank = patterns.rank(item)
+        if rank is None:
+            continue
+        if rank > highest_rank:
+            highest_rank = rank
+            highest_name = item.name
+        elif rank < highest_rank:
+            yield Violation(
+                subject=item.name,
+                operator="order",
+                problem=f"{selection.wording.verb} {{n}} misplaced {selection.wording.noun}",
+                evidence=(f"it must come before {highest_name}",),
+                location=item.location,
+            )
+    if selection.gap:
+        yield _incomplete(selection, "order")
+
+
+def _incomplete(selection: Selection, operator: str) -> Violation:
+    return Violation(
+        subject=selection.key,
+        subject_is_label=True,
+        operator=operator,
+        problem=f"cannot be checked in full for {selection.key}",
+        evidence=gap_evidence(selection.gap),
+        status="unknown",
+        moot_if_failed=True,
+    )

@@ -34,12 +34,12 @@ def as_list(value: Any) -> Any:
 
 
 def one_text(value: Any) -> str:
-    if not isinstance(value, str):
-        hint = "; if this is one value, put it in quotes" if isinstance(value, dict) else ""
-        raise ValueError(
-            f"expected one value, not a {'list' if isinstance(value, list) else 'mapping'}{hint}"
-        )
-    return value
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        raise ValueError("expected one value, not a list")
+    hint = "; if this is one value, put it in quotes" if isinstance(value, dict) else ""
+    raise ValueError(f"expected one value, not a mapping{hint}")
 
 
 def parsed_by(parse: Callable[[str], Any]) -> PlainValidator:
@@ -55,10 +55,11 @@ def patterns_in(domain: Domain | None, *, at_least: int = 0) -> GetPydanticSchem
     items = core_schema.list_schema(
         core_schema.with_info_plain_validator_function(parse), min_length=at_least
     )
-    whole = core_schema.no_info_after_validator_function(PatternSet, items)
+    pattern_set = core_schema.no_info_after_validator_function(PatternSet, items)
+    one_or_more = core_schema.no_info_before_validator_function(as_list, pattern_set)
     return GetPydanticSchema(
-        lambda *_: core_schema.no_info_before_validator_function(as_list, whole),
-        lambda *_: dict(SCALARS),
+        get_pydantic_core_schema=lambda *_: one_or_more,
+        get_pydantic_json_schema=lambda *_: dict(SCALARS),
     )
 
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Glossary, Outcome, Violation
 from binaudit.checks.framework.options import OneOrMore, parsed_by
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.errors import suggest
@@ -22,19 +21,25 @@ def _feature(name: str) -> str:
     return name
 
 
+_FeatureName = Annotated[str, parsed_by(_feature), WithJsonSchema({"enum": list(FEATURES)})]
+
+
 class Hardening(FileCheck):
-    """Fails each missing feature, with the evidence and the flag that brings it. A feature that makes no sense
-    for a file is not applicable, and one that the file leaves no trace of is unknown.
+    """Fails each missing feature, with the evidence and the flag that brings it. A feature that
+    makes no sense for a file is not applicable, and one that the file leaves no trace of is
+    unknown.
     """
 
     key = "hardening"
     kinds = CODE_KINDS
     fix = "Add the flags that are named to CFLAGS, CXXFLAGS and LDFLAGS."
     example = "{require: [pie, nx, relro, bind_now]}"
+    glossary = Glossary(
+        title="Features, and the flags that bring them",
+        terms={name: feature.flag for name, feature in FEATURES.items()},
+    )
 
-    require: OneOrMore[
-        Annotated[str, parsed_by(_feature), WithJsonSchema({"enum": list(FEATURES)})]
-    ] = Field(
+    require: OneOrMore[_FeatureName] = Field(
         ("pie", "nx", "relro", "bind_now", "no_textrel", "no_wx"),
         min_length=1,
         description="The features.",
@@ -44,16 +49,17 @@ class Hardening(FileCheck):
         answers = {name: FEATURES[name].answer(facts) for name in self.require}
         if all(answer.state == "n/a" for answer in answers.values()):
             return None
-        return [
-            Violation(
-                name,
-                "require",
-                "lacks {n} hardening feature{s}"
-                if state == "fail"
-                else "may lack {n} hardening feature{s}",
-                f"{evidence}; fix: {FEATURES[name].flag}",
-                state,
+        violations = []
+        for name, answer in answers.items():
+            if answer.state != "fail" and answer.state != "unknown":
+                continue
+            lacks = "lacks" if answer.state == "fail" else "may lack"
+            violation = Violation(
+                subject=name,
+                operator="require",
+                problem=f"{lacks} {{n}} hardening feature{{s}}",
+                evidence=(*answer.evidence, f"fix: {FEATURES[name].flag}"),
+                status=answer.state,
             )
-            for name, (state, evidence) in answers.items()
-            if state == "fail" or state == "unknown"
-        ]
+            violations.append(violation)
+        return violations

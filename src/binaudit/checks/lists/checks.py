@@ -1,48 +1,86 @@
-"""One check for each per-file subject, all with the same operators."""
+"""The check of each list. Most have just the shared operators; a few add options or notices."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import Check, FileCheck
-from binaudit.checks.framework.legacy import Outcome, Violation
-from binaudit.checks.framework.operators import SearchCheck, SetCheck
+from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
+from binaudit.checks.framework.list_check import SearchCheck, SetCheck
+from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.linkage import RPATH, RUNPATH
 from binaudit.checks.lists.subjects import SUBJECTS
-from binaudit.errors import suggest
+from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.model.items import Item
 from binaudit.model.units import some
-from binaudit.patterns import Domain, PatternSet
+from binaudit.patterns import Domain
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
+    from binaudit.elf.tables.symbols import Symbol
 
+# As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
+
+
 class SubjectSearch(SearchCheck, FileCheck):
     subject: ClassVar[Subject]
-
-    @classmethod
-    def parse(cls, data: Any) -> Self:
-        demangled = isinstance(data, dict) and str(data.get("demangled")).lower() == "true"
-        return cls.model_validate(
-            data, context={"domain": Domain.DEMANGLED if demangled else cls.domain}
-        )
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
-        return self.judge(self.subject.items(facts, self.wanted()))
+        violations = self.judge(self.subject.items(facts, self.wanted()))
+        return self.amend(violations, facts, siblings)
+
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        """What the operators found, with whatever this list has to add to it."""
+        return violations
+
+
+def _is_checked(subject: Subject, checks: Sequence[Check]) -> bool:
+    return any(isinstance(check, SubjectSearch) and check.subject is subject for check in checks)
 
 
 class SubjectCheck(SubjectSearch, SetCheck):
     @model_validator(mode="after")
     def _can_match(self) -> Self:
         for patterns in (self.deny, self.require, self.allow, self.exactly):
-            reject_impossible(self.subject, patterns or PatternSet())
+            if patterns:
+                reject_impossible(self.subject, patterns)
         return self
+
+
+class _Runpath(SubjectCheck):
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        """A file with only RPATH has no RUNPATH entry to object to, and must not pass for that."""
+        has_only_rpath = facts.rpath is not None and facts.runpath is None
+        if not has_only_rpath or _is_checked(RPATH, siblings):
+            return violations
+        if not violations:
+            problem = "has the old search-path tag"
+            violations = [Violation(subject="DT_RPATH", operator="tag", problem=problem)]
+        return [_blame_rpath(violation, facts) for violation in violations]
+
+
+def _blame_rpath(violation: Violation, facts: "Facts") -> Violation:
+    # A count keeps its figures. Other evidence says only that the list is empty.
+    figures = violation.evidence if violation.value is not None else ()
+    return replace(
+        violation,
+        evidence=(*figures, f"it has only RPATH {facts.rpath}, which the loader uses instead"),
+        help=(
+            "Link with -Wl,--enable-new-dtags. "
+            "To accept either tag, check 'search_path' instead of 'runpath'."
+        ),
+    )
 
 
 class SymbolSearch(SubjectSearch):
@@ -54,12 +92,20 @@ class SymbolSearch(SubjectSearch):
         None, min_length=1, description="See only symbols of this type."
     )
 
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        # This option decides how the patterns are parsed, so it is read before them.
+        if isinstance(data, dict) and str(data.get("demangled")).lower() == "true":
+            return cls.model_validate(data, context={"domain": Domain.DEMANGLED})
+        return super().parse(data)
+
     def admits(self, item: Item) -> bool:
-        # A name that is known only as a string has neither, and stays in doubt.
-        return item.binding in ("", *(self.binding or [item.binding])) and item.type in (
-            "",
-            *(self.type or [item.type]),
-        )
+        # A name that is known only as a string has no binding or type, and stays in doubt.
+        if self.binding and item.binding and item.binding not in self.binding:
+            return False
+        if self.type and item.type:
+            return item.type in self.type
+        return True
 
 
 class SymbolCheck(SymbolSearch, SetCheck):
@@ -72,69 +118,81 @@ class _Symbols(SymbolCheck):
     )
 
     def admits(self, item: Item) -> bool:
-        return super().admits(item) and self.defined in (None, item.defined)
+        if self.defined is not None and item.defined != self.defined:
+            return False
+        return super().admits(item)
 
 
-class _Calls(SymbolSearch):
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        found = super().check_file(facts, siblings)
-        return found if found is None else [*found, *self._renamed(facts)]
+class _UsedSymbols(SymbolSearch):
+    """Gives notice of a denied function that the file uses under the name that glibc gave it."""
 
-    def _renamed(self, facts: "Facts") -> Iterator[Violation]:
-        for symbol in facts.imports if self.deny else ():
-            match, item = _RENAMED_BY_GLIBC.fullmatch(symbol.name), symbol.as_item()
-            written = match and symbol.version.startswith("GLIBC_") and (match[1] or match[2])
-            if written and self.deny.matches_name(written) and not self.deny.matches(item):
-                detail = f"imports {symbol.name}, which is what glibc's headers make of {written}; deny that too"
-                yield Violation("", "deny", "", detail, "notice")
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        return [*violations, *self._renamed_imports(facts)]
+
+    def _renamed_imports(self, facts: "Facts") -> Iterator[Notice]:
+        if not self.deny:
+            return
+        for symbol in facts.imports:
+            written = _name_in_source(symbol)
+            if not written or not self.deny.matches_name(written):
+                continue
+            if not self.deny.matches(symbol.as_item()):
+                cause = f"which is what glibc's headers make of {written}"
+                yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
 
-class _Imports(_Calls, SetCheck):
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        found = super().check_file(facts, siblings)
-        if (
-            found is None
-            or any(s.key == "calls" for s in siblings)
-            or any(v.operator == "deny" and v.status != "notice" for v in found)
-        ):
+def _name_in_source(symbol: "Symbol") -> str | None:
+    """The name that glibc's headers turned into this one, if they did."""
+    if not symbol.version.startswith("GLIBC_"):
+        return None
+    match = _RENAMED_BY_GLIBC.fullmatch(symbol.name)
+    if match is None:
+        return None
+    return match[1] or match[2]
+
+
+class _Imports(_UsedSymbols, SetCheck):
+    """Also gives notice of a denied function that is linked statically, and so is no import."""
+
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        found = super().amend(violations, facts, siblings)
+        already_denied = any(violation.operator == DENY for violation in violations)
+        if already_denied or _is_checked(CALLS, siblings):
             return found
         return [*found, *self._static_copies(facts)]
 
-    def _static_copies(self, facts: "Facts") -> Iterator[Violation]:
+    def _static_copies(self, facts: "Facts") -> Iterator[Notice]:
+        if not self.deny:
+            return
+        # Reading a policy must not wait for the inspector.
         from binaudit.elf.calls.functions import defined_functions
 
-        defined = defined_functions(facts, self.deny) if self.deny else ()
-        if names := sorted({s.name for s in defined if not self.except_.matches(s.as_item())}):
-            detail = (
-                f"defines {some(names, 3)} itself, where 'imports' cannot see a use; 'calls' can"
+        defined = defined_functions(facts, self.deny)
+        names = {symbol.name for symbol in defined if not self.except_.matches(symbol.as_item())}
+        if names:
+            shown = some(sorted(names), 3)
+            yield Notice(
+                message=f"defines {shown} itself, where 'imports' cannot see a use; 'calls' can"
             )
-            yield Violation("", "deny", "", detail, "notice")
 
 
-class _Runpath(SubjectCheck):
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
-        found = super().check_file(facts, siblings)
-        if (
-            found is None
-            or facts.rpath is None
-            or facts.runpath is not None
-            or any(s.key == "rpath" for s in siblings)
-        ):
-            return found
-        detail = f"it has only RPATH {facts.rpath}, which the loader uses instead"
-        fix = "Link with -Wl,--enable-new-dtags. To accept either tag, check 'search_path' instead of 'runpath'."
-        found = found or [Violation("DT_RPATH", "tag", "has the old search-path tag")]
-        return [
-            v._replace(detail=f"{v.detail}; {detail}" if v.operator == "min" else detail, help=fix)
-            for v in found
-        ]
+# Every other list gets a plain SubjectCheck.
+_BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
+    IMPORTS: _Imports,
+    EXPORTS: SymbolCheck,
+    SYMBOLS: _Symbols,
+    CALLS: _UsedSymbols,
+    RUNPATH: _Runpath,
+}
 
 
 def _check_for(subject: Subject) -> type[FileCheck]:
-    special = {"imports": _Imports, "symbols": _Symbols, "calls": _Calls, "runpath": _Runpath}
-    base: Any = special.get(
-        subject.name, SymbolCheck if subject.domain is Domain.SYMBOL else SubjectCheck
-    )
+    """Makes a subclass with the subject's name, words and traits."""
+    base = _BASE_CLASSES.get(subject, SubjectCheck)
     attributes = {
         "__module__": __name__,
         "__doc__": subject.doc,
@@ -143,11 +201,10 @@ def _check_for(subject: Subject) -> type[FileCheck]:
         "domain": subject.domain,
         "kinds": subject.kinds,
         "wording": subject.wording,
-        "fix": subject.wording.fix,
-        "example": subject.wording.example,
+        "fix": subject.fix,
+        "example": subject.example,
     }
-    check: type[FileCheck] = type(base)(subject.name, (base,), attributes)
-    return check
+    return type(subject.name, (base,), attributes)
 
 
 SUBJECT_CHECKS = [_check_for(subject) for subject in SUBJECTS.values()]

@@ -1,0 +1,50 @@
+"""The list of the targets that a file holds device code for."""
+
+import re
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Item, Listing
+from binaudit.model.summary import CODE_KINDS
+from binaudit.model.units import plural
+from binaudit.patterns import Domain, Pattern, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspirv")
+
+
+def _targets(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    code = facts.device_code
+    total = plural(len(code.fat_binaries), "fat binary", "fat binaries")
+    items = []
+    for target, (count, _size) in code.totals().items():
+        items.append(Item(target, evidence=(f"in {count} of {total}",)))
+    return Listing(certain=items, gap=code.gap)
+
+
+def _check_target_spelling(pattern: Pattern) -> None:
+    if pattern.literal is not None and not _DEVICE_TARGET.fullmatch(pattern.literal):
+        raise ValueError(
+            f"no device target is '{pattern.text}'; they look like sm_86, compute_90 and gfx942"
+        )
+
+
+GPU = Subject(
+    name="gpu",
+    doc=(
+        "The targets of the embedded device code: `sm_86`, `sm_90a`, `sm_100f`, `compute_86` "
+        "(PTX), `lto_86`, `gfx942`, `gfx90a:xnack-`."
+    ),
+    items=_targets,
+    wording=Wording(verb="has", noun="device target{s}"),
+    fix=(
+        "Set -gencode (CMake: CMAKE_CUDA_ARCHITECTURES) or --offload-arch "
+        "(CMAKE_HIP_ARCHITECTURES)."
+    ),
+    example="{exactly: [sm_80, sm_90, compute_90]}",
+    domain=Domain.DEVICE,
+    kinds=CODE_KINDS | {"device"},
+    check_spelling=_check_target_spelling,
+)

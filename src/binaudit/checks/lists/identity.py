@@ -1,0 +1,86 @@
+"""The lists that say what a file is, and what it was built for. Each has one item or none."""
+
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Listing, listing_of
+from binaudit.model.summary import ALL_KINDS, LOADED_KINDS
+from binaudit.patterns import Pattern
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_MACHINE_BY_OTHER_NAME = {
+    "amd64": "x86_64",
+    "x86-64": "x86_64",
+    "x64": "x86_64",
+    "arm64": "aarch64",
+    "i386": "i686",
+}
+
+
+def _note(facts: "Facts", value: str | None) -> Listing:
+    if value:
+        return listing_of([value])
+    return listing_of([value], facts.notes.gap)
+
+
+def _check_machine_spelling(pattern: Pattern) -> None:
+    if pattern.text in _MACHINE_BY_OTHER_NAME:
+        raise ValueError(f"that machine is called '{_MACHINE_BY_OTHER_NAME[pattern.text]}' here")
+    # In a regular expression, a capital may be syntax.
+    if not pattern.risky and pattern.text != pattern.text.lower():
+        raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
+
+
+BUILD_ID = Subject(
+    name="build_id",
+    doc="The GNU build ID, in lower-case hexadecimal.",
+    items=lambda facts, _: _note(facts, facts.notes.build_id),
+    wording=Wording(verb="has", noun="build ID{s}"),
+    fix="Link with -Wl,--build-id, or -Wl,--build-id=0xHEX.",
+    example='{require: "*"}',
+    kinds=LOADED_KINDS | {"debug"},
+    elf_only=True,
+    single=True,
+)
+
+ABI_TAG = Subject(
+    name="abi_tag",
+    doc="The oldest kernel that the file was built for, as `linux-3.2.0`.",
+    items=lambda facts, _: _note(facts, facts.notes.abi_tag),
+    wording=Wording(verb="has", noun="ABI tag{s}"),
+    fix="Link against a glibc built with that --enable-kernel.",
+    example="{exactly: linux-3.2.0}",
+    single=True,
+)
+
+MACHINE = Subject(
+    name="machine",
+    doc=(
+        "The processor: `x86_64`, `i686`, `aarch64`, `armv7l`, `ppc64`, `ppc64le`, `s390x`, "
+        "`riscv64`, `loongarch64` and others; `cuda`, `amdgpu` or `bpf` for device code."
+    ),
+    items=lambda facts, _: listing_of([facts.machine]),
+    wording=Wording(verb="is for", noun="machine{s}"),
+    fix="Build it with the target's compiler, or leave it out.",
+    example="{allow: x86_64}",
+    kinds=ALL_KINDS,
+    check_spelling=_check_machine_spelling,
+    single=True,
+)
+
+KIND = Subject(
+    name="kind",
+    doc=(
+        "`library`, `executable`, `static-executable` (PIE or not), `object`, `debug`, `device` or "
+        "`core`."
+    ),
+    items=lambda facts, _: listing_of([facts.kind]),
+    wording=Wording(verb="is of", noun="kind{s}"),
+    fix="Change how it is linked (-shared, -static), or leave it out.",
+    example="{deny: debug}",
+    kinds=ALL_KINDS,
+    values=tuple(sorted(ALL_KINDS)),
+    single=True,
+)

@@ -1,0 +1,91 @@
+"""The lists of what a file is made of: segments, sections and strings."""
+
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Item, Listing, listing_of
+from binaudit.model.summary import ALL_KINDS
+from binaudit.patterns import Domain, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+    from binaudit.elf.tables.headers import Section
+
+_SHF_TLS = 0x400
+
+
+def _segments(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    items = []
+    for number, segment in enumerate(facts.headers.segments):
+        items.append(Item(f"{segment.type}:{segment.permissions}", identity=str(number)))
+    return Listing(certain=items)
+
+
+def _sections(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    names = [section.name for section in facts.headers.sections if section.name]
+    return listing_of(names, _section_gap(facts))
+
+
+def _section_permissions(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    names = []
+    for section in filter(_is_loaded, facts.headers.sections):
+        for load in facts.headers.loads:
+            if load.address <= section.address < load.address + load.memory_size:
+                names.append(f"{section.name}:{load.permissions}")
+    return listing_of(names, _section_gap(facts))
+
+
+def _is_loaded(section: "Section") -> bool:
+    # Thread-local .tbss takes no room, so it has an address but lies in no segment.
+    if section.flags & _SHF_TLS and not section.in_file:
+        return False
+    return section.allocated and section.size > 0
+
+
+def _section_gap(facts: "Facts") -> str:
+    if facts.headers.sections:
+        return ""
+    return "the file has no section headers; check it before they are removed"
+
+
+SEGMENTS = Subject(
+    name="segments",
+    doc="Each program header with its permissions, as `LOAD:RX` or `GNU_STACK:RW`. Repeats count.",
+    items=_segments,
+    wording=Wording(verb="has", noun="segment{s}"),
+    fix="Change the linker's -z options or its script.",
+    example='{deny: "LOAD:*WX"}',
+    domain=Domain.TAGGED,
+)
+
+SECTIONS = Subject(
+    name="sections",
+    doc="Section names. Not known without section headers.",
+    items=_sections,
+    wording=Wording(verb="has", noun="section{s}"),
+    fix="strip and objcopy --remove-section remove sections; -g adds those for debugging.",
+    example='{deny: ".debug_*"}',
+    kinds=ALL_KINDS - {"core"},
+    elf_only=True,
+)
+
+SECTION_PERMISSIONS = Subject(
+    name="section_permissions",
+    doc="Each loaded section with the permissions of the segment that it lies in, as `.text:RX`.",
+    items=_section_permissions,
+    wording=Wording(verb="has", noun="section mapping{s}"),
+    fix="Link with -Wl,-z,separate-code, or change the linker script.",
+    example='{deny: ".rodata:*", except: ".rodata:R"}',
+    domain=Domain.TAGGED,
+)
+
+STRINGS = Subject(
+    name="strings",
+    doc="Runs of four or more printable ASCII characters, anywhere in the file.",
+    items=lambda facts, wanted: facts.strings(wanted),
+    wording=Wording(verb="holds", noun="string{s}"),
+    fix="Change the source; for a build path, compile with -ffile-prefix-map=DIR=.",
+    example='{deny: "*/home/*"}',
+    kinds=ALL_KINDS,
+    costly=True,
+)

@@ -1,0 +1,110 @@
+"""The lists that tell the dynamic loader what to load, from where, and how."""
+
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.tables.dynamic import FLAG_BITS
+from binaudit.model.items import Evidence, Item, Listing, listing_of
+from binaudit.patterns import Domain, PatternSet, tidy_search_entry
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_SET_RUNPATH = (
+    "Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' (CMake: INSTALL_RPATH), or run "
+    "patchelf --set-rpath '$ORIGIN' FILE. In a Makefile write $$ORIGIN."
+)
+
+
+def _entries(search_path: str | None, evidence: Evidence = ()) -> Listing:
+    if not search_path:
+        return Listing()
+    entries = map(tidy_search_entry, search_path.split(":"))
+    return Listing(certain=[Item(entry, evidence=evidence) for entry in entries])
+
+
+def _search_path(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    if facts.runpath is None:
+        return _entries(facts.rpath, ("in RPATH",))
+    return _entries(facts.runpath, ("in RUNPATH",))
+
+
+NEEDED = Subject(
+    name="needed",
+    doc="The libraries in DT_NEEDED, in their order.",
+    items=lambda facts, _: listing_of(facts.needed),
+    wording=Wording(verb="needs", noun="librar{y}"),
+    fix=(
+        "Change the link line (CMake: target_link_libraries); -Wl,--as-needed drops unused "
+        "libraries."
+    ),
+    example="{deny: [libcublas, libcudnn]}",
+    domain=Domain.LIBRARY,
+)
+
+SEARCH_PATH = Subject(
+    name="search_path",
+    doc="The directories that the loader searches: RUNPATH if the tag is there, else RPATH.",
+    items=_search_path,
+    wording=Wording(verb="has", noun="search-path entr{y}"),
+    fix=_SET_RUNPATH,
+    example='{allow: [$ORIGIN, "$ORIGIN/*"]}',
+    domain=Domain.SEARCH_PATH,
+)
+
+RUNPATH = Subject(
+    name="runpath",
+    doc=(
+        "The entries of DT_RUNPATH alone. A file with only RPATH fails, unless the rule checks "
+        "`rpath` too."
+    ),
+    items=lambda facts, _: _entries(facts.runpath),
+    wording=Wording(verb="has", noun="RUNPATH entr{y}"),
+    fix=_SET_RUNPATH,
+    example="{exactly: $ORIGIN}",
+    domain=Domain.SEARCH_PATH,
+)
+
+RPATH = Subject(
+    name="rpath",
+    doc="The entries of DT_RPATH alone.",
+    items=lambda facts, _: _entries(facts.rpath),
+    wording=Wording(verb="has", noun="RPATH entr{y}"),
+    fix=(
+        "-Wl,--enable-new-dtags writes RUNPATH and -Wl,--disable-new-dtags RPATH; patchelf "
+        "--remove-rpath FILE removes both."
+    ),
+    example="{exactly: []}",
+    domain=Domain.SEARCH_PATH,
+)
+
+SONAME = Subject(
+    name="soname",
+    doc="The library's DT_SONAME.",
+    items=lambda facts, _: listing_of([facts.soname]),
+    wording=Wording(verb="has", noun="SONAME{s}"),
+    fix="Link with -Wl,-soname,NAME (CMake: SOVERSION), or run patchelf --set-soname NAME FILE.",
+    example="{exactly: libengine.so.1}",
+    domain=Domain.LIBRARY,
+    single=True,
+)
+
+INTERPRETER = Subject(
+    name="interpreter",
+    doc="The path of the program's dynamic loader.",
+    items=lambda facts, _: listing_of([facts.interpreter]),
+    wording=Wording(verb="has", noun="interpreter{s}"),
+    fix="Link with -Wl,--dynamic-linker=PATH, or run patchelf --set-interpreter PATH FILE.",
+    example='{allow: "/lib*/ld-linux*"}',
+    single=True,
+)
+
+FLAGS = Subject(
+    name="flags",
+    doc="The bits of DT_FLAGS and DT_FLAGS_1: `DF_BIND_NOW`, `DF_1_PIE` and so on.",
+    items=lambda facts, _: listing_of(facts.dynamic.flags),
+    wording=Wording(verb="has", noun="flag{s}"),
+    fix="The linker's -z options set these: -Wl,-z,now, -Wl,-z,nodelete.",
+    example="{require: DF_1_PIE}",
+    values=tuple(FLAG_BITS),
+)

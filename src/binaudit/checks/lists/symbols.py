@@ -1,0 +1,106 @@
+"""The lists of symbols."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Listing
+from binaudit.model.summary import ALL_KINDS, CODE_KINDS
+from binaudit.patterns import Domain, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+    from binaudit.elf.tables.symbols import Symbol
+
+
+def _listing(symbols: Iterable["Symbol"], gap: str) -> Listing:
+    return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
+
+
+def _imports(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    return _listing(facts.imports, facts.linkage_gap)
+
+
+def _exports(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    fragments = wanted.fragments if wanted else None
+    return _listing(facts.exports(fragments), facts.linkage_gap)
+
+
+def _symbols(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    fragments = wanted.fragments if wanted else None
+    return _listing(facts.named_symbols(fragments), facts.symbol_gap)
+
+
+def _calls(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    from binaudit.elf.calls.search import CallSearch  # the disassembler is slow to import
+
+    assert wanted is not None  # `calls` has no operator that needs the whole list
+    return CallSearch(facts, wanted).run()
+
+
+IMPORTS = Subject(
+    name="imports",
+    doc=(
+        "Symbols that the file needs from elsewhere: undefined dynamic symbols, and variables that "
+        "are copied into a program. For an object file, its undefined symbols."
+    ),
+    items=_imports,
+    wording=Wording(verb="imports", noun="symbol{s}"),
+    fix=(
+        "Change the code that uses it; linking with -Wl,--trace-symbol=NAME shows which object "
+        "does."
+    ),
+    example='{deny: "cuda*Peer*"}',
+    domain=Domain.SYMBOL,
+    kinds=CODE_KINDS,
+    long=True,
+)
+
+EXPORTS = Subject(
+    name="exports",
+    doc=(
+        "Symbols that other files can link to: defined, not local, of default or protected "
+        "visibility."
+    ),
+    items=_exports,
+    wording=Wording(verb="exports", noun="symbol{s}"),
+    fix=(
+        "Compile with -fvisibility=hidden (CMake: CXX_VISIBILITY_PRESET hidden) and mark the API, "
+        "or link with -Wl,--version-script=FILE. -Wl,--exclude-libs,ALL hides static libraries."
+    ),
+    example='{allow: "api_*", require: api_open}',
+    domain=Domain.SYMBOL,
+    kinds=CODE_KINDS,
+    long=True,
+)
+
+SYMBOLS = Subject(
+    name="symbols",
+    doc=(
+        "Every name in both symbol tables, without file and section names. Only partly known in a "
+        "stripped file."
+    ),
+    items=_symbols,
+    wording=Wording(verb="has", noun="symbol{s}"),
+    fix="Change what is compiled in; linking with -Wl,-Map=FILE shows where a symbol comes from.",
+    example='{deny: "debug_*"}',
+    domain=Domain.SYMBOL,
+    kinds=ALL_KINDS - {"core"},
+    elf_only=True,
+    costly=True,
+)
+
+CALLS = Subject(
+    name="calls",
+    doc=(
+        "Functions that the code can reach by name, even when they are linked statically: imports, "
+        "calls, jumps, taken addresses and pointer tables."
+    ),
+    items=_calls,
+    wording=Wording(verb="can call", noun="function{s}"),
+    fix="Change the code of the caller that is named.",
+    example='{deny: "cu*Peer*"}',
+    domain=Domain.SYMBOL,
+    kinds=CODE_KINDS,
+    costly=True,
+)
