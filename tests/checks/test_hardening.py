@@ -43,11 +43,9 @@ def test_no_wrong_answer_where_the_flags_are_known(toolchain):
         for feature, truth in truths[file.path].items():
             # Only the inferred features may stay undecided, and not where the evidence is there.
             provable = truth and "static" not in file.path
-            allowed = (
-                ["right"]
-                if feature not in ("canary", "fortify") or provable
-                else ["right", "undecided"]
-            )
+            allowed = ["right"]
+            if feature in ("canary", "fortify") and not provable:
+                allowed.append("undecided")
             assert grade(truth, file.hardening[feature]) in allowed, (file.path, feature)
         if toolchain in ("go", "rust") and file.kind != "static-executable":
             assert (file.hardening["canary"], file.hardening["fortify"]) == ("n/a", "n/a")
@@ -56,10 +54,8 @@ def test_no_wrong_answer_where_the_flags_are_known(toolchain):
 def test_without_section_headers_the_answers_are_the_same():
     before = binaudit.inspect(exe("app", SOURCE, *HARD))[0].hardening
     after = binaudit.inspect(drop_section_headers("app"))[0].hardening
-    assert before["canary"] == "pass" and {**before, "separate_code": 0} == {
-        **after,
-        "separate_code": 0,
-    }
+    assert before["canary"] == "pass"
+    assert {**before, "separate_code": 0} == {**after, "separate_code": 0}
 
 
 @pytest.mark.parametrize(
@@ -156,18 +152,11 @@ def test_rust_metadata_is_never_linked():
 def test_the_built_in_policies():
     lib("plain.so")
     assert rows(audit("default", "plain.so")) == []
-    assert (
-        audit(
-            "hardened", exe("hard", SOURCE, *HARD, "-fPIE", "-pie"), lib("hard.so", FUNCTION, *HARD)
-        ).exit_code
-        == 0
-    )
-    assert broken_rules(
-        audit("hardened", exe("soft", SOURCE, "-fno-pie", "-no-pie", "-Wl,-z,lazy"))
-    ) == {
-        "pie",
-        "full-relro",
-    }
+    exe("hard", SOURCE, *HARD, "-fPIE", "-pie")
+    lib("hard.so", FUNCTION, *HARD)
+    assert audit("hardened", "hard", "hard.so").exit_code == 0
+    exe("soft", SOURCE, "-fno-pie", "-no-pie", "-Wl,-z,lazy")
+    assert broken_rules(audit("hardened", "soft")) == {"pie", "full-relro"}
     report = audit("default", lib("paths.so", FUNCTION, f"{ORIGIN}/a:$ORIGINAL:lib::/opt"))
     assert {(f.subject, f.severity) for f in report.findings} == {
         *((entry, "error") for entry in ("$ORIGINAL", "lib", "")),

@@ -37,10 +37,8 @@ from tests.fixtures.workspace import (
     ],
 )
 def test_operators(options, expected):
-    assert (
-        subjects(check(f"exports: {{{options}}}", lib("a.so", defining("a1", "a2", "b1"))))
-        == expected
-    )
+    lib("a.so", defining("a1", "a2", "b1"))
+    assert subjects(check(f"exports: {{{options}}}", "a.so")) == expected
 
 
 def test_order():
@@ -96,16 +94,20 @@ def test_the_other_subjects_against_readelf():
     described = run("readelf", "-Wln", "app").stdout
     interpreter = described.split("interpreter: ")[1].split("]")[0]
     abi = described.split("ABI: ")[1].split()[0]
-    rule = f"""build_id: {{exactly: abcd}}, interpreter: {{exactly: {interpreter}}}, abi_tag: {{exactly: linux-{abi}}},
-        soname: {{exactly: []}}, flags: {{require: [DF_1_PIE, DF_1_NOW]}}, strings: {{require: a secret}},
-        segments: {{require: "GNU_STACK:RWX", count: {{of: "LOAD:*", min: {described.count(" LOAD ")}}}}},
-        sections: {{require: .text}}, section_permissions: {{require: [".text:RX", ".bss:RW"]}},
+    loads = described.count(" LOAD ")
+    rule = f"""build_id: {{exactly: abcd}},
+        interpreter: {{exactly: {interpreter}}},
+        abi_tag: {{exactly: linux-{abi}}},
+        soname: {{exactly: []}},
+        flags: {{require: [DF_1_PIE, DF_1_NOW]}},
+        strings: {{require: a secret}},
+        segments: {{require: "GNU_STACK:RWX", count: {{of: "LOAD:*", min: {loads}}}}},
+        sections: {{require: .text}},
+        section_permissions: {{require: [".text:RX", ".bss:RW"]}},
         symbol_bytes: {{symbol: s, starts_with: "61 20 73"}}"""
     assert subjects(check(rule, "app")) == []
-    failing = {
-        finding.check
-        for finding in check(rule, lib("a.so", 'char s[] = "b";', "-nostdlib")).findings
-    }
+    lib("a.so", 'char s[] = "b";', "-nostdlib")
+    failing = {finding.check for finding in check(rule, "a.so").findings}
     assert failing >= {
         "build_id",
         "interpreter",
@@ -116,9 +118,8 @@ def test_the_other_subjects_against_readelf():
         "segments",
         "symbol_bytes",
     }
-    assert rows(check("sections: {deny: .text}", drop_section_headers("app"))) == [
-        "unknown app sections"
-    ]
+    drop_section_headers("app")
+    assert rows(check("sections: {deny: .text}", "app")) == ["unknown app sections"]
 
 
 def test_a_string_that_spans_two_chunks():
@@ -129,11 +130,9 @@ def test_a_string_that_spans_two_chunks():
 
 def test_a_check_that_makes_no_sense_is_counted_and_is_no_finding():
     report = check("runpath: {exactly: $ORIGIN}", obj("a.o"), lib("a.so", FUNCTION, ORIGIN))
-    assert (report.verdict, report.rules[0].files, report.rules[0].not_applicable) == (
-        "pass",
-        ("a.so",),
-        1,
-    )
+    assert report.verdict == "pass"
+    assert report.rules[0].files == ("a.so",)
+    assert report.rules[0].not_applicable == 1
 
 
 def test_bundled_by_file_name_link_name_and_soname():
@@ -151,9 +150,8 @@ def test_bundled_by_file_name_link_name_and_soname():
         "libdriver.so",
     ]
     assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
-    assert subjects(
-        check("bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}", "d")
-    ) == ["libcuda.so.2"]
+    rule = "bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}"
+    assert subjects(check(rule, "d")) == ["libcuda.so.2"]
 
 
 @pytest.mark.parametrize("pack", [lambda: "d", lambda: zip_of("d.zip", "d")])
@@ -165,3 +163,29 @@ def test_contents(pack):
     assert subjects(check(rule, pack())) == ["/a.so", "data", "data/sandbox/x.txt", "hollow"]
     assert subjects(check(rule, pack(), partial=True)) == ["data", "data/sandbox/x.txt"]
     assert subjects(check("contents: {require: [a.so, x.txt], kind: library}", pack())) == ["x.txt"]
+
+
+def test_contents_lists_the_directories_in_and_above_a_nested_archive():
+    lib("inside/x/y/a.so")
+    os.makedirs("d/p")
+    zip_of("d/p/in.zip", "inside")
+    report = check("contents: {deny: '*'}", zip_of("d.zip", "d"))
+    paths = ["p", "p/in.zip", "p/in.zip!x", "p/in.zip!x/y", "p/in.zip!x/y/a.so"]
+    assert rows(report) == [f"fail d.zip!{path} {path}" for path in paths]
+
+
+def test_a_count_keeps_its_figures_when_the_file_has_only_rpath():
+    lib("a.so", FUNCTION, OLD_ORIGIN)
+    (finding,) = check("runpath: {count: {min: 1}}", "a.so").findings
+    assert finding.subject_is_label
+    assert finding.evidence == (
+        "0, and at least 1 are required",
+        "it has only RPATH $ORIGIN, which the loader uses instead",
+    )
+
+
+def test_a_partial_run_finds_what_is_too_much_but_not_what_is_missing():
+    lib("d/a.so")
+    rule = "contents: {exactly: b.so, count: {min: 2}}"
+    assert subjects(check(rule, "d")) == ["a.so", "b.so", "count"]
+    assert subjects(check(rule, "d", partial=True)) == ["a.so"]

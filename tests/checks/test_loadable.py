@@ -20,9 +20,8 @@ from tests.fixtures.workspace import (
 
 
 def loads(path):
-    return not run(
-        sys.executable, "-c", f"import ctypes; ctypes.CDLL('./{path}')", check=False
-    ).returncode
+    script = f"import ctypes; ctypes.CDLL('./{path}')"
+    return run(sys.executable, "-c", script, check=False).returncode == 0
 
 
 @pytest.mark.parametrize("which", [0, -1])
@@ -30,11 +29,9 @@ def test_a_segment_whose_offset_and_address_disagree(which):
     data = lib("a.so").read_bytes()
     assert loads("a.so") and subjects(check("loadable: true", "a.so")) == []
     rows = [at for at in range(64, 64 + 56 * data[56], 56) if data[at : at + 4] == b"\1\0\0\0"]
-    poke(
-        "a.so",
-        rows[which] + 8,
-        struct.pack("<Q", struct.unpack_from("<Q", data, rows[which] + 8)[0] + 16),
-    )
+    offset_field = rows[which] + 8
+    (offset,) = struct.unpack_from("<Q", data, offset_field)
+    poke("a.so", offset_field, struct.pack("<Q", offset + 16))
     assert not loads("a.so") and subjects(check("loadable: true", "a.so")) == ["alignment"]
 
 
@@ -58,21 +55,21 @@ def test_page_sizes():
 
 def test_isa_level():
     lib("a.so", FUNCTION, "-Wl,-z,x86-64-v3", cc=compiler("x86_64"))
-    assert [subjects(check(f"loadable: {{max_isa: x86-64-v{n}}}", "a.so")) for n in (2, 3)] == [
-        ["isa"],
-        [],
-    ]
+    assert subjects(check("loadable: {max_isa: x86-64-v2}", "a.so")) == ["isa"]
+    assert subjects(check("loadable: {max_isa: x86-64-v3}", "a.so")) == []
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64", "i686", "s390x"])
 def test_static_tls(machine):
     own = "__thread char b[65536]; char *g(void) { return b; }"
-    theirs = 'extern __thread int e __attribute__((tls_model("initial-exec"))); int h(void) { return e; }'
-    cc, rule = compiler(machine), "loadable: {max_static_tls: 1KiB}"
-    assert subjects(check(rule, lib("ie.so", own, "-ftls-model=initial-exec", cc=cc))) == [
-        "static_tls"
-    ]
-    assert (
-        subjects(check(rule, lib("gd.so", own, cc=cc), lib("other.so", own + theirs, cc=cc))) == []
-    )
-    assert cc != "gcc" or (loads("gd.so") and not loads("ie.so"))
+    theirs = """extern __thread int e __attribute__((tls_model("initial-exec")));
+        int h(void) { return e; }"""
+    cc = compiler(machine)
+    lib("ie.so", own, "-ftls-model=initial-exec", cc=cc)
+    lib("gd.so", own, cc=cc)
+    lib("other.so", own + theirs, cc=cc)
+    rule = "loadable: {max_static_tls: 1KiB}"
+    assert subjects(check(rule, "ie.so")) == ["static_tls"]
+    assert subjects(check(rule, "gd.so", "other.so")) == []
+    if cc == "gcc":  # built for this machine
+        assert loads("gd.so") and not loads("ie.so")
