@@ -1,19 +1,16 @@
-"""A 64-bit little-endian file as an address space: its code, its data, and the symbol at each address."""
-
-from collections.abc import Iterable
-from functools import cache
-from typing import NamedTuple
+"""The address of each symbol, and the symbol at each address, in a 64-bit little-endian file."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from binaudit.elf.calls.arrays import Numbers
 from binaudit.elf.facts import Facts
+from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.symbols import Symbol, SymbolTable
-from binaudit.io.file_slice import FileSlice
 
 HIGHEST_ADDRESS = 1 << 59  # sums of addresses must fit numpy's signed integers
+_BEYOND_EVERY_ADDRESS = 2 * HIGHEST_ADDRESS
 
-_SYMBOL = np.dtype(
+_ELF64_SYM = np.dtype(
     [
         ("name", "<u4"),
         ("info", "u1"),
@@ -23,129 +20,90 @@ _SYMBOL = np.dtype(
         ("size", "<u8"),
     ]
 )
-_RESERVED_SECTIONS, _EXTENDED_SECTION = 0xFF00, 0xFFFF
-_OBJECT, _FUNC, _IFUNC = 1, 2, 10
-# Unwind and tracing tables list every function, and device code holds no host address.
-_NOT_PROGRAM_DATA = (
-    *(
-        ".eh_frame",
-        ".sframe",
-        ".gcc_except_table",
-        ".interp",
-        ".nv_fatbin",
-        "__nv_relfatbin",
-        ".hip_fatbin",
-    ),
-    *("__patchable_function_entries", "__mcount_loc"),
-)
-_DATA_TYPES = ("PROGBITS", "INIT_ARRAY", "FINI_ARRAY", "PREINIT_ARRAY")
-
-
-class Region(NamedTuple):
-    name: str
-    address: int
-    window: FileSlice
-    executable: bool
-
-    def holds(self, address: int) -> bool:
-        return 0 <= address - self.address < self.window.size
-
-    def read(self, start: int, end: int) -> bytes:
-        return self.window.peek(start - self.address, end - start)
-
-
-def regions(facts: Facts) -> list[Region]:
-    """The program's own code and data. In an object file, file offsets stand in for addresses."""
-    headers = facts.headers
-    if not headers.sections:
-        return [
-            Region(
-                "",
-                load.address,
-                headers.window.part(load.offset, load.file_size, ""),
-                "X" in load.permissions,
-            )
-            for load in headers.loads
-        ]
-    return [
-        Region(
-            s.name,
-            s.offset if facts.kind == "object" else s.address,
-            headers.contents(s),
-            s.executable,
-        )
-        for s in headers.sections
-        if s.allocated
-        and s.size
-        and s.type in _DATA_TYPES
-        and not s.name.startswith(_NOT_PROGRAM_DATA)
-    ]
-
-
-def positions_in(values: NDArray[np.integer], wanted: Iterable[int]) -> NDArray[np.intp]:
-    """Where `values` holds a wanted number. A bit table makes this one pass, however many are wanted."""
-    keys = np.fromiter(wanted, dtype=np.int64).astype(values.dtype)
-    low_bits = np.zeros(1 << 16, dtype=bool)
-    low_bits[keys.astype(np.uint16)] = True
-    likely = np.flatnonzero(low_bits[values.astype(np.uint16)])
-    return likely[np.isin(values[likely], keys)]
+_SHN_LORESERVE = 0xFF00  # from here on, a section number has a special meaning
+_SHN_XINDEX = 0xFFFF  # the real number is in the SYMTAB_SHNDX section
+_TYPE_BITS = 0xF
+_STT_OBJECT = 1
+_STT_FUNC = 2
+_STT_GNU_IFUNC = 10
+_DEEPEST_NESTING = 4
 
 
 class AddressMap:
+    """An import has no address, so the negative of its number in the table stands in for one."""
+
     def __init__(self, facts: Facts) -> None:
-        self._facts = facts
-        self.table: SymbolTable = (
-            facts.static_symbols if len(facts.static_symbols) else facts.dynamic_symbols
-        )
-        rows = np.frombuffer(self.table.entries.read_all(), _SYMBOL)
-        self.addresses = rows["value"].astype(np.int64)
-        placed = (rows["section"] > 0) & (
-            (rows["section"] < _RESERVED_SECTIONS) | (rows["section"] == _EXTENDED_SECTION)
-        )
-        if facts.kind == "object":
-            self.addresses += self._section_offsets(rows["section"].astype(np.int64))
-        self.addresses[~placed] = -np.flatnonzero(~placed)  # an import's stand-in address
-        types = rows["info"] & 15
-        sized = np.flatnonzero(
-            placed & (rows["size"] > 0) & np.isin(types, (_OBJECT, _FUNC, _IFUNC))
-        )
+        self._is_object = facts.kind == "object"
+        self.table = _fullest_table(facts)
+        rows = np.frombuffer(self.table.entries.read_all(), _ELF64_SYM)
+        sections = rows["section"]
+        is_ordinary = (sections > 0) & (sections < _SHN_LORESERVE)
+        in_section = is_ordinary | (sections == _SHN_XINDEX)
+
+        self.addresses = rows["value"].astype(np.int64)  # by symbol number
+        if self._is_object:
+            self.addresses += _section_offsets(facts.headers, sections.astype(np.int64))
+        self.addresses[~in_section] = -np.flatnonzero(~in_section)
+
+        # The functions and variables that have a size, in order of address.
+        has_type = np.isin(rows["info"] & _TYPE_BITS, (_STT_OBJECT, _STT_FUNC, _STT_GNU_IFUNC))
+        sized = np.flatnonzero(in_section & has_type & (rows["size"] > 0))
         self._numbers = sized[np.argsort(self.addresses[sized], kind="stable")]
         self._starts = self.addresses[self._numbers]
         self._ends = self._starts + rows["size"][self._numbers].astype(np.int64)
-        self._symbol = cache(lambda number: self.table.pick([number])[0])
-
-    def _section_offsets(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
-        headers = self._facts.headers
-        for section in headers.sections_of("SYMTAB_SHNDX"):
-            extended = np.frombuffer(
-                headers.contents(section).read(0, 4 * len(indices), section.name), "<u4"
-            )
-            indices = np.where(indices == _EXTENDED_SECTION, extended, indices)
-        # A section that takes no room in the file must not overlap the next, and its offset may be any number.
-        offsets = np.array(
-            [s.offset if s.in_file and s.size else 1 << 60 for s in headers.sections],
-            dtype=np.int64,
-        )
-        return offsets[np.minimum(indices, len(offsets) - 1)]
+        self._decoded: dict[int, Symbol] = {}
 
     def address_of(self, symbol: Symbol) -> int:
-        if self._facts.kind == "object":
+        if self._is_object:
             return int(self.addresses[symbol.number])
-        return symbol.value if symbol.section else -symbol.number
-
-    def _slot(self, address: int) -> int | None:
-        after = int(np.searchsorted(self._starts, address, side="right"))
-        # Symbols may nest, so the nearest one is not always the one that reaches this far.
-        return next(
-            (at for at in range(after - 1, max(-1, after - 5), -1) if address < self._ends[at]),
-            None,
-        )
+        if not symbol.section:
+            return -symbol.number
+        return symbol.value
 
     def extent(self, address: int) -> range | None:
         """The addresses of the function or variable that holds this one."""
-        slot = self._slot(address)
-        return None if slot is None else range(int(self._starts[slot]), int(self._ends[slot]))
+        position = self._position(address)
+        if position is None:
+            return None
+        return range(int(self._starts[position]), int(self._ends[position]))
 
     def owner(self, address: int) -> Symbol | None:
-        slot = self._slot(address)
-        return None if slot is None else self._symbol(int(self._numbers[slot]))
+        """The function or variable that holds this address."""
+        position = self._position(address)
+        if position is None:
+            return None
+        number = int(self._numbers[position])
+        if number not in self._decoded:
+            self._decoded[number] = self.table.pick([number])[0]
+        return self._decoded[number]
+
+    def _position(self, address: int) -> int | None:
+        after = int(np.searchsorted(self._starts, address, side="right"))
+        # Symbols may nest, so the nearest one is not always the one that reaches this far.
+        for position in reversed(range(max(0, after - _DEEPEST_NESTING), after)):
+            if address < self._ends[position]:
+                return position
+        return None
+
+
+def _fullest_table(facts: Facts) -> SymbolTable:
+    if len(facts.static_symbols):
+        return facts.static_symbols
+    return facts.dynamic_symbols
+
+
+def _section_offsets(headers: Headers, section_numbers: Numbers) -> Numbers:
+    """For each symbol of an object file, where its section starts in the file."""
+    for section in headers.sections_of("SYMTAB_SHNDX"):
+        data = headers.contents(section).read(0, 4 * len(section_numbers), section.name)
+        extended = np.frombuffer(data, "<u4")
+        section_numbers = np.where(section_numbers == _SHN_XINDEX, extended, section_numbers)
+    offsets = np.array([_offset_of(section) for section in headers.sections], dtype=np.int64)
+    return offsets[np.minimum(section_numbers, len(offsets) - 1)]
+
+
+def _offset_of(section: Section) -> int:
+    if section.in_file and section.size:
+        return section.offset
+    # Its offset may be any number, and its symbols must not seem to lie in another section.
+    return _BEYOND_EVERY_ADDRESS

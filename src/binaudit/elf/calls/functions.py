@@ -1,13 +1,15 @@
 """The functions that a file defines, by the names that their source gave them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from binaudit.elf.facts import Facts
+from binaudit.elf.tables.headers import Section
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.patterns import PatternSet
 
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:cold|part|isra|constprop|localalias|lto_priv|llvm|\d+))+$")
+_MAPPING_SYMBOL_PREFIX = "$"  # as in `$x` and `$d`, which only mark code and data
 
 
 def source_name(name: str) -> str:
@@ -16,18 +18,17 @@ def source_name(name: str) -> str:
 
 
 def defined_functions(facts: Facts, wanted: PatternSet) -> Iterator[Symbol]:
-    sections = facts.headers.sections
     for symbol in facts.named_symbols(wanted.fragments):
-        in_code = (
-            symbol.type == "notype"
-            and symbol.section < len(sections)
-            and sections[symbol.section].executable
-        )
-        if (
-            symbol.section
-            and (symbol.type in ("func", "ifunc") or in_code)
-            and symbol.name[0] != "$"
-        ):
-            named = symbol._replace(name=source_name(symbol.name))
-            if wanted.matches(named.as_item()):
-                yield named
+        if not _defines_function(symbol, facts.headers.sections):
+            continue
+        function = symbol._replace(name=source_name(symbol.name))
+        if wanted.matches(function.as_item()):
+            yield function
+
+
+def _defines_function(symbol: Symbol, sections: Sequence[Section]) -> bool:
+    if not symbol.section or symbol.name.startswith(_MAPPING_SYMBOL_PREFIX):
+        return False
+    if symbol.type == "notype":  # assembly code often gives its functions no type
+        return symbol.section < len(sections) and sections[symbol.section].executable
+    return symbol.type in ("func", "ifunc")

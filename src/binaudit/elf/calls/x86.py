@@ -1,109 +1,163 @@
-"""References in x86-64 code. Every byte is tried as an operand, and the disassembler confirms the hits."""
+"""References in x86-64 code.
+
+Instructions vary in length, so every byte is tried as the start of an operand. A hit's site is
+the address of that operand.
+"""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 
 import capstone
 import numpy as np
+from numpy.typing import NDArray
 
-from binaudit.elf.calls.addresses import AddressMap, Region, positions_in
+from binaudit.elf.calls.addresses import AddressMap
+from binaudit.elf.calls.arrays import at_every_byte, positions_in
+from binaudit.elf.calls.code import Confirmation, Hit
+from binaudit.elf.calls.regions import Region
 from binaudit.io.file_slice import CHUNK
 
-_RUN_UP = 512  # x86 decoding falls into step within a few instructions
+_OPERAND_SIZE = 4
+_LOW_32_BITS = (1 << 32) - 1
+_LOW_64_BITS = (1 << 64) - 1
 _LONGEST_INSTRUCTION = 15
-_SHORT_JUMP = re.compile(rb"[\xeb\x70-\x7f]")
+# Decoding that starts inside an instruction finds the true boundaries within a few more.
+_DECODED_BEFORE_SITE = 512
+
+_CALL = b"\xe8"
+_JUMP = b"\xe9"
+_LEA = b"\x8d"
+_MOVABS = 0xB8  # its low three bits choose the register
+_REGISTER_BITS = 3
+_BND_PREFIX = b"\xf2"
+_ENDBR64 = b"\xf3\x0f\x1e\xfa"
+_INDIRECT_JUMP_OPCODE_SIZE = 2
+_SHORT_JUMP_OPCODE = re.compile(rb"[\xeb\x70-\x7f]")
+_SHORT_JUMP_SIZE = 2
+_SHORT_JUMP_REACH = 128
+
+# How the disassembler writes what it finds.
+_UNDECODED = ".byte"
 _RIP_RELATIVE = re.compile(r"\[rip(?: ([+-]) (\w+))?\]")
 _NUMBER = re.compile(r"-?\b(?:0x[0-9a-f]+|\d)\b")
 _TAKES_ADDRESS = ("mov", "movabs", "push", "cmp", "lea", "call", "jmp")
-_ENDBR64 = b"\xf3\x0f\x1e\xfa"
-_MASK = 0xFFFFFFFF
 
 
-class X86Code:
+class X86Reader:
     def __init__(self, symbols: AddressMap, *, fixed_addresses: bool, got: int | None) -> None:
         self._symbols = symbols
-        self._fixed = fixed_addresses
+        self._fixed_addresses = fixed_addresses
         self._got = got
         self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._disassembler.skipdata = True
 
-    def candidates(self, region: Region, targets: Set[int]) -> Iterator[tuple[int, int]]:
-        """Each place that may refer to a target, and that target."""
-        relative = {target & _MASK: target for target in targets}
-        # The large code model loads an address as its distance from the GOT.
-        from_got = {(target - self._got) & _MASK: target for target in targets} if self._got else {}
-        steps = np.arange(4, min(CHUNK, region.window.size) + 4, dtype=np.uint32)
-        for offset, chunk in region.window.chunks(overlap=3):
-            if len(chunk) < 4:
+    def candidates(self, region: Region, targets: Set[int]) -> Iterator[Hit]:
+        yield from self._long_operands(region, targets)
+        for target in sorted(filter(region.holds, targets)):
+            yield from _short_jumps(region, target)
+
+    def _long_operands(self, region: Region, targets: Set[int]) -> Iterator[Hit]:
+        by_address = _by_distance_from(0, targets)
+        by_got_distance = {}
+        if self._got:
+            by_got_distance = _by_distance_from(self._got, targets)
+        longest_chunk = min(CHUNK, region.contents.size)
+        operand_ends = np.arange(_OPERAND_SIZE, longest_chunk + _OPERAND_SIZE, dtype=np.uint32)
+        for offset, chunk in region.contents.chunks(overlap=_OPERAND_SIZE - 1):
+            if len(chunk) < _OPERAND_SIZE:
                 continue
             base = region.address + offset
-            operands = np.ndarray((len(chunk) - 3,), "<u4", chunk, strides=(1,))
-            reached = operands + steps[: len(operands)] + np.uint32(base & _MASK)
-            yield from (
-                (base + int(at), relative[int(reached[at])])
-                for at in positions_in(reached, relative)
-            )
-            if self._fixed:
-                yield from (
-                    (base + int(at), relative[int(operands[at])])
-                    for at in positions_in(operands, relative)
-                )
-            elif from_got:
-                opcodes = np.frombuffer(chunk, np.uint8)[: len(operands) - 1]
-                after_movabs = np.flatnonzero(opcodes >> 3 == 0xB8 >> 3) + 1
-                for at in after_movabs[positions_in(operands[after_movabs], from_got)]:
-                    yield base + int(at), from_got[int(operands[at])]
-        for target in sorted(filter(region.holds, targets)):
-            start = max(region.address, target - 130)
-            near = region.read(start, target + 128)
-            for jump in _SHORT_JUMP.finditer(near, 0, len(near) - 1):
-                if (
-                    start + jump.end() + 1 + int.from_bytes(near[jump.end() :][:1], signed=True)
-                    == target
-                ):
-                    yield start + jump.end(), target
+            operands = at_every_byte(chunk, "<u4")
+            # A relative operand counts from its own end.
+            reached = operands + operand_ends[: len(operands)] + np.uint32(base & _LOW_32_BITS)
+            yield from _hits(base, reached, by_address)
+            if self._fixed_addresses:
+                yield from _hits(base, operands, by_address)
+            elif by_got_distance:
+                yield from _movabs_hits(base, chunk, by_got_distance)
 
-    def confirm(self, region: Region, site: int, target: int) -> bool | None:
-        """Whether the instruction at `site` refers to the target; None if the code cannot be decoded."""
-        function = self._symbols.extent(site)
-        start = max(function.start if function else region.address, region.address, site - _RUN_UP)
-        undecoded = None
-        code = region.read(start, site + _LONGEST_INSTRUCTION)
+    def confirm(self, region: Region, hit: Hit) -> Confirmation:
+        """MAYBE if the code just before the site cannot be decoded."""
+        start = self._decoding_start(region, hit.site)
+        code = region.read(start, hit.site + _LONGEST_INSTRUCTION)
+        last_undecoded = None
         for address, size, mnemonic, operands in self._disassembler.disasm_lite(code, start):
-            if mnemonic == ".byte":
-                undecoded = address
-            if address + size > site:
-                if target in self._mentioned(address + size, mnemonic.split()[-1], operands):
-                    return True
-                break
-        # Bytes that the disassembler does not know may have put it out of step just before a real call.
-        out_of_step = undecoded is not None and site - undecoded < 2 * _LONGEST_INSTRUCTION
-        before = code[max(0, site - start - 3) : site - start]
-        return (
-            None
-            if out_of_step and (before[-1:] in (b"\xe8", b"\xe9") or before[1:2] == b"\x8d")
-            else False
-        )
+            if mnemonic == _UNDECODED:
+                last_undecoded = address
+            end = address + size
+            if end <= hit.site:
+                continue
+            without_prefixes = mnemonic.split()[-1]
+            if hit.target in self._addresses_in(without_prefixes, operands, end):
+                return Confirmation.YES
+            break
+        if last_undecoded is None or hit.site - last_undecoded >= 2 * _LONGEST_INSTRUCTION:
+            return Confirmation.NO
+        # After bytes that it does not know, the disassembler may have misread a real reference.
+        if _ends_in_referring_opcode(code[: hit.site - start]):
+            return Confirmation.MAYBE
+        return Confirmation.NO
 
-    def _mentioned(self, end: int, mnemonic: str, operands: str) -> list[int]:
-        found = [
-            end + int(sign + (size or "0"), 0) for sign, size in _RIP_RELATIVE.findall(operands)
-        ]
-        numbers = [int(number, 0) for number in _NUMBER.findall(_RIP_RELATIVE.sub("[]", operands))]
-        direct_branch = mnemonic.startswith(("j", "call")) and "[" not in operands
-        if direct_branch or (self._fixed and mnemonic in _TAKES_ADDRESS):
-            found += numbers
+    def _decoding_start(self, region: Region, site: int) -> int:
+        start = max(region.address, site - _DECODED_BEFORE_SITE)
+        function = self._symbols.extent(site)
+        if function:
+            return max(start, function.start)
+        return start
+
+    def _addresses_in(self, mnemonic: str, operands: str, end: int) -> list[int]:
+        """The addresses that an instruction names. `end` is where the next one starts."""
+        addresses = []
+        for sign, distance in _RIP_RELATIVE.findall(operands):
+            addresses.append(end + int(sign + (distance or "0"), 0))
+        other_operands = _RIP_RELATIVE.sub("[]", operands)
+        numbers = [int(number, 0) for number in _NUMBER.findall(other_operands)]
+        is_direct_branch = mnemonic.startswith(("j", "call")) and "[" not in operands
+        if is_direct_branch or (self._fixed_addresses and mnemonic in _TAKES_ADDRESS):
+            addresses += numbers
         elif mnemonic == "movabs" and self._got:
-            found += [(self._got + number) & (1 << 64) - 1 for number in numbers]
-        return found
+            addresses += [(self._got + number) & _LOW_64_BITS for number in numbers]
+        return addresses
 
-    def stub_entries(self, region: Region, site: int) -> list[int]:
-        """Where callers enter the PLT stub whose jump through the GOT has its operand at `site`."""
-        entry = site - 2
-        for prefix in (b"\xf2", _ENDBR64):
-            if (
-                entry - len(prefix) >= region.address
-                and region.read(entry - len(prefix), entry) == prefix
-            ):
+    def stub_entry(self, region: Region, site: int) -> int | None:
+        """A stub is a jump through the GOT, perhaps after a BND prefix and an ENDBR64."""
+        entry = site - _INDIRECT_JUMP_OPCODE_SIZE
+        for prefix in (_BND_PREFIX, _ENDBR64):
+            if region.has_before(entry, prefix):
                 entry -= len(prefix)
-        return [entry]
+        return entry
+
+
+def _by_distance_from(origin: int, targets: Set[int]) -> dict[int, int]:
+    """Each target, by the low 32 bits of its distance from the origin."""
+    return {(target - origin) & _LOW_32_BITS: target for target in targets}
+
+
+def _hits(base: int, values: NDArray[np.integer], targets: Mapping[int, int]) -> Iterator[Hit]:
+    for position in positions_in(values, targets):
+        yield Hit(site=base + int(position), target=targets[int(values[position])])
+
+
+def _movabs_hits(base: int, chunk: bytes, by_got_distance: Mapping[int, int]) -> Iterator[Hit]:
+    """The large code model loads an address as its distance from the GOT."""
+    operands = at_every_byte(chunk, "<u4")
+    opcodes = np.frombuffer(chunk, np.uint8)[: len(operands) - 1]
+    after_movabs = np.flatnonzero(opcodes >> _REGISTER_BITS == _MOVABS >> _REGISTER_BITS) + 1
+    for position in after_movabs[positions_in(operands[after_movabs], by_got_distance)]:
+        yield Hit(site=base + int(position), target=by_got_distance[int(operands[position])])
+
+
+def _short_jumps(region: Region, target: int) -> Iterator[Hit]:
+    """Jumps with a one-byte distance, which must lie near their target."""
+    start = max(region.address, target - _SHORT_JUMP_REACH - _SHORT_JUMP_SIZE)
+    code = region.read(start, target + _SHORT_JUMP_REACH)
+    for opcode in _SHORT_JUMP_OPCODE.finditer(code, 0, len(code) - 1):
+        distance = int.from_bytes(code[opcode.end() : opcode.end() + 1], signed=True)
+        if start + opcode.start() + _SHORT_JUMP_SIZE + distance == target:
+            yield Hit(site=start + opcode.end(), target=target)
+
+
+def _ends_in_referring_opcode(code: bytes) -> bool:
+    """Whether an operand after these bytes would belong to a CALL, a JMP or an LEA."""
+    before_register_byte = code[:-1]
+    return code.endswith((_CALL, _JUMP)) or before_register_byte.endswith(_LEA)
