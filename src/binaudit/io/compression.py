@@ -10,8 +10,10 @@ from binaudit.io.file_slice import CHUNK
 
 Codec = Literal["deflate", "zlib", "gzip", "bzip2", "xz", "lzma", "zstd"]
 
+# A file in one of these may hold several streams, with zero bytes between them.
 _CONCATENATED = ("gzip", "bzip2", "xz", "zstd")
-_LZMA_MEMORY = 1 << 30
+# A stream states how much memory it needs, and one that asks for more than 1 GiB is refused.
+_MEMORY_LIMIT_BITS = 30
 
 
 class _Decompressor(Protocol):
@@ -24,7 +26,7 @@ class _Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
-def _start(codec: Codec) -> _Decompressor:
+def _new_decompressor(codec: Codec) -> _Decompressor:
     # Each library is imported only by a run that meets its format.
     if codec == "bzip2":
         import bz2
@@ -33,56 +35,68 @@ def _start(codec: Codec) -> _Decompressor:
     if codec in ("xz", "lzma"):
         import lzma
 
-        return lzma.LZMADecompressor(
-            lzma.FORMAT_XZ if codec == "xz" else lzma.FORMAT_ALONE, _LZMA_MEMORY
-        )
+        container = lzma.FORMAT_XZ if codec == "xz" else lzma.FORMAT_ALONE
+        return lzma.LZMADecompressor(container, memlimit=1 << _MEMORY_LIMIT_BITS)
     if codec == "zstd":
         if sys.version_info >= (3, 14):
             from compression import zstd
         else:
             from backports import zstd
-        return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 30})
+        window_limit = zstd.DecompressionParameter.window_log_max
+        return zstd.ZstdDecompressor(options={window_limit: _MEMORY_LIMIT_BITS})
     from isal import igzip_lib
 
-    flags = {
+    containers = {
         "deflate": igzip_lib.DECOMP_DEFLATE,
         "zlib": igzip_lib.DECOMP_ZLIB,
         "gzip": igzip_lib.DECOMP_GZIP,
     }
-    return igzip_lib.IgzipDecompressor(flags[codec])
+    return igzip_lib.IgzipDecompressor(containers[codec])
 
 
 def inflate(pieces: Iterable[bytes], codec: Codec, step: int = CHUNK) -> Iterator[bytes]:
     """The expanded data, at most `step` bytes at a time."""
-    source = filter(None, pieces)
-    data = b""
+    source: Iterator[bytes] = filter(None, pieces)
+    start = b""
     while True:
-        stream = _start(codec)
-        yield from _expand(stream, data, source, codec, step)
+        decompressor = _new_decompressor(codec)
+        yield from _expand_stream(decompressor, chain([start], source), codec=codec, step=step)
         if codec not in _CONCATENATED:
             return
-        rest = (piece.lstrip(b"\0") for piece in chain([stream.unused_data], source))
-        if not (data := next(filter(None, rest), b"")):
+        start = _skip_padding(chain([decompressor.unused_data], source))
+        if not start:
             return
 
 
-def _expand(
-    stream: _Decompressor, data: bytes, source: Iterator[bytes], codec: Codec, step: int
+def _skip_padding(pieces: Iterable[bytes]) -> bytes:
+    """The first byte that is not zero and the rest of its piece; empty if there is none."""
+    for piece in pieces:
+        rest = piece.lstrip(b"\0")
+        if rest:
+            return rest
+    return b""
+
+
+def _expand_stream(
+    decompressor: _Decompressor, pieces: Iterable[bytes], *, codec: Codec, step: int
 ) -> Iterator[bytes]:
-    while not stream.eof:
-        if stream.needs_input and not data:
+    """Expands one stream, and takes no piece beyond the one in which it ends."""
+    source = filter(None, pieces)
+    while not decompressor.eof:
+        data = b""
+        is_out_of_input = False
+        if decompressor.needs_input:
             data = next(source, b"")
-        starved = stream.needs_input and not data
+            is_out_of_input = not data
         try:
-            expanded = stream.decompress(data, step)
+            expanded = decompressor.decompress(data, step)
         except MemoryError:
             raise
         except Exception as error:  # each library has an error class of its own
             raise InputError(f"corrupt {codec} data: {error}") from None
-        data = b""
         if expanded:
             yield expanded
-        elif starved and not stream.eof:
+        elif is_out_of_input and not decompressor.eof:
             raise InputError(f"cut short: the {codec} data ends early")
 
 
@@ -96,10 +110,10 @@ def stream_length(pieces: Iterable[bytes], codec: Codec) -> int:
             taken += len(piece)
             yield piece
 
-    stream = _start(codec)
-    for _ in _expand(stream, b"", counted(), codec, CHUNK):
+    decompressor = _new_decompressor(codec)
+    for _ in _expand_stream(decompressor, counted(), codec=codec, step=CHUNK):
         pass
-    return taken - len(stream.unused_data)
+    return taken - len(decompressor.unused_data)
 
 
 def first_bytes(pieces: Iterable[bytes], count: int) -> bytes:

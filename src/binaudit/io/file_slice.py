@@ -10,18 +10,28 @@ from dataclasses import dataclass
 from binaudit.errors import InputError
 
 CHUNK = 1 << 20
+_LARGEST_READ = 1 << 30  # one system call reads less than 2 GiB
+_PADDING_STEP = 4096
 
 
 @dataclass(frozen=True)
 class FileSlice:
+    """`size` bytes of a file, from `start` on. Offsets in the methods count from `start`.
+
+    `what` names the thing that is read, for the message if it does not fit.
+    """
+
     descriptor: int
     start: int
     size: int
 
     def _require(self, offset: int, size: int, what: str) -> None:
-        if size and (offset < 0 or size < 0 or offset + size > self.size):
+        if size == 0:  # an empty table may have any offset
+            return
+        end = offset + size
+        if offset < 0 or size < 0 or end > self.size:
             raise InputError(
-                f"cut short or damaged: {what} ends at byte {offset + size}, but there are only {self.size}"
+                f"cut short or damaged: {what} ends at byte {end}, but there are only {self.size}"
             )
 
     def part(self, offset: int, size: int, what: str) -> "FileSlice":
@@ -31,10 +41,9 @@ class FileSlice:
     def read(self, offset: int, size: int, what: str = "the data") -> bytes:
         self._require(offset, size, what)
         data = b""
-        while len(data) < size:  # one call reads 2 GiB at most
-            piece = os.pread(
-                self.descriptor, min(size - len(data), 1 << 30), self.start + offset + len(data)
-            )
+        while len(data) < size:
+            count = min(size - len(data), _LARGEST_READ)
+            piece = os.pread(self.descriptor, count, self.start + offset + len(data))
             if not piece:
                 raise InputError("the file changed while it was being read")
             data += piece
@@ -47,58 +56,83 @@ class FileSlice:
         """Up to `size` bytes; fewer at the end."""
         return self.read(offset, max(0, min(size, self.size - offset)))
 
+    def starts_with(self, prefix: bytes) -> bool:
+        return self.peek(0, len(prefix)) == prefix
+
     def chunks(self, overlap: int = 0, size: int = CHUNK) -> Iterator[tuple[int, bytes]]:
+        """Each chunk's offset and bytes, which run `overlap` bytes into the next chunk."""
         for offset in range(0, self.size, size):
             yield offset, self.peek(offset, size + overlap)
 
     def pieces(self, size: int = CHUNK) -> Iterator[bytes]:
+        """The chunks without their offsets."""
         return (chunk for _, chunk in self.chunks(size=size))
 
     def holds(self, *needles: bytes) -> bool:
-        overlap = max(map(len, needles))
-        return any(needle in chunk for _, chunk in self.chunks(overlap) for needle in needles)
+        """Whether any of them occurs anywhere."""
+        for _, chunk in self.chunks(overlap=max(map(len, needles))):
+            if any(needle in chunk for needle in needles):
+                return True
+        return False
 
     def records(self, separators: bytes = b"\0") -> Iterator[tuple[int, bytes]]:
-        """Chunks that each end in a separator, so that no string is split between two."""
+        """Like `chunks`, but each ends in a separator, so that no string is split between two."""
         offset = 0
         while offset < self.size:
-            size = CHUNK
-            while True:
-                chunk = self.peek(offset, size)
-                end = len(chunk) if offset + size >= self.size else _after_last(chunk, separators)
-                if end:
-                    break
-                size *= 2
-            yield offset, chunk[:end]
-            offset += end
+            chunk = self._whole_strings_from(offset, separators)
+            yield offset, chunk
+            offset += len(chunk)
 
-
-def _after_last(chunk: bytes, separators: bytes) -> int:
-    return next((at + 1 for separator in separators if (at := chunk.rfind(separator)) >= 0), 0)
+    def _whole_strings_from(self, offset: int, separators: bytes) -> bytes:
+        size = CHUNK
+        while True:
+            chunk = self.peek(offset, size)
+            if offset + size >= self.size:
+                return chunk
+            for separator in separators:
+                last = chunk.rfind(separator)
+                if last >= 0:
+                    return chunk[: last + 1]
+            size *= 2  # one string fills the whole chunk
 
 
 def strings_holding(data: bytes, fragments: set[bytes]) -> Iterator[tuple[int, int]]:
-    """The start and end of each NUL-delimited string that holds a fragment, once for each fragment."""
+    """The start and end of each NUL-delimited string that holds a fragment.
+
+    A string that holds several fragments is given once for each.
+    """
     for fragment in sorted(fragments):
-        end = 0
-        while (at := data.find(fragment, end)) >= 0:
-            end = data.find(b"\0", at + len(fragment))
-            end = len(data) if end < 0 else end
-            yield data.rfind(b"\0", 0, at) + 1, end
+        found = data.find(fragment)
+        while found >= 0:
+            start = data.rfind(b"\0", 0, found) + 1
+            end = data.find(b"\0", found + len(fragment))
+            if end < 0:
+                end = len(data)
+            yield start, end
+            found = data.find(fragment, end)
 
 
-def padded_records(window: FileSlice, length_of: Callable[[FileSlice], int]) -> Iterator[FileSlice]:
-    """Records that follow each other with zero bytes between them. There must be at least one."""
-    offset, count = 0, 0
-    while data := window.peek(offset, 4096):
-        rest = data.lstrip(b"\0")
-        offset += len(data) - len(rest)
-        if rest:
-            record = window.part(
-                offset, length_of(window.part(offset, window.size - offset, "")), "a record"
-            )
-            yield record
-            offset += max(record.size, 1)
-            count += 1
-    if not count:
+def padded_records(data: FileSlice, length_of: Callable[[FileSlice], int]) -> Iterator[FileSlice]:
+    """Records that follow each other with zero bytes between them. There must be at least one.
+
+    `length_of` is given everything from the start of a record on.
+    """
+    offset = _skip_zeros(data, 0)
+    if offset == data.size:
         raise InputError("it holds only zero bytes")
+    while offset < data.size:
+        rest = data.part(offset, data.size - offset, "the rest")
+        record = data.part(offset, length_of(rest), "a record")
+        yield record
+        step = max(record.size, 1)  # a damaged record may claim to be empty
+        offset = _skip_zeros(data, offset + step)
+
+
+def _skip_zeros(data: FileSlice, offset: int) -> int:
+    """The offset of the next byte that is not zero, or else of the end."""
+    while piece := data.peek(offset, _PADDING_STEP):
+        rest = piece.lstrip(b"\0")
+        offset += len(piece) - len(rest)
+        if rest:
+            break
+    return offset

@@ -1,11 +1,21 @@
-"""The first bytes of the binary formats that both the inventory and the inspector must recognise."""
+"""The first bytes of the formats that both the search for inputs and the ELF reader recognise."""
+
+from itertools import product
 
 ELF = b"\x7fELF"
+
+# CUDA
 FAT_BINARY = b"\x50\xed\x55\xba"
-FAT_BINARY_HEADER = FAT_BINARY + b"\x01\x00\x10\x00"
+FAT_BINARY_HEADER = FAT_BINARY + b"\x01\x00\x10\x00"  # version 1, whose header has 16 bytes
+
+# HIP
 OFFLOAD_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED_BUNDLE = b"CCOB"
+_BUNDLE_VERSIONS = (1, 2, 3)
+_BUNDLE_METHODS = (0, 1)  # zlib and zstd
+# Four letters could start any text file, so the two 16-bit fields after them must fit too.
 COMPRESSED_BUNDLE_HEADERS = tuple(
-    COMPRESSED_BUNDLE + bytes([version, 0, method, 0]) for version in (1, 2, 3) for method in (0, 1)
+    COMPRESSED_BUNDLE + bytes([version, 0, method, 0])
+    for version, method in product(_BUNDLE_VERSIONS, _BUNDLE_METHODS)
 )
 OFFLOAD_HEADERS = (OFFLOAD_BUNDLE, *COMPRESSED_BUNDLE_HEADERS)

@@ -1,4 +1,4 @@
-"""The few facts about a file that leave its worker, for the checks that look at a whole bundle."""
+"""The few facts about a file that leave its worker, for the checks of a whole bundle."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -8,6 +8,8 @@ Kind = Literal["library", "executable", "static-executable", "object", "debug", 
 ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 LOADED_KINDS: frozenset[Kind] = frozenset(("library", "executable", "static-executable"))
 CODE_KINDS: frozenset[Kind] = LOADED_KINDS | {"object"}
+
+_LOADER_PREFIXES = ("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1")
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,10 @@ class Summary:
     rpath: str | None = None
     runpath: str | None = None
     interpreter: str | None = None
-    skips_default_paths: bool = False
+    skips_default_paths: bool = False  # DF_1_NODEFLIB
     libc: Literal["glibc", "musl"] | None = None
 
 
 def is_loader(name: str) -> bool:
     """Whether this is the name of the dynamic loader itself."""
-    return name.startswith(("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1"))
+    return name.startswith(_LOADER_PREFIXES)

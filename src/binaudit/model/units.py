@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-_UNITS = {
+_BYTES_IN_UNIT = {
     "": 1,
     "B": 1,
     "KB": 10**3,
@@ -14,29 +14,42 @@ _UNITS = {
     "MiB": 2**20,
     "GiB": 2**30,
 }
+_SHOWN_UNITS = ("GiB", "MiB", "KiB")
+_SIZE = re.compile(r"(?P<number>[0-9]{1,20}(?P<fraction>\.[0-9]{1,9})?) ?(?P<unit>[A-Za-z]*)")
 
 
 def parse_size(text: str) -> int:
-    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]{1,9})?) ?([A-Za-z]*)", text.strip())
-    if not match or match[2] not in _UNITS or ("." in match[1] and _UNITS[match[2]] == 1):
-        raise ValueError(
-            f"'{text}' is not a size; write bytes, or a number with KiB, MiB, GiB, KB, MB or GB"
-        )
-    return int(Decimal(match[1]) * _UNITS[match[2]])
+    """`1.5 KiB` gives 1536."""
+    size = _SIZE.fullmatch(text.strip())
+    if size and size["unit"] in _BYTES_IN_UNIT:
+        unit = _BYTES_IN_UNIT[size["unit"]]
+        has_part_of_a_byte = size["fraction"] and unit == 1
+        if not has_part_of_a_byte:
+            return int(Decimal(size["number"]) * unit)
+    raise ValueError(
+        f"'{text}' is not a size; write bytes, or a number with KiB, MiB, GiB, KB, MB or GB"
+    )
 
 
 def show_size(size: int) -> str:
-    for unit in ("GiB", "MiB", "KiB"):
-        if size >= _UNITS[unit]:
-            return f"{size / _UNITS[unit]:.1f}".removesuffix(".0") + f" {unit}"
+    """1536 gives `1.5 KiB`, and 2048 gives `2 KiB`."""
+    for unit in _SHOWN_UNITS:
+        if size >= _BYTES_IN_UNIT[unit]:
+            number = f"{size / _BYTES_IN_UNIT[unit]:.1f}".removesuffix(".0")
+            return f"{number} {unit}"
     return f"{size} B"
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count} {noun if count == 1 else many or noun + 's'}"
+    """`1 file` or `2 files`. Give `many` for a noun whose plural does not just add an s."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {many or noun + 's'}"
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:
     """The first few names, and how many more there are."""
-    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    shown = ", ".join(names[:limit])
+    if len(names) <= limit:
+        return shown
+    return f"{shown} and {len(names) - limit} more"

@@ -2,7 +2,7 @@
 
 
 def decode(raw: bytes) -> str:
-    """Names are bytes. Those that are not UTF-8 survive as surrogates until a report escapes them."""
+    """Bytes that are not UTF-8 survive as surrogates until a report escapes them."""
     return raw.decode("utf-8", "surrogateescape")
 
 

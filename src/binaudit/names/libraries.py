@@ -2,32 +2,41 @@
 
 import re
 
-_SO_SUFFIX = re.compile(r"\.so(?:\..*)?$", re.DOTALL)
-_LIBRARY_FILE = re.compile(r"\.so(?:\.\d+)*$")
+_SO_AND_AFTER = re.compile(r"\.so(?:\..*)?$", re.DOTALL)
+_LIBRARY_ENDING = re.compile(r"\.so(?:\.\d+)*$")
 # auditwheel inserts its hash before the first dot, once for each repair.
-_HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
-FINAL_VERSION = re.compile(r"-\d[\w.]*$")
+_NAME_AND_HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
+_FINAL_VERSION = re.compile(r"-\d[\w.]*$")
 
 
 def base_name(path: str) -> str:
-    return path[max(path.rfind("/"), path.rfind("!")) + 1 :]
+    """The last name in a path as a report or a pattern writes it: `a.zip!b.so` gives `b.so`."""
+    last_separator = max(path.rfind("/"), path.rfind("!"))
+    return path[last_separator + 1 :]
 
 
 def named_like_library(path: str) -> bool:
-    return _LIBRARY_FILE.search(path) is not None
+    return _LIBRARY_ENDING.search(path) is not None
 
 
 def without_hashes(name: str) -> str:
-    return _HASHES.sub(r"\1", name)
+    """`libgomp-a34b3233.so.1` gives `libgomp.so.1`."""
+    return _NAME_AND_HASHES.sub(r"\1", name)
+
+
+def without_final_version(stem: str) -> str:
+    """`libSDL2-2.0` gives `libSDL2`."""
+    return _FINAL_VERSION.sub("", stem)
 
 
 def library_forms(name: str) -> tuple[str, ...]:
-    """Every spelling by which a pattern may name this library, from the full name to the bare stem."""
+    """Every spelling by which a pattern may name this library, from the longest to the stem."""
     file = name.rpartition("/")[2]
     unhashed = without_hashes(file)
-    stem = _SO_SUFFIX.sub("", unhashed)
-    return name, file, unhashed, stem, FINAL_VERSION.sub("", stem)
+    before_so = _SO_AND_AFTER.sub("", unhashed)
+    return name, file, unhashed, before_so, without_final_version(before_so)
 
 
 def library_stem(name: str) -> str:
+    """`lib/libSDL2-2.0.so.0` gives `libSDL2`."""
     return library_forms(name)[-1]

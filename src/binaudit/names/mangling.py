@@ -4,28 +4,45 @@ import re
 
 import pycxxfilt
 
-# What may stand between `_Z` and the name: vtables, typeinfo, guards, thunks and local scopes.
-_TYPE_DATA = re.compile(r"T[VTISC][PKVr]*")
-_WRAPPERS = re.compile(r"(?:T[HW]|G[VR]|GT[tn]|Tc?(?:hn?\d+_|vn?\d+_n?\d+_){1,2}|Z)*")
-_NESTED = re.compile(r"N[rVKROH]*")
-_LENGTH = re.compile(r"([LB]?)(\d{1,6})")
-_STD = {
-    "St": [],
-    "Sa": ["allocator"],
-    "Sb": ["basic_string"],
-    "Ss": ["basic_string"],
-    "Si": ["basic_istream"],
-    "So": ["basic_ostream"],
-    "Sd": ["basic_iostream"],
+_ITANIUM_PREFIX = "_Z"  # C++, and Rust's older scheme
+_RUST_PREFIX = "_R"
+
+# The parts of an Itanium name, in the order in which they may follow the prefix.
+_TYPE_DATA = re.compile(r"T[VTISC][PKVr]*")  # a vtable or typeinfo, and the type's qualifiers
+_WRAPPERS = re.compile(
+    r"""(?:
+        T[HW]                                    # a thread-local's initialiser or wrapper
+      | G[VR]                                    # a guard variable or reference temporary
+      | GT[tn]                                   # a clone for transactional memory
+      | Tc?(?:hn?\d+_|vn?\d+_n?\d+_){1,2}        # a thunk, and its offsets
+      | Z                                        # the function that a local name is in
+    )*""",
+    re.VERBOSE,
+)
+_NESTED_START = re.compile(r"N[rVKROH]*")  # with a method's qualifiers
+_STD_ABBREVIATIONS = {
+    "St": ["std"],
+    "Sa": ["std", "allocator"],
+    "Sb": ["std", "basic_string"],
+    "Ss": ["std", "basic_string"],
+    "Si": ["std", "basic_istream"],
+    "So": ["std", "basic_ostream"],
+    "Sd": ["std", "basic_iostream"],
 }
+_IDENTIFIER_START = re.compile(r"(?P<mark>[LB]?)(?P<length>\d{1,6})")
+_ABI_TAG_MARK = "B"
+_NESTED_END = "E"
+
 _INNERMOST_BRACKETS = re.compile(r"(?<=\w)(?<!operator)(?:<[^<>]*>|\([^()]*\))")
 _RUST_PATH = re.compile(r"\w+(?:::\w+)+")
+# The older scheme writes `<Type as Trait>` as one identifier, with `$LT$` for `<`, `..` for `::`.
+_RUST_TRAIT_START = "_$LT$"
 _RUST_ESCAPES = re.compile(r"\$\w+?\$")
 
 
 def demangle(name: str) -> str:
     """The source spelling. A name that is not mangled, or that the demangler rejects, stays raw."""
-    if not name.startswith(("_Z", "_R")):
+    if not name.startswith((_ITANIUM_PREFIX, _RUST_PREFIX)):
         return name
     try:
         return pycxxfilt.demangle(name) or name
@@ -36,8 +53,8 @@ def demangle(name: str) -> str:
 def brief(name: str) -> str:
     """A function's source name without parameters and template arguments."""
     text = demangle(name).replace("(anonymous namespace)::", "")
-    while (shorter := _INNERMOST_BRACKETS.sub("", text)) != text:
-        text = shorter
+    while _INNERMOST_BRACKETS.search(text):
+        text = _INNERMOST_BRACKETS.sub("", text)
     return text or name
 
 
@@ -47,11 +64,12 @@ def owners(name: str) -> tuple[str, ...]:
     C++ is read from the mangled form, where the owner always comes first. The demangled form may
     start with a return type.
     """
-    if name.startswith("_Z"):
+    if name.startswith(_ITANIUM_PREFIX):
         scopes = _itanium_scopes(name)
-        if scopes and scopes[0].startswith("_$LT$"):  # older Rust: <Type as Trait>::method
-            scopes = _rust_scopes(_RUST_ESCAPES.sub(" ", scopes[0]).replace("..", "::") + "::")
-    elif name.startswith("_R"):
+        if scopes and scopes[0].startswith(_RUST_TRAIT_START):
+            unescaped = _RUST_ESCAPES.sub(" ", scopes[0]).replace("..", "::")
+            scopes = _rust_scopes(unescaped)
+    elif name.startswith(_RUST_PREFIX):
         scopes = _rust_scopes(demangle(name))
     else:
         return ()
@@ -63,25 +81,37 @@ def _rust_scopes(text: str) -> list[str]:
     if not path:
         return []
     scopes = path[0].split("::")
-    return scopes if path.start() else scopes[:-1]
+    if path.start() > 0:  # the type in `<a::Type as Trait>::method`, all of which is a scope
+        return scopes
+    return scopes[:-1]
 
 
 def _itanium_scopes(name: str) -> list[str]:
-    type_data = _TYPE_DATA.match(name, 2)
-    at = type_data.end() if type_data else 2
-    if wrappers := _WRAPPERS.match(name, at):
-        at = wrappers.end()
-    if nested := _NESTED.match(name, at):
-        at = nested.end()
+    position = len(_ITANIUM_PREFIX)
+    type_data = _TYPE_DATA.match(name, position)
+    if type_data:
+        position = type_data.end()
+    wrappers = _WRAPPERS.match(name, position)
+    if wrappers:
+        position = wrappers.end()
+    nested = _NESTED_START.match(name, position)
+    if nested:
+        position = nested.end()
+
     scopes: list[str] = []
-    if name[at : at + 2] in _STD:
-        scopes = ["std", *_STD[name[at : at + 2]]]
-        at += 2
-    while length := _LENGTH.match(name, at):
-        at = length.end() + int(length[2])
-        if length[1] != "B":  # an ABI tag is no scope
-            scopes.append(name[length.end() : at])
+    abbreviation = name[position : position + 2]
+    if abbreviation in _STD_ABBREVIATIONS:
+        scopes += _STD_ABBREVIATIONS[abbreviation]
+        position += len(abbreviation)
+    while identifier := _IDENTIFIER_START.match(name, position):
+        position = identifier.end() + int(identifier["length"])
+        if identifier["mark"] != _ABI_TAG_MARK:
+            scopes.append(name[identifier.end() : position])
         if not nested:
             break
-    ends_in_own_name = not type_data and (not nested or name[at : at + 1] == "E")
-    return scopes[:-1] if ends_in_own_name else scopes
+
+    if type_data:  # the type owns its vtable and typeinfo
+        return scopes
+    if nested and not name.startswith(_NESTED_END, position):
+        return scopes  # more follows, such as a constructor or template arguments
+    return scopes[:-1]  # the last one is the symbol's own name

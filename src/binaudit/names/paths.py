@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 
-_MOST_LINKS = 40
+_MOST_LINKS = 40  # Linux gives up after this many
 
 
 def resolve(
     path: str, read_link: Callable[[str], str | None], is_directory: Callable[[str], bool]
 ) -> str | None:
-    """The absolute path with every link followed; None for a loop, or for a way through a missing directory."""
-    pending = path.split("/")[::-1]
-    current, followed = "", 0
+    """The absolute path with every link followed.
+
+    None for a loop of links, or for a way through a missing directory. `read_link` gives None for
+    a path that is not a link. The root is the empty string.
+    """
+    pending = _parts_last_first(path)
+    current = ""
+    links_followed = 0
     while pending:
         part = pending.pop()
         if part in ("", "."):
@@ -18,20 +23,33 @@ def resolve(
         if current and not is_directory(current):
             return None
         if part == "..":
-            current = current.rpartition("/")[0]
-        elif (target := read_link(f"{current}/{part}")) is None:
-            current = f"{current}/{part}"
-        elif (followed := followed + 1) > _MOST_LINKS:
+            current = _parent(current)
+            continue
+        child = f"{current}/{part}"
+        link_target = read_link(child)
+        if link_target is None:
+            current = child
+            continue
+        links_followed += 1
+        if links_followed > _MOST_LINKS:
             return None
-        else:
-            pending += target.split("/")[::-1]
-            current = "" if target.startswith("/") else current
+        pending += _parts_last_first(link_target)
+        if link_target.startswith("/"):
+            current = ""
     return current
 
 
 def parents(path: str) -> list[str]:
     """`a/b/c` gives `a/b` and `a`."""
     found = []
-    while path := path.rpartition("/")[0]:
+    while path := _parent(path):
         found.append(path)
     return found
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _parts_last_first(path: str) -> list[str]:
+    return path.split("/")[::-1]

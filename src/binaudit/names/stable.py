@@ -1,18 +1,37 @@
-"""The part of a name that survives a new release."""
+"""The part of a name that survives a new release.
+
+Fingerprints are made from these results, so a change to any of them breaks users' baselines.
+"""
 
 import re
 
-from binaudit.names.libraries import FINAL_VERSION, without_hashes
+from binaudit.names.libraries import without_final_version, without_hashes
 
 _NUMBERED_SO = re.compile(r"\.so(?:\.\d\w*)*$")
 _DOTTED_VERSION = re.compile(
-    r"[-_.]?v?\d+(?:\.\d+)+(?:[-.~]?(?:rc|alpha|beta|dev|post|pre|[a-z](?![a-z]))\d*)*(?:[+~][a-z\d]+)*"
-    r"(?:-\d[a-z\d+~]*|-py\d+h[0-9a-f]+_\d+)*"  # a package's revision or build
+    r"""
+    [-_.]? v? \d+ (?:\.\d+)+                                        # -1.2.3
+    (?: [-.~]? (?:rc|alpha|beta|dev|post|pre|[a-z](?![a-z])) \d* )* # rc1, .post2, b3
+    (?: [+~] [a-z\d]+ )*                                            # +cu128, ~bpo12
+    (?: -\d[a-z\d+~]* | -py\d+h[0-9a-f]+_\d+ )*                     # a revision, a conda build
+    """,
+    re.VERBOSE,
 )
-# `sm_80` and `x86_64` hold no version, but `app-2`, `app_v2`, `app_20260101` and `app_2_all.deb` do.
+# `sm_80` and `x86_64` hold no version, so a short number after an underscore is not enough.
 _BARE_VERSION = re.compile(
-    r"(?:-v?\d+|_v\d+|_\d{6,}|_\d+(?:-\d+)?(?=_\w+\.deb$)|[-_][gh]?(?=[a-f]*\d)[0-9a-f]{7,40})(?![a-zA-Z\d])"
+    r"""
+    (?: -v?\d+                                  # app-2
+      | _v\d+                                   # app_v2
+      | _\d{6,}                                 # app_20260101
+      | _\d+ (?:-\d+)? (?=_\w+\.deb$)           # app_2_all.deb
+      | [-_] [gh]? (?=[a-f]*\d) [0-9a-f]{7,40}  # app-g1a2b3c4, a commit or a build's hash
+    )
+    (?![a-zA-Z\d])
+    """,
+    re.VERBOSE,
 )
+_WHEEL_TAGS = 3  # Python, ABI and platform
+_FEWEST_WHEEL_FIELDS = 2 + _WHEEL_TAGS  # the project and its version come first
 
 
 def stable_library(name: str) -> str:
@@ -20,22 +39,45 @@ def stable_library(name: str) -> str:
     directory, slash, file = name.rpartition("/")
     if not _NUMBERED_SO.search(file):
         return name
-    stem = _DOTTED_VERSION.sub("", _NUMBERED_SO.sub("", without_hashes(file)))
-    return f"{directory}{slash}{FINAL_VERSION.sub('', stem)}.so"
+    stem = _NUMBERED_SO.sub("", without_hashes(file))
+    stem = without_final_version(_without_dotted_versions(stem))
+    return f"{directory}{slash}{stem}.so"
 
 
 def stable_release(name: str) -> str:
     """The name of an archive or its top directory without its version number."""
-    if name.endswith(".whl") and len(parts := name.split("-")) >= 5:
-        return "-".join([parts[0], *parts[-3:]])
-    return _BARE_VERSION.sub("", _DOTTED_VERSION.sub("", name))
+    if name.endswith(".whl"):
+        fields = name.split("-")
+        if len(fields) >= _FEWEST_WHEEL_FIELDS:
+            return "-".join([fields[0], *fields[-_WHEEL_TAGS:]])
+    return _BARE_VERSION.sub("", _without_dotted_versions(name))
 
 
 def stable_path(inner: str) -> str:
-    """A path inside a bundle without the version numbers and hashes that a new release changes."""
-    layers = [layer.split("/") for layer in inner.split("!")]
-    for parts in layers:
-        parts[-1] = stable_library(parts[-1]) if parts is layers[-1] else stable_release(parts[-1])
-        # A lone name may be the top directory itself, or a program such as `split-2`.
-        parts[0] = stable_release(parts[0]) if len(parts) > 1 else _DOTTED_VERSION.sub("", parts[0])
-    return "!".join("/".join(parts) for parts in layers)
+    """A path inside a bundle without the version numbers and hashes that a new release changes.
+
+    It takes the path as a fingerprint writes it, with `!` after each nested archive.
+    """
+    *archives, file = inner.split("!")
+    layers = [_stable_layer(archive, is_archive=True) for archive in archives]
+    layers.append(_stable_layer(file, is_archive=False))
+    return "!".join(layers)
+
+
+def _stable_layer(path: str, *, is_archive: bool) -> str:
+    """A path within one archive. Only its first and last names are changed."""
+    parts = path.split("/")
+    if is_archive:
+        parts[-1] = stable_release(parts[-1])
+    else:
+        parts[-1] = stable_library(parts[-1])
+    if len(parts) > 1:
+        parts[0] = stable_release(parts[0])
+    else:
+        # A lone name may be the top directory, or a program such as `split-2` whose number stays.
+        parts[0] = _without_dotted_versions(parts[0])
+    return "/".join(parts)
+
+
+def _without_dotted_versions(name: str) -> str:
+    return _DOTTED_VERSION.sub("", name)
