@@ -1,101 +1,153 @@
-"""HIP offload bundles, plain and compressed, and AMDGPU code objects."""
+"""HIP offload bundles, plain and compressed, and AMDGPU code objects.
+
+A bundle starts with a table that gives each entry's id, offset and size. A compressed bundle is a
+header and then a whole bundle as one stream, of which only the table needs to be expanded.
+"""
 
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from binaudit.elf.gpu.amd_processors import PROCESSORS
+from binaudit.elf.gpu.targets import FatBinary
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes, inflate, stream_length
 from binaudit.io.file_slice import FileSlice, padded_records
 
-_TABLE_BYTES = 1 << 16
-_ENTRY = struct.Struct("<QQQ")  # offset, size, length of the id
-_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
-_CODECS: dict[int, Codec] = {0: "zlib", 1: "zstd"}
-_TARGET = re.compile(r"-(gfx[\w-]+(?::\w+[+-])*|amdgcnspirv)$", re.ASCII)
+_LONGEST_TABLE = 1 << 16
+_TABLE_HEADER = struct.Struct(f"<{len(magic.OFFLOAD_BUNDLE)}xQ")  # the number of entries
+_ENTRY = struct.Struct("<QQQ")  # offset, size, length of the id that follows
+_HOST_ID_PREFIX = "host-"
+_TARGET_IN_ID = re.compile(r"-(gfx[\w-]+(?::\w+[+-])*|amdgcnspirv)$", re.ASCII)
+_LONGEST_ID_SHOWN = 80
 
-# EF_AMDGPU_MACH from 0x20 on, as LLVM's AMDGPU user guide lists it; `-` is unassigned.
-_PROCESSORS = (
-    "600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906 "
-    "908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a "
-    "940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950 "
-    "- 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic"
-)
+_VERSION_AND_METHOD = struct.Struct("<HH")  # they follow a compressed bundle's magic
+_TOTAL_SIZE_OFFSET = len(magic.COMPRESSED_BUNDLE) + _VERSION_AND_METHOD.size
+_HEADER_SIZES = {1: 20, 2: 24, 3: 32}  # by version
+_TOTAL_SIZE_WIDTHS = {2: 4, 3: 8}  # by version; the first states no total size
+_CODECS: dict[int, Codec] = {0: "zlib", 1: "zstd"}  # by method
+
+# The flags in the ELF header of a code object.
+_PROCESSOR_MASK = 0xFF
+_FIRST_ABI_WITH_FEATURE_STATES = 2  # that of code object version 4
+_FEATURE_SHIFTS = {"sramecc": 10, "xnack": 8}
+_FEATURE_MASK = 0b11
+_FEATURE_SIGNS = {2: "-", 3: "+"}  # 0 means unsupported, and 1 that either state will do
 
 
-def offload_bundles(section: FileSlice) -> Iterator[dict[str, int]]:
-    for record in padded_records(section, _length):
-        compressed = record.peek(0, 4) == magic.COMPRESSED_BUNDLE
-        entries = _table(_inflate_start(record) if compressed else record.peek(0, _TABLE_BYTES))[0]
-        expanded = (
-            max((offset + size for _, offset, size in entries), default=0) if compressed else 0
-        )
-        sizes = {
-            # One stream holds every target, so each is charged its share of the stored bytes.
-            _target(name): size * record.size // expanded if expanded else size
-            for name, _, size in entries
-            if not name.startswith("host-")
-        }
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
+    id: str
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Table:
+    entries: list[_Entry]
+    size: int
+
+    @property
+    def end_of_entries(self) -> int:
+        return max(entry.offset + entry.size for entry in self.entries)
+
+    def sizes_by_target(self) -> FatBinary:
+        sizes = {}
+        for entry in self.entries:
+            if not entry.id.startswith(_HOST_ID_PREFIX):
+                sizes[_target_of(entry.id)] = entry.size
+        return sizes
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CompressedBundle:
+    version: int
+    codec: Codec
+    stream: FileSlice
+
+
+def offload_bundles(section: FileSlice) -> Iterator[FatBinary]:
+    for bundle in padded_records(section, _bundle_length):
+        if bundle.starts_with(magic.COMPRESSED_BUNDLE):
+            sizes = _compressed_sizes(bundle)
+        else:
+            sizes = _parse_table(bundle.peek(0, _LONGEST_TABLE)).sizes_by_target()
         if sizes:
             yield sizes
 
 
-def _length(rest: FileSlice) -> int:
-    if rest.peek(0, 4) != magic.COMPRESSED_BUNDLE:
-        entries, table_end = _table(rest.peek(0, _TABLE_BYTES))
-        return max([table_end, *(offset + size for _, offset, size in entries)])
-    version, codec, stream = _compressed_stream(rest)
-    if version == 1:  # it states no total size
-        return _HEADER_SIZES[1] + stream_length(stream.pieces(_TABLE_BYTES), codec)
-    return int.from_bytes(rest.read(8, 4 if version == 2 else 8), "little")
+def _compressed_sizes(bundle: FileSlice) -> FatBinary:
+    """One stream holds every target, so each is given its share of the stored bytes."""
+    compressed = _read_compressed_header(bundle)
+    expanded = inflate(compressed.stream.pieces(_LONGEST_TABLE), compressed.codec, _LONGEST_TABLE)
+    table = _parse_table(first_bytes(expanded, _LONGEST_TABLE))
+    expanded_size = max(table.end_of_entries, 1)
+    sizes = table.sizes_by_target()
+    return {target: size * bundle.size // expanded_size for target, size in sizes.items()}
 
 
-def _compressed_stream(bundle: FileSlice) -> tuple[int, Codec, FileSlice]:
-    version, method = struct.unpack("<HH", bundle.read(4, 4, "a compressed bundle's header"))
+def _bundle_length(rest: FileSlice) -> int:
+    if not rest.starts_with(magic.COMPRESSED_BUNDLE):
+        table = _parse_table(rest.peek(0, _LONGEST_TABLE))
+        return max(table.size, table.end_of_entries)
+    compressed = _read_compressed_header(rest)
+    if compressed.version in _TOTAL_SIZE_WIDTHS:
+        total_size = rest.read(_TOTAL_SIZE_OFFSET, _TOTAL_SIZE_WIDTHS[compressed.version])
+        return int.from_bytes(total_size, "little")
+    stream_size = stream_length(compressed.stream.pieces(_LONGEST_TABLE), compressed.codec)
+    return _HEADER_SIZES[compressed.version] + stream_size
+
+
+def _read_compressed_header(bundle: FileSlice) -> _CompressedBundle:
+    fields = bundle.read(
+        len(magic.COMPRESSED_BUNDLE), _VERSION_AND_METHOD.size, "a compressed bundle's header"
+    )
+    version, method = _VERSION_AND_METHOD.unpack(fields)
     if version not in _HEADER_SIZES or method not in _CODECS:
         raise InputError(f"a compressed bundle has version {version} and method {method}")
-    start = _HEADER_SIZES[version]
-    return version, _CODECS[method], bundle.part(start, bundle.size - start, "a compressed bundle")
+    header_size = _HEADER_SIZES[version]
+    stream = bundle.part(header_size, bundle.size - header_size, "a compressed bundle")
+    return _CompressedBundle(version=version, codec=_CODECS[method], stream=stream)
 
 
-def _inflate_start(bundle: FileSlice) -> bytes:
-    _, codec, stream = _compressed_stream(bundle)
-    return first_bytes(inflate(stream.pieces(_TABLE_BYTES), codec, _TABLE_BYTES), _TABLE_BYTES)
-
-
-def _table(data: bytes) -> tuple[list[tuple[str, int, int]], int]:
-    """Each entry's id, offset and size; and where the table ends."""
-    at = len(magic.OFFLOAD_BUNDLE) + 8
-    if not data.startswith(magic.OFFLOAD_BUNDLE) or len(data) < at:
+def _parse_table(data: bytes) -> _Table:
+    if not data.startswith(magic.OFFLOAD_BUNDLE) or len(data) < _TABLE_HEADER.size:
         raise InputError("it is not a run of offload bundles")
-    entries = []
-    for _ in range(int.from_bytes(data[at - 8 : at], "little")):
-        if at + _ENTRY.size > len(data):
-            raise InputError("a bundle's table is cut short")
-        offset, size, length = _ENTRY.unpack_from(data, at)
-        at += _ENTRY.size + length
-        if at > len(data):
-            raise InputError("a bundle's table is cut short")
-        entries.append((data[at - length : at].decode("ascii", "replace"), offset, size))
-    if not entries:
+    (count,) = _TABLE_HEADER.unpack_from(data)
+    if not count:
         raise InputError("a bundle has no entries")
-    return entries, at
+    entries = []
+    position = _TABLE_HEADER.size
+    for _ in range(count):
+        id_start = position + _ENTRY.size
+        if id_start > len(data):
+            raise InputError("a bundle's table is cut short")
+        offset, size, id_length = _ENTRY.unpack_from(data, position)
+        position = id_start + id_length
+        if position > len(data):
+            raise InputError("a bundle's table is cut short")
+        entry_id = data[id_start:position].decode("ascii", "replace")
+        entries.append(_Entry(id=entry_id, offset=offset, size=size))
+    return _Table(entries=entries, size=position)
 
 
-def _target(entry_id: str) -> str:
-    if match := _TARGET.search(entry_id):
-        return match[1]
-    raise InputError(f"the bundle entry '{entry_id[:80]}' names no AMD GPU")
+def _target_of(entry_id: str) -> str:
+    """`hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-` gives `gfx90a:xnack-`."""
+    target = _TARGET_IN_ID.search(entry_id)
+    if target is None:
+        raise InputError(f"the bundle entry '{entry_id[:_LONGEST_ID_SHOWN]}' names no AMD GPU")
+    return target[1]
 
 
 def code_object_target(headers: Headers) -> str | None:
-    processor = dict(enumerate(_PROCESSORS.split(), 0x20)).get(headers.flags & 0xFF, "-")
-    if processor == "-":
-        return None
-    target = f"gfx{processor}"
-    if headers.abi_version >= 2:  # code object version 4 brought "any", "off" and "on"
-        for feature, shift in (("sramecc", 10), ("xnack", 8)):
-            target += {2: f":{feature}-", 3: f":{feature}+"}.get(headers.flags >> shift & 3, "")
+    target = PROCESSORS.get(headers.flags & _PROCESSOR_MASK)
+    if target is None or headers.abi_version < _FIRST_ABI_WITH_FEATURE_STATES:
+        return target
+    for feature, shift in _FEATURE_SHIFTS.items():
+        state = (headers.flags >> shift) & _FEATURE_MASK
+        if state in _FEATURE_SIGNS:
+            target += f":{feature}{_FEATURE_SIGNS[state]}"
     return target

@@ -1,96 +1,96 @@
-"""Which GPUs a file holds code for, from the headers of its device code alone."""
+"""Where a file keeps its device code, and which reader understands it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from binaudit.elf.gpu import amd, nvidia
+from binaudit.elf.gpu.targets import DeviceCode, FatBinary
 from binaudit.elf.tables.headers import Headers, Section
 from binaudit.errors import InputError
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 
-FatBinary = dict[
-    str, int
-]  # the alternatives for one piece of code: each target, and its size as stored
+__all__ = ["DeviceCode", "read_device_code", "standalone_headers"]
 
-_ELSEWHERE = {
+_SectionReader = Callable[[FileSlice], Iterator[FatBinary]]
+
+_CUDA_SECTION = ".nv_fatbin"
+_RELOCATABLE_CUDA_SECTION = "__nv_relfatbin"
+_HIP_SECTION = ".hip_fatbin"
+
+# For an ELF file that is itself device code, by its machine.
+_TARGET_READERS = {"cuda": nvidia.cubin_target, "amdgpu": amd.code_object_target}
+
+# By the start of a section's name.
+_CODE_OUT_OF_REACH = {
     ".rocm_kpack_ref": "its device code lies outside the file (.rocm_kpack_ref)",
     ".llvm.offloading": "its device code is not linked yet (.llvm.offloading)",
     "__CLANG_OFFLOAD_BUNDLE__hip": "its device code is not linked yet (-fgpu-rdc)",
 }
 
 
-@dataclass(frozen=True)
-class DeviceCode:
-    fat_binaries: tuple[FatBinary, ...] = ()
-    gap: str = ""  # why there may be more
-
-    def totals(self) -> dict[str, tuple[int, int]]:
-        """For each target, how many fat binaries hold it and their bytes."""
-        totals: dict[str, tuple[int, int]] = {}
-        for fat_binary in self.fat_binaries:
-            for target, size in fat_binary.items():
-                count, total = totals.get(target, (0, 0))
-                totals[target] = count + 1, total + size
-        return dict(sorted(totals.items(), key=lambda entry: _natural(entry[0])))
-
-
-def _natural(target: str) -> tuple[str, int, str]:
-    family, _, rest = target.partition("_")
-    return (
-        (family, len(rest.rstrip("af")), rest)
-        if rest
-        else ("gfx", len(target.partition(":")[0]), target)
-    )
-
-
-def standalone_headers(window: FileSlice) -> Headers | None:
+def standalone_headers(file: FileSlice) -> Headers | None:
     """A bare fat binary or offload bundle, presented as a file whose one section it is."""
-    head = window.peek(0, 24)
-    for machine, name, marks in (
-        ("cuda", ".nv_fatbin", magic.FAT_BINARY_HEADER),
-        ("amdgpu", ".hip_fatbin", magic.OFFLOAD_HEADERS),
-    ):
-        if head.startswith(marks):
-            return Headers(window, machine, sections=(Section(name, "PROGBITS", size=window.size),))
+    head = file.peek(0, len(magic.OFFLOAD_BUNDLE))  # the longest of the marks
+    if head.startswith(magic.FAT_BINARY_HEADER):
+        return _as_one_section(file, machine="cuda", name=_CUDA_SECTION)
+    if head.startswith(magic.OFFLOAD_HEADERS):
+        return _as_one_section(file, machine="amdgpu", name=_HIP_SECTION)
     return None
 
 
+def _as_one_section(file: FileSlice, *, machine: str, name: str) -> Headers:
+    section = Section(name=name, type="PROGBITS", size=file.size)
+    return Headers(window=file, machine=machine, sections=(section,))
+
+
 def read_device_code(headers: Headers) -> DeviceCode:
-    if headers.type and headers.machine in ("cuda", "amdgpu"):
-        target = (nvidia.cubin_target if headers.machine == "cuda" else amd.code_object_target)(
-            headers
-        )
-        if target is None:
-            return DeviceCode(
-                gap=f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows"
-            )
-        return DeviceCode(({target: headers.window.size},))
+    """Which GPUs a file holds code for, from the headers of its device code alone."""
+    is_elf = bool(headers.type)
+    if is_elf and headers.machine in _TARGET_READERS:
+        return _read_device_elf(headers)
     if not headers.sections:
-        hidden = headers.window.holds(
-            magic.FAT_BINARY, magic.OFFLOAD_BUNDLE, magic.COMPRESSED_BUNDLE
-        )
-        return DeviceCode(
-            gap="it seems to hold device code, but has no section headers" if hidden else ""
-        )
-    readers: dict[str, Callable[[FileSlice], Iterator[FatBinary]]] = {
-        ".nv_fatbin": nvidia.fat_binaries,
-        ".hip_fatbin": amd.offload_bundles,
-    }
-    if headers.type == "REL":  # in a linked file it is a leftover that nothing loads
-        readers["__nv_relfatbin"] = nvidia.fat_binaries
+        return _read_without_sections(headers)
+    return _read_sections(headers)
+
+
+def _read_device_elf(headers: Headers) -> DeviceCode:
+    target = _TARGET_READERS[headers.machine](headers)
+    if target is None:
+        return DeviceCode(gap=f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows")
+    return DeviceCode(fat_binaries=({target: headers.window.size},))
+
+
+def _read_without_sections(headers: Headers) -> DeviceCode:
+    if headers.window.holds(magic.FAT_BINARY, magic.OFFLOAD_BUNDLE, magic.COMPRESSED_BUNDLE):
+        return DeviceCode(gap="it seems to hold device code, but has no section headers")
+    return DeviceCode()
+
+
+def _read_sections(headers: Headers) -> DeviceCode:
+    readers = _section_readers(headers)
     found: list[FatBinary] = []
     gap = ""
     for section in headers.sections:
-        for prefix, reason in _ELSEWHERE.items():
+        for prefix, reason in _CODE_OUT_OF_REACH.items():
             if section.name.startswith(prefix):
-                return DeviceCode(tuple(found), reason)
-        if section.name in readers and section.size:
-            try:
-                if not section.in_file:
-                    raise InputError("its bytes are not in the file")
-                for fat_binary in readers[section.name](headers.contents(section)):
-                    found.append(fat_binary)  # one by one, to keep those before a fault
-            except InputError as error:
-                gap = f"section {section.name} cannot be understood: {error}"
-    return DeviceCode(tuple(found), gap)
+                return DeviceCode(fat_binaries=tuple(found), gap=reason)
+        if section.name not in readers or not section.size:
+            continue
+        try:
+            if not section.in_file:
+                raise InputError("its bytes are not in the file")
+            for fat_binary in readers[section.name](headers.contents(section)):
+                found.append(fat_binary)  # one by one, to keep those before a fault
+        except InputError as error:
+            gap = f"section {section.name} cannot be understood: {error}"
+    return DeviceCode(fat_binaries=tuple(found), gap=gap)
+
+
+def _section_readers(headers: Headers) -> dict[str, _SectionReader]:
+    readers: dict[str, _SectionReader] = {
+        _CUDA_SECTION: nvidia.fat_binaries,
+        _HIP_SECTION: amd.offload_bundles,
+    }
+    if headers.type == "REL":  # in a linked file this section is a leftover that nothing loads
+        readers[_RELOCATABLE_CUDA_SECTION] = nvidia.fat_binaries
+    return readers
