@@ -24,6 +24,7 @@ from binaudit.model.results import RuleResult as RuleResult
 from binaudit.policy.load import load
 from binaudit.policy.loaded import Policy as Policy
 from binaudit.report.formats import renderer
+from binaudit.report.terminal import PLAIN
 
 Remark = Diagnostic  # its public name
 
@@ -32,19 +33,37 @@ Paths = StrPath | Iterable[StrPath]
 
 
 def _texts(paths: Paths) -> list[str]:
-    return [
-        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    return [os.fspath(path) for path in paths]
 
 
 def load_policy(*sources: StrPath, vars: Mapping[str, str | Iterable[str]] | None = None) -> Policy:
-    """Policy files or built-in names; with none, the nearest binaudit.yaml or `default`. Raises UsageError."""
-    if not all(isinstance(source, str | os.PathLike) for source in sources):
-        raise UsageError(
-            'give each policy as an argument of its own, as in load_policy("default", "cuda")'
-        )
-    names = [source if isinstance(source, str) else os.path.join(".", source) for source in sources]
-    return load(names, {name: _texts(values) for name, values in (vars or {}).items()})
+    """Policy files or built-in names; with none, the nearest binaudit.yaml or `default`.
+
+    Raises UsageError.
+    """
+    names = [_policy_name(source) for source in sources]
+    variables = {name: _texts(values) for name, values in (vars or {}).items()}
+    return load(names, variables)
+
+
+def _policy_name(source: object) -> str:
+    if isinstance(source, str):
+        return source
+    if isinstance(source, os.PathLike):
+        return os.path.join(".", source)  # a path object is a file, even if named like a built-in
+    raise UsageError(
+        'give each policy as an argument of its own, as in load_policy("default", "cuda")'
+    )
+
+
+def _loaded(policy: Policy | StrPath | None) -> Policy:
+    if isinstance(policy, Policy):
+        return policy
+    if policy is None:
+        return load_policy()
+    return load_policy(policy)
 
 
 def audit(
@@ -67,29 +86,26 @@ def audit(
     if jobs is not None and jobs < 1:
         raise UsageError("jobs must be 1 or more")
     names = [] if paths is None else _texts(paths)
-    if (
-        paths is not None and not names
-    ):  # a glob that matched nothing must not fall back to the targets
+    # A glob that matched nothing must not fall back to the targets.
+    if paths is not None and not names:
         raise UsageError("nothing to check: the list of paths is empty")
-    loaded = (
-        policy if isinstance(policy, Policy) else load_policy(*([] if policy is None else [policy]))
-    )
-    accepted = None if baseline is None else read_baseline(os.fspath(baseline))
+    loaded = _loaded(policy)
     request = Request(
-        names,
-        _texts(companions),
-        fail_on,
-        partial,
-        allow_missing,
-        accepted,
-        settings=Settings(jobs),
+        paths=names,
+        companions=_texts(companions),
+        fail_on=fail_on,
+        partial=partial,
+        allow_missing=allow_missing,
+        baseline=None if baseline is None else read_baseline(os.fspath(baseline)),
+        settings=Settings(jobs=jobs),
     )
     return run_audit(loaded, request)
 
 
 def inspect(paths: Paths) -> list[FileFacts]:
     """What `binaudit inspect` shows. Raises InputError if any input cannot be read."""
-    if not (names := _texts(paths)):
+    names = _texts(paths)
+    if not names:
         raise UsageError("nothing to inspect: the list of paths is empty")
     found = survey(names, Settings())
     if found.errors:
@@ -99,4 +115,4 @@ def inspect(paths: Paths) -> list[FileFacts]:
 
 def render(report: Report, format: str = "text") -> str:
     """A report in one of the formats of `binaudit check`."""
-    return renderer(format)(report)
+    return renderer(format)(report, PLAIN).text

@@ -82,6 +82,13 @@ def test_one_run_writes_every_format(build):
     )
 
 
+def test_a_cut_report_is_told_on_standard_error():
+    lib("many.so", "".join(f"int v{number};" for number in range(25_001)))
+    write("binaudit.yaml", "rules: [{id: r, exports: {deny: 'v*'}}]")
+    done = cli("check", "many.so", "-q", "--report", "sarif:r.sarif", status=1)
+    assert "the SARIF report was cut" in done.stderr
+
+
 def test_a_full_disk_keeps_the_old_report(build):
     write("out/r.json", "old")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))  # noqa: E731
@@ -123,6 +130,15 @@ def test_the_progress_bar_appears_only_in_a_long_run(monkeypatch, capfd):
         assert ("1/4 files" in capfd.readouterr().err) == expected
 
 
+def test_an_erased_progress_bar_is_not_drawn_again(monkeypatch, capfd):
+    monkeypatch.setattr(os, "isatty", lambda _: True)
+    monkeypatch.setattr(console, "_QUIET_SECONDS", 0)
+    with console.progress_bar() as draw:
+        pass
+    draw(1, 4)
+    assert capfd.readouterr().err == ""
+
+
 def test_quiet_and_verbose(build):
     quiet, usual, verbose = (
         cli("check", "meh.so", *flag, status=0).stdout for flag in (["-q"], [], ["-v"])
@@ -137,7 +153,7 @@ def test_quiet_and_verbose(build):
 def test_lief_is_not_imported_without_a_binary(arguments):
     imported = run(sys.executable, "-X", "importtime", *BINAUDIT[1:], *arguments.split()).stderr
     assert "typer" in imported and not re.search(
-        r"\| +(lief|numpy|capstone)$", imported, re.MULTILINE
+        r"\| +(lief|numpy|capstone|jinja2)$", imported, re.MULTILINE
     )
 
 

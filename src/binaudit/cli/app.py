@@ -1,4 +1,8 @@
-"""The list of commands, and the one place where a failure becomes a message and an exit code."""
+"""The list of commands, and the one place where a failure becomes a message and an exit code.
+
+Each command imports what it runs inside its function, so that `--help` waits for neither pydantic
+nor LIEF, and `validate` not for LIEF.
+"""
 
 from typing import Annotated
 
@@ -58,11 +62,17 @@ def _binaudit(
     """
 
 
+def _status_of(exit: SystemExit) -> int:
+    if isinstance(exit.code, int):
+        return exit.code
+    return INCOMPLETE if exit.code else 0
+
+
 def run() -> int:
     try:
         app(prog_name="binaudit")
     except SystemExit as exit:
-        return exit.code if isinstance(exit.code, int) else INCOMPLETE if exit.code else 0
+        return _status_of(exit)
     except UsageError as error:
         complain(error)
         return USAGE

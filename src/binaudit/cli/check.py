@@ -1,3 +1,5 @@
+"""`binaudit check`."""
+
 from enum import StrEnum
 from typing import Annotated
 
@@ -5,11 +7,12 @@ import typer
 
 from binaudit.cli import options
 from binaudit.cli.console import complain, style_for, write_file
-from binaudit.cli.outputs import deliver, parse_outputs, protect_inputs, with_error
+from binaudit.cli.outputs import deliver, not_written, parse_outputs, protect_inputs
+from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.errors import cause
 from binaudit.model.results import Report
 from binaudit.model.units import plural
-from binaudit.report.formats import FORMATS, ILLUSTRATED
+from binaudit.report.formats import FORMATS
 
 
 class Level(StrEnum):
@@ -18,7 +21,9 @@ class Level(StrEnum):
     note = "note"
 
 
+@with_reading_options
 def check(
+    *,
     paths: Annotated[
         list[str] | None,
         typer.Argument(
@@ -51,19 +56,16 @@ def check(
     write_baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="Record today's findings and exit 0.")
     ] = None,
-    jobs: options.Jobs = None,
     quiet: Annotated[
         bool, typer.Option("-q", "--quiet", help="Show only what blocks, and the verdict.")
     ] = False,
     verbose: options.Verbose = False,
-    timeout: options.Timeout = None,
-    max_depth: options.MaxDepth = None,
-    max_members: options.MaxMembers = None,
-    max_expanded: options.MaxExpanded = None,
+    reading: ReadingOptions,
 ) -> None:
     """Judge files, directories and archives against a policy.
 
-    Without -p, the policy is the nearest binaudit.yaml up to the repository's root, else the built-in 'default'.
+    Without -p, the policy is the nearest binaudit.yaml up to the repository's root, else the
+    built-in 'default'.
 
     \b
     Examples:
@@ -72,53 +74,56 @@ def check(
       binaudit check -p binaudit.yaml --var arch=sm_90 --report sarif:binaudit.sarif
       binaudit check build/ --write-baseline binaudit-baseline.json
 
-    Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be checked.
+    Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be
+    checked.
     """
     from binaudit.policy.load import load
 
-    outputs = parse_outputs(format, output, report or [])
+    outputs = parse_outputs(format=format, output=output, reports=report or [])
     loaded = load(policy or [], options.parse_variables(var))
-    inputs = [*(paths or []), *(companions or []), *map(str, loaded.files)]
-    files = [out.path for out in outputs if out.path is not None]
-    protect_inputs([*files, *([write_baseline] if write_baseline else [])], inputs)
-    protect_inputs(files, [baseline] if baseline else [])
 
-    from binaudit.engine.audit import Request, run_audit  # only now is LIEF worth its import
+    inputs = [*(paths or []), *(companions or []), *map(str, loaded.files)]
+    report_files = [one.path for one in outputs if one.path is not None]
+    new_baseline = [write_baseline] if write_baseline else []
+    protect_inputs(destinations=report_files + new_baseline, inputs=inputs)
+    if baseline:  # a new baseline may replace it, but a report may not
+        protect_inputs(destinations=report_files, inputs=[baseline])
+
+    # A mistake in the options or the policy is reported without the wait for LIEF.
+    from binaudit.engine.audit import Request, run_audit
     from binaudit.engine.baseline import read_baseline
 
-    with options.run_settings(
-        jobs, timeout, max_depth, max_members, max_expanded, quiet=quiet
-    ) as settings:
+    with reading.settings(quiet=quiet) as settings:
         request = Request(
-            paths or [],
-            companions or [],
-            fail_on.value,
-            partial,
-            allow_missing,
+            paths=paths or [],
+            companions=companions or [],
+            fail_on=fail_on.value,
+            partial=partial,
+            allow_missing=allow_missing,
             baseline=None if baseline is None else read_baseline(baseline),
             accept_all=write_baseline is not None,
-            illustrated=any(out.format in ILLUSTRATED for out in outputs),
+            illustrated=any(one.format == "html" for one in outputs),
             settings=settings,
         )
         result = run_audit(loaded, request)
     if write_baseline is not None:
-        result = _record(result, write_baseline)
-    raise typer.Exit(deliver(result, outputs, style_for(verbose, quiet)).exit_code)
+        result = _write_baseline(result, write_baseline)
+    result = deliver(result, outputs, style_for(verbose=verbose, quiet=quiet))
+    raise typer.Exit(result.exit_code)
 
 
-def _record(report: Report, path: str) -> Report:
+def _write_baseline(report: Report, path: str) -> Report:
+    """Returns the report, with one more error if the baseline could not be written."""
     from binaudit.engine.baseline import baseline_text
 
     if not report.complete or not report.files:
-        return with_error(
-            report, path, "the baseline was not written, since the run did not check everything"
-        )
+        problem = "the baseline was not written, since the run did not check everything"
+        return not_written(report, path, problem)
     try:
         write_file(path, baseline_text(report.findings))
     except OSError as error:
-        return with_error(report, path, f"the baseline was not written: {cause(error)}")
+        return not_written(report, path, f"the baseline was not written: {cause(error)}")
     count = sum(finding.status == "baselined" for finding in report.findings)
-    complain(
-        f"recorded {plural(count, 'finding')} in {path}; pass --baseline {path} to accept them"
-    )
+    recorded = plural(count, "finding")
+    complain(f"recorded {recorded} in {path}; pass --baseline {path} to accept them")
     return report

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import typer
 
@@ -14,15 +14,26 @@ from binaudit.model.diagnostics import Diagnostic
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
 
-USAGE, INCOMPLETE = 2, 3
+USAGE = 2
+INCOMPLETE = 3
+
+_STDOUT = 1
+_STDERR = 2
 _QUIET_SECONDS = 1.0
-_BAR = 30
+_REDRAW_SECONDS = 0.1
+_BAR_WIDTH = 30
 
 
-def style_for(verbose: bool = False, quiet: bool = False) -> Style:
-    terminal = os.isatty(1) and os.environ.get("TERM") != "dumb"
-    colour = not os.environ.get("NO_COLOR") and (terminal or bool(os.environ.get("FORCE_COLOR")))
-    return Style(colour, verbose - quiet)
+def style_for(*, verbose: bool = False, quiet: bool = False) -> Style:
+    return Style(colour=_colour_is_wanted(), verbosity=int(verbose) - int(quiet))
+
+
+def _colour_is_wanted() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    if os.environ.get("FORCE_COLOR"):
+        return True
+    return os.isatty(_STDOUT) and os.environ.get("TERM") != "dumb"
 
 
 def _write(descriptor: int, data: bytes) -> None:
@@ -38,7 +49,7 @@ def show(text: str) -> None:
     try:
         if sys.stdout is None:
             raise OSError("it is closed")
-        _write(1, text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+        _write(_STDOUT, text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
     except OSError as error:
         raise InputError(f"cannot write to standard output: {cause(error)}") from None
 
@@ -46,21 +57,22 @@ def show(text: str) -> None:
 def _to_stderr(text: str) -> None:
     if sys.stderr is not None:
         with contextlib.suppress(OSError):
-            _write(2, text.encode(sys.stderr.encoding or "utf-8", "backslashreplace"))
+            _write(_STDERR, text.encode(sys.stderr.encoding or "utf-8", "backslashreplace"))
 
 
 def complain(problem: object) -> None:
-    lines = (
-        map(str, problem.problems) if isinstance(problem, PolicyError) else [f"binaudit: {problem}"]
-    )
-    _to_stderr("".join(f"{printable(line)}\n" for line in lines))
+    if not isinstance(problem, PolicyError):
+        _to_stderr(printable(f"binaudit: {problem}") + "\n")
+        return
+    for one in problem.problems:
+        _to_stderr(printable(str(one)) + "\n")
 
 
-def stop_on(errors: Iterable[Diagnostic]) -> None:
+def stop_on(errors: Sequence[Diagnostic]) -> None:
     """For the commands that judge nothing: an unreadable input is exit 3."""
-    if errors := list(errors):
-        for error in errors:
-            complain(f"{error.file}: {error.message}")
+    for error in errors:
+        complain(f"{error.file}: {error.message}")
+    if errors:
         raise typer.Exit(INCOMPLETE)
 
 
@@ -68,47 +80,60 @@ def write_file(path: str, text: str) -> None:
     """Atomically: a reader sees the old file or the whole new one. Raises OSError."""
     data = text.encode("utf-8", "backslashreplace")
     try:
-        status = os.stat(path)
+        mode = os.stat(path).st_mode
     except FileNotFoundError:
-        status = None
-    if status and (
-        not stat.S_ISREG(status.st_mode)
-        or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
-    ):
-        with open(path, "ab", buffering=0) as stream:  # a device or a pipe cannot be replaced
-            _write(stream.fileno(), data)
+        _replace_file(path, data, permissions=None)
         return
-    directory, name = os.path.split(os.path.realpath(path))
+    is_open_stream = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
+    if stat.S_ISREG(mode) and not is_open_stream:
+        _replace_file(path, data, permissions=stat.S_IMODE(mode))
+        return
+    with open(path, "ab", buffering=0) as stream:  # a device or a pipe cannot be replaced
+        _write(stream.fileno(), data)
+
+
+def _replace_file(path: str, data: bytes, *, permissions: int | None) -> None:
+    target = os.path.realpath(path)
+    directory = os.path.dirname(target)
     os.makedirs(directory, exist_ok=True)
     temporary = os.path.join(directory, f".binaudit-{os.urandom(6).hex()}")
     try:
         with open(temporary, "xb", buffering=0) as stream:
-            if status:
-                os.fchmod(stream.fileno(), stat.S_IMODE(status.st_mode))
+            if permissions is not None:
+                os.fchmod(stream.fileno(), permissions)
             _write(stream.fileno(), data)
             os.fsync(stream.fileno())
-        os.replace(temporary, os.path.join(directory, name))
+        os.replace(temporary, target)
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
 
 
+class _ProgressBar:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _QUIET_SECONDS
+        self._line = ""
+
+    def draw(self, done: int, total: int) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _REDRAW_SECONDS
+        bar = "#" * (_BAR_WIDTH * done // total)
+        self._line = f"[{bar:<{_BAR_WIDTH}}] {done}/{total} files"
+        _to_stderr(f"\r{self._line}")
+
+    def close(self) -> None:
+        """Erases the bar for good: the HTML report reads files later, with the same settings."""
+        self._due = float("inf")
+        if self._line:
+            _to_stderr(f"\r{' ' * len(self._line)}\r")
+
+
 @contextlib.contextmanager
-def progress_bar(wanted: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(*, wanted: bool = True) -> Iterator[Callable[[int, int], None] | None]:
     """Shown on a terminal once a run has taken a second, and erased at its end."""
-    if not wanted or not os.isatty(2):
+    if not wanted or not os.isatty(_STDERR):
         yield None
         return
-    due, drawn = time.monotonic() + _QUIET_SECONDS, ""
-
-    def draw(done: int, total: int) -> None:
-        nonlocal due, drawn
-        if time.monotonic() >= due:
-            due = time.monotonic() + 0.1
-            drawn = f"[{'#' * (_BAR * done // total):<{_BAR}}] {done}/{total} files"
-            _to_stderr(f"\r{drawn}")
-
-    try:
-        yield draw
-    finally:
-        _to_stderr(f"\r{' ' * len(drawn)}\r" if drawn else "")
+    with contextlib.closing(_ProgressBar()) as bar:
+        yield bar.draw

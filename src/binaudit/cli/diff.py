@@ -1,21 +1,22 @@
+"""`binaudit diff`."""
+
 from typing import Annotated
 
 import typer
 
 from binaudit.cli import options
 from binaudit.cli.console import show, stop_on, style_for
+from binaudit.cli.reading import ReadingOptions, with_reading_options
 
 
+@with_reading_options
 def diff(
+    *,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A file, directory or archive.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its successor.")],
     format: Annotated[str, options.format_option(["text", "json", "markdown"])] = "text",
     verbose: options.Verbose = False,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
-    max_depth: options.MaxDepth = None,
-    max_members: options.MaxMembers = None,
-    max_expanded: options.MaxExpanded = None,
+    reading: ReadingOptions,
 ) -> None:
     """Show what changed between two builds, the risky changes first.
 
@@ -28,11 +29,14 @@ def diff(
     from binaudit.commands.inspection import survey
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
-    with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:
-        before, after = survey([old], settings), survey([new], settings)
+    with reading.settings() as settings:
+        before = survey([old], settings)
+        after = survey([new], settings)
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
     changes = compare(before, after)
-    if format == "text":
-        show(changes_text(changes, old, new, style_for(verbose)))
+    if format == "json":
+        show(changes_json(changes))
+    elif format == "markdown":
+        show(changes_markdown(changes))
     else:
-        show(changes_json(changes) if format == "json" else changes_markdown(changes))
+        show(changes_text(changes, old, new, style_for(verbose=verbose)))

@@ -1,3 +1,5 @@
+"""`binaudit explain`."""
+
 from typing import Annotated
 
 import typer

@@ -1,21 +1,15 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated
 
 import typer
 
-from binaudit.cli.console import progress_bar
 from binaudit.errors import UsageError, suggest
-from binaudit.model.units import parse_size
-
-if TYPE_CHECKING:
-    from binaudit.engine.session import Settings
 
 
 def _built_in_names() -> list[str]:
-    from binaudit.policy.sources import built_in_names
+    from binaudit.policy.sources import built_in_names  # only shell completion waits for it
 
     return built_in_names()
 
@@ -53,29 +47,6 @@ Companions = Annotated[
     ),
 ]
 Verbose = Annotated[bool, typer.Option("-v", "--verbose", help="Show everything, unfolded.")]
-Jobs = Annotated[
-    int | None,
-    typer.Option("-j", "--jobs", min=1, metavar="N", help="Workers. Default: one a processor."),
-]
-Timeout = Annotated[
-    float | None,
-    typer.Option(
-        min=0.001,
-        max=1e9,
-        metavar="SECONDS",
-        help="The time for one file. Default: 60, and 1 more for each 4 MiB.",
-    ),
-]
-MaxDepth = Annotated[
-    int | None,
-    typer.Option(min=1, max=64, metavar="N", help="How deep archives may nest. Default: 8."),
-]
-MaxMembers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Members in one archive. Default: 500000.")
-]
-MaxExpanded = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="Expanded size of one archive. Default: 32GiB.")
-]
 
 
 def format_option(choices: Sequence[str]) -> typer.models.OptionInfo:
@@ -103,29 +74,3 @@ def parse_variables(settings: list[str] | None) -> dict[str, list[str]]:
             raise UsageError(f"--var {setting}: write --var NAME=VALUE")
         values.setdefault(name, []).append(value)
     return values
-
-
-@contextmanager
-def run_settings(
-    jobs: int | None,
-    timeout: float | None,
-    max_depth: int | None,
-    max_members: int | None,
-    max_expanded: str | None,
-    *,
-    quiet: bool = False,
-) -> Iterator["Settings"]:
-    from binaudit.engine.session import Settings
-    from binaudit.inputs.model import Limits
-
-    try:
-        size = Limits.expanded_size if max_expanded is None else parse_size(max_expanded)
-    except ValueError as error:
-        raise UsageError(f"--max-expanded: {error}") from None
-    with progress_bar(not quiet) as progress:
-        yield Settings(
-            jobs,
-            timeout,
-            Limits(max_depth or Limits.depth, max_members or Limits.members, size),
-            progress,
-        )

@@ -1,3 +1,5 @@
+"""`binaudit schema`."""
+
 import json
 
 from binaudit.cli.console import show

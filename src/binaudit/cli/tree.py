@@ -1,13 +1,18 @@
+"""`binaudit tree`."""
+
 from typing import Annotated
 
 import typer
 
 from binaudit.cli import options
 from binaudit.cli.console import show, stop_on, style_for
+from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.errors import UsageError
 
 
+@with_reading_options
 def tree(
+    *,
     paths: options.Paths,
     policy: options.Policies = None,
     var: options.Variables = None,
@@ -19,16 +24,12 @@ def tree(
     prefix: Annotated[
         str | None, typer.Option(metavar="DIR", help="Where the bundle's root is installed.")
     ] = None,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
-    max_depth: options.MaxDepth = None,
-    max_members: options.MaxMembers = None,
-    max_expanded: options.MaxExpanded = None,
+    reading: ReadingOptions,
 ) -> None:
     """Show what each file loads, from where, and why.
 
-    Nothing is run, and this machine's libraries play no part. With -p, the options of that policy's first
-    'resolves' check apply.
+    Nothing is run, and this machine's libraries play no part. With -p, the options of that
+    policy's first 'resolves' check apply.
 
     \b
     Examples:
@@ -39,16 +40,17 @@ def tree(
     from binaudit.commands.inspection import survey_trees
     from binaudit.engine.dependencies import loader_options
     from binaudit.policy.load import load
-    from binaudit.report.facts import trees_text
+    from binaudit.report.trees import trees_text
 
     if prefix is not None and not prefix.startswith("/"):
         raise UsageError(f"--prefix {prefix}: give an absolute path")
     rules = load(policy or ["default"], options.parse_variables(var)).rules
-    given = {"library_path": tuple(library_path or ()), "prefix": prefix}
-    loader = loader_options(rules).model_copy(
-        update={key: value for key, value in given.items() if value}
-    )
-    with options.run_settings(jobs, timeout, max_depth, max_members, max_expanded) as settings:
+    loader = loader_options(rules)
+    if library_path:
+        loader = loader.model_copy(update={"library_path": tuple(library_path)})
+    if prefix:
+        loader = loader.model_copy(update={"prefix": prefix})
+    with reading.settings() as settings:
         trees, errors = survey_trees(paths, companions or [], loader, settings)
     show(trees_text(trees, style_for()))
     stop_on(errors)

@@ -1,3 +1,5 @@
+"""`binaudit validate`."""
+
 from typing import Annotated
 
 import typer
@@ -28,15 +30,23 @@ def validate(
       binaudit validate
       binaudit validate gates/*.yaml
     """
+    variables = options.parse_variables(var)
+    names = [*(policies or []), *(policy or [])]
+    # With no name, the nearest policy is loaded.
+    selections = [[name] for name in names] or [[]]
+    results = [_validate_one(selection, variables) for selection in selections]
+    if not all(results):
+        raise typer.Exit(USAGE)
+
+
+def _validate_one(names: list[str], variables: dict[str, list[str]]) -> bool:
+    """Says whether the policy is valid, to the user and to the caller."""
     from binaudit.policy.load import load
 
-    variables, valid = options.parse_variables(var), True
-    for names in [[name] for name in (*(policies or ()), *(policy or ()))] or [[]]:
-        try:
-            loaded = load(names, variables, need_values=False)
-        except UsageError as error:
-            complain(error)
-            valid = False
-        else:
-            show(f"{printable(loaded.names[0])}: valid, {plural(loaded.rule_count, 'rule')}\n")
-    raise typer.Exit(0 if valid else USAGE)
+    try:
+        loaded = load(names, variables, need_values=False)
+    except UsageError as error:
+        complain(error)
+        return False
+    show(f"{printable(loaded.names[0])}: valid, {plural(loaded.rule_count, 'rule')}\n")
+    return True

@@ -10,10 +10,11 @@ from binaudit.names.mangling import demangle
 from binaudit.report import markdown
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA
-from binaudit.report.terminal import Style
+from binaudit.report.terminal import Colour, Style
 
 _FILES_SHOWN = 8
 _SUBJECTS_SHOWN = 5
+_RISK_COLOURS = {"high": Colour.RED, "medium": Colour.YELLOW, "low": Colour.DIM}
 
 Groups = dict[
     tuple[str, str, str], dict[str, list[Change]]
@@ -47,9 +48,9 @@ def _subjects(changes: list[Change], limit: int) -> str:
 
 
 def changes_text(changes: Sequence[Change], old: str, new: str, style: Style) -> str:
-    lines = [style.paint(printable(f"{old} -> {new}"), "bold")]
+    lines = [style.paint(printable(f"{old} -> {new}"), Colour.BOLD)]
     for (risk, check, verb), files in _groups(changes).items():
-        lines.append(f"{style.paint(risk)}: {check} {verb}")
+        lines.append(f"{style.paint(risk, _RISK_COLOURS[risk])}: {check} {verb}")
         limit = style.limit(_FILES_SHOWN)
         for file, found in list(files.items())[:limit]:
             member = file.removeprefix(f"{new}!").removeprefix(f"{old}!")

@@ -1,31 +1,41 @@
 """Names from a binary are anyone's text. These functions keep them text."""
 
 import json
-import os
 import re
-from typing import Any
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # GitHub and Azure runners obey these anywhere in a log line, and GitHub `::` at its start.
 _CI_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
 _LEADING_COLONS = re.compile(r"^(\s*):(?=:)")
+
 _PLAIN_IN_MARKDOWN = re.compile(r"[\w$/.][\w$/.,:;+@!()=' -]*(?<! )")
+_SPECIAL_IN_MARKDOWN = re.compile(r"[^\w\s,;()'\"%=/?+-]|_")
+
+# Python decodes a byte that is not UTF-8 to one of these lone surrogates.
+_UNDECODED_BYTES = range(0xDC80, 0xDD00)
+_SURROGATE_IN_JSON = re.compile(
+    r"""
+    \\\\                                # an escaped backslash, which starts no other escape
+    | \\ud[89ab]..\\ud[c-f]..           # a pair, which is one valid character
+    | \\u(?P<lone>d[89a-f]..)
+    """,
+    re.VERBOSE,
+)
+_LONGEST_INDENTED_JSON = 100_000
 
 
 def _escape(character: str) -> str:
     code = ord(character)
-    return (
-        f"\\x{code & 0xFF:02x}"
-        if code < 0x80 or 0xDC80 <= code <= 0xDCFF
-        else ascii(character)[1:-1]
-    )
+    if code < 0x80 or code in _UNDECODED_BYTES:
+        return f"\\x{code & 0xFF:02x}"
+    return character.encode("unicode_escape").decode()
 
 
 def printable(text: str) -> str:
-    """One line with no control character, undecodable byte or CI command. Each is shown as an escape."""
+    """One line, with each control character, undecodable byte and CI command as an escape."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else _escape(c) for c in text)
-    return _LEADING_COLONS.sub(r"\1\\x3a", _CI_COMMAND.sub(r"#\\x23", text))
+    text = _CI_COMMAND.sub(r"#\\x23", text)
+    return _LEADING_COLONS.sub(r"\1\\x3a", text)
 
 
 def prose(text: str) -> str:
@@ -33,60 +43,28 @@ def prose(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def unicode_text(text: str) -> str:
-    """Unchanged, but for bytes that are not UTF-8, which strict readers of JSON reject."""
-    return text if text.isascii() else _SURROGATE.sub(lambda match: _escape(match[0]), text)
+def json_text(document: object) -> str:
+    """ASCII JSON that strict readers accept and that holds no CI command."""
+    text = json.dumps(document)
+    if len(text) <= _LONGEST_INDENTED_JSON:
+        # Before Python 3.14 indenting is several times slower, so only what a person may read is.
+        text = json.dumps(document, indent=2)
+    text = _SURROGATE_IN_JSON.sub(_spell_out_lone_surrogate, text)
+    return _CI_COMMAND.sub(r"#\\u0023", text) + "\n"
 
 
-def _valid(value: Any) -> Any:
-    if isinstance(value, str):
-        return unicode_text(value)
-    if isinstance(value, dict):
-        return {unicode_text(key): _valid(item) for key, item in value.items()}
-    return [_valid(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def json_text(document: Any) -> str:
-    """ASCII JSON, with each element of a top-level list on a line of its own."""
-
-    def compact(value: Any) -> str:
-        text = json.dumps(value)
-        return json.dumps(_valid(value)) if "\\udc" in text else text
-
-    def spread(value: Any, indent: str, depth: int) -> str:
-        inner = indent + "  "
-        if isinstance(value, dict) and value and depth:
-            rows = (
-                f"{inner}{compact(key)}: {spread(item, inner, depth - 1)}"
-                for key, item in value.items()
-            )
-            return "{\n" + ",\n".join(rows) + f"\n{indent}}}"
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            rows = (
-                inner + (spread(item, inner, 2) if "results" in item else compact(item))
-                for item in value
-            )
-            return "[\n" + ",\n".join(rows) + f"\n{indent}]"
-        return compact(value)
-
-    return _CI_COMMAND.sub(r"#\\u0023", spread(document, "", 1)) + "\n"
+def _spell_out_lone_surrogate(match: re.Match[str]) -> str:
+    if match["lone"] is None:
+        return match[0]
+    return "\\" + _escape(chr(int(match["lone"], 16)))  # JSON doubles the escape's backslash
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[^\w\s,;()'\"%=/?+-]|_", lambda match: f"&#{ord(match[0])};", printable(text))
+    return _SPECIAL_IN_MARKDOWN.sub(lambda match: f"&#{ord(match[0])};", printable(text))
 
 
 def markdown_code(text: str) -> str:
     """Inside a code element, GitHub also leaves mentions, issue numbers and URLs alone."""
-    return (
-        f"`{text}`" if _PLAIN_IN_MARKDOWN.fullmatch(text) else f"<code>{markdown_text(text)}</code>"
-    )
-
-
-def repository_path(path: str) -> str:
-    """From the working directory, which CI services take to be the repository's root."""
-    relative = os.path.relpath(path or ".")
-    if os.path.islink(relative):  # code hosts cannot show an alert on a link
-        target = os.path.relpath(os.path.realpath(relative), os.path.realpath("."))
-        return relative if target.startswith("..") else target
-    return relative
+    if _PLAIN_IN_MARKDOWN.fullmatch(text):
+        return f"`{text}`"
+    return f"<code>{markdown_text(text)}</code>"

@@ -4,7 +4,9 @@ import textwrap
 from collections.abc import Iterator
 from inspect import cleandoc
 
+import yaml
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from binaudit.checks.framework.check import BundleCheck, Check, FileCheck
 from binaudit.checks.hardening.features import FEATURES
@@ -13,9 +15,12 @@ from binaudit.errors import UsageError, suggest
 from binaudit.policy.load import load
 from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
 from binaudit.policy.sources import built_in_names, built_ins
+from binaudit.report.terminal import lines_to_text
 
 _WIDTH = 100
-_PARTS: dict[str, type[BaseModel]] = {
+_TOPIC_COLUMN = 21
+_OPTION_COLUMN = 16
+_POLICY_PARTS: dict[str, type[BaseModel]] = {
     "policy": Header,
     "rules": RuleKeys,
     "vars": Variable,
@@ -24,87 +29,99 @@ _PARTS: dict[str, type[BaseModel]] = {
 
 
 def topics() -> list[str]:
-    return [*CHECKS, *built_in_names(), *_PARTS, *FEATURES]
+    return [*CHECKS, *built_in_names(), *_POLICY_PARTS, *FEATURES]
 
 
 def explain(name: str | None) -> str:
-    return "\n".join(_index() if name is None else _page(name)) + "\n"
-
-
-def _entry(name: str, text: str, width: int = 21) -> str:
-    return textwrap.fill(
-        text, _WIDTH, initial_indent=f"  {name:<{width}}", subsequent_indent=" " * (width + 2)
-    )
-
-
-def _paragraphs(check: type[Check]) -> list[str]:
-    return [
-        " ".join(paragraph.split()) for paragraph in cleandoc(check.__doc__ or "").split("\n\n")
-    ]
+    if name is None:
+        return lines_to_text(_index())
+    return lines_to_text(_page(name))
 
 
 def _index() -> Iterator[str]:
     yield "Checks"
-    yield from (
-        _entry(key, _paragraphs(check)[0].split(". ")[0].rstrip(".") + ".")
-        for key, check in CHECKS.items()
-    )
+    for key, check in CHECKS.items():
+        first_sentence = _paragraphs(check)[0].split(". ")[0].rstrip(".")
+        yield _entry(key, f"{first_sentence}.", _TOPIC_COLUMN)
     yield "\nBuilt-in policies"
-    yield from (
-        _entry(name, load([name], {}, need_values=False).description) for name in built_ins()
-    )
-    yield f"\nKeys of a policy: {', '.join(_PARTS)}\n\nRun 'binaudit explain NAME' for any of these."
+    for name in built_ins():
+        yield _entry(name, load([name], {}, need_values=False).description, _TOPIC_COLUMN)
+    yield f"\nKeys of a policy: {', '.join(_POLICY_PARTS)}"
+    yield "\nRun 'binaudit explain NAME' for any of these."
 
 
-def _page(name: str) -> Iterator[str]:
+def _page(name: str) -> list[str]:
     if name in CHECKS:
-        yield from _check(CHECKS[name])
-    elif name in _PARTS:
-        yield f"Keys of {name}"
-        yield from _options(_PARTS[name])
-    elif path := built_ins().get(name if "@" in name else f"{name}@1"):
-        yield f"# The built-in policy {path.stem}\n{path.read_text(encoding='utf-8').rstrip()}"
-    elif name in FEATURES:
-        yield f"{name} is a feature of the check 'hardening'. Build with: {FEATURES[name].flag}"
-    elif owner := next(
-        (p for p in built_ins() if f"id: {name}\n" in built_ins()[p].read_text(encoding="utf-8")),
-        None,
-    ):
-        yield f"# {name} is a rule of {owner}."
-        yield from _page(owner)
-    elif name == STALE_WAIVER:
-        yield f"{name} reports a waiver that matched nothing. The key 'stale_waivers' sets its severity."
-        yield from _page("waivers")
-    else:
-        raise UsageError(
-            f"there is no check or built-in policy '{name}'; {suggest(name, topics())}"
-        )
+        return list(_check_page(CHECKS[name]))
+    if name in _POLICY_PARTS:
+        return [f"Keys of {name}", *_options(_POLICY_PARTS[name])]
+    path = built_ins().get(name if "@" in name else f"{name}@1")
+    if path:
+        return [f"# The built-in policy {path.stem}", path.read_text(encoding="utf-8").rstrip()]
+    if name in FEATURES:
+        return [f"{name} is a feature of the check 'hardening'. Build with: {FEATURES[name].flag}"]
+    owner = _built_in_with_rule(name)
+    if owner:
+        return [f"# {name} is a rule of {owner}.", *_page(owner)]
+    if name == STALE_WAIVER:
+        about = f"{name} reports a waiver that matched nothing."
+        return [f"{about} The key 'stale_waivers' sets its severity.", *_page("waivers")]
+    raise UsageError(f"there is no check or built-in policy '{name}'; {suggest(name, topics())}")
+
+
+def _built_in_with_rule(rule_id: str) -> str | None:
+    # A loaded policy would not do: it has inherited rules, and lacks those that await a variable.
+    for name, path in built_ins().items():
+        rules = yaml.safe_load(path.read_bytes()).get("rules", [])
+        if any(rule["id"] == rule_id for rule in rules):
+            return name
+    return None
+
+
+def _check_page(check: type[Check]) -> Iterator[str]:
+    is_of_bundles = issubclass(check, BundleCheck) and not issubclass(check, FileCheck)
+    scope = "bundle" if is_of_bundles else "file"
+    yield f"{check.key}: a check of each {scope}\n"
+    for paragraph in _paragraphs(check):
+        yield textwrap.fill(paragraph, _WIDTH) + "\n"
+    yield "Options"
+    yield from _options(check)
+    if check.glossary:
+        yield f"\n{check.glossary.title}"
+        for term, meaning in check.glossary.terms.items():
+            yield _entry(term, meaning, _OPTION_COLUMN)
+    if issubclass(check, FileCheck):
+        yield f"\nApplies to\n  {', '.join(sorted(check.kinds))}"
+    yield f"\nExample\n  rules:\n    - id: my-rule\n      {check.key}: {check.example}"
+    yield "\nTo fix a failure"
+    yield textwrap.fill(check.fix, _WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def _paragraphs(check: type[Check]) -> list[str]:
+    paragraphs = cleandoc(check.__doc__ or "").split("\n\n")
+    return [" ".join(paragraph.split()) for paragraph in paragraphs]
 
 
 def _options(model: type[BaseModel]) -> Iterator[str]:
     for name, field in model.model_fields.items():
-        values = field.default if isinstance(field.default, tuple) else [field.default]
-        default = ", ".join(
-            str(v).lower() for v in values if v and isinstance(v, str | int | float)
-        )
-        note = " Required." if field.is_required() else f" Default: {default}." if default else ""
-        yield _entry(field.alias or name, f"{field.description}{note}", 16)
+        text = f"{field.description}{_default_note(field)}"
+        yield _entry(field.alias or name, text, _OPTION_COLUMN)
 
 
-def _check(check: type[Check]) -> Iterator[str]:
-    scope = (
-        "each bundle"
-        if issubclass(check, BundleCheck) and not issubclass(check, FileCheck)
-        else "each file"
+def _default_note(field: FieldInfo) -> str:
+    if field.is_required():
+        return " Required."
+    values = field.default if isinstance(field.default, tuple) else [field.default]
+    scalars = [value for value in values if value and isinstance(value, str | int | float)]
+    if not scalars:
+        return ""
+    return f" Default: {', '.join(map(str, scalars)).lower()}."
+
+
+def _entry(name: str, text: str, name_width: int) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=f"  {name:<{name_width}}",
+        subsequent_indent=" " * (2 + name_width),
     )
-    yield f"{check.key}: a check of {scope}\n"
-    yield from (textwrap.fill(paragraph, _WIDTH) + "\n" for paragraph in _paragraphs(check))
-    yield "Options"
-    yield from _options(check)
-    if check.key == "hardening":
-        yield "\nFeatures, and the flags that bring them"
-        yield from (_entry(name, feature.flag, 16) for name, feature in FEATURES.items())
-    if issubclass(check, FileCheck):
-        yield f"\nApplies to\n  {', '.join(sorted(check.kinds))}"
-    yield f"\nExample\n  rules:\n    - id: my-rule\n      {check.key}: {check.example}"
-    yield f"\nTo fix a failure\n{_entry('', check.fix, 0)}"

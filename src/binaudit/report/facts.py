@@ -1,4 +1,4 @@
-"""The output of `inspect` and `tree`."""
+"""The output of `inspect`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -7,34 +7,41 @@ from typing import Any
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.commands.inspection import FileFacts, Survey
-from binaudit.engine.dependencies import Tree
+from binaudit.model.graph import DeviceTarget
 from binaudit.model.units import show_size
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import newest
 from binaudit.report.escape import json_text, printable
-from binaudit.report.json_report import SCHEMA
-from binaudit.report.terminal import Style, table
+from binaudit.report.json_report import SCHEMA, diagnostic_json
+from binaudit.report.terminal import Cell, Colour, Style, lines_to_text, table
 
 _NAMES_SHOWN = 8
 _ONLY_WHEN_VERBOSE = ("segments", "sections", "section_permissions")
-_IN_THE_HEADING = ("kind", "machine", "gpu")
+_SHOWN_ELSEWHERE = ("kind", "machine", "gpu")  # in the heading, or in a table of their own
+_HARDENING_CELLS = {
+    "pass": Cell(text="pass", colour=Colour.GREEN),
+    "fail": Cell(text="fail", colour=Colour.RED),
+    "unknown": Cell(text="unknown", colour=Colour.YELLOW),
+    "n/a": Cell(text="-"),
+}
 
 
 def facts_json(survey: Survey) -> str:
-    errors = [{"file": error.file, "message": error.message} for error in survey.errors]
-    return json_text(
-        {"schema": SCHEMA, "files": list(map(_file_json, survey.files)), "errors": errors}
-    )
+    document = {
+        "schema": SCHEMA,
+        "files": [_file_json(file) for file in survey.files],
+        "errors": [diagnostic_json(error) for error in survey.errors],
+    }
+    return json_text(document)
 
 
 def _file_json(file: FileFacts) -> dict[str, Any]:
-    subjects = {
-        name: next(iter(items), None) if SUBJECTS[name].single else items
-        for name, items in file.subjects.items()
-    }
+    lists: dict[str, Any] = {}
+    for name, items in file.subjects.items():
+        lists[name] = next(iter(items), None) if SUBJECTS[name].single else items
     return {
         "path": file.path,
-        **subjects,
+        **lists,
         "size": file.size,
         "versions": file.versions,
         "hardening": file.hardening,
@@ -45,71 +52,72 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
 
 def facts_text(survey: Survey, style: Style) -> str:
     files = survey.files
-    lines = (
-        [line for file in files for line in _file_text(file, style)] if style.verbosity >= 0 else []
-    )
-    rows = [
-        [
-            *("-" if state == "n/a" else state for state in file.hardening.values()),
-            printable(file.path),
-        ]
-        for file in files
-        if set(file.hardening.values()) != {"n/a"}
-    ]
-    if rows:
-        lines += table([[*FEATURES, "file"], *rows], style)
-    return "".join(f"{line}\n" for line in lines)
+    lines: list[str] = []
+    if not style.quiet:
+        for file in files:
+            lines += _file_text(file, style)
+    lines += _hardening_table(files, style)
+    return lines_to_text(lines)
 
 
 def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
-    yield f"{style.paint(printable(file.path), 'bold')}: {file.kind}, {file.machine}, {show_size(file.size)}"
-    rows = {
-        name: items
-        for name, items in file.subjects.items()
-        if items and name not in _IN_THE_HEADING
-    }
-    rows["versions"] = tuple(
-        f"{family} {release}" for family, release in newest(file.versions).items()
-    )
-    for name, items in rows.items():
-        if not items or (name in _ONLY_WHEN_VERBOSE and style.verbosity <= 0):
-            continue
-        many = name in ("imports", "exports")
-        shown = [
-            printable(demangle(item)) or '""'
-            for item in items[: style.limit(_NAMES_SHOWN) if many else None]
-        ]
-        rest = (
-            f" and {len(items) - len(shown)} more (-v shows all)" if len(items) > len(shown) else ""
-        )
-        yield f"  {name:<12} {(chr(10) + ' ' * 15 if many and style.verbosity > 0 else ', ').join(shown)}{rest}"
+    path = style.paint(printable(file.path), Colour.BOLD)
+    yield f"{path}: {file.kind}, {file.machine}, {show_size(file.size)}"
+    for name, items in file.subjects.items():
+        if items and _has_a_row(name, style):
+            yield _list_row(name, items, style)
+    versions = [f"{family} {release}" for family, release in newest(file.versions).items()]
+    if versions:
+        yield _row("versions", ", ".join(map(_shown, versions)))
     for name, gap in file.gaps.items():
-        yield f"  {name:<12} {style.paint('unknown')}: {printable(gap)}"
-    if targets := [
-        (printable(t.name), str(t.fat_binaries), show_size(t.size)) for t in file.device_targets
-    ]:
-        yield from table([("gpu", "fat binaries", "size"), *targets], style, "  ")
+        yield _row(name, f"{style.paint('unknown', Colour.YELLOW)}: {printable(gap)}")
+    yield from _device_table(file.device_targets, style)
     yield ""
 
 
-def trees_text(trees: Sequence[Tree], style: Style) -> str:
-    return "\n".join("".join(f"{line}\n" for line in _tree(tree, style)) for tree in trees)
+def _has_a_row(name: str, style: Style) -> bool:
+    if name in _ONLY_WHEN_VERBOSE:
+        return style.verbose
+    return name not in _SHOWN_ELSEWHERE
 
 
-def _tree(tree: Tree, style: Style) -> Iterator[str]:
-    yield style.paint(printable(str(tree.location)), "bold") + (
-        "" if tree.branches else f" ({tree.kind}, loads nothing)"
-    )
-    for branch in tree.branches:
-        need, indent = branch.dependency, "    " * branch.depth
-        start = f"{indent}{printable(need.name)}"
-        if need.state == "bundled":
-            file = (
-                need.location.seen_from(tree.location.archive) if need.location else ""
-            )  # the heading names the archive
-            yield f"{start} => {printable(file)}  {style.paint(f'[{printable(branch.reason[0])}]', 'dim')}"
-        elif need.state == "system":
-            yield f"{start}  {style.paint(f'[from the machine: {branch.reason[0]}]', 'dim')}"
-        else:
-            yield f"{start}  {style.paint('NOT FOUND' if need.state == 'missing' else 'UNKNOWN', need.state)}"
-            yield from (f"{indent}  {printable(part)}" for part in branch.reason)
+def _list_row(name: str, items: Sequence[str], style: Style) -> str:
+    if not SUBJECTS[name].long:
+        return _row(name, ", ".join(map(_shown, items)))
+    if style.verbose:
+        next_line = "\n" + _row("", "")
+        return _row(name, next_line.join(map(_shown, items)))
+    text = ", ".join(map(_shown, items[:_NAMES_SHOWN]))
+    if len(items) > _NAMES_SHOWN:
+        text += f" and {len(items) - _NAMES_SHOWN} more (-v shows all)"
+    return _row(name, text)
+
+
+def _row(name: str, text: str) -> str:
+    return f"  {name:<12} {text}"
+
+
+def _shown(item: str) -> str:
+    return printable(demangle(item)) or '""'
+
+
+def _device_table(targets: Sequence[DeviceTarget], style: Style) -> Iterator[str]:
+    if not targets:
+        return
+    rows = []
+    for target in targets:
+        texts = (printable(target.name), str(target.fat_binaries), show_size(target.size))
+        rows.append([Cell(text=text) for text in texts])
+    for line in table(["gpu", "fat binaries", "size"], rows, style):
+        yield f"  {line}"
+
+
+def _hardening_table(files: Sequence[FileFacts], style: Style) -> Iterator[str]:
+    rows = []
+    for file in files:
+        states = file.hardening.values()
+        if any(state != "n/a" for state in states):
+            cells = [_HARDENING_CELLS[state] for state in states]
+            rows.append([*cells, Cell(text=printable(file.path))])
+    if rows:
+        yield from table([*FEATURES, "file"], rows, style)

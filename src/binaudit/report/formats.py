@@ -1,11 +1,14 @@
-"""The formats of `check`. Each is a module here with a function `render_NAME`, imported when it is asked for."""
+"""The formats of `check`. Each is a module here, imported only when it is asked for."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 
 from binaudit.errors import UsageError, suggest
 from binaudit.model.results import Report
+from binaudit.report.terminal import Style
 
+# The module of each format. It has a function `render`, which is a `Renderer`.
 FORMATS = {
     "text": "text",
     "json": "json_report",
@@ -16,13 +19,28 @@ FORMATS = {
     "markdown": "markdown",
     "html": "html",
 }
-ILLUSTRATED = ("html",)  # these show each file's dependencies and device targets
 
 
-def renderer(name: str) -> Callable[[Report], str]:
+@dataclass(frozen=True, kw_only=True)
+class Cut:
+    """Results were left out of a report that a program reads, so the user must be told."""
+
+    kept: int
+    total: int
+    warning: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendering:
+    text: str
+    cut: Cut | None = None
+
+
+Renderer = Callable[[Report, Style], Rendering]
+
+
+def renderer(name: str) -> Renderer:
     if name not in FORMATS:
         raise UsageError(f"there is no format '{name}'; {suggest(name, FORMATS)}")
-    render: Callable[[Report], str] = getattr(
-        import_module(f"binaudit.report.{FORMATS[name]}"), f"render_{name}"
-    )
+    render: Renderer = import_module(f"binaudit.report.{FORMATS[name]}").render
     return render

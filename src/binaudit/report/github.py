@@ -1,39 +1,51 @@
 """GitHub Actions annotations. The worst come first, since a step shows only ten of each level."""
 
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import Finding, Severity
+from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.escape import printable, prose, repository_path
-from binaudit.report.wording import error_sentence, sentence, verdict_line, worst_first
+from binaudit.report.ci import error_sentence, repository_path, sentence, shown_severity
+from binaudit.report.escape import printable, prose
+from binaudit.report.formats import Rendering
+from binaudit.report.summary import verdict_line, worst_first
+from binaudit.report.terminal import Style, lines_to_text
 
-_COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
+_COMMANDS: dict[Severity, str] = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def render_github(report: Report) -> str:
-    reasons = {rule.id: rule.description for rule in report.rules}
-    lines = [
-        _command("error", e.location.artifact, INCOMPLETE, [printable(error_sentence(e))])
-        for e in report.errors
-    ]
+def render(report: Report, style: Style) -> Rendering:
+    descriptions = {rule.id: rule.description for rule in report.rules}
+    lines = [_error_annotation(error) for error in report.errors]
     for finding in worst_first(report):
-        level = (
-            "warning"
-            if finding.tolerated and finding.severity == "error"
-            else _COMMANDS[finding.severity]
-        )
-        origin = finding.policy
-        message = [
+        lines.append(_finding_annotation(finding, descriptions[finding.rule]))
+    lines.append(verdict_line(report))
+    return Rendering(text=lines_to_text(lines))
+
+
+def _error_annotation(error: Diagnostic) -> str:
+    lines = [printable(error_sentence(error))]
+    return _annotation(severity="error", location=error.location, title=INCOMPLETE, lines=lines)
+
+
+def _finding_annotation(finding: Finding, why: str) -> str:
+    return _annotation(
+        severity=shown_severity(finding),
+        location=finding.location,
+        title=finding.rule,
+        lines=[
             printable(sentence(finding)),
-            f"rule: {printable(origin.file)}:{origin.line}",
-            f"why: {prose(reasons[finding.rule])}",
+            f"rule: {printable(finding.policy.file)}:{finding.policy.line}",
+            f"why: {prose(why)}",
             f"help: {prose(finding.help)}",
-        ]
-        lines.append(_command(level, finding.location.artifact, finding.rule, message))
-    return "\n".join([*lines, verdict_line(report)]) + "\n"
+        ],
+    )
 
 
-def _command(level: str, path: str, title: str, lines: list[str]) -> str:
+def _annotation(*, severity: Severity, location: Location, title: str, lines: list[str]) -> str:
+    file = _property(repository_path(location.artifact))
     message = "%0A".join(line.replace("%", "%25") for line in lines)
-    return f"::{level} file={_property(repository_path(path))},title={_property(title)}::{message}"
+    return f"::{_COMMANDS[severity]} file={file},title={_property(title)}::{message}"
 
 
 def _property(text: str) -> str:

@@ -2,48 +2,55 @@
 
 from typing import Any
 
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.findings import Finding, Severity
+from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.escape import json_text, printable, prose, repository_path
-from binaudit.report.wording import error_fingerprint, error_sentence, sentence, worst_first
+from binaudit.report.ci import (
+    error_fingerprint,
+    error_sentence,
+    repository_path,
+    sentence,
+    shown_severity,
+)
+from binaudit.report.escape import json_text, printable, prose
+from binaudit.report.formats import Rendering
+from binaudit.report.summary import worst_first
+from binaudit.report.terminal import Style
 
-_SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
+_SEVERITIES: dict[Severity, str] = {"error": "major", "warning": "minor", "note": "info"}
 
 
-def render_gitlab(report: Report) -> str:
-    reasons = {rule.id: rule.description for rule in report.rules}
-    issues = [
-        _issue(
-            INCOMPLETE,
-            printable(error_sentence(error)),
-            error_fingerprint(error),
-            "critical",
-            error.location.artifact,
-        )
-        for error in report.errors
-    ]
+def render(report: Report, style: Style) -> Rendering:
+    descriptions = {rule.id: rule.description for rule in report.rules}
+    issues = [_error_issue(error) for error in report.errors]
     for finding in worst_first(report):
-        why = prose(reasons[finding.rule]).rstrip(".")
-        text = f"{printable(sentence(finding))}. Why: {why}. Help: {prose(finding.help)}"
-        severity = (
-            "minor"
-            if finding.tolerated and finding.severity == "error"
-            else _SEVERITIES[finding.severity]
-        )
-        issues.append(
-            _issue(finding.rule, text, finding.fingerprint, severity, finding.location.artifact)
-        )
-    return json_text(issues)
+        issues.append(_finding_issue(finding, descriptions[finding.rule]))
+    return Rendering(text=json_text(issues))
 
 
-def _issue(rule: str, text: str, fingerprint: str, severity: str, path: str) -> dict[str, Any]:
+def _error_issue(error: Diagnostic) -> dict[str, Any]:
     return {
-        "description": text,
-        "check_name": rule,
-        "fingerprint": fingerprint,
-        "severity": severity,
-        "location": {
-            "path": repository_path(path),
-            "lines": {"begin": 1},
-        },  # GitLab requires a line
+        "description": printable(error_sentence(error)),
+        "check_name": INCOMPLETE,
+        "fingerprint": error_fingerprint(error),
+        "severity": "critical",
+        "location": _location(error.location),
     }
+
+
+def _finding_issue(finding: Finding, description: str) -> dict[str, Any]:
+    why = prose(description).rstrip(".")
+    return {
+        "description": f"{printable(sentence(finding))}. Why: {why}. Help: {prose(finding.help)}",
+        "check_name": finding.rule,
+        "fingerprint": finding.fingerprint,
+        "severity": _SEVERITIES[shown_severity(finding)],
+        "location": _location(finding.location),
+    }
+
+
+def _location(location: Location) -> dict[str, Any]:
+    # GitLab requires a line, even in a binary.
+    return {"path": repository_path(location.artifact), "lines": {"begin": 1}}

@@ -1,104 +1,153 @@
-"""The dependency graph as SVG. Files that nothing needs, and that need the same, share one box."""
+"""Lays out the dependency graph. Files that nothing needs, and that need the same, share a box."""
 
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from html import escape
 
 from binaudit.loader.machine import is_runtime
-from binaudit.model.graph import GraphFile
+from binaudit.model.graph import Dependency, GraphFile, Resolution
+from binaudit.model.location import Location
 from binaudit.model.units import plural, some
-from binaudit.names.libraries import base_name
 from binaudit.report.escape import printable
 
 MOST_BOXES = 120
-_BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW, _LABEL = 250, 24, 330, 32, 33
+_BOX_WIDTH = 250
+_BOX_HEIGHT = 24
+_COLUMN_PITCH = 330
+_ROW_PITCH = 32
+_MARGIN = 1  # room for a box's outline
+_LONGEST_LABEL = 33
+_PATHS_IN_A_TITLE = 20
+_LAYOUT_PASSES = 8  # libraries that need each other would move right for ever
 
 
-@dataclass(eq=False)
-class _Box:
+@dataclass(eq=False, kw_only=True)
+class Node:
     label: str
-    title: str
-    state: str = "bundled"
-    needs: list["_Box"] = field(default_factory=list)
+    title: str  # shown under the pointer
+    state: Resolution = "bundled"
+    needs: list["Node"] = field(default_factory=list)
 
 
-def _boxes(files: Sequence[GraphFile]) -> list[_Box]:
-    """Those where loading starts; the others hang on them."""
-    libraries: dict[tuple[str, str], _Box] = {}
-    edges: dict[str, list[_Box]] = {}
-    for file in files:
-        for need in file.dependencies:
-            if need.state != "system" or not is_runtime(need.name):
-                key = need.state, str(need.location or need.name)
-                box = libraries.setdefault(
-                    key, _Box(base_name(key[1]), f"{key[1]} ({need.state})", need.state)
-                )
-                edges.setdefault(str(file.location), []).append(box)
-    groups: dict[frozenset[_Box], list[str]] = defaultdict(list)
-    for path, needs in edges.items():
-        if ("bundled", path) in libraries:
-            libraries["bundled", path].needs = needs
-        else:
-            groups[frozenset(needs)].append(path)
-    roots = [
-        _Box(
-            base_name(paths[0]) if len(paths) == 1 else plural(len(paths), "file"),
-            some(paths, 20),
-            needs=edges[paths[0]],
-        )
-        for paths in groups.values()
-    ]
-    return sorted(
-        [*roots, *libraries.values()],
-        key=lambda box: all(need.state != "missing" for need in box.needs),
+@dataclass(frozen=True, kw_only=True)
+class Box:
+    node: Node
+    label: str
+    x: int
+    y: int
+    width: int = _BOX_WIDTH
+    height: int = _BOX_HEIGHT
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edge:
+    needer: Box
+    needed: Box
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawing:
+    width: int
+    height: int
+    boxes: list[Box]
+    edges: list[Edge]
+    omitted: int  # the boxes that did not fit
+
+
+def draw(files: Sequence[GraphFile]) -> Drawing | None:
+    """None if no file needs more than the C and C++ runtime."""
+    nodes = _nodes(files)
+    if not nodes:
+        return None
+    columns = _columns(_those_that_fit(nodes))
+    boxes = _place(columns)
+    edges = []
+    for node, box in boxes.items():
+        edges += [Edge(needer=box, needed=boxes[need]) for need in node.needs if need in boxes]
+    return Drawing(
+        width=(len(columns) - 1) * _COLUMN_PITCH + _BOX_WIDTH + 2 * _MARGIN,
+        height=max(map(len, columns)) * _ROW_PITCH,
+        boxes=list(boxes.values()),
+        edges=edges,
+        omitted=len(nodes) - len(boxes),
     )
 
 
-def _columns(boxes: list[_Box]) -> list[list[_Box]]:
-    """Each box stands to the right of all that need it, as far as cycles allow."""
-    drawn: dict[_Box, int] = {}
-    for box in boxes:
-        if len(drawn) + len(box.needs) < MOST_BOXES or not drawn:
-            drawn |= dict.fromkeys([box, *box.needs[:MOST_BOXES]], 0)
-    for _ in range(8):
-        for box, depth in list(drawn.items()):
-            for need in box.needs:
-                if need in drawn and need is not box:
-                    drawn[need] = max(drawn[need], depth + 1)
-    return [[box for box in drawn if drawn[box] == depth] for depth in sorted(set(drawn.values()))]
+def _nodes(files: Sequence[GraphFile]) -> list[Node]:
+    """Those that need a missing library come first, so that they are always drawn."""
+    libraries: dict[tuple[Resolution, Location | str], Node] = {}
+    needs_of: dict[Location, list[Node]] = defaultdict(list)
+    for file in files:
+        for need in file.dependencies:
+            if need.state == "system" and is_runtime(need.name):
+                continue
+            node = libraries.setdefault((need.state, need.location or need.name), _library(need))
+            needs_of[file.location].append(node)
+
+    roots_by_needs: dict[frozenset[Node], list[Location]] = defaultdict(list)
+    for location, needs in needs_of.items():
+        library = libraries.get(("bundled", location))
+        if library:
+            library.needs = needs
+        else:
+            roots_by_needs[frozenset(needs)].append(location)
+    roots = [_root(group, needs_of[group[0]]) for group in roots_by_needs.values()]
+    return sorted([*roots, *libraries.values()], key=_needs_a_missing_library, reverse=True)
 
 
-def render_graph(files: Sequence[GraphFile]) -> Iterator[str]:
-    boxes = _boxes(files)
-    if not boxes:
-        yield "<p>No file needs more than the C and C++ runtime.</p>"
-        return
-    columns = _columns(boxes)
-    places = {
-        box: (x * _COLUMN + 1, y * _ROW + 1)
-        for x, column in enumerate(columns)
-        for y, box in enumerate(column)
-    }
-    width, height = (len(columns) - 1) * _COLUMN + _BOX_WIDTH + 2, max(map(len, columns)) * _ROW
-    yield f'<div class="scroll"><svg role="img" aria-label="Dependency graph" width="{width}" height="{height}">'
-    for box, (x, y) in places.items():
-        for need in filter(places.__contains__, box.needs):
-            x1, y1, x2, y2 = (
-                x + _BOX_WIDTH,
-                y + _BOX_HEIGHT // 2,
-                places[need][0],
-                places[need][1] + _BOX_HEIGHT // 2,
+def _library(need: Dependency) -> Node:
+    label = need.location.name if need.location else posixpath.basename(need.name)
+    return Node(label=label, title=f"{need.location or need.name} ({need.state})", state=need.state)
+
+
+def _root(files: list[Location], needs: list[Node]) -> Node:
+    label = files[0].name if len(files) == 1 else plural(len(files), "file")
+    title = some([str(file) for file in files], _PATHS_IN_A_TITLE)
+    return Node(label=label, title=title, needs=needs)
+
+
+def _needs_a_missing_library(node: Node) -> bool:
+    return any(need.state == "missing" for need in node.needs)
+
+
+def _those_that_fit(nodes: list[Node]) -> list[Node]:
+    """A node is taken with all that it needs, or not at all. The first is always taken."""
+    taken: dict[Node, None] = {}
+    for node in nodes:
+        if not taken or len(taken) + len(node.needs) < MOST_BOXES:
+            taken |= dict.fromkeys([node, *node.needs[:MOST_BOXES]])
+    return list(taken)
+
+
+def _columns(nodes: list[Node]) -> list[list[Node]]:
+    """Each node stands to the right of all that need it, as far as cycles allow."""
+    depths = dict.fromkeys(nodes, 0)
+    for _ in range(_LAYOUT_PASSES):
+        for node, depth in list(depths.items()):
+            for need in node.needs:
+                if need in depths and need is not node:
+                    depths[need] = max(depths[need], depth + 1)
+    by_depth = defaultdict(list)
+    for node, depth in depths.items():
+        by_depth[depth].append(node)
+    return [by_depth[depth] for depth in sorted(by_depth)]
+
+
+def _place(columns: list[list[Node]]) -> dict[Node, Box]:
+    boxes = {}
+    for column, nodes in enumerate(columns):
+        for row, node in enumerate(nodes):
+            boxes[node] = Box(
+                node=node,
+                label=_shortened(printable(node.label)),
+                x=column * _COLUMN_PITCH + _MARGIN,
+                y=row * _ROW_PITCH + _MARGIN,
             )
-            yield f'<path class="{need.state}" d="M{x1} {y1}C{x1 + 50} {y1} {x2 - 50} {y2} {x2} {y2}"/>'
-    for box, (x, y) in places.items():
-        label = printable(box.label)
-        label = label if len(label) <= _LABEL else label[: _LABEL - 3] + "..."
-        yield (
-            f'<g class="{box.state}"><title>{escape(printable(box.title))}</title>'
-            f'<rect x="{x}" y="{y}" width="{_BOX_WIDTH}" height="{_BOX_HEIGHT}" rx="4"/>'
-            f'<text x="{x + 6}" y="{y + 16}">{escape(label)}</text></g>'
-        )
-    yield "</svg></div>"
-    if len(places) < len(boxes):
-        yield f"<p>{len(boxes) - len(places)} more boxes are not drawn. The list below is complete.</p>"
+    return boxes
+
+
+def _shortened(label: str) -> str:
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    return label[: _LONGEST_LABEL - len("...")] + "..."

@@ -2,44 +2,51 @@
 
 from typing import Any
 
+from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding
-from binaudit.model.results import Report
+from binaudit.model.results import JudgedFile, Report
 from binaudit.report.escape import json_text
-from binaudit.report.wording import rule_lines
+from binaudit.report.formats import Rendering
+from binaudit.report.summary import RuleSummary, rule_summaries
+from binaudit.report.terminal import Style
 
 SCHEMA = 1
 
 
-def render_json(report: Report) -> str:
-    return json_text(
-        {
-            "schema": SCHEMA,
-            "verdict": report.verdict,
-            "complete": report.complete,
-            "policies": report.policies,
-            "files": [
-                {"path": file.path, "kind": file.kind, "machine": file.machine}
-                for file in report.files
-            ],
-            "rules": [
-                {
-                    "id": line.rule.id,
-                    "description": line.rule.description,
-                    "severity": line.rule.severity,
-                    "result": line.state.lower(),
-                    "files": len(line.rule.files),
-                    "bundles": len(line.rule.bundles),
-                    "not_applicable": line.rule.not_applicable,
-                }
-                for line in rule_lines(report)
-            ],
-            "findings": [_finding(finding) for finding in report.findings],
-            "errors": [{"file": error.file, "message": error.message} for error in report.errors],
-            "notices": [
-                {"file": notice.file, "message": notice.message} for notice in report.notices
-            ],
-        }
-    )
+def render(report: Report, style: Style) -> Rendering:
+    document = {
+        "schema": SCHEMA,
+        "verdict": report.verdict,
+        "complete": report.complete,
+        "policies": report.policies,
+        "files": [_file(file) for file in report.files],
+        "rules": [_rule(summary) for summary in rule_summaries(report)],
+        "findings": [_finding(finding) for finding in report.findings],
+        "errors": [diagnostic_json(error) for error in report.errors],
+        "notices": [diagnostic_json(notice) for notice in report.notices],
+    }
+    return Rendering(text=json_text(document))
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> dict[str, str]:
+    return {"file": diagnostic.file, "message": diagnostic.message}
+
+
+def _file(file: JudgedFile) -> dict[str, str]:
+    return {"path": file.path, "kind": file.kind, "machine": file.machine}
+
+
+def _rule(summary: RuleSummary) -> dict[str, Any]:
+    rule = summary.rule
+    return {
+        "id": rule.id,
+        "description": rule.description,
+        "severity": rule.severity,
+        "result": summary.state.name.lower(),
+        "files": len(rule.file_locations),
+        "bundles": len(rule.bundle_locations),
+        "not_applicable": rule.not_applicable,
+    }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

@@ -1,68 +1,85 @@
 """JUnit XML: one test case for each rule and file, passes included."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 from binaudit.model.findings import Finding
 from binaudit.model.results import Report, RuleResult
 from binaudit.policy.models import INCOMPLETE
+from binaudit.report.ci import error_sentence, sentence
 from binaudit.report.escape import printable, prose
-from binaudit.report.wording import by_rule_and_file, error_sentence, sentence, state_of
+from binaudit.report.formats import Rendering
+from binaudit.report.summary import RuleState, by_location, by_rule, level_of, state_of
+from binaudit.report.terminal import Style
+
+_OUTCOME_TAGS = {RuleState.FAIL: "failure", RuleState.UNKNOWN: "error"}
+# Each count that a suite states, and the elements that it counts.
+_COUNTS = {
+    "tests": "testcase",
+    "failures": "*/failure",
+    "errors": "*/error",
+    "skipped": "*/skipped",
+}
 
 
-def render_junit(report: Report) -> str:
-    suite = ElementTree.Element("testsuite", name="binaudit")
-    grouped = by_rule_and_file(report)
+def render(report: Report, style: Style) -> Rendering:
+    root = Element("testsuites", name="binaudit")
+    suite = SubElement(root, "testsuite", name="binaudit")
+    grouped = by_rule(report.findings)
     for rule in report.rules:
-        if rule.skipped:
-            _outcome(_case(suite, rule.id, "(no file)"), "skipped", ["the rule applied to no file"])
-        for path in dict.fromkeys([*rule.files, *rule.bundles, *grouped[rule.id]]):
-            _fill(_case(suite, rule.id, path), rule, grouped[rule.id].get(path, []), report)
-    unchecked: dict[str, list[str]] = {}
-    for error in report.errors:
-        unchecked.setdefault(error.file, []).append(printable(error_sentence(error)))
-    for path, lines in unchecked.items():
-        _outcome(_case(suite, INCOMPLETE, path), "error", lines)
-    root = ElementTree.Element("testsuites", name="binaudit")
-    root.append(suite)
-    for key, query in (
-        ("tests", "testcase"),
-        ("failures", "*/failure"),
-        ("errors", "*/error"),
-        ("skipped", "*/skipped"),
-    ):
-        for element in (root, suite):
-            element.set(key, str(len(suite.findall(query))))
+        suite.extend(list(_rule_cases(rule, grouped[rule.id], report)))
+    suite.extend(list(_error_cases(report)))
+    for attribute, query in _COUNTS.items():
+        count = str(len(suite.findall(query)))
+        root.set(attribute, count)
+        suite.set(attribute, count)
     ElementTree.indent(root)
     body: bytes = ElementTree.tostring(root, "us-ascii")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body.decode()}\n'
+    return Rendering(text=f'<?xml version="1.0" encoding="UTF-8"?>\n{body.decode()}\n')
 
 
-def _case(suite: ElementTree.Element, rule: str, path: str) -> ElementTree.Element:
+def _rule_cases(rule: RuleResult, findings: list[Finding], report: Report) -> Iterator[Element]:
+    if rule.skipped:
+        case = _case(rule.id, "(no file)")
+        _add_outcome(case, "skipped", ["the rule applied to no file"])
+        yield case
+    for location, found in by_location(rule, findings).items():
+        case = _case(rule.id, str(location))
+        state = state_of(found, report)
+        if state in _OUTCOME_TAGS:
+            _add_outcome(case, _OUTCOME_TAGS[state], _describe(rule, found, report))
+        elif found:
+            SubElement(case, "system-out").text = "\n".join(_describe(rule, found, report))
+        yield case
+
+
+def _error_cases(report: Report) -> Iterator[Element]:
+    lines_by_file = defaultdict(list)
+    for error in report.errors:
+        lines_by_file[error.file].append(printable(error_sentence(error)))
+    for file, lines in lines_by_file.items():
+        case = _case(INCOMPLETE, file)
+        _add_outcome(case, "error", lines)
+        yield case
+
+
+def _case(rule: str, path: str) -> Element:
     # Jenkins splits the class name at its last dot, so the path goes in the test's name.
-    return ElementTree.SubElement(
-        suite, "testcase", classname=printable(rule), name=printable(path), time="0"
-    )
+    return Element("testcase", classname=printable(rule), name=printable(path), time="0")
 
 
-def _outcome(case: ElementTree.Element, tag: str, lines: list[str]) -> None:
+def _add_outcome(case: Element, tag: str, lines: list[str]) -> None:
     # Jenkins shows the attribute, and GitLab the text.
-    ElementTree.SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
+    SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
 
 
-def _fill(
-    case: ElementTree.Element, rule: RuleResult, findings: list[Finding], report: Report
-) -> None:
-    if not findings:
-        return
-    findings = sorted(findings, key=lambda finding: not report.blocks(finding))
-    lines = [
-        printable(f"{f.severity if f.status == 'fail' else f.status}: {sentence(f)}")
-        for f in findings
-    ]
-    origin = findings[0].policy
-    lines += [f"rule: {printable(origin.file)}:{origin.line}", f"why: {prose(rule.description)}"]
-    lines += dict.fromkeys(f"help: {prose(finding.help)}" for finding in findings)
-    if tag := {"FAIL": "failure", "UNKNOWN": "error"}.get(state_of(findings, report)):
-        _outcome(case, tag, lines)
-    else:
-        ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+def _describe(rule: RuleResult, findings: list[Finding], report: Report) -> list[str]:
+    blocking_first = sorted(findings, key=report.blocks, reverse=True)
+    lines = [printable(f"{level_of(finding)}: {sentence(finding)}") for finding in blocking_first]
+    origin = blocking_first[0].policy
+    lines.append(f"rule: {printable(origin.file)}:{origin.line}")
+    lines.append(f"why: {prose(rule.description)}")
+    lines.extend(dict.fromkeys(f"help: {prose(finding.help)}" for finding in blocking_first))
+    return lines

@@ -1,7 +1,7 @@
 """SARIF 2.1.0, within what GitHub code scanning accepts.
 
-Only active findings become results, since GitHub shows a suppressed one as an open alert. A result's
-location is the file on disk, with no line: SARIF forbids lines in a binary.
+Only active findings become results, since GitHub shows a suppressed one as an open alert. A
+result's location is the file on disk, with no line: SARIF forbids lines in a binary.
 """
 
 import re
@@ -10,140 +10,186 @@ from typing import Any
 from urllib.parse import quote
 
 from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding
-from binaudit.model.results import Report
+from binaudit.model.findings import Finding, Origin, Severity
+from binaudit.model.location import Location
+from binaudit.model.results import Report, RuleResult
 from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.escape import json_text, printable, prose, repository_path
-from binaudit.report.wording import (
-    INCOMPLETE_DESCRIPTION,
-    INCOMPLETE_HELP,
+from binaudit.report.ci import (
     error_fingerprint,
     error_sentence,
+    repository_path,
     sentence,
-    worst_first,
+    shown_severity,
 )
+from binaudit.report.escape import json_text, printable, prose
+from binaudit.report.formats import Cut, Rendering
+from binaudit.report.summary import worst_first
+from binaudit.report.terminal import Style
 from binaudit.version import __version__
+
+Json = dict[str, Any]
 
 MOST_RESULTS = 25_000
 LARGEST_GZIPPED = 9_500_000  # GitHub takes 10 MB; the rest is a margin for its own compressor
+_MOST_NOTICES = 100
 _LONGEST_DESCRIPTION = 1024
 _LONGEST_MESSAGE = 4096
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+_CUT_WARNING = (
+    "the SARIF report was cut to stay within GitHub's limits; the JSON report has every finding"
+)
+_INCOMPLETE_RULE = RuleResult(
+    id=INCOMPLETE,
+    description="An input could not be checked",
+    help="binaudit never passes what it did not check. Mend or replace the input that is named.",
+    severity="error",
+)
 
 
-def render_sarif(report: Report) -> str:
+def render(report: Report, style: Style) -> Rendering:
     findings = worst_first(report)
     total = len(report.errors) + len(findings)
     kept = min(total, MOST_RESULTS)
     while True:
-        text = json_text(_log(report, findings, kept, total))
-        if len(text) <= LARGEST_GZIPPED or len(zlib.compress(text.encode())) <= LARGEST_GZIPPED:
-            return text
+        cut = Cut(kept=kept, total=total, warning=_CUT_WARNING) if kept < total else None
+        errors = report.errors[:kept]
+        run = _run(report, errors=errors, findings=findings[: kept - len(errors)], cut=cut)
+        text = json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+        if _fits(text):
+            return Rendering(text=text, cut=cut)
         kept //= 2
 
 
-def _log(report: Report, findings: list[Finding], kept: int, total: int) -> dict[str, Any]:
-    rules = [_rule(rule.id, rule.description, rule.help, rule.severity) for rule in report.rules]
-    errors = report.errors[:kept]
+def _fits(text: str) -> bool:
+    return len(text) <= LARGEST_GZIPPED or len(zlib.compress(text.encode())) <= LARGEST_GZIPPED
+
+
+def _run(
+    report: Report, *, errors: tuple[Diagnostic, ...], findings: list[Finding], cut: Cut | None
+) -> Json:
+    """With only these errors and findings of the report."""
+    rules = [_rule(rule) for rule in report.rules]
     if errors:
-        rules.append(_rule(INCOMPLETE, INCOMPLETE_DESCRIPTION, INCOMPLETE_HELP, "error"))
-    results = [*map(_error_result, errors), *map(_result, findings[: kept - len(errors)])]
-    # An `error` here would mark the whole run as broken, and GitHub would drop its results.
-    notifications = [
-        {"level": "warning", "message": _message(error_sentence(error))} for error in errors
-    ]
-    notifications += [
-        {"level": "note", "message": _message(f"{n.file}: {n.message}")}
-        for n in report.notices[:100]
-    ]
-    if kept < total:
-        cut = f"Cut to the {kept} most severe of {total} results, to stay within GitHub's limits. JSON has all."
-        notifications.append({"level": "warning", "message": _message(cut)})
-    run = {
+        rules.append(_rule(_INCOMPLETE_RULE))
+    invocation = {
+        "executionSuccessful": True,
+        "exitCode": report.exit_code,
+        "toolExecutionNotifications": _notifications(errors, report.notices, cut),
+    }
+    return {
         "tool": {"driver": {"name": "binaudit", "version": __version__, "rules": rules}},
-        "invocations": [
-            {
-                "executionSuccessful": True,
-                "exitCode": report.exit_code,
-                "toolExecutionNotifications": notifications,
-            }
-        ],
+        "invocations": [invocation],
         "properties": {
             "verdict": report.verdict,
             "complete": report.complete,
-            "omittedResults": total - kept,
+            "omittedResults": cut.total - cut.kept if cut else 0,
         },
-        "results": results,
+        "results": [*map(_error_result, errors), *map(_finding_result, findings)],
     }
-    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _text(text: str, limit: int) -> str:
-    """Braces are placeholders, and `[a](b)` is a link, even in plain text."""
-    escaped = re.sub(r"[{}]", r"\g<0>\g<0>", text[:limit])
-    if "](" in escaped:
-        escaped = re.sub(r"[\[\]\\]", r"\\\g<0>", escaped)
-    if len(text) <= limit and len(escaped) <= limit:
-        return escaped
-    return _text(text[: limit // 2 - 3] + "...", limit)
+def _notifications(
+    errors: tuple[Diagnostic, ...], notices: tuple[Diagnostic, ...], cut: Cut | None
+) -> list[Json]:
+    # The level `error` would mark the whole run as broken, and GitHub would drop its results.
+    notifications = [_notification("warning", error_sentence(error)) for error in errors]
+    for notice in notices[:_MOST_NOTICES]:
+        notifications.append(_notification("note", f"{notice.file}: {notice.message}"))
+    if cut:
+        text = (
+            f"Cut to the {cut.kept} most severe of {cut.total} results, "
+            "to stay within GitHub's limits. JSON has all."
+        )
+        notifications.append(_notification("warning", text))
+    return notifications
 
 
-def _message(text: str) -> dict[str, str]:
-    return {"text": _text(printable(text), _LONGEST_MESSAGE)}
+def _notification(level: Severity, text: str) -> Json:
+    return {"level": level, "message": _message(text)}
 
 
-def _rule(id: str, description: str, help: str, level: str) -> dict[str, Any]:
-    about = {"text": _text(prose(description) or id, _LONGEST_DESCRIPTION)}
+def _rule(rule: RuleResult) -> Json:
+    about = {"text": _plain_text(prose(rule.description) or rule.id, _LONGEST_DESCRIPTION)}
     return {
-        "id": id,
+        "id": rule.id,
         "shortDescription": about,
         "fullDescription": about,
-        "help": {"text": _text(prose(help) or id, _LONGEST_MESSAGE)},
-        "defaultConfiguration": {"level": level},
+        "help": {"text": _plain_text(prose(rule.help) or rule.id, _LONGEST_MESSAGE)},
+        "defaultConfiguration": {"level": rule.severity},
     }
 
 
-def _location(path: str) -> dict[str, Any]:
-    return {"artifactLocation": {"uri": quote(encode(repository_path(path)), safe="/")}}
+def _error_result(error: Diagnostic) -> Json:
+    return _result(
+        rule=INCOMPLETE,
+        level="error",
+        text=error_sentence(error),
+        location=error.location,
+        fingerprint=error_fingerprint(error),
+    )
 
 
-def _common(rule: str, level: str, text: str, artifact: str, fingerprint: str) -> dict[str, Any]:
+def _finding_result(finding: Finding) -> Json:
+    result = _result(
+        rule=finding.rule,
+        level=shown_severity(finding),
+        text=sentence(finding),
+        location=finding.location,
+        fingerprint=finding.fingerprint,
+    )
+    if not finding.policy.built_in:
+        result["relatedLocations"] = [_policy_line(finding.policy)]
+        # GitHub shows a related location only if the message links to its id.
+        result["message"]["text"] += ". See [the rule](1)."
+    result["properties"] = {
+        "check": finding.check,
+        "status": finding.status,
+        "file": finding.file,
+        "subject": finding.subject,
+    }
+    return result
+
+
+def _result(*, rule: str, level: Severity, text: str, location: Location, fingerprint: str) -> Json:
     return {
         "ruleId": rule,
         "level": level,
         "message": _message(text),
-        "locations": [{"physicalLocation": _location(artifact)}],
+        "locations": [{"physicalLocation": _physical_location(location.artifact)}],
         # GitHub reads only the first key; the specification asks for a versioned one.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint, "binaudit/v1": fingerprint},
     }
 
 
-def _error_result(error: Diagnostic) -> dict[str, Any]:
-    return _common(
-        INCOMPLETE,
-        "error",
-        error_sentence(error),
-        error.location.artifact,
-        error_fingerprint(error),
-    )
+def _policy_line(origin: Origin) -> Json:
+    place = _physical_location(origin.file)
+    place["region"] = {"startLine": origin.line}
+    return {"id": 1, "physicalLocation": place, "message": _message(origin.text)}
 
 
-def _result(finding: Finding) -> dict[str, Any]:
-    level = "warning" if finding.tolerated and finding.severity == "error" else finding.severity
-    result = _common(
-        finding.rule, level, sentence(finding), finding.location.artifact, finding.fingerprint
-    )
-    origin = finding.policy
-    if not origin.built_in:  # GitHub shows a related location only if the message links to it
-        place = _location(origin.file) | {"region": {"startLine": origin.line}}
-        result["relatedLocations"] = [
-            {"id": 1, "physicalLocation": place, "message": _message(origin.text)}
-        ]
-        result["message"]["text"] += ". See [the rule](1)."
-    result["properties"] = {
-        key: getattr(finding, key) for key in ("check", "status", "file", "subject")
-    }
-    return result
+def _physical_location(path: str) -> Json:
+    return {"artifactLocation": {"uri": quote(encode(repository_path(path)), safe="/")}}
+
+
+def _message(text: str) -> Json:
+    return {"text": _plain_text(printable(text), _LONGEST_MESSAGE)}
+
+
+def _plain_text(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        escaped = _escape_markup(text)
+        if len(escaped) <= limit:
+            return escaped
+    # Escaping at most doubles the length.
+    return _escape_markup(text[: limit // 2 - len("...")] + "...")
+
+
+def _escape_markup(text: str) -> str:
+    """Braces are placeholders, and `[a](b)` is a link, even in plain text."""
+    text = text.replace("{", "{{").replace("}", "}}")
+    if "](" in text:
+        return re.sub(r"[\[\]\\]", r"\\\g<0>", text)
+    return text

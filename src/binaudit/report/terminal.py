@@ -1,47 +1,67 @@
 """Colour and columns for plain text."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-
-_RED, _GREEN, _YELLOW, _CYAN, _DIM = "1;31", "1;32", "1;33", "1;36", "2"
-_COLOURS = {
-    **dict.fromkeys(("error", "FAIL", "FAILED", "fail", "missing", "high"), _RED),
-    **dict.fromkeys(("PASS", "PASSED", "pass", "ACCEPTED"), _GREEN),
-    **dict.fromkeys(
-        ("warning", "WARN", "unknown", "UNKNOWN", "INCOMPLETE", "incomplete", "medium"), _YELLOW
-    ),
-    **dict.fromkeys(("note", "notice"), _CYAN),
-    "bold": "1",
-}
+from enum import Enum
 
 
-@dataclass(frozen=True)
+class Colour(Enum):
+    """Each value is the parameter of a terminal's escape sequence."""
+
+    RED = "1;31"
+    GREEN = "1;32"
+    YELLOW = "1;33"
+    CYAN = "1;36"
+    BOLD = "1"
+    DIM = "2"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Style:
     colour: bool = False
-    verbosity: int = 0  # below 0: only what blocks; above: nothing folded
+    verbosity: int = 0
 
-    def paint(self, text: str, meaning: str = "") -> str:
-        """A meaning with no colour of its own is dimmed."""
-        return f"\x1b[{_COLOURS.get(meaning or text, _DIM)}m{text}\x1b[0m" if self.colour else text
+    @property
+    def quiet(self) -> bool:
+        """Show only what blocks."""
+        return self.verbosity < 0
+
+    @property
+    def verbose(self) -> bool:
+        """Show everything, unfolded."""
+        return self.verbosity > 0
+
+    def paint(self, text: str, colour: Colour | None) -> str:
+        if not self.colour or colour is None:
+            return text
+        return f"\x1b[{colour.value}m{text}\x1b[0m"
 
     def limit(self, usual: int) -> int:
-        return 1 << 60 if self.verbosity > 0 else usual
+        """How many entries of a list to show."""
+        return sys.maxsize if self.verbose else usual
 
 
 PLAIN = Style()
 
 
-def table(rows: Sequence[Sequence[str]], style: Style, indent: str = "") -> Iterator[str]:
-    """The first row is the heading."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
-        cells = (
-            (
-                style.paint(cell, "" if number else "bold")
-                if not number or cell in _COLOURS
-                else cell
-            )
-            + " " * (width - len(cell))
-            for cell, width in zip(row, widths, strict=True)
-        )
-        yield (indent + "  ".join(cells)).rstrip()
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    text: str
+    colour: Colour | None = None
+
+    def padded(self, width: int, style: Style) -> str:
+        # `ljust` would count the characters of the escape sequences.
+        return style.paint(self.text, self.colour) + " " * (width - len(self.text))
+
+
+def table(heading: Sequence[str], rows: Sequence[Sequence[Cell]], style: Style) -> Iterator[str]:
+    all_rows = [[Cell(text=title, colour=Colour.BOLD) for title in heading], *rows]
+    widths = [max(len(cell.text) for cell in column) for column in zip(*all_rows, strict=True)]
+    for row in all_rows:
+        cells = [cell.padded(width, style) for cell, width in zip(row, widths, strict=True)]
+        yield "  ".join(cells).rstrip()
+
+
+def lines_to_text(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
