@@ -1,4 +1,4 @@
-"""Forking a child that prints nothing, leaves Ctrl-C to its parent and never outlives it."""
+"""A forked child that is silent and never outlives its parent, and the pipes that lead to it."""
 
 import contextlib
 import faulthandler
@@ -9,21 +9,62 @@ import select
 import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from binaudit.errors import show_traceback, tracebacks_wanted
 
 STDOUT, STDERR = 1, 2
+LENGTH_SIZE = 8  # bytes in the length that precedes a message
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pipe:
-    reader: int
-    writer: int
+class Pipes:
+    """One side's ends of the three pipes between a caller and the process that works for it."""
+
+    requests: int
+    answers: int
+    lifetime: int  # carries nothing; see die_when_closed
+
+    def close(self) -> None:
+        for descriptor in (self.requests, self.answers, self.lifetime):
+            os.close(descriptor)
 
 
-def open_pipe() -> Pipe:
-    reader, writer = os.pipe()
-    return Pipe(reader=above_standard_streams(reader), writer=above_standard_streams(writer))
+def open_pipes() -> tuple[Pipes, Pipes]:
+    """The caller's ends, then the other side's."""
+    readers, writers = [], []
+    with contextlib.ExitStack() as on_failure:
+        for _ in range(3):
+            reader, writer = map(above_standard_streams, os.pipe())
+            on_failure.callback(os.close, reader)
+            on_failure.callback(os.close, writer)
+            readers.append(reader)
+            writers.append(writer)
+        on_failure.pop_all()
+    ours = Pipes(requests=writers[0], answers=readers[1], lifetime=writers[2])
+    theirs = Pipes(requests=readers[0], answers=writers[1], lifetime=readers[2])
+    return ours, theirs
+
+
+def send(pipe: int, message: bytes) -> None:
+    """Writes the message's length and the message."""
+    length = len(message).to_bytes(LENGTH_SIZE)
+    written = os.writev(pipe, [length, message]) - LENGTH_SIZE
+    while written < len(message):  # a signal came in between
+        written += os.write(pipe, memoryview(message)[written:])
+
+
+def receive(pipe: BinaryIO) -> bytes:
+    """Waits for the next message. Raises BrokenPipeError if the sender has gone."""
+    length = int.from_bytes(_read_exactly(pipe, LENGTH_SIZE))
+    return _read_exactly(pipe, length)
+
+
+def _read_exactly(pipe: BinaryIO, size: int) -> bytes:
+    data = pipe.read(size)
+    if len(data) < size:
+        raise BrokenPipeError
+    return data
 
 
 def above_standard_streams(descriptor: int) -> int:

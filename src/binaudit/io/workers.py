@@ -17,12 +17,21 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from binaudit.errors import InputError, cause
-from binaudit.io.child_processes import die_when_closed, fork_child, interrupts_deferred, open_pipe
+from binaudit.io.child_processes import (
+    LENGTH_SIZE,
+    Pipes,
+    die_when_closed,
+    fork_child,
+    interrupts_deferred,
+    open_pipes,
+    receive,
+    send,
+)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_NUMBER_SIZE = 8  # bytes in a task's index, and in the length that precedes a result
+_INDEX_SIZE = 8
 _READ_SIZE = 1 << 16  # what a pipe holds
 _LONGEST_POLL_SECONDS = 3600  # poll() refuses a huge time limit
 
@@ -35,30 +44,17 @@ class Failure:
     timed_out: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Ends:
-    """One side's ends of the three pipes between the pool and a worker."""
-
-    tasks: int
-    results: int
-    lifetime: int  # carries nothing; the worker dies when the pool's end closes
-
-    def close(self) -> None:
-        for descriptor in (self.tasks, self.results, self.lifetime):
-            os.close(descriptor)
-
-
 @dataclass(kw_only=True)
 class _Worker:
     pid: int
-    ends: _Ends
+    pipes: Pipes
     task_index: int = -1
     deadline: float = 0.0
     received: bytearray = field(default_factory=bytearray)
 
     def has_whole_result(self) -> bool:
-        length = int.from_bytes(self.received[:_NUMBER_SIZE])
-        return len(self.received) == _NUMBER_SIZE + length
+        length = int.from_bytes(self.received[:LENGTH_SIZE])
+        return len(self.received) == LENGTH_SIZE + length
 
 
 def usable_processors() -> int:
@@ -106,22 +102,22 @@ class Pool(Generic[Task, Result]):
         return jobs
 
     def _start_worker(self) -> _Worker:
-        ours, theirs = _open_pipes()
+        ours, theirs = open_pipes()
 
         def run_worker() -> None:
             ours.close()
             for other in self._workers:
-                other.ends.close()
+                other.pipes.close()
             self._serve(theirs)
 
         with interrupts_deferred(), contextlib.closing(theirs):
             try:
-                worker = _Worker(pid=fork_child(run_worker), ends=ours)
+                worker = _Worker(pid=fork_child(run_worker), pipes=ours)
             except OSError:
                 ours.close()
                 raise
             self._workers.append(worker)
-            self._poll.register(ours.results, select.POLLIN)
+            self._poll.register(ours.answers, select.POLLIN)
         return worker
 
     def _give_next_task(self, worker: _Worker) -> None:
@@ -131,14 +127,14 @@ class Pool(Generic[Task, Result]):
         worker.task_index = self._waiting.popleft()
         worker.deadline = time.monotonic() + self._seconds(self._tasks[worker.task_index])
         with contextlib.suppress(BrokenPipeError):  # it has died, which _receive will report
-            os.write(worker.ends.tasks, worker.task_index.to_bytes(_NUMBER_SIZE))
+            send(worker.pipes.requests, worker.task_index.to_bytes(_INDEX_SIZE))
 
     def _collect(self) -> Iterator[tuple[Task, Result | Failure]]:
         readable = self._wait_for_data_or_deadline()
         polled_at = time.monotonic()
         for worker in list(self._workers):
             task = self._tasks[worker.task_index]
-            if worker.ends.results in readable:
+            if worker.pipes.answers in readable:
                 yield from self._receive(worker, task)
             elif polled_at >= worker.deadline:
                 self._stop(worker)
@@ -152,7 +148,7 @@ class Pool(Generic[Task, Result]):
 
     def _receive(self, worker: _Worker, task: Task) -> Iterator[tuple[Task, Result | Failure]]:
         """Reads what has arrived, and yields if that ends the task."""
-        data = os.read(worker.ends.results, _READ_SIZE)
+        data = os.read(worker.pipes.answers, _READ_SIZE)
         if not data:
             ending = _describe_ending(self._stop(worker))
             yield task, Failure(cause=f"the worker that was reading it {ending}")
@@ -160,7 +156,7 @@ class Pool(Generic[Task, Result]):
         worker.received += data
         if not worker.has_whole_result():
             return
-        pickled = memoryview(worker.received)[_NUMBER_SIZE:]
+        pickled = memoryview(worker.received)[LENGTH_SIZE:]
         worker.received = bytearray()
         self._give_next_task(worker)
         yield task, pickle.loads(pickled)
@@ -168,28 +164,26 @@ class Pool(Generic[Task, Result]):
     def _stop(self, worker: _Worker) -> int | None:
         """Returns its exit code, or None if the program that uses the API has collected that."""
         self._workers.remove(worker)
-        self._poll.unregister(worker.ends.results)
+        self._poll.unregister(worker.pipes.answers)
         try:
             os.kill(worker.pid, signal.SIGKILL)
             _, status = os.waitpid(worker.pid, 0)
         except (ChildProcessError, ProcessLookupError):
             return None
         finally:
-            worker.ends.close()
+            worker.pipes.close()
         return os.waitstatus_to_exitcode(status)
 
-    def _serve(self, ends: _Ends) -> None:
+    def _serve(self, pipes: Pipes) -> None:
         """The life of a worker."""
-        die_when_closed(ends.lifetime)
+        die_when_closed(pipes.lifetime)
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each processor
         # A symbol table is many small tuples with no cycles: collecting once a task is far faster.
         gc.disable()
-        with open(ends.results, "wb", closefd=False) as results:
-            while index := os.read(ends.tasks, _NUMBER_SIZE):
-                pickled = self._pickled_result(self._tasks[int.from_bytes(index)])
-                results.write(len(pickled).to_bytes(_NUMBER_SIZE))
-                results.write(pickled)
-                results.flush()
+        with open(pipes.requests, "rb") as requests:
+            while True:
+                index = int.from_bytes(receive(requests))
+                send(pipes.answers, self._pickled_result(self._tasks[index]))
 
     def _pickled_result(self, task: Task) -> bytes:
         try:
@@ -198,22 +192,6 @@ class Pool(Generic[Task, Result]):
             return pickle.dumps(Failure(cause=cause(error)))
         finally:
             gc.collect()
-
-
-def _open_pipes() -> tuple[_Ends, _Ends]:
-    """The pool's ends, then the worker's."""
-    pipes = []
-    with contextlib.ExitStack() as on_failure:
-        for _ in range(3):
-            pipe = open_pipe()
-            on_failure.callback(os.close, pipe.reader)
-            on_failure.callback(os.close, pipe.writer)
-            pipes.append(pipe)
-        on_failure.pop_all()
-    tasks, results, lifetime = pipes
-    ours = _Ends(tasks=tasks.writer, results=results.reader, lifetime=lifetime.writer)
-    theirs = _Ends(tasks=tasks.reader, results=results.writer, lifetime=lifetime.reader)
-    return ours, theirs
 
 
 def _too_slow(limit: float) -> Failure:

@@ -24,23 +24,25 @@ import socket
 import threading
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from binaudit.errors import InputError, cause
 from binaudit.io.child_processes import (
+    Pipes,
     above_standard_streams,
     close_inherited_files,
     die_when_closed,
     fork_child,
     interrupts_deferred,
-    open_pipe,
+    open_pipes,
     other_end_closed,
+    receive,
+    send,
 )
 
 _DECODER_MODULE = "binaudit.elf.tables.lief_decoder"
 _READY = b"ready"
 _LONGEST_GREETING = 4096
-_LENGTH_SIZE = 8  # bytes in the length that precedes a message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +54,10 @@ class _Server:
 
 @dataclass(frozen=True, kw_only=True)
 class _Connection:
-    calls: socket.socket
-    lifetime: int  # a pipe that carries nothing; the decoder dies when it closes
+    """To a decoder. Pipes rather than a socket, which wakes its reader twice a message."""
+
+    pipes: Pipes
+    answers: BinaryIO  # a buffer over pipes.answers
 
 
 _server: _Server | None = None
@@ -96,9 +100,9 @@ def call(function: str, /, *arguments: object, **keywords: object) -> Any:
     with _lock:
         connection = _connection or _connect()
         try:
-            _send(connection.calls, marshal.dumps(request))
-            answer = _receive(connection.calls)
-        except ConnectionError:
+            send(connection.pipes.requests, marshal.dumps(request))
+            answer = marshal.loads(receive(connection.answers))
+        except BrokenPipeError:
             _disconnect()
             raise InputError(
                 "LIEF crashed while reading it, or was killed, perhaps for lack of memory"
@@ -159,17 +163,16 @@ def _ready_server() -> _Server:
 def _connect() -> _Connection:
     global _connection
     server = _ready_server()
-    ours, theirs = _socket_pair()
-    lifetime = open_pipe()
+    ours, theirs = open_pipes()
     try:
-        socket.send_fds(server.control, [b"."], [theirs.fileno(), lifetime.reader])
+        socket.send_fds(server.control, [b"."], [theirs.requests, theirs.answers, theirs.lifetime])
     except OSError:
-        os.close(lifetime.writer)
+        ours.close()
         raise
     finally:
         theirs.close()
-        os.close(lifetime.reader)
-    _connection = _Connection(calls=ours, lifetime=lifetime.writer)
+    answers = os.fdopen(ours.answers, "rb", closefd=False)
+    _connection = _Connection(pipes=ours, answers=answers)
     return _connection
 
 
@@ -177,8 +180,7 @@ def _disconnect() -> None:
     global _connection
     connection, _connection = _connection, None
     if connection:
-        connection.calls.close()
-        os.close(connection.lifetime)
+        connection.pipes.close()
 
 
 def _after_fork() -> None:
@@ -218,10 +220,10 @@ def _run_server(control: socket.socket) -> None:
 def _fork_decoders(control: socket.socket, module: ModuleType) -> None:
     """One for each request, until the control socket closes."""
     while True:
-        request, descriptors, _, _ = socket.recv_fds(control, 1, maxfds=2)
+        request, descriptors, _, _ = socket.recv_fds(control, 1, maxfds=3)
         if not request:
             return
-        with contextlib.suppress(OSError):  # the caller will find its socket closed
+        with contextlib.suppress(OSError):  # the caller will find its pipes closed
             fork_child(functools.partial(_run_decoder, control, module, descriptors))
         for descriptor in descriptors:
             os.close(descriptor)
@@ -236,11 +238,11 @@ def _collect_decoders(wait_options: int) -> None:
 
 def _run_decoder(control: socket.socket, module: ModuleType, descriptors: list[int]) -> None:
     control.close()
-    calls_descriptor, lifetime = descriptors
-    die_when_closed(lifetime)
-    calls = _blocking_socket(calls_descriptor)
-    while True:
-        _send(calls, _answer(module, _receive(calls)))
+    requests_pipe, answers_pipe, lifetime_pipe = descriptors
+    die_when_closed(lifetime_pipe)
+    with open(requests_pipe, "rb") as requests:
+        while True:
+            send(answers_pipe, _answer(module, marshal.loads(receive(requests))))
 
 
 def _answer(module: ModuleType, request: dict[str, Any]) -> bytes:
@@ -253,30 +255,9 @@ def _answer(module: ModuleType, request: dict[str, Any]) -> bytes:
 
 
 def _socket_pair() -> list[socket.socket]:
-    return [_blocking_socket(above_standard_streams(end.detach())) for end in socket.socketpair()]
-
-
-def _blocking_socket(descriptor: int) -> socket.socket:
-    end = socket.socket(fileno=descriptor)
-    end.setblocking(True)  # whatever default time limit a program that uses the API has set
-    return end
-
-
-def _send(end: socket.socket, data: bytes) -> None:
-    end.sendall(len(data).to_bytes(_LENGTH_SIZE) + data)
-
-
-def _receive(end: socket.socket) -> Any:
-    length = int.from_bytes(_receive_exactly(end, _LENGTH_SIZE))
-    return marshal.loads(_receive_exactly(end, length))
-
-
-def _receive_exactly(end: socket.socket, size: int) -> bytearray:
-    data = bytearray(size)
-    missing = memoryview(data)
-    while missing:
-        count = end.recv_into(missing)
-        if not count:
-            raise ConnectionResetError
-        missing = missing[count:]
-    return data
+    pair = []
+    for original in socket.socketpair():
+        end = socket.socket(fileno=above_standard_streams(original.detach()))
+        end.setblocking(True)  # whatever default time limit a program that uses the API has set
+        pair.append(end)
+    return pair
