@@ -1,12 +1,15 @@
-"""The pattern language of policies."""
+"""The pattern language of policies: globs, `re:`, `lit:` and `ns:`."""
 
-from binaudit.patterns.language import (
-    NO_PATTERNS,
-    Domain,
-    Pattern,
-    PatternSet,
-    parse_pattern,
-    tidy_search_entry,
-)
+from binaudit.patterns.parsing import parse_pattern, tidy_search_entry
+from binaudit.patterns.pattern import Domain, Form, Pattern
+from binaudit.patterns.sets import NO_PATTERNS, PatternSet
 
-__all__ = ["NO_PATTERNS", "Domain", "Pattern", "PatternSet", "parse_pattern", "tidy_search_entry"]
+__all__ = [
+    "NO_PATTERNS",
+    "Domain",
+    "Form",
+    "Pattern",
+    "PatternSet",
+    "parse_pattern",
+    "tidy_search_entry",
+]

@@ -1,0 +1,86 @@
+"""Patterns for paths. They match the last components, and `!` counts as `/`."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+
+from binaudit.model.items import Item
+from binaudit.model.location import ARCHIVE_MARK
+from binaudit.patterns.pattern import Domain, Form, Matcher, Spellings
+
+# Splitting by this gives plain text at the even positions, and wildcards at the odd ones.
+WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\])")
+
+_ANY_DIRECTORIES = "(?:.*/)?"
+_TRANSLATIONS = {"**/": _ANY_DIRECTORIES, "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_LIBRARY_VERSION = r"(?:\.[0-9][^/]*)?"
+_MOST_UNTIMED_STARS = 5
+
+
+def path_matcher(body: str, form: Form, domain: Domain) -> Matcher:
+    spellings = _visible_paths(body, form, domain)
+    if form is Form.REGEX:
+        return Matcher(spellings=spellings, expression=body, timed=True)
+
+    relative = body.removeprefix("./").strip("/")
+    expression = _plain_text(relative) if form is Form.LITERAL else _translate(relative)
+    if not body.startswith("/"):
+        expression = _ANY_DIRECTORIES + expression
+    if domain is Domain.FILES and form is Form.GLOB and relative.endswith(".so"):
+        expression += _LIBRARY_VERSION
+    return Matcher(
+        spellings=spellings,
+        expression=rf"(?s:\A{expression}\Z)",
+        timed=body.count("*") > _MOST_UNTIMED_STARS,
+    )
+
+
+def _visible_paths(body: str, form: Form, domain: Domain) -> Spellings:
+    if domain is Domain.CONTENTS:
+        return _path_in_bundle
+    if form is Form.REGEX:
+        return _near_paths
+    if body.startswith("/"):
+        return _path_in_bundle
+    if "**" in body:
+        # `tests/**` must not match everything because the checkout happens to lie under /tests.
+        return _near_paths
+    return _all_paths
+
+
+def _path_in_bundle(item: Item) -> Iterable[str]:
+    return (_with_slashes(item.name),)
+
+
+def _near_paths(item: Item) -> Iterable[str]:
+    return [_with_slashes(path) for path in (item.name, item.near_path) if path]
+
+
+def _all_paths(item: Item) -> Iterable[str]:
+    paths = (item.name, str(item.location or ""), item.near_path)
+    return [_with_slashes(path) for path in paths if path]
+
+
+def _with_slashes(path: str) -> str:
+    return path.replace(ARCHIVE_MARK, "/")
+
+
+def _translate(glob: str) -> str:
+    parts = []
+    for position, piece in enumerate(WILDCARD.split(glob)):
+        if position % 2 == 0:
+            parts.append(_plain_text(piece))
+        elif piece in _TRANSLATIONS:
+            parts.append(_TRANSLATIONS[piece])
+        else:
+            parts.append(_character_set(piece))
+    return "".join(parts)
+
+
+def _plain_text(text: str) -> str:
+    return re.escape(_with_slashes(text))
+
+
+def _character_set(glob: str) -> str:
+    without_end_anchor = fnmatch.translate(glob)[:-2]
+    return f"(?!/){without_end_anchor}"

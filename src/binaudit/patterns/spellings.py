@@ -1,0 +1,106 @@
+"""The texts by which a pattern may name an item, such as `libz.so.1` and `libz`."""
+
+import re
+from collections.abc import Iterable
+
+from binaudit.model.items import Item
+from binaudit.names.libraries import library_forms
+from binaudit.names.mangling import demangle, owners
+from binaudit.patterns.pattern import Domain, Spellings
+
+SCOPE_MARK = "::"  # a pattern that has it speaks of demangled names
+VERSION_MARK = "@"  # a pattern that has it speaks of symbol versions
+
+_AFTER_FUNCTION_NAME = re.compile(r"\(|\[abi:")
+_PATH_SEPARATOR = re.compile("[/!]")
+
+
+def raw(item: Item) -> Iterable[str]:
+    return (item.name,)
+
+
+def raw_with_version(item: Item) -> Iterable[str]:
+    """Nothing for a symbol that has no version."""
+    if not item.version:
+        return ()
+    return (f"{item.name}@{item.version}",)
+
+
+def raw_in_full(item: Item) -> Iterable[str]:
+    """With the version if there is one."""
+    return raw_with_version(item) or raw(item)
+
+
+def demangled(item: Item) -> Iterable[str]:
+    return (demangle(item.name),)
+
+
+def demangled_with_version(item: Item) -> Iterable[str]:
+    """Nothing for a symbol that has no version."""
+    if not item.version:
+        return ()
+    return (f"{demangle(item.name)}@{item.version}",)
+
+
+def demangled_in_full(item: Item) -> Iterable[str]:
+    """With the version if there is one."""
+    return demangled_with_version(item) or demangled(item)
+
+
+def demangled_with_any_parameters(item: Item) -> Iterable[str]:
+    """`llvm::f` means the function, whatever its parameters."""
+    name = demangle(item.name)
+    return name, _AFTER_FUNCTION_NAME.split(name, maxsplit=1)[0]
+
+
+def namespaces(item: Item) -> Iterable[str]:
+    return owners(item.name)
+
+
+def library(item: Item) -> Iterable[str]:
+    forms: set[str] = set()
+    for name in (item.name, *item.aliases):
+        forms.update(library_forms(name))
+    return forms
+
+
+def device(item: Item) -> Iterable[str]:
+    """With and without a feature suffix, as in `gfx90a:xnack-`."""
+    return item.name, item.name.partition(":")[0]
+
+
+def subject(item: Item) -> Iterable[str]:
+    """A finding's subject may be a symbol, a device target, a library or a path."""
+    name = item.name
+    forms = [name, *raw_with_version(item)]
+    if name.startswith("gfx"):
+        forms += device(item)
+    if ".so" in name:
+        forms += library_forms(name)
+    if not name.startswith(("/", "$")):
+        forms += [name[separator.end() :] for separator in _PATH_SEPARATOR.finditer(name)]
+    return forms
+
+
+def unmangled_subject(item: Item) -> Iterable[str]:
+    """Nothing for a mangled symbol."""
+    if demangle(item.name) != item.name:
+        return ()
+    return subject(item)
+
+
+_USUAL: dict[Domain, Spellings] = {
+    Domain.LIBRARY: library,
+    Domain.DEVICE: device,
+    Domain.ANY: subject,
+}
+
+
+def spoken_of(body: str, domain: Domain) -> Spellings:
+    """The spellings that a pattern means, going by the marks in its text."""
+    has_scope = SCOPE_MARK in body and domain in (Domain.SYMBOL, Domain.ANY)
+    if has_scope or domain is Domain.DEMANGLED:
+        return demangled_with_version if VERSION_MARK in body else demangled
+    if domain is Domain.SYMBOL and VERSION_MARK in body:
+        return raw_with_version
+    return _USUAL.get(domain, raw)
