@@ -7,29 +7,21 @@ from pathlib import Path
 
 from binaudit.checks.registry import CHECKS
 from binaudit.policy.models import Header
-from binaudit.policy.nodes import (
-    Items,
-    Mapping,
-    Mark,
-    Node,
-    PolicyFile,
-    Problems,
-    Scalar,
-    elements,
-    plain,
-)
-from binaudit.policy.reader import parse_yaml, read_text
-from binaudit.policy.sources import locate
+from binaudit.policy.nodes import Mapping, Mark, Node, PolicyFile, Problems, Scalar, plain
+from binaudit.policy.reader import parse_yaml
+from binaudit.policy.sources import locate, read_text
 from binaudit.policy.validation import validated
 
 _SECTIONS = ("vars", "rules", "waivers")
 _DEEPEST = 50
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Merged:
     variables: dict[str, Mapping] = field(default_factory=dict)
-    rules: dict[str, Mapping] = field(default_factory=dict)
+    # By the id as written, so that the value of a variable never decides which rule replaces
+    # which. A rule whose id is missing or taken is kept by its place, to report its other faults.
+    rules: dict[str | Mark, Mapping] = field(default_factory=dict)
     waivers: list[Node] = field(default_factory=list)
     targets: list[Node] = field(default_factory=list)
     ignore: list[Node] = field(default_factory=list)
@@ -40,133 +32,143 @@ class Merged:
 class Merger:
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
-        self._done: dict[str, Merged] = {}
-        self._open: dict[str, str] = {}
+        self._done: dict[str, Merged] = {}  # by real path
+        self._in_progress: dict[str, str] = {}  # the reported name of each, by real path
         self.files: list[Path] = []
 
-    def siblings(self, files: Iterable[tuple[PolicyFile, Mark | None]]) -> Merged:
-        """None may hide what another says."""
+    def merge(self, files: Iterable[PolicyFile]) -> Merged:
         merged = Merged()
-        for file, asked_at in files:
-            parent = self._merged(file, asked_at)
-            self._agree(merged.rules, parent.rules, "rule", "give one another id")
-            self._agree(merged.variables, parent.variables, "variable", "declare it alike in both")
-            for own, other in (
-                (merged.waivers, parent.waivers),
-                (merged.targets, parent.targets),
-                (merged.ignore, parent.ignore),
-            ):
-                known = set(map(id, own))
-                own += [node for node in other if id(node) not in known]
-            merged.stale_waivers |= parent.stale_waivers
-            merged.description = merged.description or parent.description
+        for file in files:
+            self._add_sibling(self._load(file, asked_at=None), merged)
         return merged
 
-    def _agree(
-        self, into: dict[str, Mapping], more: dict[str, Mapping], what: str, cure: str
-    ) -> None:
-        for name, node in more.items():
-            first = into.setdefault(name, node)
-            if first is not node and plain(first, _meaning) != plain(node, _meaning):
-                other = f"{first.mark.file.name}:{first.mark.line}"
-                self._problems.at(
-                    node.mark,
-                    f"the {what} '{name}' differs in a sibling policy, at {other}; {cure}",
-                )
+    def _add_sibling(self, sibling: Merged, merged: Merged) -> None:
+        """Policies that stand side by side may not hide what the other says."""
+        for key, rule in sibling.rules.items():
+            first = merged.rules.setdefault(key, rule)
+            self._expect_same(first, rule, what=f"rule '{key}'", cure="give one another id")
+        for name, variable in sibling.variables.items():
+            first = merged.variables.setdefault(name, variable)
+            what = f"variable '{name}'"
+            self._expect_same(first, variable, what=what, cure="declare it alike in both")
+        _add_new(sibling.waivers, merged.waivers)
+        _add_new(sibling.targets, merged.targets)
+        _add_new(sibling.ignore, merged.ignore)
+        merged.stale_waivers |= sibling.stale_waivers
+        merged.description = merged.description or sibling.description
 
-    def _merged(self, file: PolicyFile, asked_at: Mark | None) -> Merged:
-        identity = os.path.realpath(file.path) if "\0" not in str(file.path) else file.name
-        if identity in self._open or len(self._open) > _DEEPEST:
-            chain = " -> ".join([*self._open.values(), file.name])
-            self._problems.at(asked_at or Mark(file), f"'extends' goes round in a cycle: {chain}")
+    def _expect_same(self, first: Mapping, second: Mapping, *, what: str, cure: str) -> None:
+        if first is second or plain(first, _comparable) == plain(second, _comparable):
+            return
+        message = f"the {what} differs in a sibling policy, at {first.mark.file_and_line}; {cure}"
+        self._problems.at(second.mark, message)
+
+    def _load(self, file: PolicyFile, asked_at: Mark | None) -> Merged:
+        identity = _identity(file)
+        if identity in self._in_progress or len(self._in_progress) > _DEEPEST:
+            chain = " -> ".join([*self._in_progress.values(), file.name])
+            message = f"'extends' goes round in a cycle: {chain}"
+            self._problems.at(asked_at or Mark(file=file), message)
             return Merged()
         if identity not in self._done:
-            self._open[identity] = file.name
-            self.files.append(file.path)
-            text = read_text(file, self._problems, asked_at)
-            root = None if text is None else parse_yaml(text, file, self._problems)
-            if root is not None and not isinstance(root, Mapping):
-                self._problems.at(
-                    root.mark, "a policy is a mapping; put its rules under the key 'rules'"
-                )
-            self._done[identity] = self._extend(root) if isinstance(root, Mapping) else Merged()
-            del self._open[identity]
+            self._in_progress[identity] = file.name
+            root = self._read(file, asked_at)
+            self._done[identity] = self._with_parents(root) if root else Merged()
+            del self._in_progress[identity]
         return self._done[identity]
 
-    def _extend(self, root: Mapping) -> Merged:
-        keys = root.only(lambda key: key not in (*_SECTIONS, "ignore"))
-        header = validated(Header, keys, self._problems, other_keys=_SECTIONS)
-        merged = self.siblings(self._parents(root))
+    def _read(self, file: PolicyFile, asked_at: Mark | None) -> Mapping | None:
+        self.files.append(file.path)
+        text = read_text(file, self._problems, asked_at)
+        if text is None:
+            return None
+        root = parse_yaml(text, file, self._problems)
+        if root is None or isinstance(root, Mapping):
+            return root
+        self._problems.at(root.mark, "a policy is a mapping; put its rules under the key 'rules'")
+        return None
+
+    def _with_parents(self, root: Mapping) -> Merged:
+        # `ignore` may use variables, so it is validated once they are known.
+        header_keys = root.without([*_SECTIONS, "ignore"])
+        header = validated(Header, header_keys, self._problems, other_keys=_SECTIONS)
+        merged = self._parents(root)
         if header:
             merged.description = header.description
             if "stale_waivers" in root.values:
                 merged.stale_waivers = {header.stale_waivers}
-        merged.targets = list(elements(root.values.get("targets"))) or merged.targets
-        merged.ignore += elements(root.values.get("ignore"))
-        merged.waivers += elements(root.values.get("waivers"))
-        self._add_variables(root.values.get("vars"), merged)
-        self._add_rules(root.values.get("rules"), merged)
+        merged.targets = list(root.list_at("targets")) or merged.targets
+        merged.ignore += root.list_at("ignore")
+        merged.waivers += root.list_at("waivers")
+        if "vars" in root.values:
+            self._add_variables(root.values["vars"], merged)
+        self._add_rules(root.list_at("rules"), merged)
         return merged
 
-    def _parents(self, root: Mapping) -> Iterable[tuple[PolicyFile, Mark]]:
-        for name in elements(root.values.get("extends")):
-            if isinstance(name, Scalar) and not name.unresolved:
-                try:
-                    file = locate(name.text, name.mark.file.path.parent)
-                except ValueError as error:
-                    self._problems.at(name.mark, str(error))
-                else:
-                    yield file, name.mark
+    def _parents(self, root: Mapping) -> Merged:
+        merged = Merged()
+        for name in root.list_at("extends"):
+            if not isinstance(name, Scalar) or name.unresolved:
+                continue
+            try:
+                file = locate(name.text, name.mark.directory)
+            except ValueError as error:
+                self._problems.at(name.mark, str(error))
+                continue
+            self._add_sibling(self._load(file, asked_at=name.mark), merged)
+        return merged
 
-    def _add_variables(self, section: Node | None, merged: Merged) -> None:
+    def _add_variables(self, section: Node, merged: Merged) -> None:
         if not isinstance(section, Mapping):
-            self._expect_mapping(section, "'vars' must be a mapping, as in {arch: sm_86}")
+            self._problems.about(section, "'vars' must be a mapping, as in {arch: sm_86}")
             return
         for name, node in section.values.items():
             mark = section.keys[name]
-            own = (
-                node
-                if isinstance(node, Mapping)
-                else Mapping(mark, {"default": node}, {"default": mark})
-            )
-            merged.variables[name] = (
-                Mapping(mark).updated(merged.variables.get(name, own)).updated(own)
-            )
+            if not isinstance(node, Mapping):
+                node = Mapping.of_one("default", node, mark=mark)
+            inherited = merged.variables.get(name, Mapping(mark=mark))
+            merged.variables[name] = inherited.updated(node, mark=mark)
 
-    def _add_rules(self, section: Node | None, merged: Merged) -> None:
-        own: dict[str, Mark] = {}
-        for rule in elements(section):
+    def _add_rules(self, rules: Iterable[Node], merged: Merged) -> None:
+        own_ids: dict[str, Mark] = {}
+        for rule in rules:
             if not isinstance(rule, Mapping):
-                self._expect_mapping(
-                    rule, "a rule must be a mapping, as in {id: no-gets, imports: {deny: gets}}"
-                )
+                message = "a rule must be a mapping, as in {id: no-gets, imports: {deny: gets}}"
+                self._problems.about(rule, message)
                 continue
-            written = rule.values.get("id")
-            name = written.text if isinstance(written, Scalar) else ""
-            if name in own:
-                self._problems.at(
-                    rule.keys["id"],
-                    f"duplicate id '{name}' (also on line {own[name].line}); rename one",
-                )
-            if (
-                not name or name in own
-            ):  # kept under a key of its own, to report its other faults too
-                name = f"\0{rule.mark}"
-            own[name] = rule.mark
-            changes_only = name in merged.rules and not CHECKS.keys() & rule.values.keys()
-            merged.rules[name] = (
-                Mapping(rule.mark).updated(merged.rules[name]).updated(rule)
-                if changes_only
-                else rule
-            )
-
-    def _expect_mapping(self, node: Node | None, message: str) -> None:
-        if isinstance(node, Items) or (isinstance(node, Scalar) and not node.unresolved):
-            self._problems.at(node.mark, message)
+            rule_id = rule.text_at("id")
+            if rule_id in own_ids:
+                line = own_ids[rule_id].line
+                message = f"duplicate id '{rule_id}' (also on line {line}); rename one"
+                self._problems.at(rule.keys["id"], message)
+            if not rule_id or rule_id in own_ids:
+                merged.rules[rule.mark] = rule
+                continue
+            own_ids[rule_id] = rule.mark
+            merged.rules[rule_id] = _overridden(merged.rules.get(rule_id), rule)
 
 
-def _meaning(scalar: Scalar) -> str:
+def _overridden(inherited: Mapping | None, rule: Mapping) -> Mapping:
+    """A rule with a check replaces the inherited one. One without only changes its keys."""
+    if inherited is None or any(key in CHECKS for key in rule.values):
+        return rule
+    return inherited.updated(rule, mark=rule.mark)
+
+
+def _add_new(nodes: list[Node], into: list[Node]) -> None:
+    """Two siblings that extend one policy both bring its nodes."""
+    known = set(map(id, into))
+    into += [node for node in nodes if id(node) not in known]
+
+
+def _identity(file: PolicyFile) -> str:
+    if "\0" in str(file.path):  # no file has such a path, and `realpath` refuses it
+        return file.name
+    return os.path.realpath(file.path)
+
+
+def _comparable(scalar: Scalar) -> str:
     """Two policies in different directories may spell different pattern files alike."""
     if scalar.text.startswith("file:"):
-        return os.path.abspath(scalar.mark.file.path.parent / scalar.text.removeprefix("file:"))
+        return os.path.abspath(scalar.mark.directory / scalar.text.removeprefix("file:"))
     return scalar.text

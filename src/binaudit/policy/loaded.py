@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from binaudit.checks.framework.check import Check
 from binaudit.model.findings import Origin
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
-from binaudit.policy.models import Condition, RuleKeys, Variables, WaiverKeys
+from binaudit.policy.models import Condition, RuleKeys, StaleWaivers, Variables, WaiverKeys
 
 
 class WrittenCheck(NamedTuple):
@@ -16,7 +16,7 @@ class WrittenCheck(NamedTuple):
     origin: Origin
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Rule:
     keys: RuleKeys
     checks: tuple[WrittenCheck, ...]
@@ -35,16 +35,18 @@ class Rule:
 
     def selects(self, path: Item) -> bool:
         files = self.keys.files
-        return (files is None or files.matches(path)) and not self.keys.exclude.matches(path)
+        if files is not None and not files.matches(path):
+            return False
+        return not self.keys.exclude.matches(path)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Waiver:
     keys: WaiverKeys
     origin: Origin
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Policy:
     names: tuple[str, ...]  # of the files and built-ins that were asked for
     description: str
@@ -54,5 +56,5 @@ class Policy:
     variables: Variables
     targets: tuple[str, ...]  # globs from the working directory
     ignore: PatternSet
-    stale_waivers: Literal["error", "warning", "off"]
+    stale_waivers: StaleWaivers
     files: tuple[Path, ...]  # every file that was read

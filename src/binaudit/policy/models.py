@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, WithJsonSchema, create_model, field_validator, model_validator
 
@@ -29,18 +30,22 @@ STALE_WAIVER = "stale-waiver"
 INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error
 
 Variables = Mapping[str, Sequence[str]]
+StaleWaivers = Literal["error", "warning", "off"]
+
+_LONGEST_ID = 200
 
 
 def _format_version(text: str) -> int:
     if text != "1":
         raise ValueError(
-            f"this binaudit reads policies of version 1, not '{text}'; upgrade it, or write version: 1"
+            f"this binaudit reads policies of version 1, not '{text}'; "
+            "upgrade it, or write version: 1"
         )
     return 1
 
 
 def _rule_id(text: str) -> str:
-    if not text.strip() or not text.isprintable() or len(text) > 200:
+    if not text.strip() or not text.isprintable() or len(text) > _LONGEST_ID:
         raise ValueError("an id is a short name on one line, as in no-peer-access")
     if text in (STALE_WAIVER, INCOMPLETE):
         raise ValueError(f"the id '{text}' is binaudit's own; choose another")
@@ -54,23 +59,22 @@ def _filled(text: str) -> str:
 
 
 def _day(text: str) -> date:
-    try:
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        with suppress(ValueError):
             return date.fromisoformat(text)
-    except ValueError:
-        pass
     raise ValueError(f"'{text}' is not a date; write year-month-day, as in 2027-06-30")
 
 
+_Version = Annotated[int, parsed_by(_format_version), WithJsonSchema({"enum": [1, "1"]})]
+_RuleId = Annotated[str, parsed_by(_rule_id), WithJsonSchema(SCALAR)]
 _Filled = Annotated[str, parsed_by(_filled), WithJsonSchema(SCALAR)]
+_Day = Annotated[date, parsed_by(_day), WithJsonSchema({"type": "string"})]
 
 
 class Header(Options):
     """The keys of a policy beside `vars`, `rules` and `waivers`."""
 
-    version: Annotated[int, parsed_by(_format_version), WithJsonSchema({"enum": [1, "1"]})] = Field(
-        1, description="The version of the policy language."
-    )
+    version: _Version = Field(1, description="The version of the policy language.")
     description: Text = Field("", description="What the policy is for.")
     extends: OneOrMore[Text] = Field(
         (), description="Built-in policies, or paths relative to this file."
@@ -81,7 +85,7 @@ class Header(Options):
     ignore: PathPatterns = Field(
         NO_PATTERNS, description="Paths that are never read, such as broken test data."
     )
-    stale_waivers: Literal["error", "warning", "off"] = Field(
+    stale_waivers: StaleWaivers = Field(
         "warning", description="The severity of a waiver that matched nothing."
     )
 
@@ -118,36 +122,40 @@ class Condition(Options):
     @cached_property
     def per_file(self) -> list[tuple[Subject, PatternSet]]:
         """The cheap ones first, since one that fails settles the matter."""
-        entries = [
-            (SUBJECTS[name], getattr(self, name))
-            for name in SUBJECTS
-            if name in self.model_fields_set
-        ]
-        return sorted(entries, key=lambda entry: entry[0].costly)
+        subjects = [SUBJECTS[name] for name in SUBJECTS if name in self.model_fields_set]
+        subjects.sort(key=lambda subject: subject.costly)
+        return [(subject, getattr(self, subject.name)) for subject in subjects]
 
     def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
-        return (self.bundle is None or self.bundle.matches_name(bundle_name)) and all(
-            any(map(patterns.matches_name, variables[name])) for name, patterns in self.vars.items()
-        )
+        if self.bundle is not None and not self.bundle.matches_name(bundle_name):
+            return False
+        return all(self._holds_for(name, variables[name]) for name in self.vars)
+
+    def _holds_for(self, variable: str, values: Sequence[str]) -> bool:
+        return any(self.vars[variable].matches_name(value) for value in values)
 
 
-_subject_fields: dict[str, Any] = {
-    name: (
-        Annotated[PatternSet, patterns_in(subject.domain, at_least=1)],
-        Field(NO_PATTERNS, description=subject.doc),
-    )
-    for name, subject in SUBJECTS.items()
-}
-WrittenCondition = create_model(
-    "Condition", __base__=Condition, __doc__=Condition.__doc__, **_subject_fields
-)
+def _with_subject_keys() -> type[Condition]:
+    """A condition as people write it: with one more key for each list of names."""
+    fields: dict[str, Any] = {}
+    for name, subject in SUBJECTS.items():
+        annotation = Annotated[PatternSet, patterns_in(subject.domain, at_least=1)]
+        fields[name] = (annotation, Field(NO_PATTERNS, description=subject.doc))
+    return create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **fields)
+
+
+if TYPE_CHECKING:
+    WrittenCondition = Condition
+else:
+    WrittenCondition = _with_subject_keys()
 
 
 class RuleKeys(Options):
     """The keys of a rule beside its checks."""
 
-    id: Annotated[str, parsed_by(_rule_id), WithJsonSchema(SCALAR)] = Field(
-        description="Its stable name. An inherited rule with this id is replaced or, if no check is given, changed."
+    id: _RuleId = Field(
+        description="Its stable name. An inherited rule with this id is replaced or, "
+        "if no check is given, changed."
     )
     description: Text = Field("", description="Why the rule exists.")
     help: Text = Field("", description="How to fix a failure.")
@@ -158,8 +166,8 @@ class RuleKeys(Options):
         None, description="The paths that it applies to; by default, all."
     )
     exclude: PathPatterns = Field(NO_PATTERNS, description="Paths that it does not apply to.")
-    when: WrittenCondition | None = Field(None, description="It applies only where this holds.")  # type: ignore[valid-type]
-    unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")  # type: ignore[valid-type]
+    when: WrittenCondition | None = Field(None, description="It applies only where this holds.")
+    unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")
     optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
     on_unknown: Literal["fail", "warn"] = Field(
         "fail", description="Whether an unknown answer blocks the run."
@@ -173,6 +181,4 @@ class WaiverKeys(Options):
     subject: SomeSubjectPatterns | None = Field(
         None, description="Only findings with these subjects."
     )
-    expires: Annotated[date, parsed_by(_day), WithJsonSchema({"type": "string"})] | None = Field(
-        None, description="The last day on which it holds, as 2027-06-30."
-    )
+    expires: _Day | None = Field(None, description="The last day on which it holds, as 2027-06-30.")

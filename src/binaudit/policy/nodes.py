@@ -2,59 +2,97 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from binaudit.errors import PolicyProblem
+from binaudit.model.findings import Origin
 
 PROSE_KEYS = ("description", "help", "reason")
+
+_LONGEST_QUOTE = 160
+_NEEDS_NO_QUOTES = re.compile(r"[\w$/][\w$/.+-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
 class PolicyFile:
     name: str  # as reported
     path: Path
-    built_in: bool = False
-    text: str | None = None  # for a policy that is not on disk
+    built_in: bool = field(default=False, kw_only=True)
+    text: str | None = field(default=None, kw_only=True)  # for a policy that is not on disk
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Mark:
+    """A place in a policy or pattern file."""
+
     file: PolicyFile
     line: int = 1
     column: int = 1
 
+    @property
+    def directory(self) -> Path:
+        """What a path that is written here is relative to."""
+        return self.file.path.parent
 
-@dataclass(frozen=True)
+    @property
+    def file_and_line(self) -> str:
+        return f"{self.file.name}:{self.line}"
+
+    def origin(self, quote: str) -> Origin:
+        if len(quote) > _LONGEST_QUOTE:
+            quote = quote[: _LONGEST_QUOTE - 3] + "..."
+        return Origin(file=self.file.name, line=self.line, text=quote, built_in=self.file.built_in)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scalar:
     mark: Mark
     text: str
-    unresolved: bool = (
-        False  # it stands in for a value that is not known, so it earns no further complaint
-    )
+    unresolved: bool = False  # its real value is not known, so it gets no further complaint
+
+    def as_unresolved(self) -> "Scalar":
+        return Scalar(mark=self.mark, text=self.text, unresolved=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Items:
     mark: Mark
     items: tuple["Node", ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Mapping:
     mark: Mark
     values: dict[str, "Node"] = field(default_factory=dict)
-    keys: dict[str, Mark] = field(default_factory=dict)
+    keys: dict[str, Mark] = field(default_factory=dict)  # where each key is written
 
-    def only(self, keep: Callable[[str], bool]) -> "Mapping":
-        return Mapping(
-            self.mark, {key: node for key, node in self.values.items() if keep(key)}, self.keys
-        )
+    @classmethod
+    def of_one(cls, key: str, value: "Node", *, mark: Mark) -> "Mapping":
+        return cls(mark=mark, values={key: value}, keys={key: mark})
 
-    def updated(self, other: "Mapping") -> "Mapping":
-        return Mapping(self.mark, self.values | other.values, self.keys | other.keys)
+    def put(self, key: Scalar, value: "Node") -> None:
+        self.values[key.text] = value
+        self.keys[key.text] = key.mark
+
+    def list_at(self, key: str) -> Sequence["Node"]:
+        if key not in self.values:
+            return ()
+        return elements(self.values[key])
+
+    def text_at(self, key: str) -> str:
+        """Empty unless the key has one value."""
+        value = self.values.get(key)
+        return value.text if isinstance(value, Scalar) else ""
+
+    def without(self, keys: Container[str]) -> "Mapping":
+        values = {key: node for key, node in self.values.items() if key not in keys}
+        return Mapping(mark=self.mark, values=values, keys=self.keys)
+
+    def updated(self, other: "Mapping", *, mark: Mark) -> "Mapping":
+        return Mapping(mark=mark, values=self.values | other.values, keys=self.keys | other.keys)
 
 
 Node = Scalar | Items | Mapping
@@ -62,20 +100,32 @@ Node = Scalar | Items | Mapping
 
 class Problems(list[PolicyProblem]):
     def at(self, mark: Mark, message: str) -> None:
-        self.append(PolicyProblem(mark.file.name, mark.line, mark.column, message))
+        self.append(
+            PolicyProblem(file=mark.file.name, line=mark.line, column=mark.column, message=message)
+        )
+
+    def about(self, node: Node, message: str) -> None:
+        """Says nothing of a value that is not known."""
+        if not is_unresolved(node):
+            self.at(node.mark, message)
 
 
-def elements(node: Node | None) -> Sequence[Node]:
+def is_unresolved(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.unresolved
+
+
+def elements(node: Node) -> Sequence[Node]:
     """Wherever a list is expected, one value may stand alone."""
-    return () if node is None else node.items if isinstance(node, Items) else (node,)
+    return node.items if isinstance(node, Items) else (node,)
 
 
-def plain(node: Node, scalar: Callable[[Scalar], str] = lambda scalar: scalar.text) -> Any:
+def plain(node: Node, text_of: Callable[[Scalar], str] = lambda scalar: scalar.text) -> Any:
+    """The tree as texts, lists and dictionaries."""
     if isinstance(node, Scalar):
-        return scalar(node)
+        return text_of(node)
     if isinstance(node, Items):
-        return [plain(item, scalar) for item in node.items]
-    return {key: plain(value, scalar) for key, value in node.values.items()}
+        return [plain(item, text_of) for item in node.items]
+    return {key: plain(value, text_of) for key, value in node.values.items()}
 
 
 def flow(value: Any) -> str:
@@ -84,6 +134,6 @@ def flow(value: Any) -> str:
         return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
-    if re.fullmatch(r"[\w$/][\w$/.+-]*", value, re.ASCII) and value.lower() != "null":
+    if _NEEDS_NO_QUOTES.fullmatch(value) and value.lower() != "null":
         return str(value)
     return json.dumps(value, ensure_ascii=not value.isprintable())

@@ -25,14 +25,16 @@ class _AsWritten(GenerateJsonSchema):
 
     def literal_schema(self, schema: Any) -> JsonSchemaValue:
         words = list(schema["expected"])
-        # YAML 1.1 tools read `off` as false.
-        return {"anyOf": [{"enum": [*words, False] if "off" in words else words}, VARIABLE]}
+        if "off" in words:
+            words.append(False)  # as YAML 1.1 tools read it
+        return {"anyOf": [{"enum": words}, VARIABLE]}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
-def policy_schema() -> dict[str, Any]:
+def _policy_model() -> type[Header]:
+    """The whole language as one model. Loading validates its parts one by one."""
     checks: dict[str, Any] = {key: (check, None) for key, check in CHECKS.items()}
     rule: Any = create_model(
         "Rule", __base__=RuleKeys, __doc__="A rule: an id, and one or more checks.", **checks
@@ -42,10 +44,17 @@ def policy_schema() -> dict[str, Any]:
         "rules": (OneOrMore[rule], Field((), description="What must hold.")),
         "waivers": (OneOrMore[WaiverKeys], Field((), description="Findings that are accepted.")),
     }
-    model = create_model("Policy", __base__=Header, __doc__="A binaudit policy.", **sections)
-    schema = model.model_json_schema(schema_generator=_AsWritten)
+    return create_model("Policy", __base__=Header, __doc__="A binaudit policy.", **sections)
+
+
+def policy_schema() -> dict[str, Any]:
+    schema = _policy_model().model_json_schema(schema_generator=_AsWritten)
+
+    # A variable may be written as its default alone.
     declared = schema["properties"]["vars"]
     declared["additionalProperties"] = {"anyOf": [declared["additionalProperties"], SCALARS]}
+
+    # `true` stands for a check with its defaults.
     options = schema["$defs"]["Rule"]["properties"]
     for key in CHECKS:
         options[key] = {"anyOf": [options[key], {"const": True}]}

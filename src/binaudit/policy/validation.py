@@ -6,86 +6,131 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from binaudit.errors import suggest
-from binaudit.policy.nodes import Items, Mapping, Mark, Node, Problems, Scalar, plain
+from binaudit.policy.nodes import Items, Mapping, Mark, Node, Problems, is_unresolved, plain
 
 M = TypeVar("M", bound=BaseModel)
 
+Steps = tuple[int | str, ...]  # the keys and list positions that lead to a value
+
+_IN_THE_KEY = "[key]"  # pydantic's last step if the key is wrong, and not its value
+
 
 def keys_of(model: type[BaseModel]) -> list[str]:
-    return [field.alias or name for name, field in model.model_fields.items()]
+    return list(_fields_by_key(model))
 
 
 def validated(
     model: type[M],
     node: Node,
     problems: Problems,
+    *,
     parse: Callable[[Any], M] | None = None,
     other_keys: Iterable[str] = (),
 ) -> M | None:
     """`other_keys` are valid beside the model's own, and serve for suggestions."""
+    parse = parse or model.model_validate
     try:
-        return (parse or model.model_validate)(plain(node))
+        return parse(plain(node))
     except ValidationError as error:
         details = error.errors(include_url=False)
-        with_bad_items = {detail["loc"][:-1] for detail in details}
-        for detail in details:
-            found, key_mark = _locate(node, detail["loc"])
-            if detail["type"] == "extra_forbidden":
-                key = str(detail["loc"][-1])
-                known = [
-                    *keys_of(_model_at(model, detail["loc"][:-1])),
-                    *(other_keys if len(detail["loc"]) == 1 else ()),
-                ]
-                problems.at(key_mark, f"unknown key '{key}'; {suggest(key, known)}")
-            elif detail["type"] == "too_short" and detail["loc"] in with_bad_items:
-                continue
-            elif not (isinstance(found, Scalar) and found.unresolved):
-                problems.at(
-                    key_mark if "[key]" in detail["loc"] else found.mark, _message(detail, model)
-                )
-        return None
+
+    lists_with_bad_items = {detail["loc"][:-1] for detail in details}
+    for detail in details:
+        steps = detail["loc"]
+        if detail["type"] == "extra_forbidden":
+            problems.at(_key_mark(node, steps), _unknown_key(model, steps, other_keys))
+            continue
+        if detail["type"] == "too_short" and steps in lists_with_bad_items:
+            continue  # it is short only because its bad items were left out
+        value = _node_at(node, steps)
+        if not is_unresolved(value):
+            mark = _key_mark(node, steps) if _IN_THE_KEY in steps else value.mark
+            problems.at(mark, _message(detail, model))
+    return None
 
 
-def _locate(node: Node, location: tuple[int | str, ...]) -> tuple[Node, Mark]:
-    key_mark = node.mark
-    for step in location:
+def _child(node: Node, step: int | str) -> Node:
+    """The node itself if it has no such child, as when one value stands for a list."""
+    if isinstance(node, Mapping) and isinstance(step, str):
+        return node.values.get(step, node)
+    if isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
+        return node.items[step]
+    return node
+
+
+def _node_at(node: Node, steps: Steps) -> Node:
+    for step in steps:
+        node = _child(node, step)
+    return node
+
+
+def _key_mark(node: Node, steps: Steps) -> Mark:
+    """Where the last key on the way is written."""
+    mark = node.mark
+    for step in steps:
         if isinstance(node, Mapping) and isinstance(step, str) and step in node.values:
-            key_mark = node.keys[step]
-            node = node.values[step]
-        elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
-            node = node.items[step]
-    return node, key_mark
+            mark = node.keys[step]
+        node = _child(node, step)
+    return mark
 
 
-def _model_at(model: type[BaseModel], location: tuple[int | str, ...]) -> type[BaseModel]:
-    for step in location:
-        fields = {field.alias or name: field for name, field in model.model_fields.items()}
-        pending = [fields[step].annotation] if step in fields else []
-        while pending:
-            annotation = pending.pop()
-            if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-                model = annotation
-                break
-            pending += typing.get_args(annotation)
+def _fields_by_key(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    return {field.alias or name: field for name, field in model.model_fields.items()}
+
+
+def _model_at(model: type[BaseModel], steps: Steps) -> type[BaseModel]:
+    for step in steps:
+        fields = _fields_by_key(model)
+        if isinstance(step, str) and step in fields:
+            model = _model_in(fields[step].annotation) or model
     return model
 
 
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    """The model in a type such as `Count | None`."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    for argument in reversed(typing.get_args(annotation)):
+        if model := _model_in(argument):
+            return model
+    return None
+
+
+def _unknown_key(model: type[BaseModel], steps: Steps, other_keys: Iterable[str]) -> str:
+    key = str(steps[-1])
+    known = keys_of(_model_at(model, steps[:-1]))
+    if len(steps) == 1:
+        known += other_keys
+    return f"unknown key '{key}'; {suggest(key, known)}"
+
+
+def _last_key(steps: Steps) -> str:
+    for step in reversed(steps):
+        if isinstance(step, str):
+            return f"'{step}'"
+    return "this"
+
+
 def _message(detail: ErrorDetails, model: type[BaseModel]) -> str:
-    kind, context = detail["type"], detail.get("ctx", {})
-    key = next((f"'{step}'" for step in reversed(detail["loc"]) if isinstance(step, str)), "this")
-    if kind == "value_error":
-        return str(context["error"])
-    if kind == "missing":
-        return f"{key} is missing, and is required here"
-    if kind == "too_short":
-        return f"{key} is empty, so there is nothing to check"
-    if kind == "literal_error":
-        choices = re.findall(r"'([^']*)'", context["expected"])
-        return f"{key} cannot be {detail['input']!r}; {suggest(str(detail['input']), choices)}"
-    if kind in ("model_type", "dict_type"):
-        keys = keys_of(_model_at(model, detail["loc"])) if kind == "model_type" else ["NAME"]
-        return f"{key} must be a mapping, as in {{{keys[0]}: ...}}"
+    key = _last_key(detail["loc"])
+    match detail["type"]:
+        case "value_error":
+            return str(detail["ctx"]["error"])
+        case "missing":
+            return f"{key} is missing, and is required here"
+        case "too_short":
+            return f"{key} is empty, so there is nothing to check"
+        case "literal_error":
+            # Pydantic gives the choices only as text: "'a', 'b' or 'c'".
+            choices = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
+            return f"{key} cannot be {detail['input']!r}; {suggest(str(detail['input']), choices)}"
+        case "model_type":
+            first_key = keys_of(_model_at(model, detail["loc"]))[0]
+            return f"{key} must be a mapping, as in {{{first_key}: ...}}"
+        case "dict_type":
+            return f"{key} must be a mapping, as in {{NAME: ...}}"
     return f"{key}: {detail['msg']}"
