@@ -26,9 +26,12 @@ def path_item(inner, reached, near):
         (
             SYMBOL,
             "ns:llvm",
-            "_ZN4llvm1fIiEEiv _ZNK4llvm1A1fEv _ZTVN4llvm1AE _ZTIPN4llvm1AE _ZTSN4llvm1AE _ZThn8_N4llvm1A1fEv "
-            "_ZTv0_n24_N4llvm1AD1Ev _ZGVZN4llvm1fEvE1x _ZZN4llvm1fEvE1x _ZN4llvmL1fEv _ZN4llvmplERKNS_1AES2_",
-            "_ZN4mine4takeEPN4llvm6ModuleE _ZN7llvmish1gEv _Z4llvmv _ZNSt6vectorIN4llvm1AEE5clearEv _Z1fIN4llvm1AEET_v",
+            "_ZN4llvm1fIiEEiv _ZNK4llvm1A1fEv _ZTVN4llvm1AE _ZTIPN4llvm1AE _ZTSN4llvm1AE "
+            "_ZThn8_N4llvm1A1fEv "
+            "_ZTv0_n24_N4llvm1AD1Ev _ZGVZN4llvm1fEvE1x _ZZN4llvm1fEvE1x _ZN4llvmL1fEv "
+            "_ZN4llvmplERKNS_1AES2_",
+            "_ZN4mine4takeEPN4llvm6ModuleE _ZN7llvmish1gEv _Z4llvmv "
+            "_ZNSt6vectorIN4llvm1AEE5clearEv _Z1fIN4llvm1AEET_v",
         ),
         (SYMBOL, "ns:a::b", "_ZN1a1b1fEv _ZTVN1a1bE", "_ZN1a1fEv _ZN1a1bEv _ZN1c1a1b1fEv"),
         (

@@ -4,7 +4,7 @@ import pytest
 
 from binaudit.model.items import Item
 from binaudit.patterns import Domain, PatternSet
-from tests.fixtures.workspace import check, defining, lib, subjects
+from tests.fixtures.workspace import audit, check, defining, lib, subjects
 
 LLVM, BOOST, DETAIL = "_ZN4llvm1fEv", "_ZN5boost1gEv", "_ZN5boost6detail1hEv"
 SYMBOLS = {
@@ -68,6 +68,24 @@ def test_in_a_library():
     lib("a.so", defining(LLVM, BOOST, "plain"))
     assert subjects(check("exports: {deny: 're:^_ZN4llvm|^boost::'}", "a.so")) == [LLVM, BOOST]
     assert subjects(check("exports: {allow: 're:^_ZN4llvm|^boost::'}", "a.so")) == ["plain"]
+
+
+@pytest.mark.parametrize(
+    "options", ["allow: PATTERN", "exactly: PATTERN", "deny: '*', except: PATTERN"]
+)
+def test_an_excuse_for_c_names_covers_no_mangled_name(options):
+    lib("a.so", defining(LLVM, BOOST, "plain"))
+    options = options.replace("PATTERN", r"'re:^boost::|^\w+$'")
+    assert subjects(check(f"exports: {{{options}}}", "a.so")) == [LLVM]
+
+
+def test_a_waiver_for_c_names_covers_no_mangled_name():
+    lib("a.so", defining(LLVM, BOOST, "plain"))
+    policy = r"""
+    rules: [{id: r, exports: {deny: '*'}}]
+    waivers: [{rule: r, reason: known, subject: 're:^boost::|^\w+$'}]"""
+    findings = audit(policy, "a.so").findings
+    assert [finding.subject for finding in findings if not finding.excuse] == [LLVM]
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,8 @@ def test_extends_replaces_or_changes_a_rule_and_paths_stay_relative_to_their_fil
     )
     write("org/base.yaml", f"targets: ../out/*.so\nrules: [{rules}]")
     lib("out/a.so")
-    changes = "{id: eased, severity: note}, {id: off, severity: off}, {id: replaced, exports: {require: g}}"
+    changes = "{id: eased, severity: note}, {id: off, severity: off}, "
+    changes += "{id: replaced, exports: {require: g}}"
     report = audit(f"extends: org/base.yaml\nrules: [{changes}]")
     assert [(f.rule, f.severity, f.file, f.subject, f.policy.file) for f in report.findings] == [
         ("eased", "note", "out/a.so", "f", "org/base.yaml"),

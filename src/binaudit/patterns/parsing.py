@@ -7,10 +7,10 @@ import warnings
 from binaudit.errors import suggest
 from binaudit.patterns import spellings
 from binaudit.patterns.paths import WILDCARD, path_matcher
-from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern
-from binaudit.patterns.regexes import regex_matchers
+from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings
 
 _PREFIX = re.compile(r"[a-z]+:(?!:)")
+_SIMPLE_NAME = re.compile(r"[\w.]+")
 _FORMS = {form.value: form for form in Form}
 _BRACES = re.compile(r"\{[^{}]*,[^{}]*\}")
 _LIST_OR_REGEX = re.compile(r"[\s,|]|^\^")
@@ -28,12 +28,20 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
     With `excuses`, a match lets something pass, as in `allow`. Where such a pattern can be read in
     two ways, it takes the narrower; any other takes both.
     """
+    if domain is Domain.SYMBOL and _SIMPLE_NAME.fullmatch(text):
+        # A list of a library's exports has many thousands of these, and they need no checking.
+        matcher = Matcher(spellings=spellings.raw, literal=text)
+        return Pattern(text=text, form=Form.GLOB, matchers=(matcher,), fragment=text)
+
     form = _form_of(text, domain)
     body = text.removeprefix(form.value)
     _validate(body, form, domain)
     if domain in _PATH_DOMAINS:
         return Pattern(text=text, form=form, matchers=(path_matcher(body, form, domain),))
     if form is Form.REGEX:
+        # Most policies have no regular expression, and are spared this import.
+        from binaudit.patterns.regexes import regex_matchers
+
         return Pattern(text=text, form=form, matchers=regex_matchers(body, domain, excuses=excuses))
     return _name_pattern(text, body, form, domain)
 
@@ -61,7 +69,7 @@ def _form_of(text: str, domain: Domain) -> Form:
 
 def _name_pattern(text: str, body: str, form: Form, domain: Domain) -> Pattern:
     if form is Form.NAMESPACE:
-        spelling = spellings.namespaces
+        spelling: Spellings = spellings.namespaces
         body = body.removesuffix("::*").strip(":")
     else:
         spelling = spellings.spoken_of(body, domain)

@@ -1,4 +1,8 @@
-"""Patterns for paths. They match the last components, and `!` counts as `/`."""
+"""Patterns for paths. They match the last components, and `!` counts as `/`.
+
+wcmatch would change what released policies mean: its `**` is special only as a whole component,
+its wildcards do not match `..`, and it reads a backslash and `[^a]` in other ways.
+"""
 
 import fnmatch
 import re

@@ -35,7 +35,7 @@ def regex_matchers(expression: str, domain: Domain, *, excuses: bool) -> tuple[M
     if VERSION_MARK in expression:
         unsuited = _with_versions(unsuited, branches)
 
-    matchers = []
+    matchers: list[Matcher] = []
     for spelling, unwanted in unsuited.items():
         remains = any(branch not in unwanted for branch in branches[0].rivals)
         if remains or not matchers:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from binaudit.checks.framework import operators
 from binaudit.checks.framework.check import Check, Violation
 from binaudit.checks.framework.operators import Selection
-from binaudit.checks.framework.options import Options, Patterns, Whole
+from binaudit.checks.framework.options import ExcusingPatterns, Options, Patterns, Whole
 from binaudit.checks.framework.subject import Wording
 from binaudit.model.items import Item, Listing
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
@@ -43,7 +43,7 @@ class SearchCheck(Check):
 
     deny: Patterns = Field(NO_PATTERNS, description="Fail each item that matches.")
     require: Patterns = Field(NO_PATTERNS, description="Fail each pattern that no item matches.")
-    except_: Patterns = Field(
+    except_: ExcusingPatterns = Field(
         NO_PATTERNS, alias="except", description="Set these aside before all but `require`."
     )
 
@@ -113,8 +113,8 @@ class SetCheck(SearchCheck):
 
     operator_keys = ("deny", "require", "allow", "exactly", "count", "order")
 
-    allow: Patterns | None = Field(None, description="Fail each item that matches none.")
-    exactly: Patterns | None = Field(
+    allow: ExcusingPatterns | None = Field(None, description="Fail each item that matches none.")
+    exactly: ExcusingPatterns | None = Field(
         None, description="`allow` and `require` together; `[]` means none."
     )
     count: Count | None = Field(None, description="Fail a number of items that is out of range.")

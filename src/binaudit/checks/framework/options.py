@@ -46,11 +46,13 @@ def parsed_by(parse: Callable[[str], Any]) -> PlainValidator:
     return PlainValidator(lambda value: parse(one_text(value)))
 
 
-def patterns_in(domain: Domain | None, *, at_least: int = 0) -> GetPydanticSchema:
+def patterns_in(
+    domain: Domain | None, *, at_least: int = 0, excuses: bool = False
+) -> GetPydanticSchema:
     """With no domain, the check that is being validated supplies it."""
 
     def parse(value: Any, info: Any) -> Any:
-        return parse_pattern(one_text(value), domain or info.context["domain"])
+        return parse_pattern(one_text(value), domain or info.context["domain"], excuses=excuses)
 
     items = core_schema.list_schema(
         core_schema.with_info_plain_validator_function(parse), min_length=at_least
@@ -98,10 +100,11 @@ PowerOfTwo = Annotated[
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 
 Patterns = Annotated[PatternSet, patterns_in(None)]
+ExcusingPatterns = Annotated[PatternSet, patterns_in(None, excuses=True)]
 NamePatterns = Annotated[PatternSet, patterns_in(Domain.PLAIN, at_least=1)]
 LibraryPatterns = Annotated[PatternSet, patterns_in(Domain.LIBRARY)]
 SymbolPatterns = Annotated[PatternSet, patterns_in(Domain.SYMBOL)]
 PathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES)]
 SomePathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES, at_least=1)]
-SubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY)]
-SomeSubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY, at_least=1)]
+SubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY, excuses=True)]
+SomeSubjectPatterns = Annotated[PatternSet, patterns_in(Domain.ANY, at_least=1, excuses=True)]
