@@ -160,6 +160,16 @@ def test_a_rust_string_has_no_end_mark(pattern):
     assert row.startswith("unknown a.so cuCtxEnablePeerAccess")
 
 
+def test_a_further_pattern_hides_no_name_that_other_text_follows():
+    source = """extern "C" { fn dlsym(h: usize, n: *const std::ffi::c_char) -> usize; }
+        #[no_mangle] pub unsafe extern "C" fn find() -> usize {
+            let text = std::hint::black_box("cuCtxEnablePeerAccessNext");
+            let name = std::ffi::CString::new(&text[..21]).unwrap(); dlsym(0, name.as_ptr()) }"""
+    run(program("rustc"), "-O", "--crate-type=cdylib", write("a.rs", source), "-o", "a.so")
+    report = check("calls: {deny: [cuCtxEnablePeerAccess, 'ns:other']}", "a.so")
+    assert rows(report) == ["unknown a.so cuCtxEnablePeerAccess"]
+
+
 def test_a_static_runtime_excuses_a_string_only_while_nothing_else_uses_it():
     runtime = obj(
         "runtime.o", (LOOKUP % "cuCtxPeer").replace("finder", "libcudart_static_1"), "-O2"

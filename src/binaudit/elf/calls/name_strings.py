@@ -36,6 +36,8 @@ class NameStringSearch:
         self._wanted = wanted
         # Every matching name holds one of these. With none, every string must be tried.
         self._fragments = {encode(fragment) for fragment in wanted.fragments or ()}
+        # A name may end after one of these, even if another pattern has no fragment.
+        self._known_fragments = {encode(fragment) for fragment in wanted.known_fragments}
         # Rust and Go store strings end to end, with no zero byte between them.
         toolchain = facts.toolchain
         self._unterminated = looks_up_names(facts) and (toolchain.is_go or toolchain.is_rust)
@@ -73,7 +75,7 @@ class NameStringSearch:
         if not self._unterminated:
             return [word.end()]
         ends = {word.end()}
-        for fragment in self._fragments:
+        for fragment in self._known_fragments:
             for found in re.finditer(re.escape(fragment), word[0]):
                 ends.add(word.start() + found.end())
         return sorted(ends)
