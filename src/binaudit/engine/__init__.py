@@ -1,1 +1,1 @@
-"""Runs a policy over bundles."""
+"""Runs a policy over bundles. `audit` shows the five steps."""

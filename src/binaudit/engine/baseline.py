@@ -12,22 +12,43 @@ from binaudit.model.findings import Finding
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Baseline:
-    values: dict[str, int | None]  # by fingerprint
+    values: dict[str, int | None]  # the recorded size or count, by fingerprint
 
     def accepts(self, finding: Finding, lower_is_worse: bool) -> bool:
-        if finding.status != "fail" or finding.fingerprint not in self.values:
+        if finding.fingerprint not in self.values:
             return False
+        if finding.value is None:
+            return True
         recorded = self.values[finding.fingerprint]
-        if finding.value is None or recorded is None:
-            return finding.value is None
+        if recorded is None:
+            return False
         return finding.value >= recorded if lower_is_worse else finding.value <= recorded
 
 
 def read_baseline(path: str) -> Baseline:
+    document = _read_json(path)
+    if not isinstance(document, dict) or "binaudit_baseline" not in document:
+        raise UsageError(f"{path} is not a binaudit baseline; --write-baseline makes one")
+    version = document["binaudit_baseline"]
+    if version != FORMAT:
+        raise UsageError(
+            f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; "
+            "upgrade it"
+        )
+    entries = document.get("findings")
+    if not isinstance(entries, list) or not all(map(_is_entry, entries)):
+        raise UsageError(
+            f"the baseline {path} is damaged: "
+            "each finding needs a fingerprint, and any value is a number"
+        )
+    return Baseline(values={entry["fingerprint"]: entry.get("value") for entry in entries})
+
+
+def _read_json(path: str) -> Any:
     try:
-        document = json.loads(Path(path).read_bytes())  # it detects UTF-16 and a byte order mark
+        return json.loads(Path(path).read_bytes())  # it detects UTF-16 and a byte order mark
     except OSError as error:
         raise UsageError(
             f"cannot read the baseline {path}: {cause(error)}; --write-baseline makes one"
@@ -36,41 +57,31 @@ def read_baseline(path: str) -> Baseline:
         raise UsageError(
             f"the baseline {path} is not valid JSON ({error}); write it again with --write-baseline"
         ) from None
-    if not isinstance(document, dict) or "binaudit_baseline" not in document:
-        raise UsageError(f"{path} is not a binaudit baseline; --write-baseline makes one")
-    if (version := document["binaudit_baseline"]) != FORMAT:
-        raise UsageError(
-            f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; upgrade it"
-        )
-    entries = document.get("findings")
-    if not isinstance(entries, list) or not all(map(_is_entry, entries)):
-        raise UsageError(
-            f"the baseline {path} is damaged: each finding needs a fingerprint, and any value is a number"
-        )
-    return Baseline({entry["fingerprint"]: entry.get("value") for entry in entries})
 
 
 def _is_entry(entry: Any) -> bool:
-    return (
-        isinstance(entry, dict)
-        and isinstance(entry.get("fingerprint"), str)
-        and isinstance(entry.get("value", 0), int)
-    )
+    if not isinstance(entry, dict):
+        return False
+    return isinstance(entry.get("fingerprint"), str) and isinstance(entry.get("value", 0), int)
 
 
 def baseline_text(findings: Iterable[Finding]) -> str:
-    """One finding a line. Only the fingerprint and the value are read back; the rest is for reviewers."""
-    rows = sorted(
-        (f.rule, f.file, f.subject, f.fingerprint, f.value)
-        for f in findings
-        if f.status == "baselined"
-    )
-    lines = [
-        json.dumps(
-            {"rule": rule, "file": file, "subject": subject, "fingerprint": fingerprint}
-            | ({} if value is None else {"value": value})
-        )
-        for rule, file, subject, fingerprint, value in rows
-    ]
-    body = "\n    " + ",\n    ".join(lines) + "\n  " if lines else ""
+    """One finding a line, so that a change reviews well."""
+    accepted = [finding for finding in findings if finding.status == "baselined"]
+    accepted.sort(key=lambda one: (one.rule, one.file, one.subject, one.fingerprint))
+    lines = ",\n".join(f"    {json.dumps(_entry(finding))}" for finding in accepted)
+    body = f"\n{lines}\n  " if accepted else ""
     return f'{{\n  "binaudit_baseline": {FORMAT},\n  "findings": [{body}]\n}}\n'
+
+
+def _entry(finding: Finding) -> dict[str, object]:
+    """Only the fingerprint and the value are read back. The rest is for reviewers."""
+    entry: dict[str, object] = {
+        "rule": finding.rule,
+        "file": finding.file,
+        "subject": finding.subject,
+        "fingerprint": finding.fingerprint,
+    }
+    if finding.value is not None:
+        entry["value"] = finding.value
+    return entry

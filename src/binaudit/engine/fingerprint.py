@@ -1,41 +1,48 @@
-"""The identity of a finding across rebuilds and releases. Baselines hold these, so `v1:` never changes."""
+"""The identity of a finding across rebuilds and releases.
+
+Baselines hold these, so what goes into `v1:` never changes.
+"""
 
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from dataclasses import dataclass
 
-from binaudit.model.findings import Finding
 from binaudit.names.encoding import encode
 from binaudit.names.stable import stable_path, stable_release
 
-_stable_path = lru_cache(maxsize=64)(stable_path)
-_stable_release = lru_cache(maxsize=64)(stable_release)
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a finding is, without the version numbers and hashes that a release changes."""
+
+    machine: str = ""
+    archive: str = ""
+    path: str = ""
 
 
-def identity_of(finding: Finding, machine: str, archive: str, inner: str, subject: str) -> str:
-    if (
-        subject.startswith("/")
-        and (checkout := os.getcwd()) != "/"
-        and f"{subject}/".startswith(f"{checkout}/")
-    ):
-        subject = subject.replace(checkout, "(checkout)", 1)  # a search path into the build tree
-    parts = (
-        finding.rule,
-        finding.check,
-        finding.operator,
-        machine,
-        _stable_release(archive),
-        _stable_path(inner),
-        subject,
-    )
-    return hashlib.sha256(encode("\0".join(parts))).hexdigest()[:32]
+def stable_place(*, machine: str, archive: str, path: str) -> Place:
+    return Place(machine=machine, archive=stable_release(archive), path=stable_path(path))
 
 
-def fingerprints(identities: Iterable[str]) -> Iterator[str]:
-    """Those that would share one are numbered in the order given."""
-    seen: Counter[str] = Counter()
-    for identity in identities:
-        seen[identity] += 1
-        yield f"v1:{identity}" if seen[identity] == 1 else f"v1:{identity}:{seen[identity]}"
+class Fingerprinter:
+    """Findings that would share a fingerprint are numbered in the order in which they are given."""
+
+    def __init__(self) -> None:
+        self._checkout = os.getcwd()
+        self._seen: Counter[str] = Counter()
+
+    def next(self, *, rule: str, check: str, operator: str, place: Place, subject: str) -> str:
+        subject = self._without_checkout(subject)
+        parts = (rule, check, operator, place.machine, place.archive, place.path, subject)
+        digest = hashlib.sha256(encode("\0".join(parts))).hexdigest()
+        fingerprint = f"v1:{digest[:32]}"
+        self._seen[fingerprint] += 1
+        number = self._seen[fingerprint]
+        return fingerprint if number == 1 else f"{fingerprint}:{number}"
+
+    def _without_checkout(self, subject: str) -> str:
+        """A search path into the build tree moves with the checkout."""
+        if self._checkout == "/" or not f"{subject}/".startswith(f"{self._checkout}/"):
+            return subject
+        return "(checkout)" + subject.removeprefix(self._checkout)

@@ -1,102 +1,90 @@
-"""What every command that reads binaries shares: the inventory, the workers, and what could not be read."""
+"""What every command that reads binaries shares: temporary storage and supervised workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables import lief_process
-from binaudit.inputs.inventory import Inventory
-from binaudit.inputs.model import Binary, Bundle, Limits
+from binaudit.engine.request import Settings
+from binaudit.inputs.bundles import Inventory
+from binaudit.inputs.discovery import Search, discover
+from binaudit.inputs.disk import Stamp
+from binaudit.inputs.model import Binary
 from binaudit.inputs.sources import Spool
 from binaudit.io.workers import Failure, Pool, usable_processors
-from binaudit.model.diagnostics import Diagnostic, remark
-from binaudit.patterns import NO_PATTERNS, PatternSet
+from binaudit.model.diagnostics import Diagnostic, unreadable
+from binaudit.model.location import Location
 
-R = TypeVar("R")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _BASE_SECONDS = 60
 _BYTES_PER_SECOND = 4 << 20
 _CHANGED = "the file changed during the run; run again when the build has finished"
 
 
-@dataclass(frozen=True)
-class Settings:
-    jobs: int | None = None
-    timeout: float | None = None  # seconds for one file; by default it grows with the file's size
-    limits: Limits = field(default_factory=Limits)
-    progress: Callable[[int, int], None] | None = None
+@dataclass(frozen=True, kw_only=True)
+class Reading(Generic[Result]):
+    results: dict[Binary, Result]
+    errors: list[Diagnostic]  # for each file that has no result
 
 
 class Session:
     def __init__(self, settings: Settings, spool: Spool) -> None:
         self._settings = settings
         self._spool = spool
-        self._inventories: list[Inventory] = []
-        self.errors: list[Diagnostic] = []
-        self.notices: list[Diagnostic] = []
 
-    def take(
-        self,
-        paths: Sequence[str],
-        *,
-        partial: bool = False,
-        allow_missing: bool = False,
-        neighbours: bool = False,
-        ignore: PatternSet = NO_PATTERNS,
-    ) -> Inventory:
-        inventory = Inventory(
-            self._spool, self._settings.limits, partial, allow_missing, neighbours, ignore
-        )
-        inventory.take(paths)
-        self._inventories.append(inventory)
-        self.errors += [
-            *inventory.errors,
-            *(error for bundle in inventory.bundles for error in bundle.errors),
-        ]
-        self.notices += [
-            *inventory.notices,
-            *(notice for bundle in inventory.bundles for notice in bundle.notices),
-        ]
-        return inventory
+    def discover(self, search: Search) -> Inventory:
+        return discover(search, self._spool, self._settings.limits)
 
-    def take_companions(self, paths: Sequence[str]) -> list[Bundle]:
+    def discover_companions(self, paths: Sequence[str]) -> Inventory:
         """One at a time, since each has a root of its own."""
-        return [bundle for path in paths for bundle in self.take([path]).bundles]
+        found = Inventory()
+        for path in paths:
+            found.add(self.discover(Search(paths=[path])))
+        return found
+
+    def run(
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], size: Callable[[Task], int]
+    ) -> Iterator[tuple[Task, Result | Failure]]:
+        """Runs each task in a worker, the largest first, with a time limit that fits its bytes."""
+
+        def seconds(task: Task) -> float:
+            return self._settings.timeout or _BASE_SECONDS + size(task) / _BYTES_PER_SECOND
+
+        pool = Pool(work, sorted(tasks, key=size, reverse=True), seconds)
+        return pool.run(self._settings.jobs or usable_processors())
 
     def read(
-        self, binaries: Sequence[Binary], work: Callable[[Binary, Facts], R]
-    ) -> dict[Binary, R]:
-        """Runs `work` on each file in a worker. A file that is missing from the result is in `errors`."""
+        self,
+        binaries: Sequence[Binary],
+        work: Callable[[Binary, Facts], Result],
+        stamps: Mapping[str, Stamp],
+    ) -> Reading[Result]:
+        """Runs `work` on each file. Nothing is kept of one that no longer fits its stamp."""
 
-        def task(binary: Binary) -> R:
-            with binary.source.open() as window:
-                return work(binary, Facts(window))
+        def read_one(binary: Binary) -> Result:
+            with binary.source.open() as content:
+                return work(binary, Facts(content))
 
-        if binaries:
-            lief_process.wait_until_ready()  # before the workers are forked, so that they share it
-        settings = self._settings
-        largest_first = sorted(binaries, key=lambda binary: -binary.source.size)
-        pool = Pool(
-            task,
-            largest_first,
-            lambda b: settings.timeout or _BASE_SECONDS + b.source.size / _BYTES_PER_SECOND,
-        )
-        answers: dict[Binary, R | Failure] = {}
-        for binary, answer in pool.run(settings.jobs or usable_processors()):
+        answers: dict[Binary, Result | Failure] = {}
+        for binary, answer in self.run(read_one, binaries, lambda binary: binary.source.size):
             answers[binary] = answer
-            if settings.progress:
-                settings.progress(len(answers), len(binaries))
-        changed = {path for inventory in self._inventories for path in inventory.changed_files()}
-        self.errors += [remark(path, _CHANGED) for path in changed]
+            if self._settings.progress:
+                self._settings.progress(len(answers), len(binaries))
+        changed = {path for path, stamp in stamps.items() if not stamp.still_fits(path)}
+        errors = [unreadable(Location(path), _CHANGED) for path in changed]
         results = {}
-        for binary in (binary for binary in binaries if binary.artifact not in changed):
-            if isinstance(answer := answers[binary], Failure):
-                self.errors.append(remark(binary.path, answer.cause, binary.artifact))
+        for binary in binaries:
+            answer = answers[binary]
+            if binary.location.artifact in changed:
+                continue
+            if isinstance(answer, Failure):
+                errors.append(unreadable(binary.location, answer.cause))
             else:
                 results[binary] = answer
-        return results
+        return Reading(results=results, errors=errors)
 
 
 @contextmanager

@@ -1,24 +1,28 @@
-"""What the reader of any archive format gives for each member."""
+"""What the reader of any archive format gives for each member, and the limits on all of them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from binaudit.errors import InputError
-from binaudit.inputs.model import Limits
+from binaudit.inputs.model import EntryType, Limits
 from binaudit.inputs.sources import Source
 from binaudit.model.units import show_size
 
 
-@dataclass(slots=True)
+def _no_bytes() -> Iterator[bytes]:
+    return iter(())
+
+
+@dataclass(kw_only=True, slots=True)
 class Member:
     name: str
-    type: Literal["file", "link", "hard link", "directory", "special"] = "file"
+    type: EntryType | Literal["hard link"] = "file"
     size: int = 0
     link_target: str = ""
     executable: bool = False
-    # Its bytes from the start. In a streamed archive they can be taken once, before the next member.
-    content: Callable[[], Iterator[bytes]] = lambda: iter(())
+    # Its bytes from the start. In a stream they can be taken once, before the next member.
+    pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
 
 
@@ -34,16 +38,20 @@ class Budget:
         self._members = 0
         self._size = 0
 
-    def spend(self, members: int = 0, size: int = 0) -> None:
-        self.foresee(members, size)
+    def spend(self, *, members: int = 0, size: int = 0) -> None:
+        self.require_room(members=members, size=size)
         self._members += members
         self._size += size
 
-    def foresee(self, members: int = 0, size: int = 0) -> None:
+    def require_room(self, *, members: int = 0, size: int = 0) -> None:
         if self._members + members > self.limits.members:
-            raise LimitError(
-                f"it has more than {self.limits.members} members; --max-members raises the limit"
-            )
+            limit = self.limits.members
+            raise LimitError(f"it has more than {limit} members; --max-members raises the limit")
         if self._size + size > self.limits.expanded_size:
-            limit = show_size(self.limits.expanded_size)
-            raise LimitError(f"it expands to more than {limit}; --max-expanded raises the limit")
+            room = show_size(self.limits.expanded_size)
+            raise LimitError(f"it expands to more than {room}; --max-expanded raises the limit")
+
+    def require_depth(self, depth: int) -> None:
+        if depth > self.limits.depth:
+            limit = self.limits.depth
+            raise LimitError(f"archives nest more than {limit} deep; --max-depth raises the limit")

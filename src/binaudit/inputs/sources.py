@@ -1,7 +1,7 @@
 """Where a file's bytes lie, and how to get at them.
 
-Whatever has to be expanded goes to a temporary file that never has a name, so nothing is left behind
-however the run ends, and nothing is ever written under a member's own name.
+Whatever has to be expanded goes to a temporary file that never has a name. So nothing is left
+behind however the run ends, and nothing is ever written under a member's own name.
 """
 
 import os
@@ -16,24 +16,22 @@ from binaudit.errors import InputError, cause
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import CHUNK, FileSlice
 
-Stamp = tuple[int, ...]
+# A zip member that is compressed with LZMA starts with a version and a length, then the settings.
+_LZMA_SETTINGS = range(4, 9)
+_LZMA_UNKNOWN_SIZE = b"\xff" * 8
 
 
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class ZipData:
     codec: Codec | None
     size: int
     crc: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Source:
-    file: str | int  # a path, or the descriptor of the spool
-    offset: int
+    file: str | int  # a path, or the descriptor of a spool
+    offset: int = 0
     stored_size: int
     zipped: ZipData | None = None
 
@@ -41,47 +39,66 @@ class Source:
     def size(self) -> int:
         return self.zipped.size if self.zipped else self.stored_size
 
-    def member(self, offset: int, stored_size: int, zipped: ZipData | None = None) -> "Source":
-        return Source(self.file, self.offset + offset, stored_size, zipped)
+    def part(self, offset: int, stored_size: int, zipped: ZipData | None = None) -> "Source":
+        start = self.offset + offset
+        return Source(file=self.file, offset=start, stored_size=stored_size, zipped=zipped)
 
     @contextmanager
-    def open(self) -> Iterator[FileSlice]:
+    def open_stored(self) -> Iterator[FileSlice]:
+        """The bytes as they lie in the file, compressed or not."""
         with ExitStack() as stack:
             if isinstance(self.file, int):
                 descriptor = self.file
             else:
-                descriptor = os.open(
-                    self.file, os.O_RDONLY | os.O_NONBLOCK
-                )  # a FIFO must not block the run
+                # If a FIFO has taken the file's place, it must not block the run.
+                descriptor = os.open(self.file, os.O_RDONLY | os.O_NONBLOCK)
                 stack.callback(os.close, descriptor)
-            window = FileSlice(descriptor, self.offset, self.stored_size)
+            yield FileSlice(descriptor=descriptor, start=self.offset, size=self.stored_size)
+
+    @contextmanager
+    def open(self) -> Iterator[FileSlice]:
+        with ExitStack() as stack:
+            source = self
             if self.zipped:
-                spool = stack.enter_context(Spool())
-                window = stack.enter_context(spool.keep(unzip(window, self.zipped)).open())
-            yield window
+                source = stack.enter_context(Spool()).keep(self.pieces())
+            yield stack.enter_context(source.open_stored())
+
+    def pieces(self, step: int = CHUNK) -> Iterator[bytes]:
+        with self.open_stored() as stored:
+            if self.zipped:
+                yield from unzip(stored, self.zipped, step)
+            else:
+                yield from stored.pieces(step)
 
 
 def unzip(stored: FileSlice, data: ZipData, step: int = CHUNK) -> Iterator[bytes]:
     """A zip member's bytes. Its size and checksum are verified once they have all been taken."""
-    from isal.isal_zlib import crc32
+    from isal.isal_zlib import crc32  # most runs meet no zip archive
 
-    pieces = stored.pieces(step)
-    if data.codec == "lzma":  # zip has its own header; the decoder wants that of a .lzma file
-        header = stored.read(4, 5, "a member's header") + b"\xff" * 8
-        pieces = chain([header], stored.part(9, stored.size - 9, "a member").pieces(step))
     size = crc = 0
-    for piece in inflate(pieces, data.codec, step) if data.codec else pieces:
+    for piece in _expand(stored, data.codec, step):
         size += len(piece)
         if size > data.size:
             break
         crc = crc32(piece, crc)
         yield piece
-    if (size, crc) != (data.size, data.crc):
+    if size != data.size or crc != data.crc:
         raise InputError("corrupt: the member's size or checksum is not what the archive states")
 
 
+def _expand(stored: FileSlice, codec: Codec | None, step: int) -> Iterator[bytes]:
+    if codec is None:
+        return stored.pieces(step)
+    if codec != "lzma":
+        return inflate(stored.pieces(step), codec, step)
+    # The decoder wants the header of a .lzma file.
+    settings = stored.read(_LZMA_SETTINGS.start, len(_LZMA_SETTINGS), "a member's header")
+    stream = stored.part(_LZMA_SETTINGS.stop, stored.size - _LZMA_SETTINGS.stop, "a member")
+    return inflate(chain([settings + _LZMA_UNKNOWN_SIZE], stream.pieces(step)), codec, step)
+
+
 class Spool:
-    """One nameless temporary file that holds many members, so that a large archive needs one descriptor."""
+    """One nameless temporary file for many members, so that an archive needs one descriptor."""
 
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
@@ -95,14 +112,16 @@ class Spool:
 
     def keep(self, pieces: Iterable[bytes]) -> Source:
         with _temporary_storage():
-            self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             start = self._file.tell()
         for piece in pieces:
             with _temporary_storage():
                 rest = memoryview(piece)
                 while rest:
                     rest = rest[self._file.write(rest) :]
-        return Source(self._file.fileno(), start, self._file.tell() - start)
+        size = self._file.tell() - start
+        return Source(file=self._file.fileno(), offset=start, stored_size=size)
 
 
 @contextmanager

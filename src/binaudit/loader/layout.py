@@ -8,15 +8,16 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.package import ANYWHERE, PLAIN
+from binaudit.model.location import BUNDLE_ROOT, InnerPath
 from binaudit.model.summary import Summary
 from binaudit.names.paths import parents, resolve
 
-# No search path can hold a zero byte, so nothing but $ORIGIN reaches a bundle that is mounted here.
-_ANYWHERE = "/\0"
-_SITE_PACKAGES = "/lib/python3/site-packages"
-_PYTHON_DIRECTORY = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
-_NESTED_PLATLIB = re.compile(r"\.whl!/[^/]+\.data/(?:platlib|purelib)/")
-_WHEEL_DATA = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
+# No search path can hold a zero byte, so only $ORIGIN reaches a directory with one in its name.
+_NAMELESS = "\0"
+_SOMEWHERE = f"/{_NAMELESS}"
+_UNPACKED = "\1"  # ends the name of the directory that stands for a nested archive
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class Layout:
@@ -29,63 +30,93 @@ class Layout:
     ) -> None:
         self.bundle = bundle
         self.summaries = summaries
-        self.is_installed = prefix is not None or bundle.package == "deb"
-        self._is_wheel = bundle.package == "wheel" and not self.is_installed
-        if self.is_installed:
-            self.root = posixpath.normpath(prefix or "/").rstrip("/")
-        elif self._is_wheel:
-            self.root = _ANYWHERE + _SITE_PACKAGES
-        else:  # a directory keeps its own name, so `$ORIGIN/../lib` works when `lib` is the bundle
-            self.root = f"{_ANYWHERE}/{chr(0) if bundle.form == 'archive' else bundle.base_name}"
-        self.has_no_links = self._is_wheel and bundle.form == "archive"
-        self._lent = [binary for companion in companions for binary in companion.binaries]
+        prefix = prefix or bundle.package.layout.prefix
+        self.is_installed = prefix is not None
+        self._install = ANYWHERE if self.is_installed else bundle.package.layout
+        self._top = self._top_directory(prefix)
+        home = self._install.home
+        self.root = f"{self._top}/{home}" if home else self._top
+        self.has_no_links = bundle.form == "archive" and not self._install.makes_links
+        self._companion_binaries = [binary for other in companions for binary in other.binaries]
+        self._places: dict[Entry, str] = {}
         self._entries: dict[str, Entry] = {}
-        self._outside_links: set[Entry] = set()
+        self._followed_links: set[Entry] = set()
         self._copies: dict[str, list[str]] = defaultdict(list)
         for source in (*companions, bundle):
-            for entry in source.entries:
-                self._entries[self.place(entry)] = entry
-                if source is not bundle and source.form == "files" and entry.binary:
-                    self._outside_links.add(
-                        entry
-                    )  # a companion named as a link stands for its target
-                if entry.binary:
-                    summary = summaries.get(entry.binary)
-                    own = summary.soname if summary and entry is entry.binary.names[0] else None
-                    for name in {entry.name, own or entry.name}:
-                        self._copies[name].append(entry.path)
-        self._directories = {
-            path for path, entry in self._entries.items() if entry.type == "directory"
-        }
-        for directory in {posixpath.dirname(path) for path in self._entries}:
-            self._directories.update([directory, *parents(directory)])
+            self._lay(source)
+        self._directories = self._list_directories()
         self._resolved: dict[str, str | None] = {}
         self.directories_like = cache(self._directories_like)
 
-    def place(self, entry: Entry) -> str:
-        """The absolute path of an entry once it is installed."""
-        if self._is_wheel and (data := _WHEEL_DATA.match(entry.old_location)):
-            home = {"scripts": f"{_ANYWHERE}/bin", "data": _ANYWHERE}.get(data[1], self.root)
-            return self._one_python(f"{home}/{entry.old_location[data.end() :]}")
-        return f"{self.root}/{_NESTED_PLATLIB.sub('.whl!/', entry.old_location)}"
+    def _top_directory(self, prefix: str | None) -> str:
+        if prefix is not None:
+            return posixpath.normpath(prefix).rstrip("/")
+        if self._install.home:
+            return _SOMEWHERE
+        if self.bundle.form == "archive":
+            return f"{_SOMEWHERE}/{_NAMELESS}"
+        # A directory keeps its own name, so `$ORIGIN/../lib` works when `lib` is the bundle.
+        return f"{_SOMEWHERE}/{self.bundle.base_name}"
 
-    def _one_python(self, path: str) -> str:
-        return _PYTHON_DIRECTORY.sub("/lib/python3/", path) if self._is_wheel else path
+    def _lay(self, source: Bundle) -> None:
+        for entry in source.entries:
+            path = self._installed_path(entry.inner, source)
+            self._entries[path] = entry
+            if entry.binary is None:
+                continue
+            self._places[entry] = path
+            if source is not self.bundle and source.form == "files":
+                self._followed_links.add(entry)  # a companion named as a link is its target
+            for name in self._library_names(entry, entry.binary):
+                self._copies[name].append(str(entry.location))
+
+    def _library_names(self, entry: Entry, binary: Binary) -> set[str]:
+        summary = self.summaries.get(binary)
+        if summary and summary.soname and entry is binary.names[0]:
+            return {entry.name, summary.soname}
+        return {entry.name}
+
+    def _installed_path(self, inner: InnerPath, source: Bundle) -> str:
+        outermost = inner.layers[0]
+        placed = self._install.place(outermost)
+        path = f"{self._top}/{placed}"
+        if path != f"{self.root}/{outermost}":  # the installer moved it
+            path = self._install.canonical(path)
+        archive = BUNDLE_ROOT.member(outermost)
+        for member in inner.layers[1:]:
+            layout = source.packages.get(archive, PLAIN).layout
+            path += f"{_UNPACKED}/{layout.place_alone(member)}"
+            archive = archive.member(member)
+        return path
+
+    def _list_directories(self) -> set[str]:
+        directories = {path for path, entry in self._entries.items() if entry.type == "directory"}
+        for directory in {posixpath.dirname(path) for path in self._entries}:
+            directories.update([directory, *parents(directory)])
+        return directories
+
+    @property
+    def is_installed_at_root(self) -> bool:
+        return self.root == ""
+
+    def place(self, entry: Entry) -> str:
+        """The absolute path, once it is installed, of a name of a binary."""
+        return self._places[entry]
 
     def real_path(self, path: str) -> str | None:
         if path not in self._resolved:
-            self._resolved[path] = resolve(
-                self._one_python(path), self._read_link, self._directories.__contains__
-            )
+            canonical = self._install.canonical(path)
+            is_directory = self._directories.__contains__
+            self._resolved[path] = resolve(canonical, self._read_link, is_directory)
         return self._resolved[path]
 
     def _read_link(self, path: str) -> str | None:
-        entry = None if self.has_no_links else self._entries.get(path)
-        return (
-            entry.link_target
-            if entry and entry.type == "link" and entry not in self._outside_links
-            else None
-        )
+        entry = self._entries.get(path)
+        if entry is None or entry.type != "link":
+            return None
+        if self.has_no_links or entry in self._followed_links:
+            return None
+        return entry.link_target
 
     def open(self, path: str) -> Entry | None:
         return self._entries.get(self.real_path(path) or "")
@@ -96,41 +127,57 @@ class Layout:
         entry = self._entries.get(f"{self.real_path(directory)}/{name}")
         return entry if entry and entry.type == "link" else None
 
-    def lent(self, name: str, machine: str) -> tuple[Entry, Binary] | None:
-        """A companion's library of this name, which stands for the one that the machine supplies."""
-        for binary in self._lent if name in self._copies else ():
+    def companion_library(self, name: str, machine: str) -> Binary | None:
+        """A companion's library of this name. It stands for the one that the machine supplies."""
+        if name not in self._copies:
+            return None
+        for binary in self._companion_binaries:
             summary = self.summaries.get(binary)
-            if (
-                summary
-                and summary.machine == machine
-                and name in (summary.soname, *(e.name for e in binary.names))
-            ):
-                return binary.names[0], binary
+            if summary is None or summary.machine != machine:
+                continue
+            if name == summary.soname or any(entry.name == name for entry in binary.names):
+                return binary
         return None
 
     def copies_of(self, name: str) -> list[str]:
-        """Shipped files with this name or SONAME."""
+        """The shipped files with this name or SONAME, as a message names them."""
         return sorted(self._copies.get(posixpath.basename(name), ()))
 
     def _directories_like(self, pattern: str) -> list[str]:
         """For a path from the bundle's root, which may hold wildcards."""
         if self.is_installed and pattern.startswith(f"{self.root}/"):
             pattern = pattern.removeprefix(self.root)
-        path = posixpath.normpath(f"{self.root}/{pattern.lstrip('/')}")
-        if not re.search(r"[*?\[]", pattern):
+        # A policy writes the way into a nested archive as reports do.
+        relative = pattern.lstrip("/")
+        path = posixpath.normpath(f"{self.root}/{relative}")
+        if path not in self._directories:
+            path = path.replace("!/", f"{_UNPACKED}/")
+        if not _WILDCARD.search(pattern):
             return [path]
-        return sorted(
-            d
-            for d in self._directories
-            if d.count("/") == path.count("/") and fnmatch.fnmatchcase(d, path)
-        )
+        depth = path.count("/")
+        level = [directory for directory in self._directories if directory.count("/") == depth]
+        return sorted(directory for directory in level if fnmatch.fnmatchcase(directory, path))
+
+    def is_fixed_place(self, directory: str) -> bool:
+        """Whether a directory is the same wherever the bundle is unpacked."""
+        return _NAMELESS not in directory
+
+    def is_inside_bundle(self, directory: str) -> bool:
+        return self._from_root(directory) is not None
+
+    def _from_root(self, directory: str) -> str | None:
+        path = self.real_path(directory) or posixpath.normpath(directory)
+        if not f"{path}/".startswith(f"{self.root}/"):
+            return None
+        return path[len(self.root) + 1 :]
 
     def show(self, directory: str) -> str:
         """A directory in the user's terms."""
-        path = self.real_path(directory) or posixpath.normpath(directory)
-        if path != self.root and not path.startswith(f"{self.root}/"):
+        path = self._from_root(directory)
+        if path is None:
             return "outside the bundle"
-        inner = path[len(self.root) + 1 :].replace("!/", "!")
-        if self.bundle.form == "archive":
-            return f"{inner}/" if inner else "the archive's root"
-        return posixpath.normpath(f"{self.bundle.name}/{inner}")
+        layers = [layer.removeprefix("/") for layer in path.split(_UNPACKED)]
+        inner = str(InnerPath(tuple(layers)))
+        if self.bundle.form != "archive":
+            return posixpath.normpath(f"{self.bundle.name}/{inner}")
+        return f"{inner}/" if inner else "the archive's root"

@@ -1,0 +1,107 @@
+"""`when` and `unless`. A condition holds, does not hold, or cannot be decided."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from binaudit.checks.framework.subject import Subject
+from binaudit.elf.facts import Facts
+from binaudit.inputs.model import Bundle
+from binaudit.model.items import Evidence
+from binaudit.patterns import PatternSet
+from binaudit.policy.loaded import Rule
+from binaudit.policy.models import Condition, Variables
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truth:
+    value: bool | None
+    doubt: Evidence = ()  # why the value is None
+
+
+TRUE = Truth(value=True)
+FALSE = Truth(value=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """What became of a rule's `when` and `unless`."""
+
+    when: Truth = TRUE
+    unless: Truth = FALSE
+
+    @property
+    def rule_applies(self) -> Truth:
+        if self.when.value is False or self.unless.value is True:
+            return FALSE
+        if self.when.value is True and self.unless.value is False:
+            return TRUE
+        return Truth(value=None, doubt=self.when.doubt or self.unless.doubt)
+
+
+UNCONDITIONAL = Conditions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActiveRule:
+    """A rule in a bundle in which its `vars` and `bundle` conditions let it run."""
+
+    rule: Rule
+    when: Condition | None  # None if nothing is left to ask of each file
+    unless: Condition | None
+
+    def conditions_in(self, facts: Facts) -> Conditions:
+        if self.when is None and self.unless is None:
+            return UNCONDITIONAL
+        return Conditions(
+            when=_holds(self.when, facts) if self.when else TRUE,
+            unless=_holds(self.unless, facts) if self.unless else FALSE,
+        )
+
+
+def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:
+    """None if the rule is off, or its conditions keep it from the whole bundle."""
+    when, unless = rule.when, rule.unless
+    if rule.keys.severity == "off":
+        return None
+    if when and not when.can_hold_in(bundle.base_name, variables):
+        return None
+    if when and not when.per_file:
+        when = None
+    if unless and not unless.can_hold_in(bundle.base_name, variables):
+        unless = None
+    if unless and not unless.per_file:
+        return None
+    return ActiveRule(rule=rule, when=when, unless=unless)
+
+
+def any_holds(truths: Iterable[Truth]) -> Truth:
+    found = set(truths)
+    if TRUE in found:
+        return TRUE
+    return min(found - {FALSE}, key=lambda truth: truth.doubt, default=FALSE)
+
+
+def _holds(condition: Condition, facts: Facts) -> Truth:
+    """All of its entries must hold."""
+    result = TRUE
+    for subject, patterns in condition.per_file:
+        truth = _has_match(subject, patterns, facts)
+        if truth.value is False:
+            return FALSE
+        if result is TRUE:
+            result = truth
+    return result
+
+
+def _has_match(subject: Subject, patterns: PatternSet, facts: Facts) -> Truth:
+    if not subject.applies_to(facts):
+        return FALSE
+    listing = subject.items(facts, patterns)
+    if any(map(patterns.matches, listing.certain)):
+        return TRUE
+    possible = next(filter(patterns.matches, listing.possible), None)
+    if possible is None and not listing.gap:
+        return FALSE
+    cause, *rest = possible.evidence if possible else (listing.gap,)
+    doubt = (f"its condition on {subject.name} cannot be decided: {cause}", *rest)
+    return Truth(value=None, doubt=doubt)

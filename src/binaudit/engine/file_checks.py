@@ -1,0 +1,83 @@
+"""Step 2: judge each file in a worker. Outcomes and a small summary leave it; facts never do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
+from binaudit.elf.facts import Facts
+from binaudit.engine.conditions import ActiveRule, Conditions
+from binaudit.engine.selection import Plan, Selection
+from binaudit.engine.session import Reading, Session
+from binaudit.inputs.model import Binary
+from binaudit.model.summary import Summary
+from binaudit.policy.loaded import Rule
+
+
+@dataclass(kw_only=True)
+class FileResult:
+    """Each mapping goes by a rule's id, and the inner ones by a check's key."""
+
+    summary: Summary
+    conditions: dict[str, Conditions] = field(default_factory=dict)
+    outcomes: dict[str, dict[str, Outcome]] = field(default_factory=dict)
+    collected: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+FileResults = Reading[FileResult]
+
+
+def check_files(selection: Selection, session: Session) -> FileResults:
+    plans: dict[Binary, Plan] = {}
+    bundle_rules: dict[str, Rule] = {}
+    for plan in selection.plans:
+        plans |= dict.fromkeys(plan.binaries_to_read(), plan)
+        bundle_rules |= {rule.id: rule for rule in plan.bundle_rules}
+    binaries = list(plans)
+    if bundle_rules:  # only those checks look at companions
+        binaries += [binary for bundle in selection.companions for binary in bundle.binaries]
+
+    def work(binary: Binary, facts: Facts) -> FileResult:
+        plan = plans.get(binary)
+        if plan is None:
+            return check_file(binary, facts, [], list(bundle_rules.values()))
+        return check_file(binary, facts, plan.rules_of[binary], plan.bundle_rules)
+
+    return session.read(binaries, work, selection.stamps)
+
+
+def check_file(
+    binary: Binary, facts: Facts, rules: Sequence[ActiveRule], bundle_rules: Sequence[Rule]
+) -> FileResult:
+    """`rules` select this file. `bundle_rules` will look at its bundle."""
+    result = FileResult(summary=facts.summary)
+    for active in rules:
+        conditions = active.conditions_in(facts)
+        result.conditions[active.rule.id] = conditions
+        if binary.judged and conditions.rule_applies.value is not False:
+            result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts)
+    names = [entry.name for entry in binary.names]
+    for rule in bundle_rules:
+        result.collected[rule.id] = _collect(rule, facts, names)
+    return result
+
+
+def _run_file_checks(rule: Rule, facts: Facts) -> dict[str, Outcome]:
+    checks = [written.check for written in rule.checks]
+    outcomes: dict[str, Outcome] = {}
+    for check in checks:
+        if not isinstance(check, FileCheck):
+            continue
+        if facts.kind in check.kinds:
+            outcomes[check.key] = check.check_file(facts, checks)
+        else:
+            outcomes[check.key] = None
+    return outcomes
+
+
+def _collect(rule: Rule, facts: Facts, names: Sequence[str]) -> dict[str, Any]:
+    collected = {}
+    for written in rule.checks:
+        if isinstance(written.check, BundleCheck):
+            collected[written.check.key] = written.check.collect(facts, names)
+    return collected

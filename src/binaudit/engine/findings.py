@@ -1,0 +1,220 @@
+"""Step 4: make findings of what the checks said, and count what each rule looked at."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from binaudit.checks.framework.check import Check, Notice, Outcome, Violation
+from binaudit.engine.bundle_checks import BundleResults, BundleTask
+from binaudit.engine.conditions import Truth
+from binaudit.engine.file_checks import FileResult, FileResults
+from binaudit.engine.fingerprint import Fingerprinter
+from binaudit.engine.selection import Plan, Selection
+from binaudit.engine.sites import Site, Sites
+from binaudit.inputs.model import Binary, Bundle
+from binaudit.model.diagnostics import Code, Diagnostic
+from binaudit.model.findings import Finding, Origin
+from binaudit.model.location import Location
+from binaudit.model.results import RuleResult
+from binaudit.policy.loaded import Policy, Rule
+
+_ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """The check that said something, and the file or bundle that it said it of."""
+
+    bundle: Bundle
+    rule: Rule
+    check: Check
+    origin: Origin
+    site: Site
+
+    @cached_property
+    def order(self) -> tuple[str, str, str]:
+        return str(self.site.location), self.rule.id, self.check.key
+
+
+@dataclass(kw_only=True, slots=True)
+class Draft:
+    """A finding on its way through waivers and the baseline, with what they need to know."""
+
+    finding: Finding
+    violation: Violation
+    context: Context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    drafts: Sequence[Draft]  # in the order of the report
+    rules: Sequence[RuleResult]
+    running: frozenset[str]  # the ids of the rules that `vars` and `bundle` conditions let run
+    notices: Sequence[Diagnostic]
+
+
+@dataclass(kw_only=True)
+class _Extent:
+    """What one rule looked at. The mappings serve as ordered sets."""
+
+    files: dict[Location, None] = field(default_factory=dict)
+    bundles: dict[Location, None] = field(default_factory=dict)
+    not_applicable: int = 0
+
+
+def make_findings(
+    policy: Policy, selection: Selection, files: FileResults, bundles: BundleResults
+) -> Found:
+    sites = {plan: Sites(plan.bundle, files.results) for plan in selection.plans}
+    tally = _Tally()
+    for plan in selection.plans:
+        for binary in plan.bundle.binaries:
+            if binary in files.results:
+                tally.add_file(plan, binary, files.results[binary], sites[plan])
+    for task, outcome in bundles.outcomes.items():
+        tally.add_bundle(task, outcome, sites[task.plan])
+    running = frozenset(active.rule.id for plan in selection.plans for active in plan.rules)
+    enabled = [rule for rule in policy.rules if rule.keys.severity != "off"]
+    return Found(
+        drafts=list(tally.drafts()),
+        rules=[tally.result(rule, rule.id in running or not selection.plans) for rule in enabled],
+        running=running,
+        notices=tally.notices,
+    )
+
+
+def _by_location(
+    outcome: Iterable[Violation | Notice],
+) -> dict[Location | None, list[Violation | Notice]]:
+    groups = defaultdict(list)
+    for said in outcome:
+        groups[said.location if isinstance(said, Violation) else None].append(said)
+    return groups
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.notices: list[Diagnostic] = []
+        self._extents: dict[str, _Extent] = defaultdict(_Extent)
+        self._violations: dict[tuple[str, ...], list[tuple[Violation, Context]]] = defaultdict(list)
+
+    def add_file(self, plan: Plan, binary: Binary, result: FileResult, sites: Sites) -> None:
+        for active in plan.rules_of[binary]:
+            rule = active.rule
+            outcomes = result.outcomes.get(rule.id, {})
+            if any(outcome is not None for outcome in outcomes.values()):
+                self._extents[rule.id].files[binary.location] = None
+            elif outcomes:
+                self._extents[rule.id].not_applicable += 1
+            for written in rule.checks:
+                outcome = outcomes.get(written.check.key)
+                if not outcome:
+                    continue
+                context = Context(
+                    bundle=plan.bundle,
+                    rule=rule,
+                    check=written.check,
+                    origin=written.origin,
+                    site=sites.of_file(binary),
+                )
+                self._add(context, outcome, result.conditions[rule.id].rule_applies)
+
+    def add_bundle(self, task: BundleTask, outcome: Outcome, sites: Sites) -> None:
+        if outcome is None:
+            return
+        bundle = task.plan.bundle
+        self._extents[task.rule.id].bundles[bundle.location] = None
+        for location, said in _by_location(outcome).items():
+            context = Context(
+                bundle=bundle,
+                rule=task.rule,
+                check=task.check,
+                origin=task.origin,
+                site=sites.at(location),
+            )
+            self._add(context, said, task.applies)
+
+    def _add(self, context: Context, outcome: Iterable[Violation | Notice], applies: Truth) -> None:
+        for said in outcome:
+            if isinstance(said, Notice):
+                problem = f"rule '{context.rule.id}': {said.message}"
+                location = context.site.location
+                self.notices.append(
+                    Diagnostic(code=Code.ADVICE, location=location, problem=problem)
+                )
+            else:
+                self._violations[context.order].append((_in_doubt(said, applies), context))
+
+    def drafts(self) -> Iterator[Draft]:
+        fingerprinter = Fingerprinter()
+        for key in sorted(self._violations):
+            group = _once_each(self._violations[key])
+            group.sort(key=lambda pair: (pair[0].operator, pair[0].subject))
+            for violation, context in group:
+                finding = _finding(violation, context, fingerprinter)
+                yield Draft(finding=finding, violation=violation, context=context)
+
+    def result(self, rule: Rule, ran: bool) -> RuleResult:
+        keys = rule.keys
+        assert keys.severity != "off"
+        extent = self._extents[rule.id]
+        fixes = dict.fromkeys(written.check.fix for written in rule.checks)
+        return RuleResult(
+            id=rule.id,
+            description=keys.description or "; ".join(one.origin.text for one in rule.checks),
+            help=keys.help or " ".join(fixes),
+            severity=keys.severity,
+            file_locations=tuple(extent.files),
+            bundle_locations=tuple(extent.bundles),
+            not_applicable=extent.not_applicable,
+            ran=ran,
+        )
+
+
+def _in_doubt(violation: Violation, applies: Truth) -> Violation:
+    """Where a rule may not apply, what would fail it is unknown. What passes it still passes."""
+    if applies.value or violation.status != "fail":
+        return violation
+    return replace(violation, status="unknown", evidence=violation.evidence + applies.doubt)
+
+
+def _once_each(group: list[tuple[Violation, Context]]) -> list[tuple[Violation, Context]]:
+    """A file may lie in two of the directories that were named. The first speaks for a subject."""
+    speakers: dict[str, Bundle] = {}
+    kept = []
+    for violation, context in group:
+        if speakers.setdefault(violation.subject, context.bundle) is context.bundle:
+            kept.append((violation, context))
+    return kept
+
+
+def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinter) -> Finding:
+    keys, check = context.rule.keys, context.check
+    assert keys.severity != "off"
+    is_unknown = violation.status == "unknown"
+    usual_help = _ON_UNKNOWN if is_unknown else check.fix
+    fingerprint = fingerprinter.next(
+        rule=keys.id,
+        check=check.key,
+        operator=violation.operator,
+        place=context.site.place,
+        subject=check.stable_subject(violation.subject),
+    )
+    return Finding(
+        rule=keys.id,
+        check=check.key,
+        operator=violation.operator,
+        status=violation.status,
+        severity=keys.severity,
+        location=context.site.location,
+        subject=violation.subject,
+        problem=violation.problem,
+        evidence=violation.evidence,
+        help=keys.help or violation.help or usual_help,
+        policy=context.origin,
+        fingerprint=fingerprint,
+        subject_is_label=violation.subject_is_label,
+        value=violation.value,
+        tolerated=is_unknown and keys.on_unknown == "warn",
+    )

@@ -1,0 +1,30 @@
+"""What a caller asks of a run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from binaudit.engine.baseline import Baseline
+from binaudit.inputs.model import Limits
+from binaudit.model.findings import Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How inputs are read, by any command."""
+
+    jobs: int | None = None
+    timeout: float | None = None  # seconds for one task; by default it grows with the task's size
+    limits: Limits = field(default_factory=Limits)
+    progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    paths: Sequence[str] = ()  # none: the policy's targets
+    companions: Sequence[str] = ()
+    fail_on: Severity = "error"
+    partial: bool = False
+    allow_missing: bool = False
+    baseline: Baseline | None = None
+    accept_all: bool = False  # treat every failure as baselined, to write a baseline
+    settings: Settings = field(default_factory=Settings)

@@ -1,0 +1,70 @@
+"""The bytes of one file, wherever it lies: on disk, in an archive, or in a stream."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+
+from binaudit.inputs.sources import Source, Spool
+from binaudit.io.compression import Codec, first_bytes, inflate
+
+HEAD = 1024  # this many bytes tell what a file is
+_STEP = 1 << 16
+
+_CODECS: dict[bytes, Codec] = {
+    b"\x1f\x8b\x08": "gzip",
+    b"\xfd7zXZ\0": "xz",
+    b"BZh": "bzip2",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # pzstd starts with a frame to skip
+}
+_CODEC_MARKS = tuple(_CODECS)
+
+
+class Content:
+    """Without a source, the bytes can be taken once: by `pieces`, `source` or `expanded`."""
+
+    def __init__(
+        self, name: str, pieces: Iterator[bytes], *, spool: Spool, source: Source | None = None
+    ) -> None:
+        self.name = name  # without directories
+        self._spool = spool
+        self._source = source
+        self._start = first_bytes(pieces, HEAD)
+        self._rest = pieces
+        self.head = self._start[:HEAD]
+
+    @classmethod
+    def at(cls, source: Source, name: str, spool: Spool) -> "Content":
+        with source.open() as stored:
+            head = stored.peek(0, HEAD)
+        return cls(name, iter([head]), spool=spool, source=source)
+
+    def pieces(self, step: int = _STEP) -> Iterator[bytes]:
+        if self._source:
+            return self._source.pieces(step)
+        return chain([self._start], self._rest)
+
+    def source(self) -> Source:
+        """Where a worker can find the bytes later."""
+        if self._source is None:
+            self._source = self._spool.keep(self.pieces())
+        return self._source
+
+    def plain_source(self) -> Source:
+        """Where the bytes lie uncompressed, for a format that jumps about in them."""
+        if self.source().zipped:
+            self._source = self._spool.keep(self.pieces())
+        return self.source()
+
+    @property
+    def codec(self) -> Codec | None:
+        if not self.head.startswith(_CODEC_MARKS):
+            return None
+        return next(codec for mark, codec in _CODECS.items() if self.head.startswith(mark))
+
+    @cached_property
+    def expanded(self) -> "Content":
+        """What is inside the compression, if there is any. Raises InputError if it is corrupt."""
+        if self.codec is None:
+            return self
+        return Content(self.name, inflate(self.pieces(), self.codec, _STEP), spool=self._spool)

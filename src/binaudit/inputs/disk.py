@@ -1,0 +1,187 @@
+"""Files and directories on disk."""
+
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from binaudit.errors import InputError, cause
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.identify import Plain, identify, package_marked_by
+from binaudit.inputs.links import dangling_notices
+from binaudit.inputs.model import Contents, Entry
+from binaudit.inputs.package import Package
+from binaudit.inputs.sources import Source, Spool
+from binaudit.inputs.unread import compressed_elf_notice, misnamed
+from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
+from binaudit.model.location import InnerPath, Location
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stamp:
+    """It differs once a file has been written to or replaced."""
+
+    device: int
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(
+            device=status.st_dev,
+            inode=status.st_ino,
+            size=status.st_size,
+            modified=status.st_mtime_ns,
+            changed=status.st_ctime_ns,
+        )
+
+    def still_fits(self, path: str) -> bool:
+        try:
+            return Stamp.of(os.stat(path)) == self
+        except OSError:
+            return False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DiskFile:
+    """A regular file, reached by one of its names."""
+
+    entry: Entry
+    kind: Format | Plain
+    stamp: Stamp
+    marked: Package | None = None  # what it says about the directory that holds it
+    notice: str | None = None  # why it is worth a word that it is passed over
+    named: bool = True  # false for a neighbour
+
+    @property
+    def path(self) -> str:
+        return self.entry.location.artifact
+
+    @property
+    def source(self) -> Source:
+        return Source(file=self.path, stored_size=self.stamp.size)
+
+    @property
+    def is_build_output(self) -> bool:
+        """An ELF file or a static library, as opposed to a package of them."""
+        if isinstance(self.kind, Format):
+            return self.kind.holds_objects
+        return self.kind is Plain.BINARY
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Examined:
+    file: DiskFile | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+def entry_at(path: str, inner: str) -> Entry:
+    status = os.lstat(path)
+    entry = Entry(location=Location(path), inner=InnerPath((inner,)))
+    if stat.S_ISREG(status.st_mode):
+        entry.stored_size = status.st_size
+    elif stat.S_ISLNK(status.st_mode):
+        entry.type = "link"
+        entry.link_target = os.readlink(path)
+    elif stat.S_ISDIR(status.st_mode):
+        entry.type = "directory"
+    else:
+        entry.type = "special"
+    return entry
+
+
+def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
+    """None unless the entry is, or leads to, a regular file. Raises OSError and InputError."""
+    path = entry.location.artifact
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    content = Content.at(Source(file=path, stored_size=status.st_size), entry.name, spool)
+    kind = identify(content)
+    if kind is not Plain.OTHER:
+        return DiskFile(entry=entry, kind=kind, stamp=Stamp.of(status))
+    return DiskFile(
+        entry=entry,
+        kind=kind,
+        stamp=Stamp.of(status),
+        marked=package_marked_by(entry.inner.layers[-1], content),
+        notice=compressed_elf_notice(content),
+    )
+
+
+def examine(entry: Entry, spool: Spool) -> Examined:
+    """For a file that was found in a directory, where other kinds of file are no error."""
+    if entry.type == "link" and _leads_nowhere(entry.location.artifact):
+        entry.dangling = True
+        return Examined(diagnostics=tuple(dangling_notices(entry)))
+    try:
+        file = open_file(entry, spool)
+    except (InputError, OSError) as error:
+        return Examined(diagnostics=(unreadable(entry.location, error),))
+    if file is None or file.kind is not Plain.OTHER:
+        return Examined(file=file)
+    reasons = filter(None, (file.notice, misnamed(entry.name)))
+    notices = tuple(passed_over(entry.location, why) for why in reasons)
+    return Examined(file=file, diagnostics=notices)
+
+
+def _leads_nowhere(link: str) -> bool:
+    try:
+        os.stat(link)
+    except PermissionError:
+        return False  # it may lead to a file, and reading it will be an error
+    except OSError:
+        return True
+    return False
+
+
+def list_directory(directory: str, inner_prefix: str) -> Contents:
+    """Only the entries; nothing is opened. An empty path is the working directory."""
+    found = Contents()
+    start = "" if directory in ("", ".") else directory.rstrip("/") + "/"
+    try:
+        for name in sorted(os.listdir(directory or ".")):
+            found.entries.append(entry_at(start + name, inner_prefix + name))
+    except OSError as error:
+        why = f"cannot list the directory: {cause(error)}"
+        found.diagnostics.append(unreadable(Location(directory or "."), why))
+        found.whole = False
+    return found
+
+
+def list_tree(root: str) -> Contents:
+    """Links to directories are not followed."""
+    found = Contents()
+    pending = [(root, "")]
+    while pending:
+        listed = list_directory(*pending.pop())
+        found.add(listed)
+        for entry in listed.entries:
+            if entry.type == "directory":
+                pending.append((entry.location.artifact, f"{entry.inner}/"))
+    found.diagnostics += _links_out_of(root, found.entries)
+    return found
+
+
+def _links_out_of(root: str, entries: Iterable[Entry]) -> list[Diagnostic]:
+    inside = os.path.realpath(root).rstrip("/") + "/"
+    notices = []
+    for entry in entries:
+        path = entry.location.artifact
+        if entry.type != "link" or not os.path.isdir(path):
+            continue
+        if not f"{os.path.realpath(path)}/".startswith(inside):
+            why = "a link to a directory elsewhere; name it to have it checked"
+            notices.append(passed_over(entry.location, why))
+    return notices
+
+
+def group_names(files: Iterable[DiskFile]) -> list[list[DiskFile]]:
+    """The names of each file. The one to report comes first: a real name, if one was given."""
+    groups: dict[tuple[int, int], list[DiskFile]] = {}
+    for file in sorted(files, key=lambda one: (not one.named, one.entry.type == "link", one.path)):
+        groups.setdefault((file.stamp.device, file.stamp.inode), []).append(file)
+    return list(groups.values())

@@ -1,0 +1,35 @@
+"""What a format must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from binaudit.inputs.content import Content
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.package import Package
+
+
+class Format(ABC):
+    """Its methods raise InputError for damage. The caller names the file."""
+
+    # A static library is one file of a build, not a release, and its members may share a name.
+    holds_objects: ClassVar[bool] = False
+
+    @abstractmethod
+    def recognises(self, content: Content) -> bool:
+        """Asked of every file, so `content.head` and `content.name` should settle most."""
+
+    @abstractmethod
+    def members(self, content: Content, budget: Budget) -> Iterator[Member]:
+        """What would be installed. Each member is charged to `budget` before it is expanded."""
+
+    def package(self, content: Content) -> Package | None:
+        """Its install layout and metadata; None for a plain archive."""
+        return None
+
+    def is_marker(self, path: str) -> bool:
+        """Whether a file at this path shows that a directory or archive is such a package."""
+        return False
+
+    def read_marker(self, data: bytes) -> Package | None:
+        return None

@@ -1,0 +1,163 @@
+"""Tar archives, plain or compressed, read once from start to end."""
+
+import io
+import re
+import tarfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, cast
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.sources import Spool
+from binaudit.io.compression import inflate
+from binaudit.io.file_slice import CHUNK
+
+_NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
+_MAGIC_FIELD = slice(257, 262)
+_CHECKSUM_FIELD = slice(148, 156)
+_LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
+
+
+class Tar(Format):
+    def recognises(self, content: Content) -> bool:
+        if is_tar(content.head):
+            return True
+        if content.codec is None:
+            return False
+        try:
+            return is_tar(content.expanded.head)
+        except InputError:
+            if named_like_tar(content.name):
+                raise
+            return False
+
+    def members(self, content: Content, budget: Budget) -> Iterator[Member]:
+        # A member's name comes first in a plain archive, and may look like a compression's mark.
+        plain = content if is_tar(content.head) else content.expanded
+        return tar_members(plain.pieces(CHUNK), budget)
+
+
+def named_like_tar(name: str) -> bool:
+    return _NAME.search(name) is not None
+
+
+def is_tar(head: bytes) -> bool:
+    if head[_MAGIC_FIELD] == b"ustar":
+        return True
+    # The oldest form has no magic number, only a checksum in which its own field counts as blanks.
+    field = head[_CHECKSUM_FIELD]
+    stated = field.strip(b"\0 ")
+    if len(head) < tarfile.BLOCKSIZE or not stated.isdigit():
+        return False
+    checksum = sum(head[: tarfile.BLOCKSIZE]) - sum(field) + ord(" ") * len(field)
+    return stated.lstrip(b"0") == b"%o" % checksum
+
+
+def payload_members(payloads: Sequence[Member], budget: Budget) -> Iterator[Member]:
+    """The members of the one tar archive that a package carries."""
+    if len(payloads) != 1 or payloads[0].source is None:
+        raise InputError("cut short or corrupt: the package does not have one readable payload")
+    name = payloads[0].name
+    with Spool() as spool:
+        content = Content(name, payloads[0].source.pieces(), spool=spool)
+        pieces = content.expanded.pieces()
+        if content.codec is None and name.endswith(".lzma"):  # it has no magic number
+            pieces = inflate(pieces, "lzma")
+        yield from tar_members(pieces, budget)
+
+
+def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
+    reader = _ForwardReader(pieces)
+    with _as_damage(), tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8") as tar:
+        while record := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]  # or it would keep every record
+            header_size = record.offset_data - record.offset
+            budget.spend(members=1, size=header_size + max(0, record.size))
+            yield _member(record, tar)
+    _verify_end(reader, budget)
+
+
+def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
+    # `tarfile` also stops, without a word, at a cut or damaged header.
+    if reader.last_read != bytes(tarfile.BLOCKSIZE):
+        raise InputError("cut short or corrupt: the tar archive has no end mark")
+    # Reading on verifies the checksum of the compression, and finds an appended archive.
+    while padding := reader.read(CHUNK):
+        budget.spend(size=len(padding))
+        if padding.count(0) != len(padding):
+            raise InputError("corrupt: data follows the end of the tar archive")
+
+
+def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
+    if record.issym():
+        return Member(name=record.name, type="link", link_target=record.linkname)
+    if record.islnk():
+        return Member(name=record.name, type="hard link", link_target=record.linkname)
+    if record.isdir():
+        return Member(name=record.name, type="directory")
+    if record.isdev():
+        return Member(name=record.name, type="special")
+    return Member(name=record.name, size=record.size, pieces=partial(_pieces, record, tar))
+
+
+def _pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:
+    with _as_damage():
+        file = tar.extractfile(record)
+        size = 4096  # of most members only the first bytes are wanted
+        while file and (piece := file.read(size)):
+            yield piece
+            size = CHUNK
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError) as error:
+        raise InputError(
+            f"cut short or corrupt: the tar archive cannot be read ({error})"
+        ) from None
+
+
+class _ForwardReader(io.RawIOBase):
+    """A stream of pieces as a file that can only be read and skipped forward."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = pieces
+        self._piece = memoryview(b"")
+        self._position = 0
+        self.last_read = b""
+
+    def _take(self, size: int) -> Iterator[memoryview]:
+        while size:
+            self._piece = self._piece or memoryview(next(self._pieces, b""))
+            if not self._piece:
+                return
+            taken = self._piece[:size]
+            self._piece = self._piece[size:]
+            self._position += len(taken)
+            size -= len(taken)
+            yield taken
+
+    def read(self, size: int = -1) -> bytes:
+        if not 0 <= size <= _LARGEST_READ:
+            raise InputError("corrupt: a tar header is far too long")
+        self.last_read = b"".join(self._take(size))
+        return self.last_read
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        if whence or offset < self._position:
+            raise InputError("corrupt: the tar members overlap")
+        for _ in self._take(offset - self._position):
+            pass
+        return self._position
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position

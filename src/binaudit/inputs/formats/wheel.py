@@ -1,0 +1,71 @@
+"""Python wheels: their tags, and where pip puts their files."""
+
+import re
+from collections.abc import Iterable
+
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats.zip import Zip
+from binaudit.inputs.package import InstallLayout, Package
+
+_SITE_PACKAGES = "lib/python3/site-packages"
+_NAME = re.compile(r".*-.*-([^-]*-[^-]*-[^-]*)\.whl")  # name, version, then the tag
+_WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
+_DATA_DIRECTORY = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
+_LIBRARY_DIRECTORY = re.compile(r"\A[^/]+\.data/(?:platlib|purelib)/")
+_PYTHON_DIRECTORY = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
+_DESTINATIONS = {
+    "platlib": f"{_SITE_PACKAGES}/",
+    "purelib": f"{_SITE_PACKAGES}/",
+    "scripts": "bin/",
+    "data": "",
+}
+
+
+class WheelLayout(InstallLayout):
+    home = _SITE_PACKAGES
+    makes_links = False  # pip installs a link as a text file
+
+    def place(self, path: str) -> str:
+        data = _DATA_DIRECTORY.match(path)
+        if data is None:
+            return f"{_SITE_PACKAGES}/{path}"
+        return _DESTINATIONS[data[1]] + path[data.end() :]
+
+    def place_alone(self, path: str) -> str:
+        return _LIBRARY_DIRECTORY.sub("", path)
+
+    def canonical(self, path: str) -> str:
+        return _PYTHON_DIRECTORY.sub("/lib/python3/", path)
+
+
+class Wheel(Zip):
+    def recognises(self, content: Content) -> bool:
+        return content.name.endswith(".whl") and super().recognises(content)
+
+    def package(self, content: Content) -> Package | None:
+        # Only the tag is parsed: a wheel with an odd name or version is still held to it.
+        name = _NAME.fullmatch(content.name)
+        return Package(platform_tags=_platforms([name[1]])) if name else None
+
+    def is_marker(self, path: str) -> bool:
+        return _WHEEL_FILE.fullmatch(path) is not None
+
+    def read_marker(self, data: bytes) -> Package:
+        from email.parser import HeaderParser  # most runs meet no wheel
+
+        # Tools that retag a wheel may append after a blank line, which would end the headers.
+        lines = filter(str.strip, data.decode("utf-8-sig", "replace").splitlines())
+        headers = HeaderParser().parsestr("\n".join(lines))
+        return Package(layout=WheelLayout(), platform_tags=_platforms(headers.get_all("Tag", [])))
+
+
+def _platforms(tag_sets: Iterable[str]) -> frozenset[str]:
+    from packaging.tags import parse_tag  # most runs meet no wheel
+
+    platforms: set[str] = set()
+    for tag_set in tag_sets:
+        try:
+            platforms.update(tag.platform for tag in parse_tag(tag_set.strip()))
+        except ValueError:
+            continue  # no installer accepts it; a wheel with no other tag is `unknown`
+    return frozenset(platforms)

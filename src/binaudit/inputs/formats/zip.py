@@ -1,0 +1,159 @@
+"""Zip archives. Listing one inflates only the first bytes of each member."""
+
+import io
+import stat
+import struct
+import zipfile
+from collections.abc import Iterator
+from functools import partial
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.sources import Source, ZipData, unzip
+from binaudit.io.compression import Codec, first_bytes
+from binaudit.io.file_slice import FileSlice
+from binaudit.names.encoding import decode
+
+_MEMBER_MARK = b"PK\3\4"
+_DIRECTORY_MARK = b"PK\1\2"
+_END_MARK = b"PK\5\6"
+_SPLIT_MARK = b"PK\7\x08"
+_LOCAL_HEADER = struct.Struct("<4s22xHH")  # the mark, and the sizes of the name and extra field
+_END_RECORD = struct.Struct("<10xH10x")  # the number of members
+_LONGEST_COMMENT = 1 << 16
+_CODECS: dict[int, Codec | None] = {0: None, 8: "deflate", 12: "bzip2", 14: "lzma", 93: "zstd"}
+_ENCRYPTED = 0x1
+_UTF8_NAME = 0x800
+_STEP = 2048
+_LONGEST_LINK = 4096
+_FAULTS = (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error)
+
+
+class Zip(Format):
+    def recognises(self, content: Content) -> bool:
+        head = content.head
+        if head.startswith(b"#!"):  # a launcher script may stand in front
+            return _MEMBER_MARK in head or content.name.endswith((".jar", ".pyz", ".pex"))
+        return head.startswith((_MEMBER_MARK, _END_MARK, _SPLIT_MARK))
+
+    def members(self, content: Content, budget: Budget) -> Iterator[Member]:
+        source = content.plain_source()
+        with source.open() as archive:
+            records = _read_directory(archive, budget)
+            budget.spend(members=len(records), size=sum(record.file_size for record in records))
+            records.reverse()
+            while records:  # each is dropped once it is used
+                yield _member(records.pop(), archive, source)
+
+
+def first_member_name(head: bytes) -> str:
+    """Empty unless these are the first bytes of a zip archive."""
+    if not head.startswith(_MEMBER_MARK) or len(head) < _LOCAL_HEADER.size:
+        return ""
+    _, name_size, _ = _LOCAL_HEADER.unpack_from(head)
+    return decode(head[_LOCAL_HEADER.size :][:name_size])
+
+
+def _read_directory(archive: FileSlice, budget: Budget) -> list[zipfile.ZipInfo]:
+    try:
+        with zipfile.ZipFile(_DirectoryReader(archive, budget)) as reader:
+            records = reader.infolist()
+    except (*_FAULTS, OSError) as error:
+        raise InputError(
+            f"cut short or corrupt: the zip directory cannot be read ({error})"
+        ) from None
+    _verify_directory(archive, records)
+    return records
+
+
+def _verify_directory(archive: FileSlice, records: list[zipfile.ZipInfo]) -> None:
+    """`zipfile` takes the last directory that it finds, and as many records as fit in it."""
+    tail_size = min(archive.size, _END_RECORD.size + _LONGEST_COMMENT)
+    tail = archive.read(archive.size - tail_size, tail_size)
+    end_record = tail[tail.rfind(_END_MARK) :].ljust(_END_RECORD.size, b"\0")
+    (stated,) = _END_RECORD.unpack_from(end_record)
+    if stated not in (len(records) & 0xFFFF, 0xFFFF):
+        raise InputError(f"corrupt: the zip directory lists {len(records)} of {stated} members")
+    # An archive cut just after a stored zip inside it would otherwise read as that inner one.
+    first = min((record.header_offset for record in records), default=archive.size)
+    if first and archive.peek(0, len(_MEMBER_MARK)) == _MEMBER_MARK:
+        raise InputError("cut short or corrupt: the zip directory does not list the first member")
+
+
+def _member(record: zipfile.ZipInfo, archive: FileSlice, source: Source) -> Member:
+    name, offset = _read_local_header(record, archive)
+    if name.endswith("/") and not record.file_size:
+        return Member(name=name, type="directory")
+    if obstacle := _obstacle(record):
+        return Member(name=name, size=record.file_size, pieces=partial(_refuse, obstacle))
+    stored = archive.part(offset, record.compress_size, name)
+    data = ZipData(codec=_CODECS[record.compress_type], size=record.file_size, crc=record.CRC)
+    mode = record.external_attr >> 16
+    if stat.S_ISLNK(mode) and data.size <= _LONGEST_LINK:
+        target = first_bytes(unzip(stored, data), _LONGEST_LINK + 1)
+        return Member(name=name, type="link", link_target=decode(target))
+    return Member(
+        name=name,
+        size=data.size,
+        executable=bool(mode & 0o111),
+        pieces=partial(unzip, stored, data, _STEP),
+        source=source.part(offset, stored.size, data),
+    )
+
+
+def _read_local_header(record: zipfile.ZipInfo, archive: FileSlice) -> tuple[str, int]:
+    """The member's name, and where its data starts."""
+    what = f"the header of {record.filename}"
+    header = archive.read(record.header_offset, _LOCAL_HEADER.size, what)
+    mark, name_size, extra_size = _LOCAL_HEADER.unpack(header)
+    name_offset = record.header_offset + _LOCAL_HEADER.size
+    name = archive.read(name_offset, name_size, what)
+    encoding = "utf-8" if record.flag_bits & _UTF8_NAME else "cp437"
+    if mark != _MEMBER_MARK or name != record.orig_filename.encode(encoding):
+        raise InputError(f"corrupt: {what} does not agree with the zip directory")
+    return decode(name).partition("\0")[0], name_offset + name_size + extra_size
+
+
+def _obstacle(record: zipfile.ZipInfo) -> str:
+    if record.flag_bits & _ENCRYPTED:
+        return "encrypted"
+    if record.compress_type not in _CODECS:
+        return f"compressed with method {record.compress_type}"
+    return ""
+
+
+def _refuse(obstacle: str) -> Iterator[bytes]:
+    raise InputError(f"the member is {obstacle}, which binaudit does not read")
+
+
+class _DirectoryReader(io.RawIOBase):
+    """Lets `zipfile` read the central directory, but refuses one too long to hold in memory."""
+
+    def __init__(self, archive: FileSlice, budget: Budget) -> None:
+        self._archive = archive
+        self._budget = budget
+        self._position = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._archive.size}
+        position = origins[whence] + offset
+        if position < 0:
+            raise OSError("before the start of the archive")
+        self._position = position
+        return position
+
+    def tell(self) -> int:
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        left = max(0, self._archive.size - self._position)
+        if size < 0 or size > left:
+            size = left
+        part = self._archive.part(self._position, size, "the zip directory")
+        if size > 2 * _LONGEST_COMMENT:  # more than the search for the end record reads
+            records = sum(piece.count(_DIRECTORY_MARK) for piece in part.pieces())
+            self._budget.require_room(members=max(records, size // 1024))
+        self._position += size
+        return part.read_all()

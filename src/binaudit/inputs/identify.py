@@ -1,0 +1,69 @@
+"""What a file is, from its first bytes. A name never makes a file readable."""
+
+import os
+import re
+from enum import Enum, auto
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats import FORMATS
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.package import Package
+from binaudit.inputs.sources import Source, Spool
+from binaudit.inputs.unread import refuse_appimage, refuse_unread
+from binaudit.io import magic
+from binaudit.io.compression import first_bytes
+from binaudit.io.file_slice import CHUNK
+
+_BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
+_LINKER_SCRIPT = re.compile(
+    rb"/\* GNU ld script"
+    rb"|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(",
+    re.DOTALL,
+)
+
+
+class Plain(Enum):
+    """The files that hold no other files."""
+
+    BINARY = auto()  # ELF, or device code on its own
+    LINKER_SCRIPT = auto()
+    OTHER = auto()
+
+
+def identify(content: Content) -> Format | Plain:
+    """Raises InputError for a file that should have been checked and cannot be."""
+    head = content.head
+    if head.startswith(_BINARIES):
+        refuse_appimage(head)
+        return Plain.BINARY
+    for format in FORMATS:
+        if format.recognises(content):
+            return format
+    if content.codec:
+        return Plain.OTHER
+    refuse_unread(content)
+    if b"\0" not in head and _LINKER_SCRIPT.match(head):
+        return Plain.LINKER_SCRIPT
+    return Plain.OTHER
+
+
+def package_marked_by(path: str, content: Content) -> Package | None:
+    """What this file, at this path in a directory or archive, says about that whole."""
+    for format in FORMATS:
+        if format.is_marker(path):
+            return format.read_marker(first_bytes(content.pieces(), CHUNK))
+    return None
+
+
+def may_be_an_input(path: str) -> bool:
+    """Whether a file is a binary or an archive, or a broken one."""
+    try:
+        with Spool() as spool:
+            source = Source(file=path, stored_size=os.path.getsize(path))
+            content = Content.at(source, os.path.basename(path), spool)
+            return content.codec is not None or identify(content) is not Plain.OTHER
+    except InputError:
+        return True
+    except OSError:
+        return False
