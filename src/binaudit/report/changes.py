@@ -1,10 +1,11 @@
 """The output of `diff`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from binaudit.commands.diff import RISKS, Change
+from binaudit.model.location import Location
 from binaudit.model.units import plural, some
 from binaudit.names.mangling import demangle
 from binaudit.report import markdown
@@ -16,60 +17,100 @@ _FILES_SHOWN = 8
 _SUBJECTS_SHOWN = 5
 _RISK_COLOURS = {"high": Colour.RED, "medium": Colour.YELLOW, "low": Colour.DIM}
 
-Groups = dict[
-    tuple[str, str, str], dict[str, list[Change]]
-]  # by risk, check and change, then by file
+_ChangesByFile = Mapping[Location, Sequence[Change]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Heading:
+    """What the changes that are listed together have in common."""
+
+    risk: str
+    check: str
+    verb: str
 
 
 def changes_json(changes: Sequence[Change]) -> str:
-    return json_text({"schema": SCHEMA, "changes": [asdict(change) for change in changes]})
-
-
-def _summary(changes: Sequence[Change]) -> str:
-    counts = Counter(change.risk for change in changes)
-    by_risk = ", ".join(f"{counts[risk]} {risk}" for risk in RISKS if counts[risk])
-    return f"{plural(len(changes), 'change')}; by risk: {by_risk}" if changes else "No changes."
-
-
-def _groups(changes: Sequence[Change]) -> Groups:
-    groups: Groups = defaultdict(lambda: defaultdict(list))
-    for change in changes:
-        groups[change.risk, change.check, change.change][change.file].append(change)
-    return groups
-
-
-def _subjects(changes: list[Change], limit: int) -> str:
-    if changes[0].check in ("contents", "size"):
-        return changes[0].detail
-    return some(
-        [(demangle(c.subject) or '""') + (f" ({c.detail})" if c.detail else "") for c in changes],
-        limit,
-    )
+    return json_text({"schema": SCHEMA, "changes": [_as_json(change) for change in changes]})
 
 
 def changes_text(changes: Sequence[Change], old: str, new: str, style: Style) -> str:
     lines = [style.paint(printable(f"{old} -> {new}"), Colour.BOLD)]
-    for (risk, check, verb), files in _groups(changes).items():
-        lines.append(f"{style.paint(risk, _RISK_COLOURS[risk])}: {check} {verb}")
-        limit = style.limit(_FILES_SHOWN)
-        for file, found in list(files.items())[:limit]:
-            member = file.removeprefix(f"{new}!").removeprefix(f"{old}!")
-            what = _subjects(found, style.limit(_SUBJECTS_SHOWN))
-            lines.append(f"    {printable(member)}   {printable(what)}".rstrip())
-        if len(files) > limit:
-            lines.append(f"    ... and {plural(len(files) - limit, 'more file')}; -v shows all")
-    return "\n".join([*lines, _summary(changes)]) + "\n"
+    builds = (Location(new), Location(old))
+    for heading, files in _grouped(changes).items():
+        risk = style.paint(heading.risk, _RISK_COLOURS[heading.risk])
+        lines.append(f"{risk}: {heading.check} {heading.verb}")
+        lines += _file_lines(files, builds, style)
+    lines.append(_summary(changes))
+    return "\n".join(lines) + "\n"
 
 
 def changes_markdown(changes: Sequence[Change]) -> str:
     lines = [f"## binaudit diff\n\n{_summary(changes)}\n"]
-    for (risk, check, verb), files in _groups(changes).items():
-        rows = [
-            (markdown.code(file), markdown.code(_subjects(found, _SUBJECTS_SHOWN)))
-            for file, found in list(files.items())[: markdown.ROWS_SHOWN]
-        ]
-        lines += [
-            f"### {risk.capitalize()} risk: `{check}` {verb}\n",
-            *markdown.table(("File", "What"), rows, len(files)),
-        ]
+    for heading, files in _grouped(changes).items():
+        rows = []
+        for location in list(files)[: markdown.ROWS_SHOWN]:
+            what = _describe_all(files[location], _SUBJECTS_SHOWN)
+            rows.append((markdown.code(str(location)), markdown.code(what)))
+        lines.append(f"### {heading.risk.capitalize()} risk: `{heading.check}` {heading.verb}\n")
+        lines += markdown.table(("File", "What"), rows, len(files))
     return "\n".join(lines).rstrip() + "\n"
+
+
+def _as_json(change: Change) -> dict[str, str]:
+    return {
+        "file": change.file,
+        "check": change.check,
+        "change": change.change,
+        "subject": change.subject,
+        "risk": change.risk,
+        "detail": change.detail,
+    }
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    if not changes:
+        return "No changes."
+    counts = Counter(change.risk for change in changes)
+    by_risk = ", ".join(f"{counts[risk]} {risk}" for risk in RISKS if counts[risk])
+    return f"{plural(len(changes), 'change')}; by risk: {by_risk}"
+
+
+def _grouped(changes: Sequence[Change]) -> Mapping[_Heading, _ChangesByFile]:
+    groups: dict[_Heading, dict[Location, list[Change]]] = defaultdict(dict)
+    for change in changes:
+        heading = _Heading(risk=change.risk, check=change.check, verb=change.change)
+        groups[heading].setdefault(change.location, []).append(change)
+    return groups
+
+
+def _file_lines(files: _ChangesByFile, builds: Sequence[Location], style: Style) -> Iterator[str]:
+    limit = style.limit(_FILES_SHOWN)
+    for location in list(files)[:limit]:
+        name = _short_name(location, builds)
+        what = _describe_all(files[location], style.limit(_SUBJECTS_SHOWN))
+        yield f"    {printable(name)}   {printable(what)}".rstrip()
+    if len(files) > limit:
+        yield f"    ... and {plural(len(files) - limit, 'more file')}; -v shows all"
+
+
+def _short_name(location: Location, builds: Sequence[Location]) -> str:
+    """The first line names both builds, so a member of either goes by its path inside."""
+    for build in builds:
+        if location.artifact == build.artifact:
+            return location.seen_from(build)
+    return str(location)
+
+
+def _describe_all(changes: Sequence[Change], limit: int) -> str:
+    """For changes to one file under one heading."""
+    first = changes[0]
+    if not first.shows_subject:
+        return first.detail
+    return some([_describe(change) for change in changes], limit)
+
+
+def _describe(change: Change) -> str:
+    subject = demangle(change.subject) or '""'
+    if change.detail:
+        return f"{subject} ({change.detail})"
+    return subject

@@ -1,0 +1,26 @@
+"""One difference between two builds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from binaudit.model.location import Location
+
+Risk = Literal["high", "medium", "low"]
+Verb = Literal["added", "removed", "changed"]
+
+RISKS: tuple[Risk, ...] = ("high", "medium", "low")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    location: Location
+    check: str  # the one with which a policy would catch this
+    change: Verb
+    subject: str
+    risk: Risk
+    detail: str = ""
+    shows_subject: bool = True  # false if the subject only repeats the location or the check
+
+    @property
+    def file(self) -> str:
+        return str(self.location)

@@ -1,0 +1,28 @@
+"""The steps of `init`: learn the rules, run them, and waive what still fails."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from binaudit.commands.init.learning import learn_rules
+from binaudit.commands.init.waivers import learn_waivers
+from binaudit.commands.init.writing import write_rules, write_waivers
+from binaudit.commands.inspection import Survey
+from binaudit.engine.audit import Request, run_audit
+from binaudit.engine.session import Settings
+from binaudit.errors import InputError
+from binaudit.policy.load import load_files
+from binaudit.policy.nodes import PolicyFile
+
+_FILE_NAME = "binaudit.yaml"
+
+
+def first_policy(paths: Sequence[str], survey: Survey, settings: Settings) -> str:
+    draft = write_rules(learn_rules(survey))
+
+    # Running the draft shows what the `default` policy, which it extends, finds in this build.
+    policy = load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=draft)], {})
+    report = run_audit(policy, Request(paths=paths, settings=settings))
+    if report.errors:
+        raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
+
+    return draft + write_waivers(learn_waivers(report.findings, survey))

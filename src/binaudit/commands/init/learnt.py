@@ -1,0 +1,73 @@
+"""What `init` learns from a build. Names are already patterns; nothing here is YAML yet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The files that a rule applies to."""
+
+    key: Literal["files", "exclude"]
+    patterns: tuple[str, ...]
+    optional: bool = False  # a bundle may have none of them
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchPaths:
+    allowed: Sequence[str]
+    # The most absolute entries in one file. Set if a pattern leaves the start of a path open,
+    # and so would allow more than was seen.
+    most_absolute: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionCeilings:
+    machine: str | None  # None if the build is for one machine only
+    ceilings: Mapping[str, str]  # the newest release that is needed of each family
+    exceptions: Sequence[str]  # needed versions with no release, such as GLIBC_PRIVATE
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceTargets:
+    selection: Selection
+    targets: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptFeatures:
+    selection: Selection | None  # None for every file
+    features: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScatteredFeature:
+    """A feature whose files would take too many patterns to name."""
+
+    name: str
+    files_having: int
+    files_judged: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hardening:
+    kept: Sequence[KeptFeatures]
+    scattered: Sequence[ScatteredFeature]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntRules:
+    needed: Sequence[str]
+    search_paths: SearchPaths
+    versions: Sequence[VersionCeilings]
+    device_targets: Sequence[DeviceTargets]
+    hardening: Hardening
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntWaiver:
+    rule: str
+    problem: str  # what is wrong with the files, as in "needs this library"
+    subjects: Sequence[str]
+    files: Sequence[str]

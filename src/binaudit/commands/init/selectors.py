@@ -1,0 +1,121 @@
+"""Patterns that name things in a build, and still will after a rebuild."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from binaudit.inputs.model import Bundle
+from binaudit.model.location import InnerPath
+from binaudit.names.libraries import library_stem, named_like_library
+from binaudit.names.paths import parents
+from binaudit.names.stable import stable_release
+
+_PLAIN_TEXT = re.compile(r"[\w$/.+:-]*")
+_PATTERN_PREFIX = re.compile(r"[a-z]+:")  # as in `re:` and `lit:`
+_UNSAFE_IN_GLOB = re.compile(r"[^\w/.+@!=-]")
+_START_OF_VERSION = re.compile(r"[-_]?v?\d")
+_CPYTHON_SUFFIX = re.compile(r"\.cpython-.*\.so$")
+
+
+def literal(text: str) -> str:
+    """A pattern for this text."""
+    if not text.isprintable():  # YAML cannot hold a byte that is not UTF-8
+        return _glob(text)
+    escaped = text.replace("$(", "$$(")  # or it would be read as a variable of the policy
+    if _PLAIN_TEXT.fullmatch(text) and not _PATTERN_PREFIX.match(text):
+        return escaped
+    return f"lit:{escaped}"
+
+
+def _glob(text: str) -> str:
+    """The text as part of a glob, with `?` for each character that could mean something else."""
+    return _UNSAFE_IN_GLOB.sub("?", text)
+
+
+def file_pattern(inner: InnerPath) -> str:
+    """A pattern for this path, with wildcards for version numbers and hashes."""
+    *archives, innermost = inner.layers
+    parts: list[str] = []
+    for archive in archives:
+        parts += _part_patterns(archive, is_archive=True)
+    parts += _part_patterns(innermost, is_archive=False)
+    return "/" + "/".join(parts)
+
+
+def _part_patterns(path: str, *, is_archive: bool) -> Iterator[str]:
+    """Only a top directory and an archive are taken to be named after a release."""
+    *directories, name = path.split("/")
+    for depth, directory in enumerate(directories):
+        yield _name_pattern(directory, may_name_release=depth == 0)
+    yield _name_pattern(name, may_name_release=is_archive)
+
+
+def _name_pattern(name: str, *, may_name_release: bool) -> str:
+    if may_name_release and stable_release(name) != name:
+        return _glob(_START_OF_VERSION.split(name)[0]) + "*"
+    if not named_like_library(name):
+        return _glob(name)
+    stem = library_stem(name)
+    if not stem:
+        return _glob(name)
+
+    has_version_or_hash = name.partition(".so")[0] != stem
+    pattern = f"{_glob(stem)}-*.so" if has_version_or_hash else f"{_glob(stem)}.so"
+    return _CPYTHON_SUFFIX.sub(".cpython-*.so", pattern)
+
+
+def file_patterns(chosen: Iterable[InnerPath], others: Iterable[InnerPath]) -> list[str]:
+    """The fewest patterns for the chosen paths: a whole directory if it holds no other path."""
+    directories_of_others: set[str] = set()
+    for path in others:
+        directories_of_others.update(parents(file_pattern(path)))
+
+    groups: dict[str, list[str]] = defaultdict(list)
+    for pattern in sorted({file_pattern(path) for path in chosen}):
+        groups[_topmost_directory(pattern, directories_of_others)].append(pattern)
+
+    found = []
+    for directory, patterns in groups.items():
+        if len(patterns) == 1:
+            found += patterns
+        else:
+            found.append(f"{directory}/**")
+    return found
+
+
+def _topmost_directory(pattern: str, avoided: Collection[str]) -> str:
+    """The pattern itself, if every directory above it is to be avoided."""
+    for directory in reversed(parents(pattern)):
+        if directory not in avoided:
+            return directory
+    return pattern
+
+
+class BuildTree:
+    """The audited directories and the working directory, which move with the checkout."""
+
+    def __init__(self, bundles: Iterable[Bundle]) -> None:
+        directories = [bundle.location.artifact for bundle in bundles if bundle.form != "archive"]
+        roots = [os.path.realpath(directory) for directory in (*directories, ".")]
+        self._roots = [root for root in roots if not _is_system_directory(root)]
+
+    def holds(self, path: str) -> bool:
+        return self._root_of(path) is not None
+
+    def pattern(self, text: str) -> str:
+        """A pattern for this text. For a path into the build tree, its start is left open."""
+        root = self._root_of(text)
+        if root is None:
+            return literal(text)
+        return "/*" + _glob(text.removeprefix(root))
+
+    def _root_of(self, path: str) -> str | None:
+        for root in self._roots:
+            if f"{path}/".startswith(f"{root}/"):
+                return root
+        return None
+
+
+def _is_system_directory(path: str) -> bool:
+    return path.count("/") <= 1 or path.startswith(("/usr/", "/lib"))

@@ -1,0 +1,75 @@
+"""The waivers that let a build pass with the findings that it has today."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from binaudit.commands.init.learnt import LearntWaiver
+from binaudit.commands.init.selectors import BuildTree, file_patterns
+from binaudit.commands.inspection import Survey
+from binaudit.model.findings import Finding
+from binaudit.model.location import InnerPath
+
+_MOST_WAIVERS_A_RULE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Scope:
+    """A rule, and the files in which it is waived."""
+
+    rule: str
+    files: frozenset[InnerPath]
+
+
+def learn_waivers(findings: Sequence[Finding], survey: Survey) -> list[LearntWaiver]:
+    problems = {}
+    for finding in findings:
+        problems[finding.rule] = finding.problem.format(n="this", s="", y="y")
+
+    subjects_by_scope = _subjects_by_scope(findings, survey)
+    for rule in problems:
+        subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
+
+    all_files = {binary.inner for binary in survey.facts}
+    return [
+        LearntWaiver(
+            rule=scope.rule,
+            problem=problems[scope.rule],
+            subjects=subjects,
+            files=file_patterns(scope.files, all_files - scope.files),
+        )
+        for scope, subjects in subjects_by_scope.items()
+    ]
+
+
+def _subjects_by_scope(findings: Sequence[Finding], survey: Survey) -> Mapping[_Scope, list[str]]:
+    """Subjects that break one rule in the very same files share a waiver."""
+    build_tree = BuildTree(survey.bundles)
+    inner_paths = {binary.location: binary.inner for binary in survey.facts}
+    files_by_subject: dict[tuple[str, str], set[InnerPath]] = defaultdict(set)
+    for finding in findings:
+        subject = build_tree.pattern(finding.subject)
+        files_by_subject[finding.rule, subject].add(inner_paths[finding.location])
+
+    found: dict[_Scope, list[str]] = defaultdict(list)
+    for (rule, subject), files in sorted(files_by_subject.items()):
+        found[_Scope(rule=rule, files=frozenset(files))].append(subject)
+    return found
+
+
+def _merged_if_many(
+    rule: str, subjects_by_scope: Mapping[_Scope, list[str]]
+) -> Mapping[_Scope, list[str]]:
+    """Too many waivers of one rule become a single, wider one, which comes last."""
+    scopes = [scope for scope in subjects_by_scope if scope.rule == rule]
+    if len(scopes) <= _MOST_WAIVERS_A_RULE:
+        return subjects_by_scope
+
+    merged = dict(subjects_by_scope)
+    files: set[InnerPath] = set()
+    subjects = []
+    for scope in scopes:
+        files.update(scope.files)
+        subjects += merged.pop(scope)
+    merged[_Scope(rule=rule, files=frozenset(files))] = sorted(subjects)
+    return merged

@@ -1,0 +1,152 @@
+"""What `init` has learnt, as YAML that a person would write and will go on to edit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from binaudit.commands.init.learnt import (
+    DeviceTargets,
+    KeptFeatures,
+    LearntRules,
+    LearntWaiver,
+    ScatteredFeature,
+    SearchPaths,
+    Selection,
+    VersionCeilings,
+)
+from binaudit.policy.nodes import flow
+
+_WIDTH = 108
+_RULE_KEY_INDENT = 4
+_OPTION_INDENT = 6
+_RULES_HEADING = (
+    "# Learnt by `binaudit init` from a known-good build. "
+    "Review it, commit it as binaudit.yaml, then tighten it:\n"
+    "# `binaudit explain` lists the checks, and the built-in policies that `extends` can add.\n"
+    "version: 1\n"
+    "extends: [default@1]\n"
+    "# targets: [build/lib]    # what `binaudit check` looks at when it is given no path\n"
+    "\n"
+    "rules:"
+)
+_WAIVERS_HEADING = (
+    "\n"
+    "# Found in this build. "
+    "Fix each and delete its waiver, or replace REVIEW with a real reason.\n"
+    "waivers:"
+)
+
+
+def write_rules(rules: LearntRules) -> str:
+    """A whole policy, to which waivers can be appended."""
+    blocks = [_RULES_HEADING, _needed(rules.needed), _search_paths(rules.search_paths)]
+    blocks += [_version_ceilings(learnt) for learnt in rules.versions]
+    blocks += _device_targets(rules.device_targets)
+    blocks += [_kept_features(learnt) for learnt in rules.hardening.kept]
+    if rules.hardening.scattered:
+        blocks.append(_scattered_features(rules.hardening.scattered))
+    return "\n".join(blocks).rstrip() + "\n"
+
+
+def write_waivers(waivers: Sequence[LearntWaiver]) -> str:
+    if not waivers:
+        return ""
+    lines = [_WAIVERS_HEADING]
+    for waiver in waivers:
+        reason = f"REVIEW: it {waiver.problem}"
+        lines += [
+            f"  - rule: {flow(waiver.rule)}",
+            f"    reason: {flow(reason)}",
+            _list("subject", waiver.subjects, indent=_RULE_KEY_INDENT),
+            _list("files", waiver.files, indent=_RULE_KEY_INDENT),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _needed(allowed: Sequence[str]) -> str:
+    return _rule(
+        id="known-dependencies",
+        description="A new dependency must be shipped or installed by users",
+        lines=["    needed:", _list("allow", allowed, indent=_OPTION_INDENT)],
+    )
+
+
+def _search_paths(learnt: SearchPaths) -> str:
+    lines = ["    search_path:", _list("allow", learnt.allowed, indent=_OPTION_INDENT)]
+    if learnt.most_absolute is not None:
+        lines.append(f'      count: {{of: "/*", max: {learnt.most_absolute}}}')
+    return _rule(
+        id="known-search-paths",
+        description="A new search path is often a leak from the build machine",
+        lines=lines,
+    )
+
+
+def _version_ceilings(learnt: VersionCeilings) -> str:
+    rule_id = "version-ceilings"
+    lines = []
+    if learnt.machine is not None:
+        rule_id += f"-{learnt.machine}"
+        lines.append(f"    when: {{machine: {learnt.machine}}}")
+    lines += ["    versions:", f"      max: {flow(dict(learnt.ceilings))}"]
+    if learnt.exceptions:
+        lines.append(_list("except", learnt.exceptions, indent=_OPTION_INDENT))
+    return _rule(
+        id=rule_id,
+        description="A newer symbol version drops the systems that lack it",
+        lines=lines,
+    )
+
+
+def _device_targets(groups: Sequence[DeviceTargets]) -> Iterator[str]:
+    for number, learnt in enumerate(groups, start=1):
+        yield _rule(
+            id=f"device-targets-{number}" if len(groups) > 1 else "device-targets",
+            description="A lost target drops its GPUs",
+            lines=[
+                *_selection(learnt.selection),
+                "    gpu:",
+                _list("exactly", learnt.targets, indent=_OPTION_INDENT),
+            ],
+        )
+
+
+def _kept_features(learnt: KeptFeatures) -> str:
+    rule_id = "keep-hardening"
+    lines: list[str] = []
+    if learnt.selection is not None:
+        rule_id = f"keep-{learnt.features[0].replace('_', '-')}"
+        lines += _selection(learnt.selection)
+    lines.append(f"    hardening: {{require: {flow(list(learnt.features))}}}")
+    return _rule(id=rule_id, description="Hardening that is there must stay", lines=lines)
+
+
+def _scattered_features(features: Sequence[ScatteredFeature]) -> str:
+    counts = [
+        f"{feature.name} ({feature.files_having} of {feature.files_judged} files)"
+        for feature in features
+    ]
+    return f"  # Too scattered to pin: {', '.join(counts)}. See `binaudit inspect -q`."
+
+
+def _rule(*, id: str, description: str, lines: Sequence[str]) -> str:
+    return "\n".join([f"  - id: {id}", f"    description: {description}", *lines]) + "\n"
+
+
+def _selection(selection: Selection) -> Iterator[str]:
+    yield _list(selection.key, selection.patterns, indent=_RULE_KEY_INDENT)
+    if selection.optional:
+        yield "    optional: true"
+
+
+def _list(key: str, values: Iterable[str], *, indent: int) -> str:
+    """A key with its values in brackets, wrapped."""
+    margin = " " * indent
+    lines = []
+    line = f"{margin}{key}: ["
+    for position, value in enumerate(values):
+        text = flow(value)
+        if position > 0 and len(line) + len(text) > _WIDTH:
+            lines.append(line.rstrip())
+            line = f"{margin}  "
+        line += f"{text}, "
+    lines.append(line.removesuffix(", ") + "]")
+    return "\n".join(lines)

@@ -1,0 +1,125 @@
+"""Which bundle, and which file, of one release became which of the next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Generic, TypeVar
+
+from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.model.location import InnerPath
+from binaudit.names.stable import stable_path, stable_release
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair(Generic[T]):
+    old: T
+    new: T
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing(Generic[T]):
+    pairs: list[Pair[T]]
+    removed: list[T]  # only in the old release
+    added: list[T]  # only in the new one
+
+
+def pair_bundles(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle]:
+    """By name, then by name without the version number, then without the platform tag too."""
+    if len(old) == len(new) == 1:  # two lone bundles belong together whatever their names
+        return Pairing(pairs=[Pair(old=old[0], new=new[0])], removed=[], added=[])
+    return _pair(old, new, keys=[_name, _name_without_version, _name_without_platform])
+
+
+def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
+    """All but directories: by path, then by path without version numbers and hashes.
+
+    The main name of a binary is paired only with another, and never with a link to one.
+    """
+    ignores_names = are_named_files(old, new)
+
+    def path(entry: Entry) -> InnerPath:
+        if ignores_names:  # only the members of a static library are left to tell apart
+            return InnerPath(entry.inner.layers[1:])
+        return entry.inner
+
+    def same_path(entry: Entry) -> Hashable:
+        return _is_main_name(entry), path(entry)
+
+    def same_stable_path(entry: Entry) -> Hashable:
+        return _is_main_name(entry), stable_path(str(path(entry)))
+
+    return _pair(_files(old), _files(new), keys=[same_path, same_stable_path])
+
+
+def paired_binaries(files: Pairing[Entry]) -> list[Pair[Binary]]:
+    """The binaries that are in both releases, each once however many names it has."""
+    found = []
+    for pair in files.pairs:
+        if pair.old.binary and pair.new.binary and _is_main_name(pair.old):
+            found.append(Pair(old=pair.old.binary, new=pair.new.binary))
+    return found
+
+
+def are_named_files(old: Bundle, new: Bundle) -> bool:
+    """Whether the user named two files, which are then compared whatever their names."""
+    return old.form == new.form == "files"
+
+
+def _name(bundle: Bundle) -> str:
+    return bundle.base_name
+
+
+def _name_without_version(bundle: Bundle) -> str:
+    return stable_release(bundle.base_name)
+
+
+def _name_without_platform(bundle: Bundle) -> tuple[str, ...]:
+    """Of a wheel, this leaves the project, the Python tag and the ABI tag."""
+    return tuple(_name_without_version(bundle).split("-")[:3])
+
+
+def _files(bundle: Bundle) -> list[Entry]:
+    return [entry for entry in bundle.entries if entry.type != "directory"]
+
+
+def _is_main_name(entry: Entry) -> bool:
+    return entry.binary is not None and entry is entry.binary.names[0]
+
+
+def _pair(
+    old: Iterable[T], new: Iterable[T], *, keys: Sequence[Callable[[T], Hashable]]
+) -> Pairing[T]:
+    """By each key in turn, from the strictest. Each pairs what those before it have left."""
+    pairs: list[Pair[T]] = []
+    removed, added = list(old), list(new)
+    for key in keys:
+        step = _pair_by(key, removed, added)
+        pairs += step.pairs
+        removed, added = step.removed, step.added
+    return Pairing(pairs=pairs, removed=removed, added=added)
+
+
+def _pair_by(key: Callable[[T], Hashable], old: Iterable[T], new: Iterable[T]) -> Pairing[T]:
+    """Several things with the same key are paired in their order."""
+    old_groups = _group_by(key, old)
+    new_groups = _group_by(key, new)
+    found: Pairing[T] = Pairing(pairs=[], removed=[], added=[])
+    for value in old_groups | new_groups:
+        for before, after in zip_longest(old_groups.get(value, ()), new_groups.get(value, ())):
+            if after is None:
+                found.removed.append(before)
+            elif before is None:
+                found.added.append(after)
+            else:
+                found.pairs.append(Pair(old=before, new=after))
+    return found
+
+
+def _group_by(key: Callable[[T], Hashable], things: Iterable[T]) -> dict[Hashable, list[T]]:
+    groups: dict[Hashable, list[T]] = defaultdict(list)
+    for thing in things:
+        groups[key(thing)].append(thing)
+    return groups
