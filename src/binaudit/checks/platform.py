@@ -1,19 +1,22 @@
 """Holds a bundle to a manylinux or musllinux tag."""
 
-from collections.abc import Iterator, Sequence
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView
-from binaudit.checks.framework.legacy import Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
+from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves import FROM_ELSEWHERE
 from binaudit.checks.versions import OLDER_SYSTEM, because_of, symbols_by_version
+from binaudit.inputs.model import Binary, Bundle
 from binaudit.loader.machine import host_supplies
-from binaudit.loader.platform_tags import PlatformTag, parse_tag, parse_tags
+from binaudit.loader.platform_tags import PlatformTag, Promise, parse_tag, parse_tags
+from binaudit.loader.process import library_names
+from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS
@@ -21,57 +24,50 @@ from binaudit.patterns import NO_PATTERNS
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
-_ARM_ABI_BITS, _EABI5_HARD_FLOAT = 0xFF000400, 0x05000400
-_WITHDRAWN = "PyFPE_jbuf"  # only a Python built --with-fpectl ever had it
+_ARM_ABI_BITS = 0xFF000400
+_EABI5_HARD_FLOAT = 0x05000400
+_WITHDRAWN_FROM_PYTHON = "PyFPE_jbuf"  # only a Python built --with-fpectl ever had it
 
 
-def _tag(text: str) -> str:
-    if text != "auto" and not all(map(parse_tag, text.split("."))):
+def _parse_tag_option(text: str) -> str:
+    if text != "auto" and not all(parse_tag(part) for part in text.split(".")):
         raise ValueError(
-            f"'{text}' is no platform tag; write auto, or one like manylinux_2_28 or musllinux_1_2_aarch64"
+            f"'{text}' is no platform tag; "
+            "write auto, or one like manylinux_2_28 or musllinux_1_2_aarch64"
         )
     return text
 
 
-@dataclass(frozen=True)
+_Tag = Annotated[str, parsed_by(_parse_tag_option), WithJsonSchema({"type": "string"})]
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Demands:
-    versions: dict[tuple[str, str], list[str]]
-    strong_imports: frozenset[str]  # the C names among them
+    """What a file asks of the machine, beyond what its summary says."""
+
+    versions: Mapping[tuple[str, str], list[str]]  # the symbols, by version and library
+    strong_c_imports: frozenset[str]
     isa_level: int
     soft_float: bool
 
 
-def _libraries_beside(root: str, view: BundleView) -> set[str]:
-    """The names that a wheel and the companions ship. Another wheel in the same bundle is installed on its own."""
-    own = (
-        binary for binary in view.bundle.binaries if binary.names[0].old_location.startswith(root)
-    )
-    names: set[str] = set()
-    for binary in (
-        *own,
-        *(binary for companion in view.companions for binary in companion.binaries),
-    ):
-        summary = view.summaries.get(binary)
-        if summary is None or summary.kind == "library":
-            names.update(
-                filter(
-                    None,
-                    (summary.soname if summary else None, *(entry.name for entry in binary.names)),
-                )
-            )
-    return names
+@dataclass(frozen=True, kw_only=True)
+class _File:
+    summary: Summary
+    demands: _Demands
+    shipped: set[str]  # the names of the libraries that are installed with it
 
 
 class Platform(BundleCheck):
-    """Fails what a manylinux or musllinux tag forbids: another machine, a newer symbol version, an x86-64
-    level, and a needed library that is neither shipped, nor the tag's, nor in `host`.
+    """Fails what a manylinux or musllinux tag forbids: another machine, a newer symbol version,
+    an x86-64 level, and a needed library that is neither shipped, nor the tag's, nor in `host`.
     """
 
     key = "platform"
     fix = f"Bundle the library with auditwheel repair. {FROM_ELSEWHERE}"
     example = "{tag: auto, host: libcuda}"
 
-    tag: OneOrMore[Annotated[str, parsed_by(_tag), WithJsonSchema({"type": "string"})]] = Field(
+    tag: OneOrMore[_Tag] = Field(
         ("auto",),
         min_length=1,
         description="A tag; `auto` is every tag in the wheel's name or WHEEL file.",
@@ -83,108 +79,194 @@ class Platform(BundleCheck):
     def collect(self, facts: "Facts", names: Sequence[str]) -> _Demands | None:
         if facts.kind not in LOADED_KINDS:
             return None
-        strong = frozenset(
-            s.name for s in facts.imports if s.binding != "weak" and not s.name.startswith("_Z")
+        strong = [symbol.name for symbol in facts.imports if symbol.binding != "weak"]
+        return _Demands(
+            versions=symbols_by_version(facts),
+            strong_c_imports=frozenset(name for name in strong if not name.startswith("_Z")),
+            isa_level=facts.isa_level,
+            soft_float=_is_soft_float(facts),
         )
-        soft_float = (
-            facts.machine == "armv7l" and facts.headers.flags & _ARM_ABI_BITS != _EABI5_HARD_FLOAT
-        )
-        return _Demands(symbols_by_version(facts), strong, facts.isa_level, soft_float)
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        shipped = cache(lambda root: _libraries_beside(root, view))
-        found: dict[tuple[str, str], Violation] = {}
-        judged = untagged = False
-        written = [part for tag in self.tag for part in tag.split(".")]
-        for binary in (binary for binary in view.selected if view.collected[binary]):
-            root = view.bundle.wheel_root(binary.names[0].old_location)
-            tags = parse_tags(
-                [*written, *(view.bundle.wheel_tags.get(root, ()) if "auto" in written else ())]
-            )
-            judged, untagged = judged or bool(tags), untagged or not tags
+        violations = ViolationsPerFile()
+        any_tagged = any_untagged = False
+        for binary, file in _files(view):
+            tags = self._tags_of(binary, view.bundle)
+            if not tags:
+                any_untagged = True
             for tag in tags:
-                for violation in self._judge(
-                    tag, view.summaries[binary], view.collected[binary], shipped(root)
-                ):
-                    key = binary.path, violation.subject
-                    if not (view.partial and violation.operator == "library") and (
-                        key not in found
-                        or (found[key].status, violation.status) == ("unknown", "fail")
-                    ):
-                        found[key] = violation._replace(path=binary.location)
-        if untagged and not view.partial:
-            detail = "no manylinux or musllinux tag is in its name or WHEEL file"
-            fix = "Run auditwheel repair, or name the tag: platform: {tag: manylinux_2_28}."
-            return [
-                *found.values(),
-                Violation(self.key, "tag", "has no tag to be held to", detail, "unknown", fix),
-            ]
-        return list(found.values()) if judged else None
+                any_tagged = True
+                violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
-    def _judge(
-        self, tag: PlatformTag, summary: Summary, demands: _Demands, shipped: set[str]
-    ) -> Iterator[Violation]:
-        machine = summary.machine
-        if tag.machine not in ("", machine) or demands.soft_float:
-            detail = (
-                f"{tag} needs the hard-float ABI"
-                if tag.machine in ("", machine)
-                else f"the tag is {tag}"
-            )
-            yield Violation(
-                machine,
-                "machine",
-                "is for another machine",
-                detail,
-                help="Leave it out of this wheel.",
-            )
+        if any_untagged and not view.partial:
+            return [*violations, self._no_tag()]
+        if not any_tagged:
+            return None
+        return list(violations)
+
+    def _tags_of(self, binary: Binary, bundle: Bundle) -> list[PlatformTag]:
+        texts: list[str] = []
+        for written in self.tag:
+            if written == "auto":
+                texts += bundle.platform_tags(binary.inner)
+            else:
+                texts += written.split(".")
+        return parse_tags(texts)
+
+    def _no_tag(self) -> Violation:
+        return Violation(
+            subject=self.key,
+            subject_is_label=True,
+            operator="tag",
+            problem="has no tag to be held to",
+            evidence=("no manylinux or musllinux tag is in its name or WHEEL file",),
+            status="unknown",
+            help="Run auditwheel repair, or name the tag: platform: {tag: manylinux_2_28}.",
+        )
+
+    def _hold_to(self, tag: PlatformTag, file: _File, *, partial: bool) -> Iterator[Violation]:
+        wrong_machine = _wrong_machine(tag, file)
+        if wrong_machine is not None:
+            yield wrong_machine
             return
-        if not tag.knows(machine):
+        yield from _newer_processor(tag, file)
+        if not partial:  # the library may be in the rest of the build
+            yield from self._outside_libraries(tag, file)
+        yield from _absent_symbols(tag, file)
+        yield from _newer_versions(tag, file)
+
+    def _outside_libraries(self, tag: PlatformTag, file: _File) -> Iterator[Violation]:
+        for library in file.summary.needed:
+            if _is_shipped(library, file) or tag.provides(library):
+                continue
+            if host_supplies(self.host, library):
+                continue
             yield Violation(
-                machine,
-                "machine",
-                "cannot be held to its tag",
-                f"{tag} does not cover it",
-                "unknown",
+                subject=library,
+                operator="library",
+                problem="needs {n} librar{y} from outside the wheel",
+                evidence=(f"not shipped, and {tag} does not promise it",),
             )
-            return
-        if demands.isa_level > 1:
-            level, fix = f"x86-64-v{demands.isa_level}", "Compile with -march=x86-64."
-            yield Violation(
-                level, "isa", "needs a newer processor", f"{tag} promises any x86-64", help=fix
-            )
-        for library in summary.needed:
-            bundled = (
-                library.rpartition("/")[2] in shipped
-                if library.startswith("$")
-                else library in shipped
-            )
-            if not (bundled or tag.provides(library) or host_supplies(self.host, library)):
-                problem = "needs {n} librar{y} from outside the wheel"
-                yield Violation(
-                    library, "library", problem, f"not shipped, and {tag} does not promise it"
-                )
-        absent = [
-            (name, library) for library in summary.needed for name in tag.absent_symbols(library)
-        ]
-        for name, library in (*absent, (_WITHDRAWN, "Python")):
-            if name in demands.strong_imports:
-                problem = "imports {n} symbol{s} that the tag does not promise"
-                yield Violation(
-                    name, "symbol", problem, f"not in every {library} of {tag}", help=OLDER_SYSTEM
-                )
-        for (version, library), symbols in demands.versions.items():
-            private_copy = (
-                library in shipped or without_hashes(library) != library
-            ) and not tag.provides(library)
-            if not private_copy and not (allowed := tag.allows_version(version, machine)):
-                detail = f"{'not known to be' if allowed is None else 'not'} in {tag}; {because_of(library, symbols)}"
-                problem = "needs {n} symbol version{s} beyond the tag"
-                yield Violation(
-                    version,
-                    "version",
-                    problem,
-                    detail,
-                    "unknown" if allowed is None else "fail",
-                    OLDER_SYSTEM,
-                )
+
+
+def _is_soft_float(facts: "Facts") -> bool:
+    return facts.machine == "armv7l" and facts.headers.flags & _ARM_ABI_BITS != _EABI5_HARD_FLOAT
+
+
+def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
+    """The selected programs and libraries."""
+    shipped_by_wheel: dict[InnerPath, set[str]] = {}
+    for binary in view.selected:
+        demands = view.collected[binary]
+        if demands is None:
+            continue
+        wheel = view.bundle.package_root(binary.inner)
+        if wheel not in shipped_by_wheel:
+            shipped_by_wheel[wheel] = _shipped_libraries(wheel, view)
+        shipped = shipped_by_wheel[wheel]
+        yield binary, _File(summary=view.summaries[binary], demands=demands, shipped=shipped)
+
+
+def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
+    """Those of a wheel and the companions. Another wheel of the bundle is installed on its own."""
+    binaries = [binary for binary in view.bundle.binaries if wheel.holds(binary.inner)]
+    for companion in view.companions:
+        binaries += companion.binaries
+
+    names: set[str] = set()
+    for binary in binaries:
+        summary = view.summaries.get(binary)
+        if summary is None or summary.kind == "library":  # a damaged file may be a library
+            names.update(library_names(binary, summary))
+    return names
+
+
+def _is_shipped(library: str, file: _File) -> bool:
+    if library.startswith("$"):  # as in $ORIGIN/libfoo.so
+        return posixpath.basename(library) in file.shipped
+    return library in file.shipped
+
+
+def _wrong_machine(tag: PlatformTag, file: _File) -> Violation | None:
+    machine = file.summary.machine
+    if tag.machine and tag.machine != machine:
+        return _another_machine(machine, f"the tag is {tag}")
+    if file.demands.soft_float:
+        return _another_machine(machine, f"{tag} needs the hard-float ABI")
+    if tag.knows(machine):
+        return None
+    return Violation(
+        subject=machine,
+        operator="machine",
+        problem="cannot be held to its tag",
+        evidence=(f"{tag} does not cover it",),
+        status="unknown",
+    )
+
+
+def _another_machine(machine: str, why: str) -> Violation:
+    return Violation(
+        subject=machine,
+        operator="machine",
+        problem="is for another machine",
+        evidence=(why,),
+        help="Leave it out of this wheel.",
+    )
+
+
+def _newer_processor(tag: PlatformTag, file: _File) -> Iterator[Violation]:
+    if file.demands.isa_level <= 1:
+        return
+    yield Violation(
+        subject=f"x86-64-v{file.demands.isa_level}",
+        operator="isa",
+        problem="needs a newer processor",
+        evidence=(f"{tag} promises any x86-64",),
+        help="Compile with -march=x86-64.",
+    )
+
+
+def _absent_symbols(tag: PlatformTag, file: _File) -> Iterator[Violation]:
+    imports = file.demands.strong_c_imports
+    for library in file.summary.needed:
+        for name in tag.absent_symbols(library):
+            if name in imports:
+                yield _absent_symbol(name, library, tag)
+    if _WITHDRAWN_FROM_PYTHON in imports:
+        yield _absent_symbol(_WITHDRAWN_FROM_PYTHON, "Python", tag)
+
+
+def _absent_symbol(name: str, library: str, tag: PlatformTag) -> Violation:
+    return Violation(
+        subject=name,
+        operator="symbol",
+        problem="imports {n} symbol{s} that the tag does not promise",
+        evidence=(f"not in every {library} of {tag}",),
+        help=OLDER_SYSTEM,
+    )
+
+
+def _newer_versions(tag: PlatformTag, file: _File) -> Iterator[Violation]:
+    for (version, library), symbols in file.demands.versions.items():
+        if _is_private_copy(library, tag, file):
+            continue
+        promise = tag.promises_version(version, file.summary.machine)
+        if promise is Promise.YES:
+            continue
+        is_certain = promise is Promise.NO
+        verdict = f"not in {tag}" if is_certain else f"not known to be in {tag}"
+        yield Violation(
+            subject=version,
+            operator="version",
+            problem="needs {n} symbol version{s} beyond the tag",
+            evidence=(verdict, *because_of(library, symbols)),
+            status="fail" if is_certain else "unknown",
+            help=OLDER_SYSTEM,
+        )
+
+
+def _is_private_copy(library: str, tag: PlatformTag, file: _File) -> bool:
+    """Whether the library does not come from the machine, so that the tag cannot limit it."""
+    if tag.provides(library):
+        return False
+    return library in file.shipped or without_hashes(library) != library

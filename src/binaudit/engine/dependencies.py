@@ -3,24 +3,26 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.checks.resolves import Resolves, explain_miss
+from binaudit.checks.resolves import Resolves
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.loader.layout import Layout
-from binaudit.loader.process import Loaded, Process
+from binaudit.loader.loaded import Edge, explain
+from binaudit.loader.process import Process
 from binaudit.model.graph import Dependency
+from binaudit.model.items import Evidence
 from binaudit.model.location import Location
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Branch:
-    depth: int
+    depth: int  # 1 for what the root itself needs
     dependency: Dependency
-    reason: tuple[str, ...]  # how it was found, or what was tried
+    reason: Evidence  # how it was found, or what was tried
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tree:
     location: Location
     kind: str
@@ -29,10 +31,11 @@ class Tree:
 
 def loader_options(rules: Sequence[Rule]) -> Resolves:
     """Those of the first `resolves` check, so that the picture agrees with the verdict."""
-    return next(
-        (check for rule in rules for check, _ in rule.checks if isinstance(check, Resolves)),
-        Resolves.parse({}),
-    )
+    for rule in rules:
+        for check, _ in rule.checks:
+            if isinstance(check, Resolves):
+                return check
+    return Resolves.parse({})
 
 
 def trees(
@@ -41,44 +44,42 @@ def trees(
     summaries: Mapping[Binary, Summary],
     options: Resolves,
 ) -> Iterator[Tree]:
+    """A tree for each root, and then one with no branches for each file that nothing loads."""
     layout = Layout(bundle, companions, summaries, options.prefix)
-    shown: set[Binary] = set()
+    judged = [binary for binary in bundle.binaries if binary.judged]
     if bundle.form == "files":  # whoever names a file asks about that file
-        processes = options.load_each(
-            layout, [binary for binary in bundle.binaries if binary.judged]
-        )
+        processes = options.load_each(layout, judged)
     else:
         processes = options.load(layout)
+
+    shown: set[Binary] = set()
     for process in processes:
-        root = process.loaded[0].binary
         shown.update(loaded.binary for loaded in process.loaded)
-        yield Tree(root.location, summaries[root].kind, tuple(_branches(process, layout)))
-    for binary in bundle.binaries:
-        if binary.judged and binary not in shown and binary in summaries:
-            yield Tree(binary.location, summaries[binary].kind, ())
+        root = process.root.binary
+        branches = tuple(_branches(process, layout))
+        yield Tree(location=root.location, kind=summaries[root].kind, branches=branches)
+    for binary in judged:
+        if binary in summaries and binary not in shown:
+            yield Tree(location=binary.location, kind=summaries[binary].kind, branches=())
 
 
 def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
     """Depth first. A library's own needs stand under the file that first loaded it."""
-    root = process.loaded[0]
-    expanded = {root}
-    pending = [(1, root, edge) for edge in reversed(root.edges)]
-    while pending:
-        depth, needer, edge = pending.pop()
-        target: Loaded | None = edge.target
-        reason = explain_miss(edge, layout) if edge.state in ("missing", "unknown") else edge.reason
-        yield Branch(
-            depth,
-            Dependency(
-                name=edge.name,
-                state=edge.state,
-                location=target.binary.location if target else None,
-            ),
-            tuple(reason.split("; ")),
-        )
-        if target and target.parent is needer and target not in expanded:
-            expanded.add(target)
-            pending += [(depth + 1, target, inner) for inner in reversed(target.edges)]
+    # A loop and not recursion, since a chain of libraries may be of any length.
+    path = [process.root]
+    edges_left = {process.root: iter(process.root.edges)}
+    while path:
+        needer = path[-1]
+        edge = next(edges_left[needer], None)
+        if edge is None:
+            path.pop()
+            continue
+        yield Branch(depth=len(path), dependency=_dependency(edge), reason=explain(edge, layout))
+
+        target = edge.target
+        if target is not None and target.parent is needer and target not in edges_left:
+            path.append(target)
+            edges_left[target] = iter(target.edges)
 
 
 def dependencies(
@@ -88,15 +89,18 @@ def dependencies(
     options: Resolves,
 ) -> dict[Binary, tuple[Dependency, ...]]:
     """Each file's direct needs. Where roots disagree, a miss is what is shown."""
+    layout = Layout(bundle, companions, summaries, options.prefix)
     found: dict[Binary, dict[str, Dependency]] = {}
-    for process in options.load(Layout(bundle, companions, summaries, options.prefix)):
+    for process in options.load(layout):
         for loaded in process.loaded:
-            own = found.setdefault(loaded.binary, {})
+            by_name = found.setdefault(loaded.binary, {})
             for edge in loaded.edges:
-                if edge.name not in own or edge.state == "missing":
-                    own[edge.name] = Dependency(
-                        name=edge.name,
-                        state=edge.state,
-                        location=edge.target.binary.location if edge.target else None,
-                    )
-    return {binary: tuple(own.values()) for binary, own in found.items()}
+                if edge.name not in by_name or edge.state == "missing":
+                    by_name[edge.name] = _dependency(edge)
+    return {binary: tuple(by_name.values()) for binary, by_name in found.items()}
+
+
+def _dependency(edge: Edge) -> Dependency:
+    if edge.target is None:
+        return Dependency(name=edge.name, state=edge.state)
+    return Dependency(name=edge.name, state=edge.state, location=edge.target.binary.location)

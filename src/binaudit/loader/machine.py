@@ -2,27 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
 
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.model.summary import is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
-RUNTIME = frozenset(
+_RUNTIME_LIBRARIES = frozenset(
     (
-        *(
-            "libc.so.6",
-            "libm.so.6",
-            "libdl.so.2",
-            "librt.so.1",
-            "libpthread.so.0",
-            "libutil.so.1",
-            "libresolv.so.2",
-        ),
-        *("libgcc_s.so.1", "libstdc++.so.6"),
+        "libc.so.6",
+        "libm.so.6",
+        "libdl.so.2",
+        "librt.so.1",
+        "libpthread.so.0",
+        "libutil.so.1",
+        "libresolv.so.2",
+        "libgcc_s.so.1",
+        "libstdc++.so.6",
     )
 )
-MUSL_BUILT_INS = (
+_PARTS_OF_MUSL = (
     "libc.",
     "libpthread.",
     "librt.",
@@ -39,50 +40,60 @@ _TRIPLETS = {
 }
 
 
-def is_another_libc(name: str) -> bool:
-    """As musl and Android name their libraries."""
-    return name in ("libc.so", "libm.so", "libdl.so") or name.startswith("libc.musl-")
+class Supplier(Enum):
+    """Why the machine is taken to have a library. The values are what `tree` prints."""
+
+    RUNTIME = "runtime"
+    HOST = "host"
+    WHEEL_TAG = "wheel tag"
 
 
-def is_runtime(name: str) -> bool:
-    return name in RUNTIME or is_loader(name) or is_another_libc(name)
-
-
-def host_supplies(host: PatternSet, name: str) -> bool:
-    """No machine has auditwheel's private copy or a path into a build tree, whatever their stem."""
-    return (
-        host.matches_spelling(name)
-        if "/" in name or without_hashes(name) != name
-        else host.matches_name(name)
-    )
-
-
-def default_directories(machine: str, musl: bool) -> list[str]:
-    """Where a package that is installed under a prefix is found without a search path."""
-    if musl:
-        return ["/lib", "/usr/local/lib", "/usr/lib"]
-    triplet = _TRIPLETS.get(machine, f"{machine}-linux-gnu")
-    return [
-        f"{top}/{lib}"
-        for top in ("/usr/local", "", "/usr")
-        for lib in (f"lib/{triplet}", "lib64", "lib")
-    ]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Machine:
     host: PatternSet = NO_PATTERNS
     has_runtime: bool = True
     library_path: tuple[str, ...] = ()
-    libc: str = "auto"
+    libc: Literal["auto", "glibc", "musl"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
 
-    def supplier(self, name: str, tags: Sequence[PlatformTag]) -> str | None:
-        """Why the machine is taken to have this library."""
+    def supplier(self, name: str, tags: Sequence[PlatformTag]) -> Supplier | None:
         if is_runtime(name) and self.has_runtime:
-            return "runtime"
+            return Supplier.RUNTIME
         if host_supplies(self.host, name):
-            return "host"
+            return Supplier.HOST
         if tags and not is_runtime(name) and all(tag.provides(name) for tag in tags):
-            return "wheel tag"
+            return Supplier.WHEEL_TAG
         return None
+
+
+def is_part_of_musl(name: str) -> bool:
+    """musl's loader is also its C library, and answers to these names without a search."""
+    return name.startswith(_PARTS_OF_MUSL)
+
+
+def is_another_libc(name: str) -> bool:
+    """Whether this is how musl or Android, and not glibc, names a part of the C library."""
+    return name in ("libc.so", "libm.so", "libdl.so") or name.startswith("libc.musl-")
+
+
+def is_runtime(name: str) -> bool:
+    return name in _RUNTIME_LIBRARIES or is_loader(name) or is_another_libc(name)
+
+
+def host_supplies(host: PatternSet, name: str) -> bool:
+    # No machine has a path into a build tree, or a copy that auditwheel renamed with a hash.
+    # So `host: libfoo` does not cover those: only a pattern for the whole name does.
+    if "/" in name or without_hashes(name) != name:
+        return host.matches_spelling(name)
+    return host.matches_name(name)
+
+
+def default_directories(machine: str, *, is_musl: bool) -> list[str]:
+    """Where a package that is installed under a prefix is found without a search path."""
+    if is_musl:
+        return ["/lib", "/usr/local/lib", "/usr/lib"]
+    triplet = _TRIPLETS.get(machine, f"{machine}-linux-gnu")
+    directories = []
+    for top in ("/usr/local", "", "/usr"):
+        directories += [f"{top}/lib/{triplet}", f"{top}/lib64", f"{top}/lib"]
+    return directories

@@ -2,105 +2,151 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from binaudit.model.summary import is_loader
 from binaudit.names.versions import release_of
 
+_TABLE = Path(__file__).with_suffix(".json")  # written by scripts/generate_platform_tags.py
 _ALIASES = {
     "manylinux1": "manylinux_2_5",
     "manylinux2010": "manylinux_2_12",
     "manylinux2014": "manylinux_2_17",
 }
-_TAG = re.compile(r"(manylinux|musllinux)_([0-9]{1,3})_([0-9]{1,3})(?:_(\w+))?")
+_TAG = re.compile(
+    r"(?P<family>manylinux|musllinux)_(?P<major>[0-9]{1,3})_(?P<minor>[0-9]{1,3})"
+    r"(?:_(?P<machine>\w+))?"
+)
 
 
-@cache
-def _table() -> dict[str, Any]:
-    return dict(json.loads(Path(__file__).with_suffix(".json").read_text())["tags"])
+class Promise(Enum):
+    """Whether every system of a tag has something."""
+
+    YES = auto()
+    NO = auto()
+    UNKNOWN = auto()  # the table lacks the tag, and the listed tags around it do not settle it
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, kw_only=True, order=True)
 class PlatformTag:
     family: str
-    release: tuple[int, int]
+    release: tuple[int, int]  # of the C library
     machine: str  # empty if the tag names none
 
     def __str__(self) -> str:
-        return "_".join(filter(None, (self.family, *map(str, self.release), self.machine)))
+        major, minor = self.release
+        if self.machine:
+            return f"{self.family}_{major}_{minor}_{self.machine}"
+        return f"{self.family}_{major}_{minor}"
 
     def provides(self, library: str) -> bool:
         if self.family == "musllinux" and library.startswith(("libc.musl-", "ld-musl-")):
             return True
-        loader = self.family == "manylinux" and is_loader(library) and "musl" not in library
-        return loader or library in _libraries(self)
+        if self.family == "manylinux" and is_loader(library) and "musl" not in library:
+            return True
+        return library in _nearest_listed(self).libraries
 
     def absent_symbols(self, library: str) -> list[str]:
         """Symbols that some of the tag's systems lack, though they have the library."""
-        return str(_nearest(self)["absent_symbols"].get(library, "")).split()
+        return _nearest_listed(self).absent_symbols.get(library, "").split()
 
     def knows(self, machine: str) -> bool:
-        return _neighbours(self, machine)[0] is not None
+        return _listed_at_or_below(self, machine) is not None
 
-    def allows_version(self, version: str, machine: str) -> bool | None:
-        """None if the tag lies between two in the table, and they disagree."""
-        older, newer = _neighbours(self, machine)
-        family, _, rest = version.partition("_")
-        if older is None or family not in older or rest in older[family].split():
-            return True
-        if family == "GLIBC" and older is not newer:
+    def promises_version(self, version: str, machine: str) -> Promise:
+        """For a symbol version. A tag sets no limit on a family of versions that it omits."""
+        family, _, number = version.partition("_")
+        older = _listed_at_or_below(self, machine)
+        if older is None or family not in older.versions[machine]:
+            return Promise.YES
+        if number in older.versions[machine][family].split():
+            return Promise.YES
+
+        if family == "GLIBC" and older.release != self.release:  # the tag's name gives the limit
             release = release_of(version, family)
-            return release is not None and release <= self.release
-        return None if newer is None or rest in newer[family].split() else False
+            if release is not None and release <= self.release:
+                return Promise.YES
+            return Promise.NO
+
+        newer = _listed_at_or_above(self, machine)
+        if newer is None or number in newer.versions[machine][family].split():
+            return Promise.UNKNOWN
+        return Promise.NO
 
 
 @cache
 def parse_tag(text: str) -> PlatformTag | None:
+    """None for anything but a manylinux or musllinux tag."""
     name, separator, machine = text.partition("_")
-    match = _TAG.fullmatch(_ALIASES[name] + separator + machine if name in _ALIASES else text)
-    return PlatformTag(match[1], (int(match[2]), int(match[3])), match[4] or "") if match else None
+    match = _TAG.fullmatch(_ALIASES.get(name, name) + separator + machine)
+    if match is None:
+        return None
+    return PlatformTag(
+        family=match["family"],
+        release=(int(match["major"]), int(match["minor"])),
+        machine=match["machine"] or "",
+    )
 
 
 def parse_tags(texts: Iterable[str]) -> list[PlatformTag]:
-    return sorted(set(filter(None, map(parse_tag, texts))))
+    tags = {parse_tag(text) for text in texts}
+    return sorted(tag for tag in tags if tag is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ListedTag:
+    """A row of the table. Its long lists stay text, with spaces between words, until needed."""
+
+    release: tuple[int, int]
+    libraries: frozenset[str]
+    absent_symbols: Mapping[str, str]  # by library
+    versions: Mapping[str, Mapping[str, str]]  # by machine, then by family of versions
 
 
 @cache
-def _policies(family: str) -> list[tuple[tuple[int, int], Any]]:
-    tags = ((parse_tag(name), policy) for name, policy in _table().items())
-    return sorted(
-        ((tag.release, policy) for tag, policy in tags if tag and tag.family == family),
-        key=lambda p: p[0],
-    )
-
-
-def _nearest(tag: PlatformTag) -> Any:
-    policies = _policies(tag.family)
-    return next(
-        (policy for release, policy in reversed(policies) if release <= tag.release), policies[0][1]
-    )
+def _listed_tags(family: str) -> list[_ListedTag]:
+    """The oldest comes first."""
+    found = []
+    for name, row in json.loads(_TABLE.read_text())["tags"].items():
+        tag = parse_tag(name)
+        if tag is None or tag.family != family:
+            continue
+        found.append(
+            _ListedTag(
+                release=tag.release,
+                libraries=frozenset(row["libraries"].split()),
+                absent_symbols=row["absent_symbols"],
+                versions=row["versions"],
+            )
+        )
+    return sorted(found, key=lambda listed: listed.release)
 
 
 @cache
-def _libraries(tag: PlatformTag) -> frozenset[str]:
-    return frozenset(_nearest(tag)["libraries"].split())
+def _nearest_listed(tag: PlatformTag) -> _ListedTag:
+    """The newest that is no newer than the tag, or else the oldest."""
+    candidates = _listed_tags(tag.family)
+    for listed in reversed(candidates):
+        if listed.release <= tag.release:
+            return listed
+    return candidates[0]
 
 
 @cache
-def _neighbours(
-    tag: PlatformTag, machine: str
-) -> tuple[dict[str, str] | None, dict[str, str] | None]:
-    """The versions of the nearest listed tags at or below, and at or above."""
-    listed = [
-        (release, p["versions"][machine])
-        for release, p in _policies(tag.family)
-        if machine in p["versions"]
-    ]
-    older = next(
-        (versions for release, versions in reversed(listed) if release <= tag.release), None
-    )
-    return older, next((versions for release, versions in listed if release >= tag.release), None)
+def _listed_at_or_below(tag: PlatformTag, machine: str) -> _ListedTag | None:
+    for listed in reversed(_listed_tags(tag.family)):
+        if listed.release <= tag.release and machine in listed.versions:
+            return listed
+    return None
+
+
+@cache
+def _listed_at_or_above(tag: PlatformTag, machine: str) -> _ListedTag | None:
+    for listed in _listed_tags(tag.family):
+        if listed.release >= tag.release and machine in listed.versions:
+            return listed
+    return None

@@ -1,0 +1,87 @@
+"""The findings of `resolves` about files that must be found: libraries, and a program's loader."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Literal
+
+from binaudit.checks.framework.check import Violation
+from binaudit.loader.layout import Layout
+from binaudit.loader.loaded import Loaded, explain
+from binaudit.loader.machine import Machine, host_supplies
+from binaudit.loader.process import Process
+from binaudit.model.summary import is_loader
+from binaudit.patterns import PatternSet
+
+_SYSTEM_LOADER_DIRECTORIES = (
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/usr/lib",
+    "/usr/lib64",
+    "/system/bin",
+)
+_PROBLEMS = {
+    "fail": "needs {n} librar{y} that will not be found",
+    "unknown": "needs {n} librar{y} that may not be found",
+}
+
+
+class LibraryFindings:
+    def __init__(self, layout: Layout, machine: Machine, *, excepted: PatternSet) -> None:
+        self._layout = layout
+        self._machine = machine
+        self._excepted = excepted
+
+    def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        yield from self._needed_libraries(loaded, process)
+        yield from self._interpreter(loaded)
+
+    def _needed_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        for edge in loaded.edges:
+            if edge.is_found or self._excepted.matches_name(edge.name):
+                continue
+            evidence = explain(edge, self._layout)
+            if loaded is not process.root:
+                evidence += (f"when loaded by {process.root.binary.inner}",)
+            status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
+            yield Violation(
+                subject=edge.name,
+                operator="library",
+                problem=_PROBLEMS[status],
+                evidence=evidence,
+                status=status,
+            )
+
+    def _interpreter(self, loaded: Loaded) -> Iterator[Violation]:
+        if loaded.summary is None or loaded.summary.kind != "executable":
+            return
+        path = loaded.summary.interpreter
+        if not path or not self._is_started_by_kernel():
+            return
+        if self._machine_will_have(path) or self._excepted.matches_name(path):
+            return
+        yield Violation(
+            subject=path,
+            operator="interpreter",
+            problem="names a loader that the target machine will not have",
+            help="Link with the system's loader, or run patchelf --set-interpreter PATH FILE.",
+        )
+
+    def _is_started_by_kernel(self) -> bool:
+        """With its own runtime and no fixed place, a bundle is started through its own loader."""
+        return self._machine.has_runtime or self._layout.is_installed_at_root
+
+    def _machine_will_have(self, interpreter: str) -> bool:
+        if self._machine.has_runtime and _is_system_loader(interpreter):
+            return True
+        if self._layout.open(interpreter) is not None:
+            return True
+        return host_supplies(self._machine.host, interpreter)
+
+
+def _is_system_loader(path: str) -> bool:
+    directory, name = posixpath.split(path)
+    if directory not in _SYSTEM_LOADER_DIRECTORIES:
+        return False
+    return is_loader(name) or name.startswith("linker")  # Android's is `linker` or `linker64`

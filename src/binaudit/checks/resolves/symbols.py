@@ -1,0 +1,148 @@
+"""The findings of `resolves` about imports, with `symbols: true`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.check import Violation
+from binaudit.inputs.model import Binary
+from binaudit.loader.binding import Binder, Import, Linkage
+from binaudit.loader.loaded import Edge, Loaded
+from binaudit.loader.machine import Supplier
+from binaudit.loader.process import Process
+from binaudit.model.items import Evidence, Item
+from binaudit.model.units import some
+from binaudit.patterns import PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
+_FIX = (
+    "Link against the library that defines it, built with the same ABI; "
+    "-Wl,-z,defs catches this early."
+)
+
+
+def read_linkage(facts: "Facts", *, excepted: PatternSet) -> Linkage:
+    exports_by_version = _exports_by_version(facts)
+    # glibc accepts for any version a library that defines none, but only if it has a table of
+    # symbol versions. Needing a version of another library gives it one.
+    stands_in_for_any = bool(facts.version_needs) and not facts.defined_versions
+    return Linkage(
+        imports=list(_required_imports(facts, excepted)),
+        exports=frozenset().union(*exports_by_version.values()),
+        exports_by_version=exports_by_version,
+        versions=None if stands_in_for_any else facts.defined_versions,
+    )
+
+
+def _required_imports(facts: "Facts", excepted: PatternSet) -> Iterator[Import]:
+    for symbol in facts.imports:
+        if symbol.binding == "weak" or _PYTHON_API.match(symbol.name):
+            continue
+        if not excepted.matches(Item(symbol.name, version=symbol.version)):
+            yield Import(name=symbol.name, version=symbol.version, library=symbol.library)
+
+
+def _exports_by_version(facts: "Facts") -> dict[str, frozenset[str]]:
+    # A program's copy of a library's variable is both an import and an export. It defines nothing.
+    imported = {symbol.number for symbol in facts.imports}
+    found: dict[str, list[str]] = defaultdict(list)
+    for symbol in facts.exports():
+        if symbol.number not in imported:
+            found[symbol.version].append(symbol.name)
+    return {version: frozenset(names) for version, names in found.items()}
+
+
+class SymbolFindings:
+    def __init__(self, linkages: Mapping[Binary, Linkage | None]) -> None:
+        self._binder = Binder(linkages)
+
+    def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        for symbol in self._binder.with_lost_version(loaded, process):
+            lack = f"the shipped {symbol.library} has no version {symbol.version}"
+            yield _undefined(symbol, (lack,))
+
+        undefined = self._binder.undefined(loaded, process)
+        if not undefined:
+            return
+        not_loaded = _libraries_not_loaded(process)
+        if not_loaded:
+            yield _untraceable(not_loaded)
+            return
+        unread = _libraries_not_read(process)
+        for symbol in undefined:
+            if unread:
+                yield _perhaps_undefined(symbol, unread)
+            else:
+                yield _undefined(symbol, _version_wanted(symbol))
+
+
+def _edges(process: Process) -> Iterator[Edge]:
+    for loaded in process.loaded:
+        yield from loaded.edges
+
+
+def _libraries_not_loaded(process: Process) -> list[str]:
+    """Those that were not found, or are damaged."""
+    names = set()
+    for edge in _edges(process):
+        is_damaged = edge.target is not None and edge.target.summary is None
+        if is_damaged or not edge.is_found:
+            names.add(edge.name)
+    return sorted(names)
+
+
+def _libraries_not_read(process: Process) -> list[str]:
+    """Those of the machine that may define an import which names no library."""
+    names = set()
+    for edge in _edges(process):
+        # Imports from glibc's runtime carry a version, which names the library. musl's have none.
+        versions_everything = edge.supplier is Supplier.RUNTIME and not process.is_musl
+        if edge.state == "system" and not versions_everything:
+            names.add(edge.name)
+    return sorted(names)
+
+
+def _version_wanted(symbol: Import) -> Evidence:
+    if not symbol.version:
+        return ()
+    return (f"version {symbol.version} of {symbol.library}",)
+
+
+def _undefined(symbol: Import, evidence: Evidence) -> Violation:
+    return Violation(
+        subject=symbol.name,
+        version=symbol.version,
+        operator="symbol",
+        problem="imports {n} symbol{s} that nothing defines",
+        evidence=evidence,
+        help=_FIX,
+    )
+
+
+def _perhaps_undefined(symbol: Import, unread: list[str]) -> Violation:
+    where = f"it may be in {some(unread)}, which --with would let binaudit read"
+    return Violation(
+        subject=symbol.name,
+        version=symbol.version,
+        operator="symbol",
+        problem="imports {n} symbol{s} that the bundle does not define",
+        evidence=(*_version_wanted(symbol), where),
+        status="unknown",
+        help=_FIX,
+    )
+
+
+def _untraceable(not_loaded: list[str]) -> Violation:
+    return Violation(
+        subject="resolves",
+        subject_is_label=True,
+        operator="library",
+        problem="has imports that cannot be traced",
+        evidence=(f"{some(not_loaded)} could not be loaded, and may define what is missing",),
+        status="unknown",
+        moot_if_failed=True,
+    )

@@ -1,0 +1,55 @@
+"""What a process holds: the files that are loaded, and what became of each library they need."""
+
+from dataclasses import dataclass, field
+
+from binaudit.inputs.model import Binary
+from binaudit.loader.layout import Layout
+from binaudit.loader.machine import Supplier
+from binaudit.model.graph import Resolution
+from binaudit.model.items import Evidence
+from binaudit.model.summary import Summary
+from binaudit.model.units import some
+
+
+@dataclass(eq=False, kw_only=True)
+class Loaded:
+    binary: Binary
+    summary: Summary | None  # None if the file is damaged
+    origin: str  # the directory that $ORIGIN stands for
+    parent: "Loaded | None"  # the file that first needed it; None for the root
+    edges: list["Edge"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Edge:
+    """One needed library, and what became of it."""
+
+    name: str
+    state: Resolution
+    target: Loaded | None = None  # if it is bundled
+    supplier: Supplier | None = None  # if it comes from the system
+    reason: Evidence = ()  # for the reader: how it was found, or why it cannot be used
+    tried: tuple[str, ...] = ()  # for the reader: the places searched in vain
+
+    @property
+    def is_found(self) -> bool:
+        return self.state in ("bundled", "system")
+
+
+def explain(edge: Edge, layout: Layout) -> Evidence:
+    """How a library was found; or the places tried, and any shipped copy that is out of reach."""
+    if edge.is_found:
+        return edge.reason
+
+    clauses = list(edge.reason)
+    if edge.tried:
+        first, *later = edge.tried
+        clauses.append(f"tried {first}")
+        clauses += [f"then {place}" for place in later]
+    if not clauses:
+        clauses.append("no search path applies")
+
+    copies = layout.copies_of(edge.name)
+    if copies:
+        clauses.append(f"shipped, but out of reach: {some(copies)}")
+    return tuple(clauses)

@@ -1,0 +1,65 @@
+"""The files at which loading can start, and a process for each."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from binaudit.inputs.model import Binary, Entry
+from binaudit.loader.layout import Layout
+from binaudit.loader.machine import Machine
+from binaudit.loader.process import Process, library_names
+from binaudit.model.summary import Summary
+
+
+def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> Iterator[Process]:
+    """One process for each root, until every library of the bundle has been loaded.
+
+    The roots are the programs, the libraries that nothing needs, and `extra_roots`. A library
+    that none of them reaches then becomes a root too.
+    """
+    summaries = _dynamically_linked(layout)
+    needers = _needers(summaries)
+    reached: set[Binary] = set()
+
+    def start(root: Binary, name: Entry) -> Process:
+        process = Process(layout, machine, root=root, name=name)
+        reached.update(loaded.binary for loaded in process.loaded)
+        return process
+
+    roots = []
+    for binary, summary in summaries.items():
+        if summary.kind == "executable" or not needers[binary]:
+            roots.append(binary.names[0])
+    for entry in dict.fromkeys([*roots, *extra_roots]):
+        if entry.binary in summaries:
+            yield start(entry.binary, entry)
+
+    # A library that an unreached one needs goes last: it may load through that one's RPATH.
+    for binary in sorted(summaries, key=lambda binary: not needers[binary].issubset(reached)):
+        if binary not in reached:
+            yield start(binary, binary.names[0])
+
+
+def _dynamically_linked(layout: Layout) -> dict[Binary, Summary]:
+    found = {}
+    for binary in layout.bundle.binaries:
+        summary = layout.summaries.get(binary)
+        if summary is not None and summary.kind in ("library", "executable"):
+            found[binary] = summary
+    return found
+
+
+def _needers(summaries: Mapping[Binary, Summary]) -> dict[Binary, set[Binary]]:
+    """For each file, the others that need a library of its name, wherever they look for it."""
+    by_name: dict[str, set[Binary]] = defaultdict(set)
+    for binary, summary in summaries.items():
+        for name in summary.needed:
+            by_name[posixpath.basename(name)].add(binary)
+
+    found = {}
+    for binary, summary in summaries.items():
+        needers: set[Binary] = set()
+        for name in library_names(binary, summary):
+            needers.update(by_name.get(name, ()))
+        found[binary] = needers - {binary}
+    return found

@@ -1,0 +1,126 @@
+"""Looking for one library in a list of places, and what the loader does with each file it meets."""
+
+import posixpath
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from binaudit.inputs.model import Binary
+from binaudit.loader.layout import Layout
+from binaudit.loader.search_paths import Place
+from binaudit.model.items import Evidence
+from binaudit.model.summary import Summary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accepted:
+    """The loader loads this file."""
+
+    binary: Binary
+    path: str
+    place: Place
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refused:
+    """The loader gives up at a file, and looks no further."""
+
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassedOver:
+    """The loader cannot use what is there, and goes on to the next place."""
+
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult:
+    ending: Accepted | Refused | None  # None if the loader runs out of places
+    tried: tuple[str, ...]  # for the reader: the places searched in vain
+    doubt: Evidence = ()  # why a place that could not be searched may hold the library
+
+
+class Search:
+    """The rules for one process. `loaded` is what that process holds, and grows with it."""
+
+    def __init__(
+        self, layout: Layout, *, root: Summary, loaded: Container[Binary], is_musl: bool
+    ) -> None:
+        self._layout = layout
+        self._root = root
+        self._loaded = loaded
+        self._is_musl = is_musl
+
+    def look_for(self, name: str, places: Sequence[Place]) -> SearchResult:
+        file_name = posixpath.basename(name)
+        misses = _Misses()
+        doubt: Evidence = ()
+        for place in places:
+            if place.is_relative:
+                misses.add(place, "the working directory decides")
+                continue
+            if place.depends_on_machine and self._layout.is_inside_bundle(place.directory):
+                doubt = (f"{place.label} depends on the machine", "write the directory out")
+                continue
+
+            outcome = self._examine(place, file_name)
+            if outcome is None:
+                misses.add(place, self._layout.show(place.directory))
+            elif isinstance(outcome, PassedOver):
+                misses.add(place, outcome.reason)
+            else:
+                return SearchResult(ending=outcome, tried=misses.descriptions())
+        return SearchResult(ending=None, tried=misses.descriptions(), doubt=doubt)
+
+    def _examine(self, place: Place, file_name: str) -> Accepted | Refused | PassedOver | None:
+        """None if nothing of that name is there."""
+        path = f"{place.directory}/{file_name}"
+        entry = self._layout.open(path)
+        if entry is None:
+            return self._link_out_of_bundle(path)
+        if entry.type == "link" and self._layout.has_no_links:
+            return Refused(reason=f"{entry.location} is a link, which pip installs as a text file")
+        if entry.binary is None:
+            return Refused(reason=f"the loader stops at {entry.location}, which is not an ELF file")
+
+        accepted = Accepted(binary=entry.binary, path=path, place=place)
+        summary = self._layout.summaries.get(entry.binary)
+        if summary is None:  # it is damaged, which is an error of its own
+            return accepted
+        if not self._is_for_this_machine(summary):
+            reason = f"{entry.location} is for {summary.machine}"
+            if self._is_musl:
+                return Refused(reason=reason)
+            return PassedOver(reason=reason)
+        if summary.kind != "library" and entry.binary not in self._loaded:
+            what = f"which is no library but {summary.kind}"
+            return Refused(reason=f"the loader stops at {entry.location}, {what}")
+        return accepted
+
+    def _link_out_of_bundle(self, path: str) -> PassedOver | None:
+        link = self._layout.link_at(path)
+        if link is None:
+            return None
+        return PassedOver(
+            reason=f"{link.location} links to '{link.link_target}', outside the bundle"
+        )
+
+    def _is_for_this_machine(self, summary: Summary) -> bool:
+        return summary.machine == self._root.machine and summary.bits == self._root.bits
+
+
+class _Misses:
+    """The places searched in vain, each once: inherited RPATHs lead to the same ones again."""
+
+    def __init__(self) -> None:
+        self._descriptions: dict[tuple[str, str], str] = {}
+
+    def add(self, place: Place, outcome: str) -> None:
+        directory = place.directory
+        if not place.is_relative:
+            directory = posixpath.normpath(directory)
+        self._descriptions.setdefault((directory, outcome), f"{place.label} ({outcome})")
+
+    def descriptions(self) -> tuple[str, ...]:
+        return tuple(self._descriptions.values())

@@ -1,0 +1,136 @@
+"""The directories in which glibc and musl look for a library, in their order."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from binaudit.loader.layout import Layout
+from binaudit.loader.loaded import Loaded
+from binaudit.loader.machine import default_directories
+
+_GLIBC_ORIGIN = re.compile(r"\$(?:ORIGIN(?![A-Za-z0-9_])|\{ORIGIN\})")
+_MUSL_ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})")
+_MACHINE_TOKEN = re.compile(r"\$(?:(?:LIB|PLATFORM)(?![A-Za-z0-9_])|\{(?:LIB|PLATFORM)\})")
+
+
+@dataclass(kw_only=True, slots=True)
+class Place:
+    directory: str
+    label: str  # for the reader: why the loader looks here
+
+    @property
+    def is_relative(self) -> bool:
+        return not self.directory.startswith("/")
+
+    @property
+    def depends_on_machine(self) -> bool:
+        """Whether it holds $LIB or $PLATFORM, which each machine expands in its own way."""
+        return _MACHINE_TOKEN.search(self.directory) is not None
+
+
+class SearchPaths:
+    """The rules for one process."""
+
+    def __init__(
+        self, layout: Layout, *, library_path: Sequence[str], machine: str, is_musl: bool
+    ) -> None:
+        self._is_musl = is_musl
+        self._library_path = list(_library_path_places(layout, library_path))
+        self._defaults = list(_default_places(layout, machine, is_musl))
+
+    def expand_name(self, name: str, needer: Loaded) -> str:
+        """Only glibc expands $ORIGIN in the name of a needed library."""
+        if self._is_musl:
+            return name
+        return _expand(_GLIBC_ORIGIN, name, needer.origin)
+
+    def places_for(self, name: str, needer: Loaded) -> list[Place]:
+        if "/" in name:
+            directory = posixpath.dirname(self.expand_name(name, needer))
+            return [Place(directory=directory, label="its path")]
+        if self._is_musl:
+            return list(self._musl_places(needer))
+        return list(self._glibc_places(needer))
+
+    def skips_default_paths(self, needer: Loaded) -> bool:
+        """Whether the file is marked DF_1_NODEFLIB, which musl ignores."""
+        if self._is_musl or needer.summary is None:
+            return False
+        return needer.summary.skips_default_paths
+
+    def _glibc_places(self, needer: Loaded) -> Iterator[Place]:
+        if _has_runpath(needer):
+            yield from self._library_path
+            yield from self._written_places(needer, needer)
+        else:
+            for owner in _with_ancestors(needer):
+                if not _has_runpath(owner):  # only RPATH is inherited
+                    yield from self._written_places(owner, needer)
+            yield from self._library_path
+        if not self.skips_default_paths(needer):
+            yield from self._defaults
+
+    def _musl_places(self, needer: Loaded) -> Iterator[Place]:
+        yield from self._library_path
+        for owner in _with_ancestors(needer):
+            yield from self._written_places(owner, needer)
+        yield from self._defaults
+
+    def _written_places(self, owner: Loaded, needer: Loaded) -> Iterator[Place]:
+        """The entries of the owner's RUNPATH, or of its RPATH if it has no RUNPATH."""
+        if owner.summary is None:
+            return
+        if _has_runpath(owner):
+            tag, text = "RUNPATH", owner.summary.runpath
+        else:
+            tag, text = "RPATH", owner.summary.rpath
+        if not text:
+            return
+
+        origin_token = _GLIBC_ORIGIN
+        entries = text.split(":")
+        if self._is_musl:
+            if "$" in _MUSL_ORIGIN.sub("", text):
+                return  # musl drops the whole tag if it holds any other token
+            origin_token = _MUSL_ORIGIN
+            entries = [entry for entry in entries if entry]
+
+        whose = "" if owner is needer else f" of {owner.binary.names[0].name}"
+        for entry in entries:
+            yield Place(
+                directory=_expand(origin_token, entry, owner.origin),
+                label=f"{tag} {entry or '(empty)'}{whose}",
+            )
+
+
+def _library_path_places(layout: Layout, library_path: Sequence[str]) -> Iterator[Place]:
+    for entry in library_path:
+        for directory in layout.directories_like(entry):
+            yield Place(directory=directory, label=f"library_path {entry}")
+
+
+def _default_places(layout: Layout, machine: str, is_musl: bool) -> Iterator[Place]:
+    """The loader's own directories, where the bundle is installed into them."""
+    if not layout.is_installed:
+        return
+    for directory in default_directories(machine, is_musl=is_musl):
+        if f"{directory}/".startswith(f"{layout.root}/"):
+            yield Place(directory=directory, label=f"default directory {directory}")
+
+
+def _has_runpath(loaded: Loaded) -> bool:
+    return loaded.summary is not None and loaded.summary.runpath is not None
+
+
+def _with_ancestors(loaded: Loaded) -> Iterator[Loaded]:
+    """The file, the one that loaded it, and so on up to the root."""
+    current: Loaded | None = loaded
+    while current is not None:
+        yield current
+        current = current.parent
+
+
+def _expand(token: re.Pattern[str], text: str, directory: str) -> str:
+    # Given as a string, the directory's backslashes would be read as escapes.
+    return token.sub(lambda _: directory, text)
