@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from binaudit.commands.inspection import FileFacts as FileFacts
 from binaudit.commands.inspection import survey
-from binaudit.engine.audit import Request, run_audit
+from binaudit.engine.audit import run_audit
 from binaudit.engine.baseline import read_baseline
-from binaudit.engine.session import Settings
+from binaudit.engine.request import Request, Settings
 from binaudit.errors import BinauditError as BinauditError
 from binaudit.errors import InputError as InputError
 from binaudit.errors import PolicyError as PolicyError

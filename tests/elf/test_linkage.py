@@ -7,7 +7,7 @@ import pytest
 
 import binaudit
 from binaudit.commands.inspection import survey
-from binaudit.engine.session import Settings
+from binaudit.engine.request import Settings
 from tests.fixtures.witness import our_linkage, readelf_linkage, section_range
 from tests.fixtures.workspace import (
     FUNCTION,

@@ -11,24 +11,25 @@ from pathlib import Path
 import pytest
 
 import binaudit
-from binaudit.engine import audit, session
-from binaudit.engine.audit import Request, run_audit
-from binaudit.engine.session import Settings
+from binaudit.checks.resolves import Resolves
+from binaudit.engine import file_checks, session
+from binaudit.engine.audit import run_audit
+from binaudit.engine.request import Request, Settings
 from tests.fixtures.workspace import causes, check, cli, lib, tar_of, write
 
 RULE = "exports: {deny: f}"
 
 
 def sabotage(monkeypatch, action):
-    real = audit.judge
+    real = file_checks.check_file
 
-    def judge(facts, names, *rest, **options):
-        if names == ["victim.so"]:
+    def check_file(binary, *rest):
+        if binary.location.name == "victim.so":
             faulthandler.disable()  # pytest's, which would print the planned crash
             action()
-        return real(facts, names, *rest, **options)
+        return real(binary, *rest)
 
-    monkeypatch.setattr(audit, "judge", judge)
+    monkeypatch.setattr(file_checks, "check_file", check_file)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -49,9 +50,23 @@ def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, c
         lib(f"d/{name}.so")
     sabotage(monkeypatch, action)
     policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, {RULE}}}]"))
-    report = run_audit(policy, Request(["d"], settings=Settings(jobs, timeout=3)))
+    report = run_audit(policy, Request(paths=["d"], settings=Settings(jobs=jobs, timeout=3)))
     assert cause in causes(report)["d/victim.so"] and not report.complete
     assert [finding.file for finding in report.findings] == ["d/a.so", "d/z.so"]
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [(lambda: time.sleep(99), "--timeout"), (lambda: os._exit(1), "exited")],
+    ids=["hang", "exit"],
+)
+def test_a_check_of_a_bundle_is_supervised_too(monkeypatch, action, cause):
+    lib("d/a.so")
+    monkeypatch.setattr(Resolves, "check_bundle", lambda *_: action())
+    policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, resolves: true, {RULE}}}]"))
+    report = run_audit(policy, Request(paths=["d"], settings=Settings(timeout=3)))
+    assert "rule 'r'" in causes(report)["d"] and cause in causes(report)["d"]
+    assert [finding.subject for finding in report.findings] == ["f"]
 
 
 def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
@@ -86,8 +101,8 @@ def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
     lib("t/a.so")
     os.mkdir("tmp")
     stalled = (
-        "import os, time, binaudit.cli, binaudit.engine.audit as a\n"
-        "a.judge = lambda *_, **__: (open('pid', 'w').write(f'{os.getpid()}\\n'), time.sleep(99))\n"
+        "import os, time, binaudit.cli, binaudit.engine.file_checks as a\n"
+        "a.check_file = lambda *_, **__: (open('pid', 'w').write(f'{os.getpid()}\\n'), time.sleep(99))\n"
         "binaudit.cli.main()"
     )
     command = [sys.executable, "-c", stalled, "check", tar_of("a.tgz", "t"), "-o", "report.txt"]

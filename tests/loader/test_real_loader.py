@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from binaudit.checks.resolves import Resolves
-from binaudit.engine.session import Settings, open_session
+from binaudit.engine.request import Settings
+from binaudit.engine.session import open_session
+from binaudit.inputs.discovery import Search
 from binaudit.loader.layout import Layout
 from tests.fixtures.workspace import obj, program, run
 
@@ -77,15 +79,15 @@ def build_graph(choose, root, cc):
 
 def modelled(root, library_path):
     with open_session(Settings(jobs=1)) as session:
-        (bundle,) = session.take([str(root)]).bundles
-        summaries = session.read(bundle.binaries, lambda _, facts: facts.summary)
-    app = [binary for binary in bundle.binaries if binary.path.endswith("app")]
+        (bundle,) = session.discover(Search(paths=[str(root)])).bundles
+        summaries = session.read(bundle.binaries, lambda _, facts: facts.summary, {}).results
+    app = [binary for binary in bundle.binaries if binary.location.name == "app"]
     (process,) = Resolves.parse({"library_path": library_path}).load_each(
         Layout(bundle, [], summaries, None), app
     )
     if any(edge.state == "missing" for loaded in process.loaded for edge in loaded.edges):
         return None
-    return [os.path.realpath(loaded.binary.path) for loaded in process.loaded[1:]]
+    return [os.path.realpath(loaded.binary.location.artifact) for loaded in process.loaded[1:]]
 
 
 @pytest.mark.parametrize("driver", ["gcc", "musl-gcc"])

@@ -90,8 +90,9 @@ def check(
         protect_inputs(destinations=report_files, inputs=[baseline])
 
     # A mistake in the options or the policy is reported without the wait for LIEF.
-    from binaudit.engine.audit import Request, run_audit
+    from binaudit.engine.audit import run_audit
     from binaudit.engine.baseline import read_baseline
+    from binaudit.engine.request import Request
 
     with reading.settings(quiet=quiet) as settings:
         request = Request(
@@ -102,7 +103,6 @@ def check(
             allow_missing=allow_missing,
             baseline=None if baseline is None else read_baseline(baseline),
             accept_all=write_baseline is not None,
-            illustrated=any(one.format == "html" for one in outputs),
             settings=settings,
         )
         result = run_audit(loaded, request)

@@ -50,25 +50,15 @@ def protect_inputs(*, destinations: Sequence[str], inputs: Iterable[str]) -> Non
     existing = [path for path in files if os.path.exists(path)]
     if not existing:
         return
+    from binaudit.inputs.identify import may_be_an_input  # `--help` needs no archive reader
+
     sources = [source for source in inputs if os.path.exists(source)]
     for path in existing:
         is_input = any(os.path.samefile(path, source) for source in sources)
-        if is_input or _is_binary_or_archive(path):
+        if is_input or may_be_an_input(path):
             raise UsageError(
                 f"refusing to write over {path}, which is an input, a binary or an archive"
             )
-
-
-def _is_binary_or_archive(path: str) -> bool:
-    from binaudit.inputs.sniff import HEAD, Format, sniff  # `--help` needs no decompressor
-
-    try:
-        with open(path, "rb") as stream:
-            return sniff(stream.read(HEAD), path) is not Format.OTHER
-    except InputError:  # it is one, though damaged or of a kind that cannot be read
-        return True
-    except OSError:
-        return False
 
 
 def not_written(report: Report, path: str, problem: str) -> Report:

@@ -14,7 +14,7 @@ from binaudit.errors import UsageError
 from binaudit.model.units import parse_size
 
 if TYPE_CHECKING:
-    from binaudit.engine.session import Settings
+    from binaudit.engine.request import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class ReadingOptions:
     def settings(self, *, quiet: bool = False) -> Iterator["Settings"]:
         """The progress bar lasts as long as the context."""
         # These bring LIEF, which `--help` must not wait for.
-        from binaudit.engine.session import Settings
+        from binaudit.engine.request import Settings
         from binaudit.inputs.model import Limits
 
         default = Limits()

@@ -37,7 +37,7 @@ def tree(
       binaudit tree plugin.whl --with core.whl
       binaudit tree stage/ --prefix /opt/app --library-path lib
     """
-    from binaudit.commands.inspection import survey_trees
+    from binaudit.commands.tree import load_trees
     from binaudit.engine.dependencies import loader_options
     from binaudit.policy.load import load
     from binaudit.report.trees import trees_text
@@ -51,6 +51,6 @@ def tree(
     if prefix:
         loader = loader.model_copy(update={"prefix": prefix})
     with reading.settings() as settings:
-        trees, errors = survey_trees(paths, companions or [], loader, settings)
+        trees, errors = load_trees(paths, companions or [], loader, settings)
     show(trees_text(trees, style_for()))
     stop_on(errors)

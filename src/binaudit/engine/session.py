@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from binaudit.elf.facts import Facts
+from binaudit.elf.tables import lief_process
 from binaudit.engine.request import Settings
 from binaudit.inputs.bundles import Inventory
 from binaudit.inputs.discovery import Search, discover
@@ -68,6 +69,8 @@ class Session:
             with binary.source.open() as content:
                 return work(binary, Facts(content))
 
+        if binaries:
+            lief_process.wait_until_ready()  # before the workers are forked, so that they share it
         answers: dict[Binary, Result | Failure] = {}
         for binary, answer in self.run(read_one, binaries, lambda binary: binary.source.size):
             answers[binary] = answer

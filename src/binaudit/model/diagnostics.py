@@ -70,9 +70,3 @@ def notices_among(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 def _in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(sorted(set(diagnostics), key=lambda one: (one.file, one.message)))
-
-
-def remark(file: str, message: str, artifact: str = "") -> Diagnostic:
-    """The old way to make one, until every caller has left it."""
-    members = tuple(file[len(artifact) + 1 :].split("!")) if artifact not in ("", file) else ()
-    return unreadable(Location(artifact or file, members), message)

@@ -7,8 +7,8 @@ from binaudit.commands.init.learning import learn_rules
 from binaudit.commands.init.waivers import learn_waivers
 from binaudit.commands.init.writing import write_rules, write_waivers
 from binaudit.commands.inspection import Survey
-from binaudit.engine.audit import Request, run_audit
-from binaudit.engine.session import Settings
+from binaudit.engine.audit import run_audit
+from binaudit.engine.request import Request, Settings
 from binaudit.errors import InputError
 from binaudit.policy.load import load_files
 from binaudit.policy.nodes import PolicyFile
