@@ -6,9 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-import pytest
-
-from tests.fixtures.workspace import REPOSITORY, run, write
+from tests.fixtures.workspace import REPOSITORY, program, run, write
 
 PAGE = (REPOSITORY / "CONTRIBUTING.md").read_text()
 
@@ -38,8 +36,8 @@ def apply_diff(block):
     path.write_text(text)
 
 
-@pytest.mark.parametrize("heading", ["Adding a check"])
-def test_the_worked_example(heading):
+def carry_out(heading):
+    """Adds the section's code and test, and runs that test."""
     for directory in ("src", "policies", "tests/fixtures"):
         shutil.copytree(REPOSITORY / directory, directory)
     for file in ("pyproject.toml", "tests/__init__.py", "tests/conftest.py"):
@@ -49,3 +47,12 @@ def test_the_worked_example(heading):
     apply_diff(diff)
     environment = os.environ | {"PYTHONPATH": os.path.abspath("src")}
     assert "1 passed" in run(sys.executable, "-m", "pytest", test, env=environment).stdout
+
+
+def test_adding_a_check():
+    carry_out("Adding a check")
+
+
+def test_adding_an_input_format():
+    program("cpio")
+    carry_out("Adding an input format")
