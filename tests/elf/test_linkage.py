@@ -1,4 +1,7 @@
-"""Imports, exports and needed libraries, against readelf. The first tests are the ways in which plain LIEF errs."""
+"""Imports, exports and needed libraries, against readelf.
+
+The first tests are the ways in which plain LIEF errs.
+"""
 
 import os
 from pathlib import Path
@@ -34,7 +37,8 @@ MIXED = """
 extern __thread int their_tls; extern int their_data; int their_weak(void) __attribute__((weak));
 int puts(const char *); __thread int our_tls; __attribute__((visibility("hidden"))) int hidden;
 __attribute__((visibility("protected"))) int kept;
-static int local(void) { return puts(""); } int ours(void) { return their_tls + their_data + their_weak() + local(); }
+static int local(void) { return puts(""); }
+int ours(void) { return their_tls + their_data + their_weak() + local(); }
 """
 
 
@@ -42,7 +46,8 @@ def test_imports_and_exports_of_every_type():
     lib("a.so", MIXED + calling("their_untyped"))
     cxx_lib(
         "b.so",
-        "inline int &one() { static int our_unique; return our_unique; } int &use() { return one(); }",
+        "inline int &one() { static int our_unique; return our_unique; }"
+        "int &use() { return one(); }",
     )
     assert subjects(check("imports: {deny: their_*}", "a.so")) == [
         "their_data",

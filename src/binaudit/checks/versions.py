@@ -43,7 +43,9 @@ def _ceiling(text: str) -> str:
 
 def symbols_by_version(facts: "Facts") -> dict[tuple[str, str], list[str]]:
     """For each version and library that the file needs, the symbols that force it."""
-    forced: dict[tuple[str, str], list[str]] = {version: [] for version in facts.version_needs}
+    forced: dict[tuple[str, str], list[str]] = {
+        (version.name, version.library): [] for version in facts.version_needs
+    }
     if not forced:
         return forced
     for symbol in facts.imports:

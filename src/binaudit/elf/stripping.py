@@ -1,56 +1,68 @@
-"""Signs that a symbol table is there, but was thinned by `strip -x`, `--strip-unneeded` or `ld -x`."""
+"""Signs that a symbol table was thinned by `strip -x`, `strip --strip-unneeded` or `ld -x`."""
 
 from collections import defaultdict
 
-from binaudit.elf.tables.headers import Headers
+from elftools.elf.constants import SHN_INDICES
+
+from binaudit.elf.tables.headers import Section
+from binaudit.elf.tables.records import round_up
 from binaudit.elf.tables.symbols import Symbol, SymbolTable
 
 # Static functions of the start-up objects of gcc and clang, which are in every ordinary link.
 _START_UP_LOCALS = ("frame_dummy", "__do_init")
-_BATCH = 64
+_SYMBOLS_AT_ONCE = 64  # the answer is nearly always among the first few
 
 
-def lost_its_locals(headers: Headers, table: SymbolTable) -> bool:
-    """For a linked file. The linker makes locals of its own, so only those from a source file are evidence."""
-    count = min(headers.sections_of("SYMTAB")[0].info, len(table))
+def lost_its_locals(table: SymbolTable) -> bool:
+    """For a linked file. The linker adds locals of its own, so only a source file's count."""
+    headers = table.headers
+    local_count = min(headers.sections_of("SYMTAB")[0].info, len(table))
     has_file = has_local = False
-    for start in range(0, count, _BATCH):
-        for symbol in table.pick(range(start, min(start + _BATCH, count))):
+    for start in range(0, local_count, _SYMBOLS_AT_ONCE):
+        end = min(start + _SYMBOLS_AT_ONCE, local_count)
+        for symbol in table.pick(range(start, end)):
             if symbol.name in _START_UP_LOCALS:  # `strip -g` keeps these, and drops the file names
                 return False
-            has_file = has_file or (symbol.type == "file" and bool(symbol.name))
-            has_local = has_local or _is_named(symbol)
+            if symbol.type == "file" and symbol.name:
+                has_file = True
+            if _names_code_or_data(symbol):
+                has_local = True
         if has_file and has_local:
             return False
-    # A bare static program may never have had a local.
-    return (
-        not has_file
-        or headers.segment("DYNAMIC") is not None
-        or headers.section(".init_array") is not None
-    )
+    if not has_file:
+        return True
+    # A static program without start-up objects may never have had a local.
+    return headers.segment("DYNAMIC") is not None or headers.section(".init_array") is not None
 
 
-def has_unnamed_code(headers: Headers, table: SymbolTable) -> bool:
+def has_unnamed_code(table: SymbolTable) -> bool:
     """For an object file: code, beyond padding, that no symbol accounts for."""
     by_section = defaultdict(list)
-    for symbol in filter(_is_named, table):
-        by_section[symbol.section].append((symbol.value, symbol.size))
-    for index, section in enumerate(headers.sections[:0xFF00]):
-        if section.executable and section.size:
-            covered, align = 0, max(1, section.align)
-            spans = sorted(by_section[index])
-            for (start, size), (following, _) in zip(
-                spans, [*spans[1:], (section.size, 0)], strict=False
-            ):
-                if start > -(-covered // align) * align:
-                    return True
-                covered = max(
-                    covered, start + size if size else following
-                )  # a bare label has no size
-            if section.size > -(-covered // align) * align:
-                return True
+    for symbol in filter(_names_code_or_data, table):
+        by_section[symbol.section].append(symbol)
+    # A symbol's own field cannot name a section beyond these.
+    sections = table.headers.sections[: SHN_INDICES.SHN_LORESERVE]
+    for index, section in enumerate(sections):
+        if section.executable and section.size and not _is_covered(section, by_section[index]):
+            return True
     return False
 
 
-def _is_named(symbol: Symbol) -> bool:
-    return bool(symbol.name) and symbol.type not in ("file", "section") and symbol.name[0] != "$"
+def _is_covered(section: Section, symbols: list[Symbol]) -> bool:
+    alignment = max(1, section.align)
+    symbols = sorted(symbols, key=lambda symbol: (symbol.value, symbol.size))
+    next_starts = [symbol.value for symbol in symbols[1:]] + [section.size]
+    covered = 0
+    for symbol, next_start in zip(symbols, next_starts, strict=False):
+        if symbol.value > round_up(covered, alignment):
+            return False
+        # A bare label has no size, and stands for everything up to the next symbol.
+        end = symbol.value + symbol.size if symbol.size else next_start
+        covered = max(covered, end)
+    return section.size <= round_up(covered, alignment)
+
+
+def _names_code_or_data(symbol: Symbol) -> bool:
+    if not symbol.name or symbol.type in ("file", "section"):
+        return False
+    return not symbol.name.startswith("$")  # Arm marks where code and data begin with `$x` and `$d`

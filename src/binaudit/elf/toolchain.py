@@ -8,16 +8,19 @@ from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.notes import Notes
 from binaudit.errors import InputError
 from binaudit.io.compression import Codec, inflate
-from binaudit.io.file_slice import strings_holding
+from binaudit.io.file_slice import FileSlice, strings_holding
 from binaudit.names.encoding import decode
 
 _FLAG_SECTIONS = (".GCC.command.line", ".debug_str")
-_CODECS: dict[int, Codec] = {1: "zlib", 2: "zstd"}
+_CODECS: dict[int, Codec] = {1: "zlib", 2: "zstd"}  # by `ch_type`; pyelftools has no name for zstd
 _COMMAND_LINE = re.compile(r"GNU [A-Z]|.*clang|\S*(?:cc1|gcc)|-f\S+$")
-# The start-up code of libgcc, glibc and musl is built without a canary on purpose, and is in every program.
+_STACK_PROTECTOR = re.compile(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\S)")
+# The start-up code of libgcc, glibc and musl is in every program, and has no canary on purpose.
 _RUNTIME_UNIT = re.compile(
     r"-fbuilding-libgcc|-fgnu89-inline.*-frounding-math|-ffreestanding.*-frounding-math"
 )
+_RUST_MARK = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}")
+_RUST_SECTIONS = (".comment", ".rodata")
 _LONGEST_LINE = 1 << 16
 
 
@@ -40,45 +43,46 @@ class Toolchain:
     @cached_property
     def is_rust(self) -> bool:
         headers = self._headers
-        places = [
-            headers.contents(s) for s in headers.sections if s.name in (".comment", ".rodata")
-        ]
-        mark = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}")
-        return any(
-            b"rustc" in chunk and mark.search(chunk)
-            for place in (places if headers.sections else [headers.window])
-            for _, chunk in place.chunks(overlap=64)
-        )
+        if not headers.sections:
+            return _mentions_rustc(headers.window)
+        sections = [section for section in headers.sections if section.name in _RUST_SECTIONS]
+        return any(_mentions_rustc(headers.contents(section)) for section in sections)
 
     @cached_property
     def stack_protector_options(self) -> set[str]:
         """The deciding stack-protector option of each compilation unit that recorded one."""
         options = set()
         for section in self._headers.sections:
-            if section.name in _FLAG_SECTIONS:
-                for line in self._lines_holding(section, b"stack-protector"):
-                    found = re.findall(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\S)", line)
-                    if found and _COMMAND_LINE.match(line) and not _RUNTIME_UNIT.search(line):
-                        options.add(found[-1])
+            if section.name not in _FLAG_SECTIONS:
+                continue
+            for line in self._lines_holding(section, b"stack-protector"):
+                found = _STACK_PROTECTOR.findall(line)
+                if found and _COMMAND_LINE.match(line) and not _RUNTIME_UNIT.search(line):
+                    options.add(found[-1])
         return options
 
     def _lines_holding(self, section: Section, fragment: bytes) -> Iterator[str]:
-        pending = b""
+        unfinished = b""
         for piece in self._expanded(section):
-            whole, _, pending = (pending[-_LONGEST_LINE:] + piece).rpartition(b"\0")
-            yield from (
-                decode(whole[start:end]) for start, end in strings_holding(whole, {fragment})
-            )
+            finished, _, unfinished = (unfinished[-_LONGEST_LINE:] + piece).rpartition(b"\0")
+            for start, end in strings_holding(finished, {fragment}):
+                yield decode(finished[start:end])
 
     def _expanded(self, section: Section) -> Iterator[bytes]:
         data = self._headers.contents(section)
         if not section.compressed:
             return data.pieces()
-        size = 24 if self._headers.bits == 64 else 12
-        header = data.read(0, size, f"section {section.name}")
-        codec = _CODECS.get(
-            int.from_bytes(header[:4], "little" if self._headers.order == "<" else "big")
-        )
+        layout = self._headers.records["Elf_Chdr"]
+        header = layout.read(data.read(0, layout.size, f"section {section.name}"))
+        codec = _CODECS.get(header.ch_type)
         if codec is None:
             raise InputError(f"damaged: section {section.name} is compressed in an unknown way")
-        return inflate(data.part(size, data.size - size, section.name).pieces(), codec)
+        compressed = data.part(layout.size, data.size - layout.size, section.name)
+        return inflate(compressed.pieces(), codec)
+
+
+def _mentions_rustc(place: FileSlice) -> bool:
+    # The plain search goes first because it is much faster than the pattern.
+    return any(
+        b"rustc" in chunk and _RUST_MARK.search(chunk) for _, chunk in place.chunks(overlap=64)
+    )

@@ -1,21 +1,28 @@
-"""The ELF header, segments and sections, read lazily with pyelftools and checked against the file's size."""
+"""The ELF header, segments and sections, checked against the file's size."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any
 
-from elftools.elf.structs import ELFStructs
+from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
+from elftools.elf.enums import ENUM_EI_CLASS, ENUM_EI_DATA
 
+from binaudit.elf.tables.records import MAGIC, ByteOrder, Layout, Records, records_for
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
 PAGE = 4096
-_SEE_FIRST_SECTION = 0xFFFF  # a count too large for its field in the header
-_FILE_TYPES = ("ET_REL", "ET_EXEC", "ET_DYN", "ET_CORE")
+# Stands for a number that is too large for its field in the header.
+_SEE_FIRST_SECTION = SHN_INDICES.SHN_XINDEX
+_FILE_TYPES = ("REL", "EXEC", "DYN", "CORE")
+_BITS = {ENUM_EI_CLASS["ELFCLASS32"]: 32, ENUM_EI_CLASS["ELFCLASS64"]: 64}
+_ORDERS: dict[int, ByteOrder] = {ENUM_EI_DATA["ELFDATA2LSB"]: "<", ENUM_EI_DATA["ELFDATA2MSB"]: ">"}
+_PERMISSIONS = {"R": P_FLAGS.PF_R, "W": P_FLAGS.PF_W, "X": P_FLAGS.PF_X}
 
 
-class Segment(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Segment:
     type: str
     flags: int
     offset: int
@@ -26,13 +33,14 @@ class Segment(NamedTuple):
 
     @property
     def permissions(self) -> str:
-        return "".join(letter for bit, letter in ((4, "R"), (2, "W"), (1, "X")) if self.flags & bit)
+        return "".join(letter for letter, bit in _PERMISSIONS.items() if self.flags & bit)
 
     def is_aligned_to(self, page: int) -> bool:
         return (self.address - self.offset) % page == 0
 
 
-class Section(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Section:
     name: str
     type: str
     flags: int = 0
@@ -45,49 +53,59 @@ class Section(NamedTuple):
 
     @property
     def allocated(self) -> bool:
-        return bool(self.flags & 2)
+        return bool(self.flags & SH_FLAGS.SHF_ALLOC)
 
     @property
     def executable(self) -> bool:
-        return bool(self.flags & 4)
+        return bool(self.flags & SH_FLAGS.SHF_EXECINSTR)
 
     @property
     def compressed(self) -> bool:
-        return bool(self.flags & 0x800)
+        return bool(self.flags & SH_FLAGS.SHF_COMPRESSED)
 
     @property
     def in_file(self) -> bool:
         return self.type not in ("NOBITS", "NULL")
 
     def holds(self, address: int) -> bool:
-        return (
-            self.allocated and self.in_file and self.address <= address < self.address + self.size
-        )
+        return self.allocated and self.in_file and 0 <= address - self.address < self.size
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Headers:
     window: FileSlice
     machine: str
     type: str = ""  # empty for device code that is not ELF
     bits: int = 64
-    order: Literal["<", ">"] = "<"
+    order: ByteOrder = "<"
     flags: int = 0
+    os_abi: int = 0
     abi_version: int = 0
     program_headers: range = range(0)
     segments: tuple[Segment, ...] = ()
     sections: tuple[Section, ...] = ()
 
+    @property
+    def records(self) -> Records:
+        return records_for(self.bits, self.order)
+
     @cached_property
     def loads(self) -> list[Segment]:
-        return [segment for segment in self.segments if segment.type == "LOAD"]
+        return self.segments_of("LOAD")
 
     def segment(self, type: str) -> Segment | None:
         """The last one, which is the one that the loader keeps."""
-        return next((segment for segment in reversed(self.segments) if segment.type == type), None)
+        segments = self.segments_of(type)
+        return segments[-1] if segments else None
+
+    def segments_of(self, type: str) -> list[Segment]:
+        return [segment for segment in self.segments if segment.type == type]
 
     def section(self, name: str) -> Section | None:
-        return next((section for section in self.sections if section.name == name), None)
+        for section in self.sections:
+            if section.name == name:
+                return section
+        return None
 
     def sections_of(self, *types: str) -> list[Section]:
         return [section for section in self.sections if section.type in types]
@@ -99,150 +117,194 @@ class Headers:
     def at(self, address: int, what: str) -> FileSlice:
         """From a virtual address to the end of its segment."""
         for load in reversed(self.loads):
-            if 0 <= (skip := address - load.address) < load.file_size:
-                offset = load.offset + skip
-                if not load.is_aligned_to(PAGE):
-                    # No loader maps such a segment. Read on by the sections, so that `loadable` can say so.
-                    holder = next((s for s in self.sections if s.holds(address)), None)
-                    offset = holder.offset + address - holder.address if holder else offset
-                return self.window.part(
-                    offset, min(load.file_size - skip, self.window.size - offset), what
-                )
+            distance = address - load.address
+            if 0 <= distance < load.file_size:
+                offset = self._offset_of(address, load)
+                size = min(load.file_size - distance, self.window.size - offset)
+                return self.window.part(offset, size, what)
         raise InputError(f"damaged: {what} is at address {address:#x}, which no segment loads")
+
+    def _offset_of(self, address: int, load: Segment) -> int:
+        if not load.is_aligned_to(PAGE):
+            # No loader maps such a segment. The sections still lead to the tables, so that the
+            # file is read and `loadable` can report the segment.
+            for section in self.sections:
+                if section.holds(address):
+                    return section.offset + address - section.address
+        return load.offset + address - load.address
 
     @cached_property
     def is_debug(self) -> bool:
         """A detached debug file describes the program's sections but holds none of their bytes."""
-        program = [s for s in self.sections if s.allocated and s.type != "NOTE"]
-        if not program:
-            return not self.loads and any(s.name.startswith(".debug_") for s in self.sections)
-        has_code = any(s.executable or s.name == ".dynamic" for s in program)
-        return (
-            has_code
-            and not any(s.in_file and s.size for s in program)
-            and any(
-                s.size for s in program if not s.in_file and (s.executable or s.name == ".dynamic")
-            )
-        )
-
-
-def string_at(table: bytes, offset: int, what: str) -> str:
-    end = table.find(b"\0", offset) if offset < len(table) else -1
-    if end < 0:
-        raise InputError(f"damaged: {what} lies outside its string table")
-    return decode(table[offset:end])
+        describes_program = describes_code = False
+        for section in self.sections:
+            if not section.allocated or section.type == "NOTE":
+                continue
+            if section.in_file and section.size:
+                return False
+            describes_program = True
+            if section.size and (section.executable or section.name == ".dynamic"):
+                describes_code = True
+        if describes_program:
+            return describes_code
+        return not self.loads and any(s.name.startswith(".debug_") for s in self.sections)
 
 
 def read_headers(window: FileSlice) -> Headers:
-    ident = window.read(0, 16, "the ELF header")
-    if ident[:4] != b"\x7fELF" or ident[4] not in (1, 2) or ident[5] not in (1, 2):
+    identity = window.read(0, 16, "the ELF header")
+    word_size, byte_order, _, os_abi, abi_version = identity[len(MAGIC) :][:5]
+    if not identity.startswith(MAGIC) or word_size not in _BITS or byte_order not in _ORDERS:
         raise InputError("damaged: the ELF header has no valid magic number, class and byte order")
-    bits, little = 32 * ident[4], ident[5] == 1
-    layout = _structs(bits, little, None).Elf_Ehdr
-    header = layout.parse(window.read(0, layout.sizeof(), "the ELF header"))
-    if header.e_type not in _FILE_TYPES:
-        raise InputError(f"damaged or unsupported: the ELF file type is {header.e_type}")
-    structs = _structs(bits, little, header.e_machine)
-    sections = _read_sections(window, header, structs.Elf_Shdr)
-    count = (
-        sections[0].info if header.e_phnum == _SEE_FIRST_SECTION and sections else header.e_phnum
-    )
-    rows = _rows(
-        window, header.e_phoff, count, header.e_phentsize, structs.Elf_Phdr, "program header"
-    )
-    segments = tuple(
-        Segment(_word(r.p_type), r.p_flags, r.p_offset, r.p_vaddr, r.p_filesz, r.p_memsz, r.p_align)
-        for r in rows
-    )
+    bits, order = _BITS[word_size], _ORDERS[byte_order]
+    layout = records_for(bits, order)["Elf_Ehdr"]
+    header = layout.read(window.read(0, layout.size, "the ELF header"))
+    file_type = layout.name_of("e_type", header.e_type)
+    if file_type not in _FILE_TYPES:
+        stated = layout.constant("e_type", header.e_type) or header.e_type
+        raise InputError(f"damaged or unsupported: the ELF file type is {stated}")
+
+    records = records_for(bits, order, layout.constant("e_machine", header.e_machine))
+    sections = _read_sections(window, header, records["Elf_Shdr"])
+    segment_count = header.e_phnum
+    if segment_count == _SEE_FIRST_SECTION and sections:
+        segment_count = sections[0].info
     headers = Headers(
-        window,
-        machine=_machine(_word(header.e_machine), bits, little),
-        type=_word(header.e_type),
+        window=window,
+        machine=_machine(layout.name_of("e_machine", header.e_machine), bits, order),
+        type=file_type,
         bits=bits,
-        order="<" if little else ">",
+        order=order,
         flags=header.e_flags,
-        abi_version=ident[8],
-        program_headers=range(header.e_phoff, header.e_phoff + count * header.e_phentsize),
-        segments=segments,
+        os_abi=os_abi,
+        abi_version=abi_version,
+        program_headers=range(header.e_phoff, header.e_phoff + segment_count * header.e_phentsize),
+        segments=_read_segments(window, header, records["Elf_Phdr"], segment_count),
         sections=sections,
     )
-    for section in sections:
-        headers.contents(section)
+    _require_sections_in_file(headers)
     if headers.is_debug:  # its segments describe the file that it was split from
         return replace(headers, program_headers=range(0))
-    for segment in segments:
-        if segment.type != "NULL":
-            window.part(segment.offset, segment.file_size, f"the {segment.type} segment")
+    _require_segments_in_file(headers)
     return headers
 
 
-@cache
-def _structs(bits: int, little: bool, machine: Any) -> Any:
-    structs: Any = ELFStructs(little_endian=little, elfclass=bits)
-    structs.create_basic_structs()
-    if machine is not None:
-        structs.create_advanced_structs(e_machine=machine)
-    return structs
+def _require_sections_in_file(headers: Headers) -> None:
+    for section in headers.sections:
+        headers.contents(section)
 
 
-def _word(constant: str | int) -> str:
-    """`PT_LOAD` as `LOAD`. pyelftools leaves a value that it has no name for as a number."""
-    return constant.partition("_")[2] if isinstance(constant, str) else f"{constant:#x}"
+def _require_segments_in_file(headers: Headers) -> None:
+    for segment in headers.segments:
+        if segment.type != "NULL":
+            headers.window.part(segment.offset, segment.file_size, f"the {segment.type} segment")
 
 
-def _rows(
-    window: FileSlice, offset: int, count: int, size: int, layout: Any, what: str
+def _read_rows(
+    window: FileSlice, layout: Layout, *, offset: int, count: int, stated_size: int, what: str
 ) -> list[Any]:
-    if count and size != layout.sizeof():
-        raise InputError(f"damaged: each {what} claims {size} bytes instead of {layout.sizeof()}")
-    table = window.read(offset, count * size, f"the {what} table")
-    return [layout.parse(table[row * size : (row + 1) * size]) for row in range(count)]
-
-
-def _read_sections(window: FileSlice, header: Any, layout: Any) -> tuple[Section, ...]:
-    def rows(count: int) -> list[Any]:
-        return _rows(window, header.e_shoff, count, header.e_shentsize, layout, "section header")
-
-    if not header.e_shoff or not (table := rows(header.e_shnum or rows(1)[0].sh_size)):
-        return ()
-    index = table[0].sh_link if header.e_shstrndx == _SEE_FIRST_SECTION else header.e_shstrndx
-    if index >= len(table) or table[index].sh_type != "SHT_STRTAB":
-        if not index and len(table) == 1:
-            return ()
-        raise InputError("damaged: the header does not point to a table of section names")
-    names = window.read(table[index].sh_offset, table[index].sh_size, "the table of section names")
-    return tuple(
-        Section(
-            string_at(names, row.sh_name, "a section's name"),
-            _word(row.sh_type),
-            *(
-                row.sh_flags,
-                row.sh_addr,
-                row.sh_offset,
-                row.sh_size,
-                row.sh_link,
-                row.sh_info,
-                row.sh_addralign,
-            ),
+    if count and stated_size != layout.size:
+        raise InputError(
+            f"damaged: each {what} claims {stated_size} bytes instead of {layout.size}"
         )
-        for row in table
+    return list(layout.read_all(window.read(offset, count * layout.size, f"the {what} table")))
+
+
+def _read_segments(
+    window: FileSlice, header: Any, layout: Layout, count: int
+) -> tuple[Segment, ...]:
+    rows = _read_rows(
+        window,
+        layout,
+        offset=header.e_phoff,
+        count=count,
+        stated_size=header.e_phentsize,
+        what="program header",
+    )
+    return tuple(
+        Segment(
+            type=layout.name_of("p_type", row.p_type),
+            flags=row.p_flags,
+            offset=row.p_offset,
+            address=row.p_vaddr,
+            file_size=row.p_filesz,
+            memory_size=row.p_memsz,
+            align=row.p_align,
+        )
+        for row in rows
     )
 
 
-def _machine(name: str, bits: int, little: bool) -> str:
+def _read_section_rows(window: FileSlice, header: Any, layout: Layout) -> list[Any]:
+    def first(count: int) -> list[Any]:
+        return _read_rows(
+            window,
+            layout,
+            offset=header.e_shoff,
+            count=count,
+            stated_size=header.e_shentsize,
+            what="section header",
+        )
+
+    if not header.e_shoff:
+        return []
+    # A count that is too large for the header is kept in the first section.
+    return first(header.e_shnum or first(1)[0].sh_size)
+
+
+def _read_sections(window: FileSlice, header: Any, layout: Layout) -> tuple[Section, ...]:
+    rows = _read_section_rows(window, header, layout)
+    if not rows:
+        return ()
+    index = header.e_shstrndx
+    if index == _SEE_FIRST_SECTION:
+        index = rows[0].sh_link
+    if index >= len(rows) or layout.name_of("sh_type", rows[index].sh_type) != "STRTAB":
+        if not index and len(rows) == 1:
+            return ()
+        raise InputError("damaged: the header does not point to a table of section names")
+    names = window.read(rows[index].sh_offset, rows[index].sh_size, "the table of section names")
+    return tuple(
+        Section(
+            name=_section_name(names, row.sh_name),
+            type=layout.name_of("sh_type", row.sh_type),
+            flags=row.sh_flags,
+            address=row.sh_addr,
+            offset=row.sh_offset,
+            size=row.sh_size,
+            link=row.sh_link,
+            info=row.sh_info,
+            align=row.sh_addralign,
+        )
+        for row in rows
+    )
+
+
+def _section_name(names: bytes, offset: int) -> str:
+    end = names.find(b"\0", offset)
+    if end < 0:
+        raise InputError("damaged: a section's name lies outside its string table")
+    return decode(names[offset:end])
+
+
+def _machine(name: str, bits: int, order: ByteOrder) -> str:
     """The names that `uname -m` and wheel tags use."""
-    wide = bits == 64
-    return {
-        "386": "i686",
-        "X86_64": "x86_64" if wide else "x32",
-        "AARCH64": "aarch64" if little else "aarch64_be",
-        "ARM": "armv7l" if little else "armeb",
-        "PPC64": "ppc64le" if little else "ppc64",
-        "S390": "s390x" if wide else "s390",
-        "RISCV": f"riscv{bits}",
-        "LOONGARCH": f"loongarch{bits}",
-        "MIPS": f"mips{'64' if wide else ''}{'el' if little else ''}",
-        "SPARCV9": "sparc64",
-        "68K": "m68k",
-        "PARISC": "hppa",
-    }.get(name, name.lower())
+    by_word_size = {
+        "X86_64": {64: "x86_64", 32: "x32"},
+        "S390": {64: "s390x", 32: "s390"},
+        "RISCV": {64: "riscv64", 32: "riscv32"},
+        "LOONGARCH": {64: "loongarch64", 32: "loongarch32"},
+    }
+    by_byte_order = {
+        "AARCH64": {"<": "aarch64", ">": "aarch64_be"},
+        "ARM": {"<": "armv7l", ">": "armeb"},
+        "PPC64": {"<": "ppc64le", ">": "ppc64"},
+    }
+    renamed = {"386": "i686", "SPARCV9": "sparc64", "68K": "m68k", "PARISC": "hppa"}
+    if name in by_word_size:
+        return by_word_size[name][bits]
+    if name in by_byte_order:
+        return by_byte_order[name][order]
+    if name == "MIPS":
+        family = "mips64" if bits == 64 else "mips"
+        return f"{family}el" if order == "<" else family
+    return renamed.get(name, name.lower())

@@ -1,78 +1,74 @@
-"""Symbols, decoded by LIEF from a small ELF image that holds nothing but one table and its names.
+"""All that LIEF is asked to do. Each function takes an image (see image.py) and returns plain data.
 
-LIEF copies all of its input into memory, guesses the size of a table that has no section header, and
-stops without a word at a million symbols or at a bad name. So it gets only a slice of the table, with
-a section header, and what comes back is counted.
+LIEF stops without a word at a limit or at damage, so the callers in decoding.py count the rows.
+Its objects point into the `Binary`, which must therefore stay in a variable while they are read.
 """
 
-import struct
+import warnings
+from operator import attrgetter
 
 import lief
 
 from binaudit.errors import InputError
-from binaudit.names.encoding import decode
 
-Row = tuple[str, int, int, int, int, int]  # name, info, other, section, value, size
+Name = str | bytes  # bytes if it is not UTF-8
 
 lief.logging.disable()
 
-
-def decode_symbols(table: bytes, strings: bytes, bits: int, order: str) -> list[Row]:
-    expected = len(table) // (24 if bits == 64 else 16)
-    if not expected:
-        return []
-    # The symbols point into `binary`, which must outlive the loop.
-    binary = lief.ELF.parse(_image(table, strings, bits, order), _config())
-    count = len(binary.symtab_symbols) if binary else 0
-    if binary is None or count != expected:
-        raise InputError(f"damaged: only {count} of {expected} symbols could be read")
-    rows = []
-    for symbol in binary.symtab_symbols:
-        name = symbol.name
-        text = name if isinstance(name, str) else decode(name)
-        rows.append(
-            (text, symbol.information, symbol.other, symbol.shndx, symbol.value, symbol.size)
-        )
-    return rows
+# LIEF numbers a processor's own tag with the processor in the upper half.
+_MIPS_SYMTABNO = int(lief.ELF.DynamicEntry.TAG.MIPS_SYMTABNO)
+_FILE_NUMBERS = {_MIPS_SYMTABNO: _MIPS_SYMTABNO & 0xFFFFFFFF}
 
 
-def _config() -> lief.ELF.ParserConfig:
+def decode_entries(image: bytes) -> list[tuple[int, int]]:
+    """The tag and value of each dynamic entry, and of the end mark."""
+    binary = _parse(image)
+    entries = []
+    with warnings.catch_warnings(action="ignore"):  # LIEF warns of a tag that it has no name for
+        for entry in binary.dynamic_entries:
+            tag = int(entry.tag)
+            entries.append((_FILE_NUMBERS.get(tag, tag), entry.value))
+    return entries
+
+
+def decode_versions(image: bytes) -> tuple[list[tuple[int, Name, Name]], list[tuple[int, Name]]]:
+    """The index, name and library of each needed version; the first two of each defined one."""
+    binary = _parse(image)
+    needs: list[tuple[int, Name, Name]] = []
+    for library in binary.symbols_version_requirement:
+        for version in library.get_auxiliary_symbols():
+            needs.append((version.other, version.name, library.name))
+    definitions: list[tuple[int, Name]] = []
+    for definition in binary.symbols_version_definition:
+        names = definition.auxiliary_symbols  # its own, then those of its parents
+        if len(names):
+            definitions.append((definition.ndx, names[0].name))
+    return needs, definitions
+
+
+def decode_symbols(image: bytes) -> list[tuple[Name, int, int, int, int, int]]:
+    """The name, info, other, section, value and size of each symbol."""
+    binary = _parse(image)
+    fields = attrgetter("name", "information", "other", "shndx", "value", "size")
+    return list(map(fields, binary.symtab_symbols))
+
+
+def decode_packed_relocations(image: bytes) -> list[tuple[int, int, int]]:
+    """The address, info and addend of each relocation."""
+    binary = _parse(image)
+    word_size = binary.header.identity_class
+    return [(row.address, row.r_info(word_size), row.addend) for row in binary.relocations]
+
+
+def decode_relative_addresses(image: bytes) -> list[int]:
+    binary = _parse(image)
+    return [row.address for row in binary.relocations]
+
+
+def _parse(image: bytes) -> lief.ELF.Binary:
     config = lief.ELF.ParserConfig()
-    config.parse_dyn_symbols = config.parse_symbol_versions = False
-    config.parse_notes = config.parse_overlay = config.parse_relocations = False
-    return config
-
-
-def _image(table: bytes, strings: bytes, bits: int, order: str) -> bytes:
-    word = "Q" if bits == 64 else "I"
-    header = struct.Struct(f"{order}16sHHI{word * 3}I6H")
-    section = struct.Struct(f"{order}II{word * 4}II{word * 2}")
-    table_at = header.size + 3 * section.size
-    ident = b"\x7fELF" + bytes([bits // 32, 1 if order == "<" else 2, 1])
-    relocatable, symtab, strtab = 1, 2, 3
-    machine = {(64, "<"): 62, (32, "<"): 3, (64, ">"): 21, (32, ">"): 20}[bits, order]
-    return b"".join(
-        [
-            header.pack(
-                ident,
-                relocatable,
-                machine,
-                1,
-                0,
-                0,
-                header.size,
-                0,
-                header.size,
-                0,
-                0,
-                section.size,
-                3,
-                2,
-            ),
-            bytes(section.size),
-            section.pack(0, symtab, 0, 0, table_at, len(table), 2, 0, 1, 24 if bits == 64 else 16),
-            section.pack(0, strtab, 0, 0, table_at + len(table), len(strings), 0, 0, 1, 0),
-            table,
-            strings,
-        ]
-    )
+    config.parse_dyn_symbols = config.parse_notes = config.parse_overlay = False
+    binary = lief.ELF.parse(image, config)
+    if binary is None:
+        raise InputError("damaged: its tables could not be decoded")
+    return binary

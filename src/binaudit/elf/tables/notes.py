@@ -1,95 +1,130 @@
-"""ELF notes: the build ID, the ABI tag and the GNU properties."""
+"""ELF notes: the build ID, the ABI tag and the GNU properties.
 
-import struct
+These are read with pyelftools' records, because LIEF changes a note's bytes: it pads them to a
+multiple of four, and in a big-endian file it reverses each four, which gives a wrong build ID.
+"""
+
+from dataclasses import dataclass
 from functools import cached_property
 
-from binaudit.elf.tables.headers import Headers
+from elftools.elf.enums import ENUM_NOTE_GNU_PROPERTY_TYPE, ENUM_NOTE_N_TYPE
+
+from binaudit.elf.tables.headers import Headers, Section
+from binaudit.elf.tables.records import numbers, round_up
 from binaudit.io.file_slice import FileSlice
 
-X86_FEATURES = 0xC0000002
-X86_ISA_NEEDED = 0xC0008002
-AARCH64_FEATURES = 0xC0000000
+X86_FEATURES = ENUM_NOTE_GNU_PROPERTY_TYPE["GNU_PROPERTY_X86_FEATURE_1_AND"]
+X86_ISA_NEEDED = ENUM_NOTE_GNU_PROPERTY_TYPE["GNU_PROPERTY_X86_ISA_1_NEEDED"]
+AARCH64_FEATURES = ENUM_NOTE_GNU_PROPERTY_TYPE["GNU_PROPERTY_AARCH64_FEATURE_1_AND"]
 
-_ABI_TAG, _BUILD_ID, _PROPERTIES = 1, 3, 5
-_SYSTEMS = ("linux", "hurd", "solaris", "freebsd")
+_SYSTEMS = {0: "linux", 1: "hurd", 2: "solaris", 3: "freebsd"}
 _LARGEST_AREA = 1 << 24
+_PROPERTY_SIZE = 4  # of every property that binaudit reads
 
 
-def _padded(size: int, align: int) -> int:
-    return -(-size // align) * align
+@dataclass(frozen=True, kw_only=True)
+class _NoteKind:
+    owner: bytes
+    type: int
+
+
+_ABI_TAG = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_ABI_TAG"])
+_BUILD_ID = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_BUILD_ID"])
+_PROPERTIES = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_PROPERTY_TYPE_0"])
 
 
 class Notes:
-    """patchelf leaves stale note segments in files that load well, so a bad note is a gap and no error."""
+    """A bad note is a gap and no error: patchelf leaves stale ones in files that load well."""
 
     def __init__(self, headers: Headers) -> None:
         self._headers = headers
-        self._loaded: dict[tuple[bytes, int], bytes] = {}
-        self._in_sections: dict[tuple[bytes, int], bytes] = {}
-        segments = (
-            []
-            if headers.is_debug
-            else sorted(headers.segments, key=lambda s: s.type != "GNU_PROPERTY")
-        )
-        segments_read = [
-            self._read(headers.window.part(s.offset, s.file_size, "a note"), s.align, self._loaded)
-            for s in segments
-            if s.type in ("NOTE", "GNU_PROPERTY")
-        ]
-        sections_read = [
-            self._read(headers.contents(s), s.align, self._in_sections)
-            for s in headers.sections_of("NOTE")
-            if s.name.startswith((".note.gnu", ".note.go", ".note.ABI"))
-            or s.name in (".note", ".notes")
-        ]
-        whole = all(sections_read) and (all(segments_read) or bool(sections_read))
-        self.gap = "" if whole else "a note is damaged"
-        self._all = self._in_sections | self._loaded
+        self._loaded = _NoteReader(headers)
+        if not headers.is_debug:
+            # The first note of a kind counts, and the loader prefers the property segment.
+            for segment in headers.segments_of("GNU_PROPERTY") + headers.segments_of("NOTE"):
+                area = headers.window.part(segment.offset, segment.file_size, "a note")
+                self._loaded.read(area, segment.align)
 
-    def _read(self, area: FileSlice, align: int, into: dict[tuple[bytes, int], bytes]) -> bool:
-        data = area.peek(0, _LARGEST_AREA)
-        # patchelf merges notes of both alignments into one segment.
-        return any(self._walk(data, step, into) for step in ((8, 4) if align == 8 else (4,)))
+        self._in_sections = _NoteReader(headers)
+        sections = list(filter(_is_wanted, headers.sections_of("NOTE")))
+        for section in sections:
+            self._in_sections.read(headers.contents(section), section.align)
 
-    def _walk(self, data: bytes, align: int, into: dict[tuple[bytes, int], bytes]) -> bool:
-        at = 0
-        while at + 12 <= len(data):
-            name_size, size, type = struct.unpack_from(self._headers.order + "III", data, at)
-            start = _padded(at + 12 + name_size, align)
-            if start + size > len(data) and (size or at + 12 + name_size > len(data)):
-                return False
-            into.setdefault(
-                (data[at + 12 : at + 12 + name_size].rstrip(b"\0"), type),
-                data[start : start + size],
-            )
-            at = _padded(start + size, align)
-        return True
+        trusted = self._in_sections if sections else self._loaded
+        self.gap = "" if trusted.is_whole else "a note is damaged"
+        self._all = self._in_sections.notes | self._loaded.notes
 
     def has_owner(self, owner: bytes) -> bool:
-        return any(name == owner for name, _ in self._all)
+        return any(kind.owner == owner for kind in self._all)
 
     @property
     def build_id(self) -> str | None:
-        return self._all.get((b"GNU", _BUILD_ID), b"").hex() or None
+        return self._all.get(_BUILD_ID, b"").hex() or None
 
     @property
     def abi_tag(self) -> str | None:
-        data = self._all.get((b"GNU", _ABI_TAG), b"")
-        if len(data) < 16:
+        layout = self._headers.records["Elf_abi"]
+        data = self._all.get(_ABI_TAG, b"")
+        if len(data) < layout.size:
             return None
-        system, *release = struct.unpack_from(self._headers.order + "4I", data)
-        return f"{_SYSTEMS[system] if system < len(_SYSTEMS) else system}-{'.'.join(map(str, release))}"
+        tag = layout.read(data)
+        system = _SYSTEMS.get(tag.abi_os, tag.abi_os)
+        return f"{system}-{tag.abi_major}.{tag.abi_minor}.{tag.abi_tiny}"
 
     @cached_property
     def properties(self) -> dict[int, int]:
         """Those that the loader sees; in an object file, those that the linker sees."""
-        notes = self._in_sections if self._headers.type == "REL" else self._loaded
-        data = notes.get((b"GNU", _PROPERTIES), b"")
-        found = {}
-        at = 0
-        while at + 12 <= len(data):
-            type, size, value = struct.unpack_from(self._headers.order + "III", data, at)
-            if size == 4:
-                found[type] = value
-            at += 8 + _padded(size, self._headers.bits // 8)
-        return found
+        records = self._headers.records
+        layout = records["Elf_Prop"]
+        reader = self._in_sections if self._headers.type == "REL" else self._loaded
+        data = reader.notes.get(_PROPERTIES, b"")
+        values = {}
+        offset = 0
+        while offset + layout.size + _PROPERTY_SIZE <= len(data):
+            header = layout.read(data, offset)
+            offset += layout.size
+            if header.pr_datasz == _PROPERTY_SIZE:
+                value = data[offset : offset + _PROPERTY_SIZE]
+                values[header.pr_type] = numbers(value, "I", records.order)[0]
+            offset += round_up(header.pr_datasz, records.word_size)
+        return values
+
+
+class _NoteReader:
+    """Collects the first note of each kind from segments, or from sections."""
+
+    def __init__(self, headers: Headers) -> None:
+        self._layout = headers.records["Elf_Nhdr"]
+        self.notes: dict[_NoteKind, bytes] = {}
+        self.is_whole = True
+
+    def read(self, area: FileSlice, alignment: int) -> None:
+        data = area.peek(0, _LARGEST_AREA)
+        if alignment == 8 and self._collect(data, alignment=8):
+            return
+        # Also where 8 is stated: patchelf merges notes of both alignments into one segment.
+        if not self._collect(data, alignment=4):
+            self.is_whole = False
+
+    def _collect(self, data: bytes, *, alignment: int) -> bool:
+        """False if a note runs past the end."""
+        offset = 0
+        while offset + self._layout.size <= len(data):
+            header = self._layout.read(data, offset)
+            owner_start = offset + self._layout.size
+            owner_end = owner_start + header.n_namesz
+            start = round_up(owner_end, alignment)
+            end = start + header.n_descsz
+            if owner_end > len(data) or (header.n_descsz and end > len(data)):
+                return False
+            owner = data[owner_start:owner_end].rstrip(b"\0")
+            self.notes.setdefault(_NoteKind(owner=owner, type=header.n_type), data[start:end])
+            offset = round_up(end, alignment)
+        return True
+
+
+def _is_wanted(section: Section) -> bool:
+    """Other tools' notes hold nothing that binaudit reads, and not all follow the format."""
+    if section.name in (".note", ".notes"):
+        return True
+    return section.name.startswith((".note.gnu", ".note.go", ".note.ABI"))

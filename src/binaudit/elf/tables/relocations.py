@@ -1,82 +1,148 @@
-"""Relocation tables, as plain numbers."""
+"""Relocation tables, as plain numbers.
 
-import struct
-from collections.abc import Iterator
+LIEF unpacks the packed tables. The plain ones are streamed with pyelftools' records, because LIEF
+holds every row in memory and stops at three million.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from binaudit.elf.tables.dynamic import Dynamic, Tag
+from elftools.elf import enums
+
+from binaudit.elf.tables.decoding import decode_packed, decode_relative
+from binaudit.elf.tables.dynamic import Dynamic
 from binaudit.elf.tables.headers import Headers, Section
+from binaudit.elf.tables.tags import Tag
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 
-# By the start of a machine's name; the numbers are from each processor's ELF ABI.
+# By the start of a machine's name.
 _COPY = {
-    "x86_64": 5,
-    "x32": 5,
-    "i686": 5,
-    "aarch64": 1024,
-    "arm": 20,
-    "ppc": 19,
-    "s390": 9,
+    "x86_64": enums.ENUM_RELOC_TYPE_x64["R_X86_64_COPY"],
+    "x32": enums.ENUM_RELOC_TYPE_x64["R_X86_64_COPY"],
+    "i686": enums.ENUM_RELOC_TYPE_i386["R_386_COPY"],
+    "aarch64": enums.ENUM_RELOC_TYPE_AARCH64["R_AARCH64_COPY"],
+    "arm": enums.ENUM_RELOC_TYPE_ARM["R_ARM_COPY"],
+    "ppc": enums.ENUM_RELOC_TYPE_PPC["R_PPC_COPY"],
+    "s390": enums.ENUM_RELOC_TYPE_S390X["R_390_COPY"],
+    "loongarch": enums.ENUM_RELOC_TYPE_LOONGARCH["R_LARCH_COPY"],
+    "mips": enums.ENUM_RELOC_TYPE_MIPS["R_MIPS_COPY"],
+    # pyelftools has no names for the rest. The numbers are from each processor's ELF ABI.
     "riscv": 4,
-    "loongarch": 4,
-    "mips": 126,
     "sparc": 19,
     "m68k": 19,
     "sh": 162,
     "alpha": 24,
     "hppa": 128,
 }
+# The types that ask for a variable's fixed distance from the thread pointer.
 THREAD_OFFSET = {
-    "x86_64": (18,),
-    "i686": (14, 37),
-    "aarch64": (1030,),
-    "armv7l": (19,),
-    "s390x": (56,),
+    "x86_64": (enums.ENUM_RELOC_TYPE_x64["R_X86_64_TPOFF64"],),
+    "i686": (
+        enums.ENUM_RELOC_TYPE_i386["R_386_TLS_TPOFF"],
+        enums.ENUM_RELOC_TYPE_i386["R_386_TLS_TPOFF32"],
+    ),
+    "aarch64": (enums.ENUM_RELOC_TYPE_AARCH64["R_AARCH64_TLS_TPREL64"],),
+    "armv7l": (enums.ENUM_RELOC_TYPE_ARM["R_ARM_TLS_TPOFF32"],),
+    "s390x": (enums.ENUM_RELOC_TYPE_S390X["R_390_TLS_TPOFF"],),
 }
+# The tag of each table, and the tag of its size.
+_PLAIN_TABLES = {Tag.RELA: Tag.RELASZ, Tag.REL: Tag.RELSZ, Tag.JMPREL: Tag.PLTRELSZ}
+_PACKED_TABLES = {Tag.ANDROID_RELA: Tag.ANDROID_RELASZ, Tag.ANDROID_REL: Tag.ANDROID_RELSZ}
+_RELATIVE_TABLES = {Tag.RELR: Tag.RELRSZ, Tag.ANDROID_RELR: Tag.ANDROID_RELRSZ}
+_ROWS_AT_ONCE = 1 << 15
 
 
 class Relocation(NamedTuple):
     address: int
     type: int
-    symbol: int
-    addend: int
+    symbol: int  # its number in the symbol table
+    addend: int  # 0 if the table has none
 
 
 def copy_type(machine: str) -> int | None:
-    return next((number for prefix, number in _COPY.items() if machine.startswith(prefix)), None)
+    for prefix, number in _COPY.items():
+        if machine.startswith(prefix):
+            return number
+    return None
 
 
 def dynamic_tables(dynamic: Dynamic) -> Iterator[tuple[FileSlice, bool]]:
-    """Each table that the loader applies, and whether its rows have addends."""
-    for tag, size_tag, addends in (
-        (Tag.RELA, Tag.RELASZ, True),
-        (Tag.REL, Tag.RELSZ, False),
-        (Tag.JMPREL, Tag.PLTRELSZ, dynamic.values.get(Tag.PLTREL) == Tag.RELA),
-    ):
-        if size := dynamic.values.get(size_tag):
-            yield dynamic.table(tag, size), addends
+    """Each plain table that the loader applies, and whether its rows have addends."""
+    for tag, size_tag in _PLAIN_TABLES.items():
+        size = dynamic.values.get(size_tag)
+        if size:
+            row_format = dynamic.values.get(Tag.PLTREL) if tag == Tag.JMPREL else tag
+            yield dynamic.table(tag, size), row_format == Tag.RELA
 
 
 def dynamic_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
-    for table, addends in dynamic_tables(dynamic):
-        yield from _rows(dynamic.headers, table, addends)
+    """The plain tables and Android's packed ones. For RELR, see `relative_addresses`."""
+    for table, has_addends in dynamic_tables(dynamic):
+        yield from _plain_relocations(dynamic.headers, table, has_addends=has_addends)
+    yield from packed_relocations(dynamic)
+
+
+def packed_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
+    """The rows of DT_ANDROID_RELA and DT_ANDROID_REL."""
+    headers = dynamic.headers
+    for table in _sized_tables(dynamic, _PACKED_TABLES):
+        rows = decode_packed(headers.records, table, most=_word_count(headers))
+        yield from _relocations(headers, rows)
+
+
+def relative_addresses(dynamic: Dynamic) -> Iterator[int]:
+    """The places that DT_RELR and DT_ANDROID_RELR relocate. Each holds its own addend."""
+    headers = dynamic.headers
+    for table in _sized_tables(dynamic, _RELATIVE_TABLES):
+        _require_whole_rows(len(table), headers.records.word_size)
+        yield from decode_relative(headers.records, table, most=_word_count(headers))
 
 
 def section_relocations(headers: Headers, section: Section) -> Iterator[Relocation]:
-    return _rows(headers, headers.contents(section), section.type == "RELA")
+    table = headers.contents(section)
+    return _plain_relocations(headers, table, has_addends=section.type == "RELA")
 
 
-def _rows(headers: Headers, table: FileSlice, addends: bool) -> Iterator[Relocation]:
-    word = "Q" if headers.bits == 64 else "I"
-    layout = struct.Struct(headers.order + word * 2 + (word.lower() if addends else ""))
-    if table.size % layout.size:
+def _sized_tables(dynamic: Dynamic, size_tags: dict[Tag, Tag]) -> Iterator[bytes]:
+    for tag, size_tag in size_tags.items():
+        if tag in dynamic and size_tag not in dynamic:
+            raise InputError(f"damaged: the dynamic segment has no DT_{size_tag.name}")
+        size = dynamic.values.get(size_tag)
+        if size:
+            yield dynamic.table(tag, size).read_all()
+
+
+def _word_count(headers: Headers) -> int:
+    """A relocation changes a word of the file, so there cannot be more relocations than this."""
+    return headers.window.size // headers.records.word_size
+
+
+def _require_whole_rows(table_size: int, row_size: int) -> None:
+    if table_size % row_size:
         raise InputError("damaged: a relocation table ends in the middle of an entry")
-    shift = 32 if headers.bits == 64 else 8
-    for chunk in table.pieces(layout.size << 15):
-        for address, info, *addend in layout.iter_unpack(chunk):
-            if headers.machine == "mips64el":  # it stores the symbol first and the type last
-                info = (info & 0xFFFFFFFF) << 32 | info >> 56
-            yield Relocation(
-                address, info & ((1 << shift) - 1), info >> shift, addend[0] if addend else 0
-            )
+
+
+def _plain_relocations(
+    headers: Headers, table: FileSlice, *, has_addends: bool
+) -> Iterator[Relocation]:
+    layout = headers.records["Elf_Rela" if has_addends else "Elf_Rel"]
+    _require_whole_rows(table.size, layout.size)
+    for chunk in table.pieces(layout.size * _ROWS_AT_ONCE):
+        addresses = layout.column(chunk, "r_offset")
+        infos = layout.column(chunk, "r_info")
+        addends = layout.column(chunk, "r_addend") if has_addends else [0] * len(addresses)
+        yield from _relocations(headers, zip(addresses, infos, addends, strict=True))
+
+
+def _relocations(headers: Headers, rows: Iterable[tuple[int, int, int]]) -> Iterator[Relocation]:
+    """Splits the info of each row into a symbol and a type."""
+    type_bits = 32 if headers.bits == 64 else 8
+    type_mask = (1 << type_bits) - 1
+    has_symbol_first = headers.machine == "mips64el"
+    for address, info, addend in rows:
+        if has_symbol_first:  # in the low half, with the type in the top byte
+            symbol, type = info & type_mask, info >> 56
+        else:
+            symbol, type = info >> type_bits, info & type_mask
+        yield Relocation(address=address, type=type, symbol=symbol, addend=addend)

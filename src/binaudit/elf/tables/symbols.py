@@ -1,36 +1,62 @@
-"""The two symbol tables: where they are, how long they are, and their entries."""
+"""The two symbol tables: where they are, and their entries.
 
-import struct
-import sys
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+LIEF decodes a symbol only when it is wanted. To choose those, single fields of the whole table are
+read with pyelftools' records, and so is each symbol's version index: LIEF gives that only after it
+has decoded every symbol.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
-from binaudit.elf.tables.dynamic import Dynamic, Tag, Version
+from elftools.elf.enums import (
+    ENUM_ST_INFO_BIND,
+    ENUM_ST_INFO_TYPE,
+    ENUM_ST_SHNDX,
+    ENUM_ST_VISIBILITY,
+    ENUM_VERSYM,
+)
+
+from binaudit.elf.tables.decoding import Version, decode_symbols
+from binaudit.elf.tables.dynamic import Dynamic
 from binaudit.elf.tables.headers import Headers
-from binaudit.elf.tables.lief_process import decoder
-from binaudit.elf.tables.relocations import dynamic_relocations
+from binaudit.elf.tables.strings import NameCopier, name_at
+from binaudit.elf.tables.symbol_count import count_dynamic_symbols
+from binaudit.elf.tables.tags import Tag
+from binaudit.elf.tables.versions import INDEX_MASK
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice, strings_holding
 from binaudit.model.items import Item
-from binaudit.names.encoding import encode
+from binaudit.names.encoding import decode, encode
 
-ABSOLUTE = 0xFFF1
-_BINDINGS = {0: "local", 1: "global", 2: "weak", 10: "unique"}
-_TYPES = {1: "object", 2: "func", 3: "section", 4: "file", 5: "object", 6: "tls", 10: "ifunc"}
-_SLICE = 150_000  # symbols given to LIEF at a time
-_NO_VERSION = Version("")
-_ADDRESS_TAGS = (
-    Tag.STRTAB,
-    Tag.HASH,
-    Tag.GNU_HASH,
-    Tag.VERSYM,
-    Tag.VERDEF,
-    Tag.VERNEED,
-    Tag.RELA,
-    Tag.REL,
-)
+ABSOLUTE = ENUM_ST_SHNDX["SHN_ABS"]
+_BINDINGS = {
+    ENUM_ST_INFO_BIND["STB_LOCAL"]: "local",
+    ENUM_ST_INFO_BIND["STB_GLOBAL"]: "global",
+    ENUM_ST_INFO_BIND["STB_WEAK"]: "weak",
+    ENUM_ST_INFO_BIND["STB_LOOS"]: "unique",  # STB_GNU_UNIQUE
+}
+_TYPES = {
+    ENUM_ST_INFO_TYPE["STT_OBJECT"]: "object",
+    ENUM_ST_INFO_TYPE["STT_FUNC"]: "func",
+    ENUM_ST_INFO_TYPE["STT_SECTION"]: "section",
+    ENUM_ST_INFO_TYPE["STT_FILE"]: "file",
+    ENUM_ST_INFO_TYPE["STT_COMMON"]: "object",
+    ENUM_ST_INFO_TYPE["STT_TLS"]: "tls",
+    ENUM_ST_INFO_TYPE["STT_LOOS"]: "ifunc",  # STT_GNU_IFUNC
+}
+_VISIBLE = (ENUM_ST_VISIBILITY["STV_DEFAULT"], ENUM_ST_VISIBILITY["STV_PROTECTED"])
+# What each value of a symbol's `info` and `other` bytes means.
+_BINDING_BY_INFO = [_BINDINGS.get(info >> 4, "global") for info in range(256)]
+_TYPE_BY_INFO = [_TYPES.get(info & 0xF, "notype") for info in range(256)]
+_VISIBLE_BY_OTHER = [(other & 0x3) in _VISIBLE for other in range(256)]
+
+_NO_VERSION = Version(index=0, name="")
+_ROWS_AT_ONCE = 1 << 16  # LIEF stops at a million, and memory should not grow with the table
+_MOST_KEPT = 150_000  # a larger table is decoded again each time
+_MOST_NAME_OFFSETS = 1 << 20  # beyond this, choosing symbols saves nothing
 
 
 class Symbol(NamedTuple):
@@ -57,238 +83,198 @@ class Symbol(NamedTuple):
         )
 
 
-def numbers(data: bytes, code: str, order: str) -> Sequence[int]:
-    values = array(code, data)
-    if (order == "<") != (sys.byteorder == "little"):
-        values.byteswap()
-    return values
+@dataclass(frozen=True, kw_only=True)
+class _SymbolVersions:
+    indices: Sequence[int]  # one for each symbol
+    by_index: Mapping[int, Version]
+
+    def of(self, symbol_numbers: Sequence[int]) -> list[Version]:
+        return [self.by_index[self.indices[number]] for number in symbol_numbers]
 
 
 class SymbolTable:
+    """It knows only `headers`, the file that holds it, which need not be the file being checked."""
+
     def __init__(
         self,
         headers: Headers,
+        *,
         entries: FileSlice,
         strings: FileSlice,
-        versions: Sequence[Version] = (),
+        versions: _SymbolVersions | None = None,
     ) -> None:
         self.headers = headers
         self.entries = entries
         self.strings = strings
-        self.versions = versions
-        self.entry_size = _entry_size(headers)
+        self._versions = versions
+        self._layout = headers.records["Elf_Sym"]
+        self._is_valid = False
+        self.entry_size = self._layout.size
         if entries.size % self.entry_size:
             raise InputError("damaged: a symbol table ends in the middle of an entry")
 
     def __len__(self) -> int:
         return self.entries.size // self.entry_size
 
-    def _name_offsets(self) -> Iterator[tuple[int, Sequence[int]]]:
-        for offset, chunk in self.entries.chunks(size=self.entry_size << 16):
-            yield (
-                offset // self.entry_size,
-                numbers(chunk, "I", self.headers.order)[:: self.entry_size // 4],
-            )
+    def __iter__(self) -> Iterator[Symbol]:
+        if len(self) <= _MOST_KEPT:
+            return iter(self._kept)
+        return self._stream()
 
     def validate(self) -> None:
+        """Raises InputError unless every name lies in the string table. LIEF would not say."""
+        if self._is_valid or not len(self):
+            return
         # If the last name ends inside the table, all do. patchelf may leave padding after it.
-        if len(self):
-            self._name_at(max(max(offsets) for _, offsets in self._name_offsets()))
-
-    def __iter__(self) -> Iterator[Symbol]:
-        """A table of ordinary size is decoded once. A huge one is streamed, so memory does not grow with it."""
-        return iter(self._cached) if len(self) <= _SLICE else self._stream(lambda rows, _: rows)
-
-    @cached_property
-    def _cached(self) -> list[Symbol]:
-        return list(self._stream(lambda rows, _: rows))
+        last = max(max(self._layout.column(data, "st_name")) for _, data in self._slices())
+        name_at(self.strings, last, "a symbol's name")
+        self._is_valid = True
 
     def undefined_or_at(self, addresses: Set[int]) -> Iterator[Symbol]:
         """The rest are never decoded: a large library imports few of its symbols."""
-        wide = self.headers.bits == 64
-
-        def choose(rows: range, data: bytes) -> Sequence[int]:
-            sections = numbers(data, "H", self.headers.order)[
-                3 if wide else 7 :: self.entry_size // 2
-            ]
-            values = numbers(data, "Q" if wide else "I", self.headers.order)[1 :: 3 if wide else 4]
-            return [
-                n
-                for n, section, at in zip(rows, sections, values, strict=True)
-                if not section or at in addresses
-            ]
-
-        return self._stream(choose)
-
-    def _stream(self, choose: Callable[[range, bytes], Sequence[int]]) -> Iterator[Symbol]:
         self.validate()
-        size, strings = self.entry_size, self.strings.read_all()
-        for offset, data in self.entries.chunks(size=_SLICE * size):
-            rows = range(offset // size, (offset + len(data)) // size)
-            if (chosen := choose(rows, data)) is not rows:
-                data = b"".join(data[n * size - offset : (n + 1) * size - offset] for n in chosen)
-            yield from self._decode(data, strings, chosen)
+        strings = self.strings.read_all()
+        size = self.entry_size
+        for symbol_numbers, data in self._slices():
+            sections = self._layout.column(data, "st_shndx")
+            values = self._layout.column(data, "st_value")
+            rows = [
+                row
+                for row, section in enumerate(sections)
+                if not section or values[row] in addresses
+            ]
+            table = b"".join([data[row * size : (row + 1) * size] for row in rows])
+            yield from self._decode(table, strings, [symbol_numbers[row] for row in rows])
 
     def mentions(self, text: str) -> bool:
         return self.strings.holds(encode(text))
 
     def holding(self, fragments: set[str] | None) -> Iterable[Symbol]:
-        """At least the symbols whose names hold a fragment. The rest of a large table is never decoded."""
+        """At least the symbols whose names hold a fragment. The rest may not be decoded."""
         if fragments is None:
             return self
         self.validate()
-        needles = set(map(encode, fragments))
-        starts: set[int] = set()
-        for base, chunk in self.strings.records():
-            for start, end in strings_holding(chunk, needles):
-                starts.update(range(base + start, base + end))  # a name may be the tail of another
-                if len(starts) > 1 << 20:
-                    return self
-        found = [
-            first + row
-            for first, offsets in (self._name_offsets() if starts else ())
-            if not starts.isdisjoint(offsets)
-            for row, offset in enumerate(offsets)
-            if offset in starts
-        ]
+        wanted = self._name_offsets_near(set(map(encode, fragments)))
+        if wanted is None:
+            return self
+        if not wanted:
+            return []
+        found = []
+        for symbol_numbers, data in self._slices():
+            offsets = self._layout.column(data, "st_name")
+            if not wanted.isdisjoint(offsets):
+                found += [symbol_numbers[row] for row, at in enumerate(offsets) if at in wanted]
         return self.pick(found)
 
     def pick(self, wanted: Sequence[int]) -> list[Symbol]:
         """The symbols with these numbers."""
-        offset_field = struct.Struct(self.headers.order + "I")
-        table, strings = bytearray(), bytearray(1)
-        for number in wanted:
-            entry = self.entries.read(number * self.entry_size, self.entry_size, "a symbol")
-            table += offset_field.pack(len(strings)) + entry[4:]
-            strings += self._name_at(offset_field.unpack_from(entry)[0]) + b"\0"
-        return list(self._decode(bytes(table), bytes(strings), wanted))
+        symbols: list[Symbol] = []
+        for start in range(0, len(wanted), _ROWS_AT_ONCE):
+            symbol_numbers = wanted[start : start + _ROWS_AT_ONCE]
+            names = NameCopier(self.strings)
+            table = b"".join([self._copy_entry(number, names) for number in symbol_numbers])
+            symbols += self._decode(table, names.table(), symbol_numbers)
+        return symbols
 
-    def _name_at(self, offset: int) -> bytes:
-        size = 256
-        while b"\0" not in (data := self.strings.peek(offset, size)):
-            if len(data) < size:
-                raise InputError("damaged: a symbol's name lies outside its string table")
-            size *= 16
-        return data.partition(b"\0")[0]
+    def _copy_entry(self, number: int, names: NameCopier) -> bytes:
+        entry = self.entries.read(number * self.entry_size, self.entry_size, "a symbol")
+        row = self._layout.read(entry)
+        return self._layout.repack(row, st_name=names.copy(row.st_name, "a symbol's name"))
 
-    def _decode(self, table: bytes, strings: bytes, positions: Iterable[int]) -> Iterator[Symbol]:
-        rows = decoder.decode_symbols(table, strings, self.headers.bits, self.headers.order)
-        return map(self._symbol, positions, rows)
+    def _name_offsets_near(self, fragments: set[bytes]) -> set[int] | None:
+        """Every offset inside a string that holds a fragment; None if they are too many."""
+        offsets: set[int] = set()
+        for base, chunk in self.strings.records():
+            for start, end in strings_holding(chunk, fragments):
+                offsets.update(range(base + start, base + end))  # a name may be another's tail
+                if len(offsets) > _MOST_NAME_OFFSETS:
+                    return None
+        return offsets
 
-    def _symbol(self, number: int, row: tuple[str, int, int, int, int, int]) -> Symbol:
-        name, info, other, section, value, size = row
-        version, library = self.versions[number] if self.versions else _NO_VERSION
-        if "@" in name and not version:  # .symtab spells the version in the name
-            name, _, version = name.replace("@@", "@").partition("@")
-        binding, type = _BINDINGS.get(info >> 4, "global"), _TYPES.get(info & 15, "notype")
-        return Symbol(
-            name, version, library, binding, type, other & 3 in (0, 3), section, value, size, number
-        )
+    def _slices(self) -> Iterator[tuple[range, bytes]]:
+        """The table in parts, each with the numbers of its symbols."""
+        size = self.entry_size
+        for offset, data in self.entries.chunks(size=_ROWS_AT_ONCE * size):
+            yield range(offset // size, (offset + len(data)) // size), data
+
+    @cached_property
+    def _kept(self) -> list[Symbol]:
+        return list(self._stream())
+
+    def _stream(self) -> Iterator[Symbol]:
+        self.validate()
+        strings = self.strings.read_all()
+        for symbol_numbers, data in self._slices():
+            yield from self._decode(data, strings, symbol_numbers)
+
+    def _decode(
+        self, table: bytes, strings: bytes, symbol_numbers: Sequence[int]
+    ) -> Iterator[Symbol]:
+        rows = decode_symbols(self.headers.records, table, strings)
+        versions: Iterable[Version] = repeat(_NO_VERSION, len(rows))
+        if self._versions is not None:
+            versions = self._versions.of(symbol_numbers)
+        for number, row, version in zip(symbol_numbers, rows, versions, strict=True):
+            name, info, other, section, value, size = row
+            if isinstance(name, bytes):
+                name = decode(name)
+            version_name = version.name
+            if "@" in name and not version_name:  # .symtab spells the version in the name
+                name, _, version_name = name.replace("@@", "@").partition("@")
+            yield Symbol(
+                name=name,
+                version=version_name,
+                library=version.library,
+                binding=_BINDING_BY_INFO[info],
+                type=_TYPE_BY_INFO[info],
+                visible=_VISIBLE_BY_OTHER[other],
+                section=section,
+                value=value,
+                size=size,
+                number=number,
+            )
 
 
 def static_table(headers: Headers) -> SymbolTable:
     """The `.symtab` section; empty in a stripped file."""
     tables = headers.sections_of("SYMTAB")
     if not tables:
-        return _empty(headers)
+        return _empty_table(headers)
     link = tables[0].link
     if len(tables) > 1 or link >= len(headers.sections) or headers.sections[link].type != "STRTAB":
         raise InputError("damaged: the symbol table has no string table of its own")
-    return SymbolTable(
-        headers, headers.contents(tables[0]), headers.contents(headers.sections[link])
-    )
+    strings = headers.contents(headers.sections[link])
+    return SymbolTable(headers, entries=headers.contents(tables[0]), strings=strings)
 
 
 def dynamic_table(dynamic: Dynamic) -> SymbolTable:
     headers = dynamic.headers
     if Tag.SYMTAB not in dynamic:
-        return _empty(headers)
-    count = _count_dynamic_symbols(dynamic)
-    versions: list[Version] = []
-    if Tag.VERSYM in dynamic:
-        known = {
-            **dynamic.version_definitions,
-            **dict(dynamic.version_needs),
-            0: _NO_VERSION,
-            1: _NO_VERSION,
-        }
-        indices = numbers(dynamic.table(Tag.VERSYM, 2 * count).read_all(), "H", headers.order)
-        try:
-            versions = [known[index & 0x7FFF] for index in indices]
-        except KeyError:
-            raise InputError(
-                "damaged: a symbol has a version that no version table lists"
-            ) from None
-    entries = dynamic.table(Tag.SYMTAB, count * _entry_size(headers))
-    return SymbolTable(
-        headers, entries, dynamic.table(Tag.STRTAB, dynamic.values.get(Tag.STRSZ, 0)), versions
-    )
+        return _empty_table(headers)
+    count = count_dynamic_symbols(dynamic)
+    versions = _symbol_versions(dynamic, count)
+    entries = dynamic.table(Tag.SYMTAB, count * headers.records["Elf_Sym"].size)
+    return SymbolTable(headers, entries=entries, strings=dynamic.strings, versions=versions)
 
 
-def _empty(headers: Headers) -> SymbolTable:
+def _symbol_versions(dynamic: Dynamic, count: int) -> _SymbolVersions | None:
+    if Tag.VERSYM not in dynamic:
+        return None
+    known = dict(dynamic.version_definitions)
+    for version in dynamic.version_needs:
+        known[version.index & INDEX_MASK] = version
+    known[ENUM_VERSYM["VER_NDX_LOCAL"]] = known[ENUM_VERSYM["VER_NDX_GLOBAL"]] = _NO_VERSION
+
+    layout = dynamic.headers.records["Elf_Versym"]
+    indices = layout.column(dynamic.table(Tag.VERSYM, count * layout.size).read_all(), "ndx")
+    by_index = {}
+    for index in set(indices):
+        if index & INDEX_MASK not in known:
+            raise InputError("damaged: a symbol has a version that no version table lists")
+        by_index[index] = known[index & INDEX_MASK]
+    return _SymbolVersions(indices=indices, by_index=by_index)
+
+
+def _empty_table(headers: Headers) -> SymbolTable:
     nothing = headers.window.part(0, 0, "")
-    return SymbolTable(headers, nothing, nothing)
-
-
-def _entry_size(headers: Headers) -> int:
-    return 24 if headers.bits == 64 else 16
-
-
-def _count_dynamic_symbols(dynamic: Dynamic) -> int:
-    """The dynamic segment does not state the count, so the largest of all witnesses is taken."""
-    headers = dynamic.headers
-    stated = [section.size // _entry_size(headers) for section in headers.sections_of("DYNSYM")]
-    hashed = max(_count_by_hash(dynamic), _count_by_gnu_hash(dynamic))
-    if headers.machine.startswith("mips"):
-        hashed = max(hashed, dynamic.values.get(Tag.MIPS_SYMTABNO, 0))
-    if stated == [hashed]:
-        return hashed
-    # A GNU hash table lists only exports, so in a file with none it counts nothing.
-    relocated = max(
-        (relocation.symbol + 1 for relocation in dynamic_relocations(dynamic)), default=0
-    )
-    count = max(1, hashed, relocated, *stated)
-    return count if stated else count + _count_unreferenced_imports(dynamic, count)
-
-
-def _count_by_hash(dynamic: Dynamic) -> int:
-    if Tag.HASH not in dynamic:
-        return 0
-    word = "Q" if dynamic.headers.machine in ("s390x", "alpha") else "I"
-    data = dynamic.table(Tag.HASH, 2 * struct.calcsize(word)).read_all()
-    return numbers(data, word, dynamic.headers.order)[1]
-
-
-def _count_by_gnu_hash(dynamic: Dynamic) -> int:
-    if Tag.GNU_HASH not in dynamic:
-        return 0
-    table, order = dynamic.table(Tag.GNU_HASH), dynamic.headers.order
-    what = "the GNU hash table"
-    buckets, first, bloom_words, _ = numbers(table.read(0, 16, what), "I", order)
-    buckets_at = 16 + bloom_words * dynamic.headers.bits // 8
-    last = max(numbers(table.read(buckets_at, 4 * buckets, what), "I", order), default=0)
-    if not last or last < first:
-        return 0
-    while (
-        not numbers(table.read(buckets_at + 4 * (buckets + last - first), 4, what), "I", order)[0]
-        & 1
-    ):
-        last += 1
-    return last + 1
-
-
-def _count_unreferenced_imports(dynamic: Dynamic, known: int) -> int:
-    """Undefined symbols that follow the known ones, before the next table starts."""
-    headers, start = dynamic.headers, dynamic.values[Tag.SYMTAB]
-    later = [
-        dynamic.values[tag] - start for tag in _ADDRESS_TAGS if dynamic.values.get(tag, 0) > start
-    ]
-    size = _entry_size(headers)
-    layout = struct.Struct(headers.order + ("IBxH16x" if headers.bits == 64 else "I8xBxH"))
-    gap = dynamic.table(Tag.SYMTAB).peek(known * size, min(later, default=0) - known * size)
-    count = 0
-    for name, info, section in layout.iter_unpack(gap[: len(gap) - len(gap) % size]):
-        if section or info >> 4 not in (1, 2) or not 0 < name < len(dynamic.strings):
-            break
-        count += 1
-    return count
+    return SymbolTable(headers, entries=nothing, strings=nothing)
