@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from binaudit.commands.inspection import FileFacts as FileFacts
-from binaudit.commands.inspection import survey
+from binaudit.commands.inspection import inspect_inputs
 from binaudit.engine.audit import run_audit
 from binaudit.engine.baseline import read_baseline
 from binaudit.engine.request import Request, Settings
@@ -107,7 +107,7 @@ def inspect(paths: Paths) -> list[FileFacts]:
     names = _texts(paths)
     if not names:
         raise UsageError("nothing to inspect: the list of paths is empty")
-    found = survey(names, Settings())
+    found = inspect_inputs(names, Settings())
     if found.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in found.errors))
     return found.files

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import binaudit
-from binaudit.commands.inspection import survey
+from binaudit.commands.inspection import inspect_inputs
 from binaudit.engine.request import Settings
 from tests.fixtures.witness import our_linkage, readelf_linkage, section_range
 from tests.fixtures.workspace import (
@@ -244,7 +244,9 @@ def test_this_machine_s_own_files_agree_with_readelf():
         if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK):
             with path.open("rb") as file:
                 paths += [str(path)] if file.read(4) == b"\x7fELF" else []
-    found = survey(paths if os.environ.get("BINAUDIT_TEST_SYSTEM") else paths[::25], Settings())
+    found = inspect_inputs(
+        paths if os.environ.get("BINAUDIT_TEST_SYSTEM") else paths[::25], Settings()
+    )
     linked = [
         file for file in found.files if file.kind in ("library", "executable", "static-executable")
     ]

@@ -26,12 +26,12 @@ def diff(
       binaudit diff old/ new/ -f markdown >> "$GITHUB_STEP_SUMMARY"
     """
     from binaudit.commands.diff import compare
-    from binaudit.commands.inspection import survey
+    from binaudit.commands.inspection import inspect_inputs
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
     with reading.settings() as settings:
-        before = survey([old], settings)
-        after = survey([new], settings)
+        before = inspect_inputs([old], settings)
+        after = inspect_inputs([new], settings)
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
     changes = compare(before, after)
     if format == "json":

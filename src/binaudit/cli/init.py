@@ -21,10 +21,10 @@ def init(
       binaudit init dist/*.whl > binaudit.yaml
     """
     from binaudit.commands.init import first_policy
-    from binaudit.commands.inspection import survey
+    from binaudit.commands.inspection import inspect_inputs
 
     with reading.settings() as settings:
-        found = survey(paths, settings)
+        found = inspect_inputs(paths, settings)
         text = "" if found.errors else first_policy(paths, found, settings)
     stop_on(found.errors)
     show(text)

@@ -28,11 +28,11 @@ def inspect(
       binaudit inspect -q dist/app.tar.gz
       binaudit inspect -f json dist/*.whl
     """
-    from binaudit.commands.inspection import survey
+    from binaudit.commands.inspection import inspect_inputs
     from binaudit.report.facts import facts_json, facts_text
 
     with reading.settings() as settings:
-        found = survey(paths, settings)
+        found = inspect_inputs(paths, settings)
     if format == "json":
         show(facts_json(found))
     else:

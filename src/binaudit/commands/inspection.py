@@ -48,10 +48,7 @@ class Inspection:
         return sorted(self.facts.values(), key=lambda file: file.path)
 
 
-Survey = Inspection
-
-
-def survey(paths: Sequence[str], settings: Settings) -> Inspection:
+def inspect_inputs(paths: Sequence[str], settings: Settings) -> Inspection:
     with open_session(settings) as session:
         inputs = session.discover(Search(paths=paths))
         binaries = [binary for bundle in inputs.bundles for binary in bundle.binaries]

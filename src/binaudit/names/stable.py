@@ -58,7 +58,8 @@ def stable_path(inner: str) -> str:
 
     It takes the path as a fingerprint writes it, with `!` after each nested archive.
     """
-    *archives, file = inner.split("!")
+    # A directory whose own name ends in `!` has always counted as an archive here.
+    *archives, file = inner.replace("!/", "!").split("!")
     layers = [_stable_layer(archive, is_archive=True) for archive in archives]
     layers.append(_stable_layer(file, is_archive=False))
     return "!".join(layers)

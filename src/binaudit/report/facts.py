@@ -6,7 +6,7 @@ from typing import Any
 
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.lists.subjects import SUBJECTS
-from binaudit.commands.inspection import FileFacts, Survey
+from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.graph import DeviceTarget
 from binaudit.model.units import show_size
 from binaudit.names.mangling import demangle
@@ -26,11 +26,11 @@ _HARDENING_CELLS = {
 }
 
 
-def facts_json(survey: Survey) -> str:
+def facts_json(inspection: Inspection) -> str:
     document = {
         "schema": SCHEMA,
-        "files": [_file_json(file) for file in survey.files],
-        "errors": [diagnostic_json(error) for error in survey.errors],
+        "files": [_file_json(file) for file in inspection.files],
+        "errors": [diagnostic_json(error) for error in inspection.errors],
     }
     return json_text(document)
 
@@ -50,8 +50,8 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
     }
 
 
-def facts_text(survey: Survey, style: Style) -> str:
-    files = survey.files
+def facts_text(inspection: Inspection, style: Style) -> str:
+    files = inspection.files
     lines: list[str] = []
     if not style.quiet:
         for file in files:

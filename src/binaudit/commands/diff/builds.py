@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
-from binaudit.commands.inspection import Survey
+from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Bundle, Entry
 from binaudit.inputs.pairing import Pair, are_named_files, pair_bundles, pair_files, paired_binaries
 from binaudit.model.location import Location
@@ -12,7 +12,7 @@ from binaudit.model.location import Location
 _CHECK_ORDER = ("contents", *FILE_CHECKS)
 
 
-def compare(old: Survey, new: Survey) -> list[Change]:
+def compare(old: Inspection, new: Inspection) -> list[Change]:
     bundles = pair_bundles(old.bundles, new.bundles)
     changes = [_bundle_change(bundle, "removed") for bundle in bundles.removed]
     changes += [_bundle_change(bundle, "added") for bundle in bundles.added]
@@ -32,7 +32,7 @@ def _riskiest_first(change: Change) -> tuple[int | str, ...]:
     )
 
 
-def _compare_bundles(bundles: Pair[Bundle], old: Survey, new: Survey) -> Iterator[Change]:
+def _compare_bundles(bundles: Pair[Bundle], old: Inspection, new: Inspection) -> Iterator[Change]:
     files = pair_files(bundles.old, bundles.new)
     for entry in files.removed:
         yield _file_change(entry, "removed", risk_if_binary="high")

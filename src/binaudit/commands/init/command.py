@@ -6,7 +6,7 @@ from pathlib import Path
 from binaudit.commands.init.learning import learn_rules
 from binaudit.commands.init.waivers import learn_waivers
 from binaudit.commands.init.writing import write_rules, write_waivers
-from binaudit.commands.inspection import Survey
+from binaudit.commands.inspection import Inspection
 from binaudit.engine.audit import run_audit
 from binaudit.engine.request import Request, Settings
 from binaudit.errors import InputError
@@ -16,8 +16,8 @@ from binaudit.policy.nodes import PolicyFile
 _FILE_NAME = "binaudit.yaml"
 
 
-def first_policy(paths: Sequence[str], survey: Survey, settings: Settings) -> str:
-    draft = write_rules(learn_rules(survey))
+def first_policy(paths: Sequence[str], inspection: Inspection, settings: Settings) -> str:
+    draft = write_rules(learn_rules(inspection))
 
     # Running the draft shows what the `default` policy, which it extends, finds in this build.
     policy = load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=draft)], {})
@@ -25,4 +25,4 @@ def first_policy(paths: Sequence[str], survey: Survey, settings: Settings) -> st
     if report.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
 
-    return draft + write_waivers(learn_waivers(report.findings, survey))
+    return draft + write_waivers(learn_waivers(report.findings, inspection))

@@ -15,7 +15,7 @@ from binaudit.commands.init.learnt import (
     VersionCeilings,
 )
 from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, literal
-from binaudit.commands.inspection import FileFacts, Survey
+from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import library_stem, without_hashes
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, newest, release_of
@@ -26,31 +26,31 @@ _FEATURES_IN_DEFAULT_POLICY = ("nx", "no_textrel", "no_wx")
 _INFERRED_FEATURES = ("canary", "fortify")
 
 
-def learn_rules(survey: Survey) -> LearntRules:
-    build_tree = BuildTree(survey.bundles)
+def learn_rules(inspection: Inspection) -> LearntRules:
+    build_tree = BuildTree(inspection.bundles)
     return LearntRules(
-        needed=_needed(survey, build_tree),
-        search_paths=_search_paths(survey, build_tree),
-        versions=list(_version_ceilings(survey)),
-        device_targets=list(_device_targets(survey)),
-        hardening=_hardening(survey),
+        needed=_needed(inspection, build_tree),
+        search_paths=_search_paths(inspection, build_tree),
+        versions=list(_version_ceilings(inspection)),
+        device_targets=list(_device_targets(inspection)),
+        hardening=_hardening(inspection),
     )
 
 
-def _in_any_file(survey: Survey, subject: str) -> set[str]:
+def _in_any_file(inspection: Inspection, subject: str) -> set[str]:
     found: set[str] = set()
-    for facts in survey.facts.values():
+    for facts in inspection.facts.values():
         found.update(facts.subjects[subject])
     return found
 
 
-def _needed(survey: Survey, build_tree: BuildTree) -> list[str]:
-    own = _in_any_file(survey, "soname")
-    for bundle in survey.bundles:
+def _needed(inspection: Inspection, build_tree: BuildTree) -> list[str]:
+    own = _in_any_file(inspection, "soname")
+    for bundle in inspection.bundles:
         own.update(entry.name for entry in bundle.entries if entry.binary)
 
     names = set()
-    for name in _in_any_file(survey, "needed"):
+    for name in _in_any_file(inspection, "needed"):
         # The build's own libraries get new versions and hashes with each release. A new version
         # of any other library is a new dependency.
         if name in own or without_hashes(name) != name:
@@ -60,11 +60,11 @@ def _needed(survey: Survey, build_tree: BuildTree) -> list[str]:
     return sorted(build_tree.pattern(name) for name in names if name)
 
 
-def _search_paths(survey: Survey, build_tree: BuildTree) -> SearchPaths:
-    entries = _in_any_file(survey, "search_path")
+def _search_paths(inspection: Inspection, build_tree: BuildTree) -> SearchPaths:
+    entries = _in_any_file(inspection, "search_path")
     most_absolute = None
     if any(build_tree.holds(entry) for entry in entries):
-        most_absolute = max(_count_absolute_entries(facts) for facts in survey.facts.values())
+        most_absolute = max(_count_absolute_entries(facts) for facts in inspection.facts.values())
     allowed = sorted({build_tree.pattern(entry) for entry in entries})
     return SearchPaths(allowed=allowed, most_absolute=most_absolute)
 
@@ -73,12 +73,12 @@ def _count_absolute_entries(facts: FileFacts) -> int:
     return sum(entry.startswith("/") for entry in facts.subjects["search_path"])
 
 
-def _version_ceilings(survey: Survey) -> Iterator[VersionCeilings]:
+def _version_ceilings(inspection: Inspection) -> Iterator[VersionCeilings]:
     by_machine: dict[str, set[str]] = defaultdict(set)
-    for facts in survey.facts.values():
+    for facts in inspection.facts.values():
         if facts.subjects["needed"]:
             by_machine[facts.machine].update(facts.versions)
-    needs_glibc = any(name.startswith("libc.so.6") for name in _in_any_file(survey, "needed"))
+    needs_glibc = any(name.startswith("libc.so.6") for name in _in_any_file(inspection, "needed"))
 
     for machine, versions in sorted(by_machine.items()):
         ceilings = newest(versions, WELL_KNOWN_FAMILIES)
@@ -98,9 +98,9 @@ def _version_ceilings(survey: Survey) -> Iterator[VersionCeilings]:
         )
 
 
-def _device_targets(survey: Survey) -> Iterator[DeviceTargets]:
+def _device_targets(inspection: Inspection) -> Iterator[DeviceTargets]:
     files_by_targets: dict[tuple[str, ...], list[InnerPath]] = defaultdict(list)
-    for binary, facts in survey.facts.items():
+    for binary, facts in inspection.facts.items():
         files_by_targets[facts.subjects["gpu"]].append(binary.inner)
 
     for targets, files in files_by_targets.items():
@@ -110,21 +110,23 @@ def _device_targets(survey: Survey) -> Iterator[DeviceTargets]:
         for other_targets, other_files in files_by_targets.items():
             if other_targets != targets:
                 others += other_files
-        yield DeviceTargets(selection=_only(file_patterns(files, others), survey), targets=targets)
+        yield DeviceTargets(
+            selection=_only(file_patterns(files, others), inspection), targets=targets
+        )
 
 
-def _hardening(survey: Survey) -> Hardening:
+def _hardening(inspection: Inspection) -> Hardening:
     features_by_selection: dict[Selection | None, list[str]] = defaultdict(list)
     scattered = []
     for feature in FEATURES:
         if feature in _FEATURES_IN_DEFAULT_POLICY:
             continue
-        lacking = _files_in_state(survey, feature, ("fail", "unknown"))
-        having = _distinguishable(_files_in_state(survey, feature, ("pass",)), lacking)
+        lacking = _files_in_state(inspection, feature, ("fail", "unknown"))
+        having = _distinguishable(_files_in_state(inspection, feature, ("pass",)), lacking)
         if not having:
             continue
 
-        selection = _select(feature, survey, having=having, lacking=lacking)
+        selection = _select(feature, inspection, having=having, lacking=lacking)
         if selection is None or len(selection.patterns) <= _MOST_FILE_PATTERNS:
             features_by_selection[selection].append(feature)
             continue
@@ -140,8 +142,8 @@ def _hardening(survey: Survey) -> Hardening:
     return Hardening(kept=kept, scattered=scattered)
 
 
-def _files_in_state(survey: Survey, feature: str, states: Sequence[str]) -> list[InnerPath]:
-    files = survey.facts.items()
+def _files_in_state(inspection: Inspection, feature: str, states: Sequence[str]) -> list[InnerPath]:
+    files = inspection.facts.items()
     return [binary.inner for binary, facts in files if facts.hardening[feature] in states]
 
 
@@ -152,22 +154,26 @@ def _distinguishable(files: Sequence[InnerPath], others: Sequence[InnerPath]) ->
 
 
 def _select(
-    feature: str, survey: Survey, *, having: Sequence[InnerPath], lacking: Sequence[InnerPath]
+    feature: str,
+    inspection: Inspection,
+    *,
+    having: Sequence[InnerPath],
+    lacking: Sequence[InnerPath],
 ) -> Selection | None:
     """The shortest way to name the files that have a feature. None if that is every file."""
     if feature in _INFERRED_FEATURES:
         one_by_one = sorted({file_pattern(path) for path in having})
         if len(one_by_one) <= _MOST_FILE_PATTERNS:
-            return _only(one_by_one, survey)
+            return _only(one_by_one, inspection)
     if not lacking:
         return None
 
     included = file_patterns(having, lacking)
     excluded = file_patterns(lacking, having)
     if len(included) < len(excluded):
-        return _only(included, survey)
+        return _only(included, inspection)
     return Selection(key="exclude", patterns=tuple(excluded))
 
 
-def _only(patterns: Sequence[str], survey: Survey) -> Selection:
-    return Selection(key="files", patterns=tuple(patterns), optional=len(survey.bundles) > 1)
+def _only(patterns: Sequence[str], inspection: Inspection) -> Selection:
+    return Selection(key="files", patterns=tuple(patterns), optional=len(inspection.bundles) > 1)

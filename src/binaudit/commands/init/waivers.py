@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from binaudit.commands.init.learnt import LearntWaiver
 from binaudit.commands.init.selectors import BuildTree, file_patterns
-from binaudit.commands.inspection import Survey
+from binaudit.commands.inspection import Inspection
 from binaudit.model.findings import Finding
 from binaudit.model.location import InnerPath
 
@@ -21,16 +21,16 @@ class _Scope:
     files: frozenset[InnerPath]
 
 
-def learn_waivers(findings: Sequence[Finding], survey: Survey) -> list[LearntWaiver]:
+def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> list[LearntWaiver]:
     problems = {}
     for finding in findings:
         problems[finding.rule] = finding.problem.format(n="this", s="", y="y")
 
-    subjects_by_scope = _subjects_by_scope(findings, survey)
+    subjects_by_scope = _subjects_by_scope(findings, inspection)
     for rule in problems:
         subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
 
-    all_files = {binary.inner for binary in survey.facts}
+    all_files = {binary.inner for binary in inspection.facts}
     return [
         LearntWaiver(
             rule=scope.rule,
@@ -42,10 +42,12 @@ def learn_waivers(findings: Sequence[Finding], survey: Survey) -> list[LearntWai
     ]
 
 
-def _subjects_by_scope(findings: Sequence[Finding], survey: Survey) -> Mapping[_Scope, list[str]]:
+def _subjects_by_scope(
+    findings: Sequence[Finding], inspection: Inspection
+) -> Mapping[_Scope, list[str]]:
     """Subjects that break one rule in the very same files share a waiver."""
-    build_tree = BuildTree(survey.bundles)
-    inner_paths = {binary.location: binary.inner for binary in survey.facts}
+    build_tree = BuildTree(inspection.bundles)
+    inner_paths = {binary.location: binary.inner for binary in inspection.facts}
     files_by_subject: dict[tuple[str, str], set[InnerPath]] = defaultdict(set)
     for finding in findings:
         subject = build_tree.pattern(finding.subject)
