@@ -170,6 +170,14 @@ def test_the_sarif_schema_rejects_a_broken_log(report, damage):
     assert not sarif_validator().is_valid(log)
 
 
+def test_sarif_keeps_an_exclamation_mark_in_a_directory_s_name():
+    lib("d/wow!/a.so")
+    report = check("exports: {deny: f}", "d")
+    (result,) = json.loads(binaudit.render(report, "sarif"))["runs"][0]["results"]
+    uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    assert uri == "d/wow%21/a.so"
+
+
 def test_sarif_points_at_the_archive_from_the_working_directory():
     lib("t/a.so")
     report = check("exports: {deny: f}", tar_of("dist/a.tgz", "t").absolute())
