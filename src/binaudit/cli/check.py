@@ -6,12 +6,8 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import complain, style_for, write_file
-from binaudit.cli.outputs import deliver, not_written, parse_outputs, protect_inputs
+from binaudit.cli.console import style_for
 from binaudit.cli.reading import ReadingOptions, with_reading_options
-from binaudit.errors import cause
-from binaudit.model.results import Report
-from binaudit.model.units import plural
 from binaudit.report.formats import FORMATS
 
 
@@ -77,6 +73,7 @@ def check(
     Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be
     checked.
     """
+    from binaudit.cli.outputs import deliver, parse_outputs, protect_inputs, record_baseline
     from binaudit.policy.load import load
 
     outputs = parse_outputs(format=format, output=output, reports=report or [])
@@ -107,23 +104,6 @@ def check(
         )
         result = run_audit(loaded, request)
     if write_baseline is not None:
-        result = _write_baseline(result, write_baseline)
+        result = record_baseline(result, write_baseline)
     result = deliver(result, outputs, style_for(verbose=verbose, quiet=quiet))
     raise typer.Exit(result.exit_code)
-
-
-def _write_baseline(report: Report, path: str) -> Report:
-    """Returns the report, with one more error if the baseline could not be written."""
-    from binaudit.engine.baseline import baseline_text
-
-    if not report.complete or not report.files:
-        problem = "the baseline was not written, since the run did not check everything"
-        return not_written(report, path, problem)
-    try:
-        write_file(path, baseline_text(report.findings))
-    except OSError as error:
-        return not_written(report, path, f"the baseline was not written: {cause(error)}")
-    count = sum(finding.status == "baselined" for finding in report.findings)
-    recorded = plural(count, "finding")
-    complain(f"recorded {recorded} in {path}; pass --baseline {path} to accept them")
-    return report

@@ -6,13 +6,16 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import typer
 
 from binaudit.errors import InputError, PolicyError, cause
-from binaudit.model.diagnostics import Diagnostic
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
+
+if TYPE_CHECKING:
+    from binaudit.model.diagnostics import Diagnostic
 
 USAGE = 2
 INCOMPLETE = 3
@@ -68,7 +71,7 @@ def complain(problem: object) -> None:
         _to_stderr(printable(str(one)) + "\n")
 
 
-def stop_on(errors: Sequence[Diagnostic]) -> None:
+def stop_on(errors: Sequence["Diagnostic"]) -> None:
     """For the commands that judge nothing: an unreadable input is exit 3."""
     for error in errors:
         complain(f"{error.file}: {error.message}")

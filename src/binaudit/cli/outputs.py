@@ -1,4 +1,4 @@
-"""Where the reports of `check` go."""
+"""Where the reports and the baseline of `check` go."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from binaudit.errors import InputError, UsageError, cause
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.model.results import Report
+from binaudit.model.units import plural
 from binaudit.report.formats import Renderer, renderer
 from binaudit.report.summary import verdict_line
 from binaudit.report.terminal import Style
@@ -50,7 +51,7 @@ def protect_inputs(*, destinations: Sequence[str], inputs: Iterable[str]) -> Non
     existing = [path for path in files if os.path.exists(path)]
     if not existing:
         return
-    from binaudit.inputs.identify import may_be_an_input  # `--help` needs no archive reader
+    from binaudit.inputs.identify import may_be_an_input  # slow, and seldom needed this early
 
     sources = [source for source in inputs if os.path.exists(source)]
     for path in existing:
@@ -61,7 +62,7 @@ def protect_inputs(*, destinations: Sequence[str], inputs: Iterable[str]) -> Non
             )
 
 
-def not_written(report: Report, path: str, problem: str) -> Report:
+def _not_written(report: Report, path: str, problem: str) -> Report:
     """Tells the user at once, and returns the report with this error added."""
     complain(f"{path}: {problem}")
     error = Diagnostic(code=Code.NOT_WRITTEN, location=Location(path), problem=problem)
@@ -75,7 +76,7 @@ def deliver(report: Report, outputs: Sequence[Output], style: Style) -> Report:
             _deliver_one(report, output, style)
         except (OSError, InputError) as error:
             problem = f"the report was not written: {cause(error)}"
-            report = not_written(report, output.path or "standard output", problem)
+            report = _not_written(report, output.path or "standard output", problem)
     main_output = outputs[-1]
     if main_output.path is not None and not style.quiet:
         complain(verdict_line(report))
@@ -92,3 +93,20 @@ def _deliver_one(report: Report, output: Output, style: Style) -> None:
         show(rendering.text)
     else:
         write_file(output.path, rendering.text)
+
+
+def record_baseline(report: Report, path: str) -> Report:
+    """Returns the report, with one more error if the baseline could not be written."""
+    from binaudit.engine.baseline import baseline_text  # not before the policy has loaded
+
+    if not report.complete or not report.files:
+        problem = "the baseline was not written, since the run did not check everything"
+        return _not_written(report, path, problem)
+    try:
+        write_file(path, baseline_text(report.findings))
+    except OSError as error:
+        return _not_written(report, path, f"the baseline was not written: {cause(error)}")
+    count = sum(finding.status == "baselined" for finding in report.findings)
+    recorded = plural(count, "finding")
+    complain(f"recorded {recorded} in {path}; pass --baseline {path} to accept them")
+    return report

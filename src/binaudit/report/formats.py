@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from binaudit.errors import UsageError, suggest
-from binaudit.model.results import Report
 from binaudit.report.terminal import Style
+
+if TYPE_CHECKING:  # `--help` lists the formats, and should not wait for the model
+    from binaudit.model.results import Report
 
 # The module of each format. It has a function `render`, which is a `Renderer`.
 FORMATS = {
@@ -36,7 +39,7 @@ class Rendering:
     cut: Cut | None = None
 
 
-Renderer = Callable[[Report, Style], Rendering]
+Renderer = Callable[["Report", Style], Rendering]
 
 
 def renderer(name: str) -> Renderer:
