@@ -46,6 +46,7 @@ def link(how, out, source, cc):
     build, runtime_flags, flags = LINKS[how]
     runtime = obj("runtime.o", RUNTIME, *runtime_flags, cc=cc)
     if build is None:
+        Path(out).parent.mkdir(exist_ok=True)
         return run(cc, "-r", "-o", out, obj("user.o", source, "-O2", cc=cc), runtime)
     return build(out, MAIN + source, "-O2", *flags, runtime, cc=cc)
 
@@ -54,12 +55,7 @@ def link(how, out, source, cc):
 @pytest.mark.parametrize("how", LINKS)
 def test_every_kind_of_use_is_found_and_mere_presence_is_not(machine, how):
     for name, use in USES.items():
-        link(
-            how,
-            f"d/{name}" if how != "object" else write(f"d/{name}", ""),
-            DECLARED + use,
-            compiler(machine),
-        )
+        link(how, f"d/{name}", DECLARED + use, compiler(machine))
     link(how, "d/clean", calling("cudaMalloc"), compiler(machine))
     report = check(RULE, "d")
     assert rows(report) == sorted(f"fail d/{name} cudaMemcpyPeer" for name in USES)
@@ -132,18 +128,29 @@ def test_a_name_held_as_a_string_is_unknown_even_as_a_merged_tail(machine):
         "prose": longer,
     }.items():
         lib(f"d/{name}", source, "-O2", cc=compiler(machine))
-    assert (
-        machine == "aarch64" or b"\0cuCtxPeer\0" not in Path("d/tail").read_bytes()
-    )  # there, strings are aligned
+    if machine == "x86_64":  # AArch64 aligns its strings, so the linker may not merge them
+        assert b"\0cuCtxPeer\0" not in Path("d/tail").read_bytes()
     assert rows(check(RULE, "d")) == ["unknown d/tail cuCtxPeer", "unknown d/whole cuCtxPeer"]
 
 
 def test_tables_of_distances():
     clang = program("clang")
-    cases = 'switch (n) { case 0: return "a"; case 1: return "bb"; case 2: return "cuCtxPeer"; case 3: return "c"; }'
-    source = f'const char *m(void) {{ return "no cuCtxPeer"; }} const char *name(int n) {{ {cases} return ""; }}'
+    source = """
+        const char *m(void) { return "no cuCtxPeer"; }
+        const char *name(int n) {
+            switch (n) {
+                case 0: return "a";
+                case 1: return "bb";
+                case 2: return "cuCtxPeer";
+                case 3: return "c";
+            }
+            return "";
+        }"""
     lib("d/strings", source, "-O2", cc=clang)
-    virtual = "struct A { virtual int cuCtxPeer(); }; int A::cuCtxPeer() { return 1; } void *f() { return new A; }"
+    virtual = """
+        struct A { virtual int cuCtxPeer(); };
+        int A::cuCtxPeer() { return 1; }
+        void *f() { return new A; }"""
     flags = "-O2", "-fno-rtti", "-fvisibility=hidden", "-fexperimental-relative-c++-abi-vtables"
     lib("d/vtable", virtual, *flags, f"-fuse-ld={program('ld.lld')}", cc=clang, language="c++")
     expected = ["fail d/vtable _ZN1A9cuCtxPeerEv", "unknown d/strings cuCtxPeer"]
@@ -154,7 +161,9 @@ def test_tables_of_distances():
 def test_a_rust_string_has_no_end_mark(pattern):
     source = """extern "C" { fn dlsym(h: usize, n: *const std::ffi::c_char) -> usize; }
         #[no_mangle] pub unsafe extern "C" fn find() -> usize {
-            let name = std::ffi::CString::new("cuCtxEnablePeerAccess").unwrap(); dlsym(0, name.as_ptr()) }"""
+            let name = std::ffi::CString::new("cuCtxEnablePeerAccess").unwrap();
+            dlsym(0, name.as_ptr())
+        }"""
     run(program("rustc"), "-O", "--crate-type=cdylib", write("a.rs", source), "-o", "a.so")
     (row,) = rows(check(f"calls: {{deny: '{pattern}'}}", "a.so"))
     assert row.startswith("unknown a.so cuCtxEnablePeerAccess")
