@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from tests.fixtures.workspace import (
     MAIN,
@@ -94,6 +95,51 @@ def test_a_pointer_in_packed_relocations():
     runtime = obj("runtime.o", RUNTIME, "-fvisibility=hidden")
     lib("a.so", DECLARED + USES["table"], runtime, "-Wl,-z,pack-relative-relocs")
     assert rows(check(RULE, "a.so")) == ["fail a.so cudaMemcpyPeer"]
+
+
+# Options of ld.lld, and the tag of a table that each makes.
+PACKINGS = {
+    "--pack-dyn-relocs=android": "DT_ANDROID_RELA",
+    "--pack-dyn-relocs=android+relr": "DT_RELR",
+    "--pack-dyn-relocs=android+relr --use-android-relr-tags": "DT_ANDROID_RELR",
+    "--pack-dyn-relocs=relr --use-android-relr-tags": "DT_ANDROID_RELR",
+    "--pack-dyn-relocs=android -z rel": "DT_ANDROID_REL",
+    "-z rel": "DT_REL",
+}
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_every_form_of_relocation_table_gives_the_same_findings(machine):
+    source = """
+        #define HIDDEN __attribute__((visibility("hidden")))
+        HIDDEN int cuHiddenPeer(void) { return 1; }
+        HIDDEN int cuUnusedPeer(void) { return 2; }
+        int cuExportedPeer(void) { return 3; }
+        int cuSlotPeer(void) { return 4; }
+        int cuStubPeer(void) { return 5; }
+        int cuImportedPeer(void);
+        void *table[] = {table, cuHiddenPeer, cuExportedPeer, cuImportedPeer};
+        void *taker(void) { return cuSlotPeer; }
+        int caller(void) { return cuStubPeer(); }"""
+    code = obj("a.o", source, "-fPIC", cc=compiler(machine))
+
+    def findings(*options):
+        run(program("ld.lld"), "-shared", *options, code, "-o", "a.so")
+        return {f.subject: (f.status, f.detail) for f in check(RULE, "a.so").findings}
+
+    expected = findings()
+    assert expected == {
+        "cuHiddenPeer": ("fail", "linked statically; pointer in table"),
+        "cuExportedPeer": ("fail", "linked statically; pointer in table"),
+        "cuImportedPeer": ("fail", "imported; pointer in table"),
+        "cuSlotPeer": ("fail", "linked statically; used by taker"),
+        "cuStubPeer": ("fail", "linked statically; used by caller"),
+    }
+    for options, tag in PACKINGS.items():
+        assert findings(*options.split()) == expected, options
+        with open("a.so", "rb") as file:
+            dynamic = ELFFile(file).get_section_by_name(".dynamic")
+            assert tag in {entry["d_tag"] for entry in dynamic.iter_tags()}
 
 
 @pytest.mark.parametrize(
@@ -237,10 +283,10 @@ def test_a_call_that_glibc_renamed_gets_a_notice(subject):
 
 
 def test_the_real_static_cuda_runtime():
-    write(
-        "k.cu",
-        "__global__ void k() {} int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }",
-    )
+    source = """
+        __global__ void k() {}
+        int main() { CALL; k<<<1, 1>>>(); return cudaDeviceSynchronize(); }"""
+    write("k.cu", source)
     for name, call in {"guilty": "cudaDeviceDisablePeerAccess(1)", "clean": ""}.items():
         nvcc = Path(program("nvcc"))
         run(nvcc, f"-L{nvcc.parents[1]}/lib", "-arch=sm_86", f"-DCALL={call}", "k.cu", "-o", name)

@@ -9,8 +9,8 @@ from binaudit.elf.calls.arrays import at_every_byte, positions_in
 from binaudit.elf.calls.code import Hit
 from binaudit.elf.calls.regions import Region
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables.dynamic import Tag
-from binaudit.elf.tables.relocations import dynamic_tables
+from binaudit.elf.tables.dynamic import Dynamic, Tag
+from binaudit.elf.tables.relocations import dynamic_relocations, dynamic_tables, relative_addresses
 from binaudit.io.file_slice import FileSlice
 
 RelocationRows = NDArray[np.void]
@@ -18,25 +18,28 @@ RelocationRows = NDArray[np.void]
 _ELF64_RELA = np.dtype([("address", "<i8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
 _ROWS_AT_A_TIME = 1 << 16
 _POINTER_SIZE = 8
-_WORDS_IN_BITMAP = 63
+_RELATIVE_TABLES = (Tag.RELR, Tag.ANDROID_RELR)
 
 
 def find_pointers(
     facts: Facts, regions: Sequence[Region], targets: Set[int], symbol_targets: Mapping[int, int]
 ) -> Iterator[Hit]:
     """`symbol_targets` gives the target that each dynamic symbol's number stands for."""
-    for table in _tables_with_addends(facts):
-        for rows in relocation_rows(table):
-            yield from _relocated_to_symbols(rows, symbol_targets)
-            yield from _relocated_to_addresses(rows, targets)
+    dynamic = facts.dynamic
+    if _needs_reading_by_row(dynamic):
+        yield from _relocated_by_row(dynamic, targets, symbol_targets)
+    else:
+        for table in _plain_tables(facts):
+            for rows in relocation_rows(table):
+                yield from _relocated_to_symbols(rows, symbol_targets)
+                yield from _relocated_to_addresses(rows, targets)
     if facts.headers.type == "EXEC":
         yield from _stored_addresses(facts, regions, targets)
-    elif Tag.RELR in facts.dynamic:
+    elif _has_rows_without_addends(dynamic) or any(tag in dynamic for tag in _RELATIVE_TABLES):
         # In position-independent code a number is an address only if it is relocated.
         stored = list(_stored_addresses(facts, regions, targets))
         if stored:
-            table = facts.dynamic.table(Tag.RELR, facts.dynamic.values.get(Tag.RELRSZ, 0))
-            relocated = set(_packed_addresses(table))
+            relocated = _sites_that_hold_their_addend(dynamic)
             yield from (pointer for pointer in stored if pointer.site in relocated)
 
 
@@ -46,8 +49,37 @@ def relocation_rows(table: FileSlice) -> Iterator[RelocationRows]:
         yield np.frombuffer(chunk, _ELF64_RELA, len(chunk) // _ELF64_RELA.itemsize)
 
 
-def _tables_with_addends(facts: Facts) -> list[FileSlice]:
-    tables = [table for table, has_addends in dynamic_tables(facts.dynamic) if has_addends]
+def _needs_reading_by_row(dynamic: Dynamic) -> bool:
+    """Only the usual kind of table, plain and with addends, is searched as an array."""
+    return _has_rows_without_addends(dynamic) or Tag.ANDROID_RELA in dynamic
+
+
+def _has_rows_without_addends(dynamic: Dynamic) -> bool:
+    if Tag.ANDROID_REL in dynamic:
+        return True
+    return not all(has_addends for _, has_addends in dynamic_tables(dynamic))
+
+
+def _relocated_by_row(
+    dynamic: Dynamic, targets: Set[int], symbol_targets: Mapping[int, int]
+) -> Iterator[Hit]:
+    for relocation in dynamic_relocations(dynamic):
+        if relocation.symbol in symbol_targets:
+            yield Hit(site=relocation.address, target=symbol_targets[relocation.symbol])
+        elif not relocation.symbol and relocation.addend in targets:
+            yield Hit(site=relocation.address, target=relocation.addend)
+
+
+def _sites_that_hold_their_addend(dynamic: Dynamic) -> set[int]:
+    """The places where the loader adds the file's load address to what is stored there."""
+    sites = set(relative_addresses(dynamic))
+    if _has_rows_without_addends(dynamic):
+        sites.update(row.address for row in dynamic_relocations(dynamic) if not row.symbol)
+    return sites
+
+
+def _plain_tables(facts: Facts) -> list[FileSlice]:
+    tables = [table for table, _ in dynamic_tables(facts.dynamic)]
     if tables:
         return tables
     # A static program has no dynamic segment, but applies a few relocations to itself.
@@ -80,17 +112,3 @@ def _stored_addresses(facts: Facts, regions: Sequence[Region], targets: Set[int]
             values = at_every_byte(chunk, "<i8")
             for position in positions_in(values, targets):
                 yield Hit(site=base + int(position), target=int(values[position]))
-
-
-def _packed_addresses(table: FileSlice) -> Iterator[int]:
-    """DT_RELR: an even entry is an address, and an odd one a bitmap of the words after it."""
-    address = 0
-    for entry in np.frombuffer(table.read_all(), "<u8", table.size // _POINTER_SIZE).tolist():
-        if not entry & 1:
-            yield entry
-            address = entry + _POINTER_SIZE
-            continue
-        for word in range(_WORDS_IN_BITMAP):
-            if entry >> (word + 1) & 1:
-                yield address + _POINTER_SIZE * word
-        address += _POINTER_SIZE * _WORDS_IN_BITMAP

@@ -12,7 +12,6 @@ from binaudit.elf.calls.name_strings import NameStringSearch, looks_up_names
 from binaudit.elf.calls.references import READABLE_MACHINES, Reference, ReferenceSearch
 from binaudit.elf.calls.regions import program_regions
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables.dynamic import Tag
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.names.mangling import brief
@@ -79,14 +78,12 @@ class CallSearch:
         strings = self._collect_strings()
 
         obstacle = _why_code_is_unreadable(facts, functions)
-        if not obstacle and (functions or strings):
-            self._trace(functions, strings)
-        if Tag.ANDROID_RELA in facts.dynamic or Tag.ANDROID_REL in facts.dynamic:
-            obstacle = "binaudit cannot read Android's packed relocations"
         if obstacle:
             untraced = [symbol.name for symbol in defined] + list(strings.values())
             for name in untraced:
                 self._candidates[name].doubt = (obstacle, _UNREADABLE_CODE_ADVICE)
+        elif functions or strings:
+            self._trace(functions, strings)
         return self._listing()
 
     @cached_property
