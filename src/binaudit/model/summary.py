@@ -12,7 +12,7 @@ CODE_KINDS: frozenset[Kind] = LOADED_KINDS | {"object"}
 _LOADER_PREFIXES = ("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     kind: Kind
     machine: str
