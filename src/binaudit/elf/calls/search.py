@@ -51,10 +51,10 @@ class _Candidate:
         item = self.symbol.as_item() if self.symbol else Item(name)
         if not self.is_called:
             return item._replace(evidence=self.doubt)
+        origin = "linked statically"
         if self.imported:
-            evidence = [" ".join(("imported", *item.evidence))]  # "imported from libc.so.6"
-        else:
-            evidence = ["linked statically"]
+            origin = " ".join(("imported", *item.evidence))  # "imported from libc.so.6"
+        evidence = [origin]
         if self.callers:
             evidence.append(", ".join(self.callers))
         return item._replace(evidence=tuple(evidence))
