@@ -236,3 +236,9 @@ def test_a_condition_on_a_bundle_check_holds_if_it_does_in_any_file():
     assert rows(check("unless: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == [
         "fail cpu libnccl"
     ]
+
+
+def test_a_version_beyond_the_tag_names_the_symbols_that_need_it():
+    needing("a.so", "libc.so.6", "GLIBC_2.34")
+    (finding,) = check("platform: {tag: manylinux_2_28}", "a.so").findings
+    assert finding.evidence == ("not in manylinux_2_28", "from libc.so.6, for uses0")

@@ -11,7 +11,7 @@ from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Vi
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves import FROM_ELSEWHERE
-from binaudit.checks.versions import OLDER_SYSTEM, because_of, symbols_by_version
+from binaudit.checks.versions import OLDER_SYSTEM, symbols_by_version, why_needed
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.loader.machine import host_supplies
 from binaudit.loader.platform_tags import PlatformTag, Promise, parse_tag, parse_tags
@@ -259,7 +259,7 @@ def _newer_versions(tag: PlatformTag, file: _File) -> Iterator[Violation]:
             subject=version,
             operator="version",
             problem="needs {n} symbol version{s} beyond the tag",
-            evidence=(verdict, *because_of(library, symbols)),
+            evidence=(verdict, *why_needed(library, symbols)),
             status="fail" if is_certain else "unknown",
             help=OLDER_SYSTEM,
         )

@@ -63,10 +63,6 @@ def why_needed(library: str, symbols: list[str]) -> Evidence:
     return (f"from {library}, for {some(names, 20)}",)
 
 
-def because_of(library: str, symbols: list[str]) -> str:
-    return "; ".join(why_needed(library, symbols))
-
-
 class Versions(FileCheck):
     """Fails each needed symbol version above its family's ceiling, and names the symbols that force
     it.
