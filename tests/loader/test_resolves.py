@@ -254,3 +254,10 @@ def test_the_built_in_policies():
     assert broken_rules(audit("wheel", wheel("w"))) == {"wheel-resolves"}
     assert broken_rules(audit("relocatable", "w")) == {"no-absolute-paths"}
     assert "wheel-tag" in broken_rules(audit("wheel", wheel("w", f"musllinux_1_2_{MACHINE}")))
+
+
+def test_a_semicolon_in_a_search_path_does_not_split_the_evidence():
+    lib("d/a.so", FUNCTION, lib("d/x; y/libb.so"), lib("sdk/libgone.so"), f"{ORIGIN}/x; y")
+    (finding,) = check(RESOLVES, "d").findings
+    assert finding.evidence == ("tried RUNPATH $ORIGIN/x; y (d/x; y)",)
+    assert "libb.so => d/x; y/libb.so  [RUNPATH $ORIGIN/x; y]" in cli("tree", "d", status=0).stdout

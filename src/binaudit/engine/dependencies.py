@@ -47,13 +47,8 @@ def trees(
     """A tree for each root, and then one with no branches for each file that nothing loads."""
     layout = Layout(bundle, companions, summaries, options.prefix)
     judged = [binary for binary in bundle.binaries if binary.judged]
-    if bundle.form == "files":  # whoever names a file asks about that file
-        processes = options.load_each(layout, judged)
-    else:
-        processes = options.load(layout)
-
     shown: set[Binary] = set()
-    for process in processes:
+    for process in _processes(layout, judged, options):
         shown.update(loaded.binary for loaded in process.loaded)
         root = process.root.binary
         branches = tuple(_branches(process, layout))
@@ -61,6 +56,12 @@ def trees(
     for binary in judged:
         if binary in summaries and binary not in shown:
             yield Tree(location=binary.location, kind=summaries[binary].kind, branches=())
+
+
+def _processes(layout: Layout, judged: Sequence[Binary], options: Resolves) -> Iterator[Process]:
+    if layout.bundle.form == "files":  # whoever names a file asks about that file
+        return options.load_each(layout, judged)
+    return options.load(layout)
 
 
 def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
