@@ -140,3 +140,11 @@ def test_a_build_id_keeps_its_bytes(machine):
     lib("a.so", FUNCTION, "-Wl,--build-id=0x0102030405", cc=compiler(machine))
     with facts_of("a.so") as facts:
         assert facts.notes.build_id == "0102030405"
+
+
+def test_version_and_library_names_that_are_not_utf8():
+    data = lib("a.so", "int puts(); int f(void) { return puts(); }").read_bytes()
+    write("a.so", data.replace(b"libc.so", b"lib\xe9.so").replace(b"GLIBC_", b"GLIB\xe9_"))
+    with facts_of("a.so") as facts:
+        (version,) = facts.version_needs
+    assert (version.library, version.name[:6]) == ("lib\udce9.so.6", "GLIB\udce9_")

@@ -37,12 +37,12 @@ def decode_versions(image: bytes) -> tuple[list[tuple[int, Name, Name]], list[tu
     needs: list[tuple[int, Name, Name]] = []
     for library in binary.symbols_version_requirement:
         for version in library.get_auxiliary_symbols():
-            needs.append((version.other, version.name, library.name))
+            needs.append((version.other, _name(version), _name(library)))
     definitions: list[tuple[int, Name]] = []
     for definition in binary.symbols_version_definition:
         names = definition.auxiliary_symbols  # its own, then those of its parents
         if len(names):
-            definitions.append((definition.ndx, names[0].name))
+            definitions.append((definition.ndx, _name(names[0])))
     return needs, definitions
 
 
@@ -63,6 +63,13 @@ def decode_packed_relocations(image: bytes) -> list[tuple[int, int, int]]:
 def decode_relative_addresses(image: bytes) -> list[int]:
     binary = _parse(image)
     return [row.address for row in binary.relocations]
+
+
+def _name(record: lief.ELF.SymbolVersionAux | lief.ELF.SymbolVersionRequirement) -> Name:
+    try:
+        return record.name
+    except UnicodeDecodeError as error:  # LIEF insists that a library's name is UTF-8
+        return error.object
 
 
 def _parse(image: bytes) -> lief.ELF.Binary:

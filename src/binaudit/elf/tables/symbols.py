@@ -54,7 +54,7 @@ _TYPE_BY_INFO = [_TYPES.get(info & 0xF, "notype") for info in range(256)]
 _VISIBLE_BY_OTHER = [(other & 0x3) in _VISIBLE for other in range(256)]
 
 _NO_VERSION = Version(index=0, name="")
-_ROWS_AT_ONCE = 1 << 16  # LIEF stops at a million, and memory should not grow with the table
+_ROWS_AT_ONCE = 100_000  # LIEF stops at a million, and memory should not grow with the table
 _MOST_KEPT = 150_000  # a larger table is decoded again each time
 _MOST_NAME_OFFSETS = 1 << 20  # beyond this, choosing symbols saves nothing
 
@@ -221,17 +221,13 @@ class SymbolTable:
             version_name = version.name
             if "@" in name and not version_name:  # .symtab spells the version in the name
                 name, _, version_name = name.replace("@@", "@").partition("@")
-            yield Symbol(
-                name=name,
-                version=version_name,
-                library=version.library,
-                binding=_BINDING_BY_INFO[info],
-                type=_TYPE_BY_INFO[info],
-                visible=_VISIBLE_BY_OTHER[other],
-                section=section,
-                value=value,
-                size=size,
-                number=number,
+            library = version.library
+            binding = _BINDING_BY_INFO[info]
+            type = _TYPE_BY_INFO[info]
+            visible = _VISIBLE_BY_OTHER[other]
+            # In the order of the fields: keywords would add over a second for a million symbols.
+            yield Symbol._make(
+                (name, version_name, library, binding, type, visible, section, value, size, number)
             )
 
 
