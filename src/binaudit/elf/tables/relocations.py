@@ -11,7 +11,7 @@ from elftools.elf import enums
 
 from binaudit.elf.tables.decoding import decode_packed, decode_relative
 from binaudit.elf.tables.dynamic import Dynamic
-from binaudit.elf.tables.headers import Headers, Section
+from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.tags import Tag
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
@@ -97,11 +97,6 @@ def relative_addresses(dynamic: Dynamic) -> Iterator[int]:
     for table in _sized_tables(dynamic, _RELATIVE_TABLES):
         _require_whole_rows(len(table), headers.records.word_size)
         yield from decode_relative(headers.records, table, most=_word_count(headers))
-
-
-def section_relocations(headers: Headers, section: Section) -> Iterator[Relocation]:
-    table = headers.contents(section)
-    return _plain_relocations(headers, table, has_addends=section.type == "RELA")
 
 
 def _sized_tables(dynamic: Dynamic, size_tags: dict[Tag, Tag]) -> Iterator[bytes]:

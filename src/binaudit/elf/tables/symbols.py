@@ -73,14 +73,10 @@ class Symbol(NamedTuple):
 
     def as_item(self) -> Item:
         origin = (f"from {self.library}",) if self.library else ()
-        return Item(
-            self.name,
-            evidence=origin,
-            defined=self.section != 0,
-            version=self.version,
-            binding=self.binding,
-            type=self.type,
-        )
+        identity = ""
+        defined = self.section != 0
+        # In the order of the fields, for the reason given in `SymbolTable._decode`.
+        return Item(self.name, origin, identity, defined, self.version, self.binding, self.type)
 
 
 @dataclass(frozen=True, kw_only=True)
