@@ -65,7 +65,8 @@ def test_waivers():
 def test_a_waiver_finds_its_finding_by_any_spelling(narrowing):
     lib("d/lib/liba.so.1.2", FUNCTION, lib("sdk/libgomp-aaaa1111.so.1"))
     os.symlink("liba.so.1.2", "d/lib/link")
-    policy = f"rules: [{{id: r, needed: {{deny: libgomp}}}}]\nwaivers: [{{rule: r, reason: x, {narrowing}}}]"
+    policy = "rules: [{id: r, needed: {deny: libgomp}}]\n"
+    policy += f"waivers: [{{rule: r, reason: x, {narrowing}}}]"
     assert rows(audit(policy, "d")) == ["waived d/lib/liba.so.1.2 libgomp-aaaa1111.so.1"]
 
 

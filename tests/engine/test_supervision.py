@@ -102,7 +102,7 @@ def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
     os.mkdir("tmp")
     stalled = (
         "import os, time, binaudit.cli, binaudit.engine.file_checks as a\n"
-        "a.check_file = lambda *_, **__: (open('pid', 'w').write(f'{os.getpid()}\\n'), time.sleep(99))\n"
+        "a.check_file = lambda *_: (open('pid', 'w').write(f'{os.getpid()}\\n'), time.sleep(99))\n"
         "binaudit.cli.main()"
     )
     command = [sys.executable, "-c", stalled, "check", tar_of("a.tgz", "t"), "-o", "report.txt"]

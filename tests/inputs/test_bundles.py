@@ -160,7 +160,8 @@ def test_a_file_that_may_not_be_read():
     lib("d/good.so", "int g;")
     lib("d/secret.so").chmod(0)
     os.mkdir("d/closed", 0)
-    as_user = "import ctypes; ctypes.CDLL(None).prctl(24, 1); ctypes.CDLL(None).prctl(24, 2)"  # root's overrides
+    # This drops root's overrides.
+    as_user = "import ctypes; ctypes.CDLL(None).prctl(24, 1); ctypes.CDLL(None).prctl(24, 2)"
     done = cli("check", "d", status=3, preexec_fn=lambda: exec(as_user))
     write("p.yaml", "extends: default\ntargets: [d/good.so, 'd/*/*.so']")
     for arguments in (["--allow-missing", "d/closed/a.so"], ["-p", "p.yaml", "--allow-missing"]):

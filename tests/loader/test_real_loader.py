@@ -1,4 +1,4 @@
-"""Random library graphs: the model must load the very files that the real loader does, in its order."""
+"""Random library graphs: the model must load the real loader's files, in its order."""
 
 import os
 import random
@@ -17,7 +17,9 @@ LISTER = r"""
 #define _GNU_SOURCE
 #include <link.h>
 #include <stdio.h>
-static int show(struct dl_phdr_info *info, size_t size, void *data) { return puts(info->dlpi_name) < 0; }
+static int show(struct dl_phdr_info *info, size_t size, void *data) {
+  return puts(info->dlpi_name) < 0;
+}
 int main(void) { return dl_iterate_phdr(show, 0); }
 """
 DIRECTORIES = ["a", "b", "c", "a/deep"]

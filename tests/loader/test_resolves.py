@@ -37,7 +37,8 @@ def test_a_miss_lists_the_places_tried_and_the_copy_out_of_reach():
     (finding,) = check(RESOLVES, "d").findings
     assert finding.detail == (
         "tried RUNPATH $ORIGIN/../lib (d/lib); then RUNPATH /opt/x (outside the bundle); "
-        "then RUNPATH lib (the working directory decides); shipped, but out of reach: d/other/libb.so"
+        "then RUNPATH lib (the working directory decides); "
+        "shipped, but out of reach: d/other/libb.so"
     )
     assert (
         f"libb.so  NOT FOUND\n      {finding.detail.split('; ')[0]}"

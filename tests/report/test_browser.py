@@ -9,7 +9,8 @@ from tests.fixtures.devices import cuda_code
 from tests.fixtures.workspace import FUNCTION, ORIGIN, cli, lib, program, write
 
 HOSTILE = "/<img src=x onerror=document.title='owned'></script>"
-QUIET = "--no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-quic"
+QUIET = "--no-first-run --disable-background-networking --disable-component-update"
+QUIET += " --disable-sync --disable-quic"
 
 
 @pytest.fixture

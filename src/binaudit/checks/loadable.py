@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
-from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import PowerOfTwo, Size
 from binaudit.elf.tables.headers import PAGE
 from binaudit.model.summary import is_loader
@@ -114,7 +113,7 @@ class Loadable(FileCheck):
                 subject="isa",
                 operator="load",
                 problem="may not load",
-                evidence=gap_evidence(facts.notes.gap),
+                evidence=facts.notes.gap,
                 status="unknown",
             )
 

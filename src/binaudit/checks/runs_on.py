@@ -17,8 +17,8 @@ from binaudit.checks.framework.check import (
     Outcome,
     Violation,
 )
-from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
+from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
 
@@ -159,13 +159,13 @@ class RunsOn(FileCheck, BundleCheck):
                 violations.extend(self._check_share(code, gpu, answers))
         return violations if applies else None
 
-    def _unreadable(self, gap: str) -> Violation:
+    def _unreadable(self, gap: Evidence) -> Violation:
         return Violation(
             subject=self.key,
             subject_is_label=True,
             operator="gpus",
             problem="has device code that cannot be read",
-            evidence=gap_evidence(gap),
+            evidence=gap,
             status="unknown",
         )
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
-from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.options import SCALAR, parsed_by, patterns_in
+from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
@@ -69,7 +69,7 @@ class SymbolBytes(FileCheck):
                 evidence=(f"it starts with {shown}, not {self.starts_with.hex(' ')}",),
             )
 
-    def _not_found(self, symbols: list["Symbol"], gap: str) -> Iterator[Violation]:
+    def _not_found(self, symbols: list["Symbol"], gap: Evidence) -> Iterator[Violation]:
         unmatched = self.symbol.unmatched(symbol.as_item() for symbol in symbols)
         for pattern in self.symbol:
             could_match_more = pattern in unmatched or pattern.literal is None
@@ -78,7 +78,7 @@ class SymbolBytes(FileCheck):
                     subject=pattern.text,
                     operator="symbol",
                     problem="may hide {n} symbol{s}",
-                    evidence=gap_evidence(gap),
+                    evidence=gap,
                     status="unknown",
                 )
             elif pattern in unmatched:

@@ -68,7 +68,7 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         listing = subject.items(facts, None) if subject.applies_to(facts) else Listing()
         subjects[name] = _names(subject, listing)
         if listing.gap:
-            gaps[name] = listing.gap
+            gaps[name] = "; ".join(listing.gap)
     return FileFacts(
         location=binary.location,
         kind=facts.kind,

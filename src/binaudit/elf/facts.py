@@ -17,7 +17,7 @@ from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_t
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
-from binaudit.model.items import Item, Listing
+from binaudit.model.items import Evidence, Item, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
@@ -94,20 +94,20 @@ class Facts:
         return self.static_symbols if self.kind == "object" else self.dynamic_symbols
 
     @cached_property
-    def linkage_gap(self) -> str:
+    def linkage_gap(self) -> Evidence:
         """Why `imports` and `exports` may be incomplete."""
         if self.kind != "object":
-            return ""
+            return ()
         table = self.static_symbols
         if any(symbol.name == _BYTECODE_MARK for symbol in table.holding({_BYTECODE_MARK})):
             return (
-                "its symbols are in link-time bytecode; "
-                "build it with -ffat-lto-objects, or check the linked file"
+                "its symbols are in link-time bytecode",
+                "build it with -ffat-lto-objects, or check the linked file",
             )
         has_content = any(section.allocated and section.size for section in self.headers.sections)
         if has_content and not len(table):
-            return "the object file has no symbol table; check it before it is stripped"
-        return ""
+            return "the object file has no symbol table", "check it before it is stripped"
+        return ()
 
     @cached_property
     def imports(self) -> list[Symbol]:
@@ -152,13 +152,13 @@ class Facts:
                     yield symbol
 
     @cached_property
-    def symbol_gap(self) -> str:
+    def symbol_gap(self) -> Evidence:
         """Why `named_symbols` may be incomplete."""
         if self.linkage_gap:
             return self.linkage_gap
         if self._is_stripped():
-            return "the file is stripped; check it before it is stripped"
-        return ""
+            return "the file is stripped", "check it before it is stripped"
+        return ()
 
     def _is_stripped(self) -> bool:
         table = self.static_symbols

@@ -102,6 +102,6 @@ def _has_match(subject: Subject, patterns: PatternSet, facts: Facts) -> Truth:
     possible = next(filter(patterns.matches, listing.possible), None)
     if possible is None and not listing.gap:
         return FALSE
-    cause, *rest = possible.evidence if possible else (listing.gap,)
+    cause, *rest = possible.evidence if possible else listing.gap
     doubt = (f"its condition on {subject.name} cannot be decided: {cause}", *rest)
     return Truth(value=None, doubt=doubt)

@@ -85,7 +85,7 @@ class _Reader:
             why = f"the member '{member.name}' would be unpacked outside the archive"
             self.found.diagnostics.append(unreadable(archive.location, why))
         may_repeat = member.type == "directory" or archive.format.holds_objects
-        if name in archive.entries and not may_repeat:
+        if not may_repeat and name in archive.entries:
             why = "more than one member has this name; each is judged"
             self.found.diagnostics.append(passed_over(archive.location.member(name), why))
 
@@ -129,21 +129,21 @@ class _Reader:
         self.found.add_package(archive.inner, package_marked_by(entry.inner.layers[-1], content))
         if kind is Plain.OTHER:
             self._note_passed_over(entry, content)
-        _verify_checksum(member, entry)
+        _verify_checksum(member, content)
 
     def _note_passed_over(self, entry: Entry, content: Content) -> None:
-        if why := compressed_elf_notice(content) or misnamed(entry.name):
+        if why := compressed_elf_notice(content) or misnamed(content.name):
             self.found.diagnostics.append(passed_over(entry.location, why))
 
 
-def _verify_checksum(member: Member, entry: Entry) -> None:
+def _verify_checksum(member: Member, content: Content) -> None:
     """Damage to the first bytes of a zipped binary shows only in its checksum."""
     if member.source is None or member.source.zipped is None:
         return
-    if member.executable or named_like_library(entry.name):
+    if member.executable or named_like_library(content.name):
         for _ in member.source.pieces():
             pass
 
 
 def tidy_member_name(name: str) -> str:
-    return "/".join(part for part in name.split("/") if part not in ("", "."))
+    return "/".join([part for part in name.split("/") if part not in ("", ".")])

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
+from isal.isal_zlib import crc32
+
 from binaudit.errors import InputError, cause
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import CHUNK, FileSlice
@@ -21,14 +23,15 @@ _LZMA_SETTINGS = range(4, 9)
 _LZMA_UNKNOWN_SIZE = b"\xff" * 8
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+# These two are not frozen, since one is made for each member of an archive.
+@dataclass(kw_only=True, slots=True)
 class ZipData:
     codec: Codec | None
     size: int
     crc: int
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Source:
     file: str | int  # a path, or the descriptor of a spool
     offset: int = 0
@@ -73,8 +76,6 @@ class Source:
 
 def unzip(stored: FileSlice, data: ZipData, step: int = CHUNK) -> Iterator[bytes]:
     """A zip member's bytes. Its size and checksum are verified once they have all been taken."""
-    from isal.isal_zlib import crc32  # most runs meet no zip archive
-
     size = crc = 0
     for piece in _expand(stored, data.codec, step):
         size += len(piece)

@@ -85,8 +85,10 @@ def _refuse_broken_package(head: bytes, name: str) -> None:
 
 
 def compressed_elf_notice(content: Content) -> str | None:
+    if content.codec is None:
+        return None
     with suppress(InputError):
-        if content.codec and content.expanded.head.startswith(magic.ELF):
+        if content.expanded.head.startswith(magic.ELF):
             return "a compressed ELF file, which is not read; decompress it to have it checked"
     return None
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal, Protocol
 
+from isal import igzip_lib
+
 from binaudit.errors import InputError
 from binaudit.io.file_slice import CHUNK
 
@@ -14,6 +16,11 @@ Codec = Literal["deflate", "zlib", "gzip", "bzip2", "xz", "lzma", "zstd"]
 _CONCATENATED = ("gzip", "bzip2", "xz", "zstd")
 # A stream states how much memory it needs, and one that asks for more than 1 GiB is refused.
 _MEMORY_LIMIT_BITS = 30
+_DEFLATE_CONTAINERS = {
+    "deflate": igzip_lib.DECOMP_DEFLATE,
+    "zlib": igzip_lib.DECOMP_ZLIB,
+    "gzip": igzip_lib.DECOMP_GZIP,
+}
 
 
 class _Decompressor(Protocol):
@@ -27,7 +34,7 @@ class _Decompressor(Protocol):
 
 
 def _new_decompressor(codec: Codec) -> _Decompressor:
-    # Each library is imported only by a run that meets its format.
+    # Each of these libraries is imported only by a run that meets its format.
     if codec == "bzip2":
         import bz2
 
@@ -44,14 +51,7 @@ def _new_decompressor(codec: Codec) -> _Decompressor:
             from backports import zstd
         window_limit = zstd.DecompressionParameter.window_log_max
         return zstd.ZstdDecompressor(options={window_limit: _MEMORY_LIMIT_BITS})
-    from isal import igzip_lib
-
-    containers = {
-        "deflate": igzip_lib.DECOMP_DEFLATE,
-        "zlib": igzip_lib.DECOMP_ZLIB,
-        "gzip": igzip_lib.DECOMP_GZIP,
-    }
-    return igzip_lib.IgzipDecompressor(containers[codec])
+    return igzip_lib.IgzipDecompressor(_DEFLATE_CONTAINERS[codec])
 
 
 def inflate(pieces: Iterable[bytes], codec: Codec, step: int = CHUNK) -> Iterator[bytes]:

@@ -14,7 +14,8 @@ _LARGEST_READ = 1 << 30  # one system call reads less than 2 GiB
 _PADDING_STEP = 4096
 
 
-@dataclass(frozen=True)
+# Not frozen, which would triple the cost of making one.
+@dataclass(slots=True)
 class FileSlice:
     """`size` bytes of a file, from `start` on. Offsets in the methods count from `start`.
 
@@ -39,8 +40,10 @@ class FileSlice:
         return FileSlice(self.descriptor, self.start + offset, size)
 
     def read(self, offset: int, size: int, what: str = "the data") -> bytes:
+        if size == 0:
+            return b""
         self._require(offset, size, what)
-        data = b""
+        data = os.pread(self.descriptor, min(size, _LARGEST_READ), self.start + offset)
         while len(data) < size:
             count = min(size - len(data), _LARGEST_READ)
             piece = os.pread(self.descriptor, count, self.start + offset + len(data))
@@ -66,7 +69,8 @@ class FileSlice:
 
     def pieces(self, size: int = CHUNK) -> Iterator[bytes]:
         """The chunks without their offsets."""
-        return (chunk for _, chunk in self.chunks(size=size))
+        for offset in range(0, self.size, size):
+            yield self.read(offset, min(size, self.size - offset))
 
     def holds(self, *needles: bytes) -> bool:
         """Whether any of them occurs anywhere."""

@@ -9,7 +9,7 @@ from functools import cache
 
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.inputs.package import ANYWHERE, PLAIN
-from binaudit.model.location import BUNDLE_ROOT, InnerPath
+from binaudit.model.location import InnerPath
 from binaudit.model.summary import Summary
 from binaudit.names.paths import parents, resolve
 
@@ -82,16 +82,14 @@ class Layout:
         path = f"{self._top}/{placed}"
         if path != f"{self.root}/{outermost}":  # the installer moved it
             path = self._install.canonical(path)
-        archive = BUNDLE_ROOT.member(outermost)
-        for member in inner.layers[1:]:
-            layout = source.packages.get(archive, PLAIN).layout
-            path += f"{_UNPACKED}/{layout.place_alone(member)}"
-            archive = archive.member(member)
+        for depth in range(1, len(inner.layers)):
+            package = source.packages.get(InnerPath(inner.layers[:depth]), PLAIN)
+            path += f"{_UNPACKED}/{package.layout.place_alone(inner.layers[depth])}"
         return path
 
     def _list_directories(self) -> set[str]:
         directories = {path for path, entry in self._entries.items() if entry.type == "directory"}
-        for directory in {posixpath.dirname(path) for path in self._entries}:
+        for directory in {path.rpartition("/")[0] for path in self._entries}:
             directories.update([directory, *parents(directory)])
         return directories
 

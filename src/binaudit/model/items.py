@@ -36,8 +36,8 @@ class Listing:
 
     certain: Iterable[Item] = ()
     possible: Iterable[Item] = ()
-    gap: str = ""
+    gap: Evidence = ()
 
 
-def listing_of(names: Iterable[str | None], gap: str = "") -> Listing:
+def listing_of(names: Iterable[str | None], gap: Evidence = ()) -> Listing:
     return Listing(certain=[Item(name) for name in names if name is not None], gap=gap)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from binaudit.checks.framework.check import Violation
-from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.framework.subject import Wording
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
@@ -21,7 +20,7 @@ class Selection:
     wording: Wording
     certain: list[Item]
     possible: list[Item]
-    gap: str  # why there may be more
+    gap: Evidence  # why there may be more
 
 
 def deny(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
@@ -113,7 +112,7 @@ def _why_it_may_be_there(selection: Selection, pattern: Pattern) -> Evidence:
     for item in selection.possible:
         if pattern.matches(item):
             return item.evidence
-    return gap_evidence(selection.gap)
+    return selection.gap
 
 
 def count(
@@ -180,7 +179,7 @@ def _incomplete(selection: Selection, operator: str) -> Violation:
         subject_is_label=True,
         operator=operator,
         problem=f"cannot be checked in full for {selection.key}",
-        evidence=gap_evidence(selection.gap),
+        evidence=selection.gap,
         status="unknown",
         moot_if_failed=True,
     )

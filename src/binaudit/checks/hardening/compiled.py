@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from binaudit.checks.framework.gaps import gap_evidence
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
@@ -67,7 +66,7 @@ def fortify(facts: "Facts") -> Answer:
     if plain:
         return unknown(f"it imports only the plain {plain}, as do calls that were proven safe")
     if facts.linkage_gap:
-        return unknown(*gap_evidence(facts.linkage_gap))
+        return unknown(*facts.linkage_gap)
     return not_applicable("it calls nothing that can be fortified")
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
-from binaudit.model.items import Item, Listing, listing_of
+from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS
 from binaudit.patterns import Domain, PatternSet
 
@@ -42,10 +42,10 @@ def _is_loaded(section: "Section") -> bool:
     return section.allocated and section.size > 0
 
 
-def _section_gap(facts: "Facts") -> str:
+def _section_gap(facts: "Facts") -> Evidence:
     if facts.headers.sections:
-        return ""
-    return "the file has no section headers; check it before they are removed"
+        return ()
+    return "the file has no section headers", "check it before they are removed"
 
 
 SEGMENTS = Subject(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
-from binaudit.model.items import Listing
+from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import ALL_KINDS, CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from binaudit.elf.tables.symbols import Symbol
 
 
-def _listing(symbols: Iterable["Symbol"], gap: str) -> Listing:
+def _listing(symbols: Iterable["Symbol"], gap: Evidence) -> Listing:
     return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
 
 

@@ -8,6 +8,7 @@ from binaudit.elf.tables.headers import Headers, Section
 from binaudit.errors import InputError
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
+from binaudit.model.items import Evidence
 
 __all__ = ["DeviceCode", "read_device_code", "standalone_headers"]
 
@@ -56,24 +57,26 @@ def read_device_code(headers: Headers) -> DeviceCode:
 def _read_device_elf(headers: Headers) -> DeviceCode:
     target = _TARGET_READERS[headers.machine](headers)
     if target is None:
-        return DeviceCode(gap=f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows")
+        return DeviceCode(
+            gap=(f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows",)
+        )
     return DeviceCode(fat_binaries=({target: headers.window.size},))
 
 
 def _read_without_sections(headers: Headers) -> DeviceCode:
     if headers.window.holds(magic.FAT_BINARY, magic.OFFLOAD_BUNDLE, magic.COMPRESSED_BUNDLE):
-        return DeviceCode(gap="it seems to hold device code, but has no section headers")
+        return DeviceCode(gap=("it seems to hold device code, but has no section headers",))
     return DeviceCode()
 
 
 def _read_sections(headers: Headers) -> DeviceCode:
     readers = _section_readers(headers)
     found: list[FatBinary] = []
-    gap = ""
+    gap: Evidence = ()
     for section in headers.sections:
         for prefix, reason in _CODE_OUT_OF_REACH.items():
             if section.name.startswith(prefix):
-                return DeviceCode(fat_binaries=tuple(found), gap=reason)
+                return DeviceCode(fat_binaries=tuple(found), gap=(reason,))
         if section.name not in readers or not section.size:
             continue
         try:
@@ -82,7 +85,7 @@ def _read_sections(headers: Headers) -> DeviceCode:
             for fat_binary in readers[section.name](headers.contents(section)):
                 found.append(fat_binary)  # one by one, to keep those before a fault
         except InputError as error:
-            gap = f"section {section.name} cannot be understood: {error}"
+            gap = (f"section {section.name} cannot be understood: {error}",)
     return DeviceCode(fat_binaries=tuple(found), gap=gap)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from binaudit.model.items import Evidence
+
 # The alternatives for one piece of code: each target, and its size as stored.
 FatBinary = dict[str, int]
 
@@ -23,7 +25,7 @@ class _SortKey(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class DeviceCode:
     fat_binaries: tuple[FatBinary, ...] = ()
-    gap: str = ""  # why there may be more
+    gap: Evidence = ()  # why there may be more
 
     def totals(self) -> dict[str, TargetTotal]:
         """Every target, by family and then by number."""

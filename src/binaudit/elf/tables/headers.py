@@ -21,7 +21,8 @@ _ORDERS: dict[int, ByteOrder] = {ENUM_EI_DATA["ELFDATA2LSB"]: "<", ENUM_EI_DATA[
 _PERMISSIONS = {"R": P_FLAGS.PF_R, "W": P_FLAGS.PF_W, "X": P_FLAGS.PF_X}
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+# These two are not frozen, which would triple the cost of making them.
+@dataclass(kw_only=True, slots=True)
 class Segment:
     type: str
     flags: int
@@ -39,7 +40,7 @@ class Segment:
         return (self.address - self.offset) % page == 0
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Section:
     name: str
     type: str
@@ -190,7 +191,8 @@ def read_headers(window: FileSlice) -> Headers:
 
 def _require_sections_in_file(headers: Headers) -> None:
     for section in headers.sections:
-        headers.contents(section)
+        if section.offset + section.size > headers.window.size:
+            headers.contents(section)  # raises, unless the section takes no room in the file
 
 
 def _require_segments_in_file(headers: Headers) -> None:

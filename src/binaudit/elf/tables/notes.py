@@ -51,7 +51,7 @@ class Notes:
             self._in_sections.read(headers.contents(section), section.align)
 
         trusted = self._in_sections if sections else self._loaded
-        self.gap = "" if trusted.is_whole else "a note is damaged"
+        self.gap = () if trusted.is_whole else ("a note is damaged",)
         self._all = self._in_sections.notes | self._loaded.notes
 
     def has_owner(self, owner: bytes) -> bool:

@@ -33,6 +33,11 @@ class Layout:
         self._struct = struct.Struct(order + "".join(self._codes.values()))
         self._record: Any = namedtuple("Record", self._codes)  # type: ignore[misc]
         self.size = self._struct.size
+        self._zeros: dict[str, int | bytes] = dict.fromkeys(self._codes, 0)
+        # Every file asks for these, many times over.
+        self.name_of = cache(self._name_of)
+        self._width = cache(self._field_width)
+        self._offset = cache(self._field_offset)
 
     def _add(self, field: Any) -> bool:
         """False for a field whose size depends on the data."""
@@ -67,7 +72,7 @@ class Layout:
 
     def pack(self, **fields: int | bytes) -> bytes:
         """A number that is left out is 0."""
-        return self._struct.pack(*[fields.get(name, 0) for name in self._codes])
+        return self._struct.pack(*(self._zeros | fields).values())
 
     def repack(self, record: Any, **changes: int) -> bytes:
         return self._struct.pack(*record._replace(**changes))
@@ -76,17 +81,17 @@ class Layout:
         """pyelftools' name for a field's value, such as `PT_LOAD`."""
         return self._constants[field].get(value)
 
-    def name_of(self, field: str, value: int) -> str:
+    def _name_of(self, field: str, value: int) -> str:
         """`LOAD` for the number of `PT_LOAD`. A number that has no name is given in hexadecimal."""
         name = self.constant(field, value)
         if name is None:
             return f"{value:#x}"
         return name.partition("_")[2]
 
-    def _width(self, field: str) -> int:
+    def _field_width(self, field: str) -> int:
         return struct.calcsize(self._order + self._codes[field])
 
-    def _offset(self, field: str) -> int:
+    def _field_offset(self, field: str) -> int:
         names = list(self._codes)
         return sum(map(self._width, names[: names.index(field)]))
 

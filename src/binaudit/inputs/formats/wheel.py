@@ -48,7 +48,7 @@ class Wheel(Zip):
         return Package(platform_tags=_platforms([name[1]])) if name else None
 
     def is_marker(self, path: str) -> bool:
-        return _WHEEL_FILE.fullmatch(path) is not None
+        return path.endswith("/WHEEL") and _WHEEL_FILE.fullmatch(path) is not None
 
     def read_marker(self, data: bytes) -> Package:
         from email.parser import HeaderParser  # most runs meet no wheel
