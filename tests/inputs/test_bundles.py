@@ -173,3 +173,9 @@ def test_a_file_that_may_not_be_read():
     assert (
         "d/secret.so: Permission denied" in done.stdout and "d/closed: cannot list" in done.stdout
     )
+
+
+def test_a_wheel_file_too_long_to_read_is_an_error():
+    lib("t/a.so")
+    write("t/p-1.dist-info/WHEEL", "Generator: x\n" * 100_000 + "Tag: py3-none-linux_s390x\n")
+    assert "1 MiB" in causes(check("platform: true", "t"))["t/p-1.dist-info/WHEEL"]

@@ -13,9 +13,9 @@ from binaudit.inputs.sources import Source, Spool
 from binaudit.inputs.unread import refuse_appimage, refuse_unread
 from binaudit.io import magic
 from binaudit.io.compression import first_bytes
-from binaudit.io.file_slice import CHUNK
 
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
+_LARGEST_METADATA = 1 << 20
 _LINKER_SCRIPT = re.compile(
     rb"/\* GNU ld script"
     rb"|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(",
@@ -52,8 +52,15 @@ def package_marked_by(path: str, content: Content) -> Package | None:
     """What this file, at this path in a directory or archive, says about that whole."""
     for format in FORMATS:
         if format.is_marker(path):
-            return format.read_marker(first_bytes(content.pieces(), CHUNK))
+            return format.read_marker(_metadata(content))
     return None
+
+
+def _metadata(content: Content) -> bytes:
+    data = first_bytes(content.pieces(), _LARGEST_METADATA + 1)
+    if len(data) > _LARGEST_METADATA:
+        raise InputError("a package's metadata of more than 1 MiB, which binaudit does not read")
+    return data
 
 
 def may_be_an_input(path: str) -> bool:
