@@ -23,8 +23,13 @@ class Code(Enum):
     UNUSED_PATTERN = auto()
     ADVICE = auto()
 
+    POLICY_WARNING = auto()
+    SWITCHED_OFF = auto()  # the policy kept a rule from something that it would have judged
+    BASELINE_UNUSED = auto()
 
-_NOTICES = frozenset((Code.PASSED_OVER, Code.IGNORED, Code.UNUSED_PATTERN, Code.ADVICE))
+
+_URGENT_NOTICES = frozenset((Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED))
+_NOTICES = _URGENT_NOTICES | {Code.PASSED_OVER, Code.IGNORED, Code.UNUSED_PATTERN, Code.ADVICE}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +44,11 @@ class Diagnostic:
     @property
     def is_error(self) -> bool:
         return self.code not in _NOTICES
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether this notice casts doubt on the verdict, and so is shown even with `-q`."""
+        return self.code in _URGENT_NOTICES
 
     @property
     def file(self) -> str:

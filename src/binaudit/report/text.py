@@ -171,7 +171,9 @@ def _errors(report: Report, style: Style) -> Iterator[str]:
 
 
 def _notices(report: Report, style: Style) -> Iterator[str]:
-    shown = () if style.quiet else report.notices
+    shown = [notice for notice in report.notices if notice.is_urgent]
+    if not style.quiet:
+        shown += [notice for notice in report.notices if not notice.is_urgent]
     label = style.paint("notice", Colour.CYAN)
     return _diagnostics(shown, label=label, limit=style.limit(_NOTICES_SHOWN))
 
