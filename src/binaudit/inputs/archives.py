@@ -7,7 +7,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import resolve_member_links
-from binaudit.inputs.members import Budget, LimitError, Member
+from binaudit.inputs.members import Budget, LimitError, Member, has_execute_bit
 from binaudit.inputs.model import Binary, Contents, Entry
 from binaudit.inputs.scope import Scope
 from binaudit.inputs.sources import Source
@@ -73,6 +73,8 @@ class _Reader:
             self._copy_hard_link(entry, archive.entries.get(tidy_member_name(member.link_target)))
         else:
             entry.type = member.type
+        if member.type == "file":
+            entry.executable = archive.format.is_executable(member.mode)
         archive.entries[name] = entry
         self.found.entries.append(entry)
         if self._scope.ignores(entry):
@@ -96,6 +98,7 @@ class _Reader:
             return
         entry.type = target.type
         entry.link_target = target.link_target
+        entry.executable = target.executable
         if target.binary:
             target.binary.add_name(entry)
 
@@ -140,7 +143,7 @@ def _verify_checksum(member: Member, content: Content) -> None:
     """Damage to the first bytes of a zipped binary shows only in its checksum."""
     if member.source is None or member.source.zipped is None:
         return
-    if member.executable or named_like_library(content.name):
+    if has_execute_bit(member.mode) or named_like_library(content.name):
         for _ in member.source.pieces():
             pass
 

@@ -10,6 +10,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import dangling_notices
+from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import Contents, Entry
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, Spool
@@ -83,14 +84,28 @@ def entry_at(path: str, inner: str) -> Entry:
     entry = Entry(location=Location(path), inner=InnerPath((inner,)))
     if stat.S_ISREG(status.st_mode):
         entry.stored_size = status.st_size
+        entry.executable = has_execute_bit(status.st_mode)
     elif stat.S_ISLNK(status.st_mode):
         entry.type = "link"
         entry.link_target = os.readlink(path)
+        _follow(entry, path)
     elif stat.S_ISDIR(status.st_mode):
         entry.type = "directory"
     else:
         entry.type = "special"
     return entry
+
+
+def _follow(link: Entry, path: str) -> None:
+    try:
+        mode = os.stat(path).st_mode
+    except PermissionError:  # it may lead to a file, and reading it will be an error
+        link.executable = None
+    except OSError:
+        link.dangling = True
+    else:
+        link.leads_to_file = stat.S_ISREG(mode)
+        link.executable = link.leads_to_file and has_execute_bit(mode)
 
 
 def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
@@ -114,8 +129,7 @@ def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
 
 def examine(entry: Entry, spool: Spool) -> Examined:
     """For a file that was found in a directory, where other kinds of file are no error."""
-    if entry.type == "link" and _leads_nowhere(entry.location.artifact):
-        entry.dangling = True
+    if entry.dangling:
         return Examined(diagnostics=tuple(dangling_notices(entry)))
     try:
         file = open_file(entry, spool)
@@ -126,16 +140,6 @@ def examine(entry: Entry, spool: Spool) -> Examined:
     reasons = filter(None, (file.notice, misnamed(entry.name)))
     notices = tuple(passed_over(entry.location, why) for why in reasons)
     return Examined(file=file, diagnostics=notices)
-
-
-def _leads_nowhere(link: str) -> bool:
-    try:
-        os.stat(link)
-    except PermissionError:
-        return False  # it may lead to a file, and reading it will be an error
-    except OSError:
-        return True
-    return False
 
 
 def list_directory(directory: str, inner_prefix: str) -> Contents:

@@ -1,11 +1,58 @@
-"""Symbolic links among the members of one archive."""
+"""Where the symbolic links of one archive or directory lead."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from binaudit.inputs.model import Entry
 from binaudit.inputs.unread import misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over
-from binaudit.names.paths import resolve
+from binaudit.names.paths import parents, resolve
+
+# Stands for the unknown directory in which a tree is unpacked. No path can name it.
+_ANYWHERE = "/\0"
+
+
+class LinkTree:
+    """Entries by their paths, laid at `/` or in a directory about which nothing is known."""
+
+    def __init__(self, entries: Mapping[str, Entry], *, at_root: bool) -> None:
+        self._entries = entries
+        self._top = "" if at_root else _ANYWHERE
+
+    def follow(self, path: str) -> str | None:
+        """The path in the tree that this one leads to, empty for its top. None if there is none."""
+        real = resolve(f"{self._top}/{path}", self._link_target, self._is_directory)
+        if real is None:
+            return None
+        inner = self._inner(real)
+        if inner in self._entries or inner in self._directories:
+            return inner
+        return None
+
+    @cached_property
+    def _directories(self) -> set[str]:
+        """An archive need not list the directories that hold its members."""
+        found = {""}
+        for path, entry in self._entries.items():
+            found.update(parents(path))
+            if entry.type == "directory":
+                found.add(path)
+        return found
+
+    def _inner(self, absolute: str) -> str | None:
+        if not f"{absolute}/".startswith(f"{self._top}/"):
+            return None
+        return absolute.removeprefix(self._top).removeprefix("/")
+
+    def _link_target(self, absolute: str) -> str | None:
+        entry = self._entries.get(self._inner(absolute) or "")
+        if entry is None or entry.type != "link":
+            return None
+        return entry.link_target
+
+    def _is_directory(self, absolute: str) -> bool:
+        # At `/`, the system supplies directories that the package does not.
+        return not self._top or self._inner(absolute) in self._directories
 
 
 def dangling_notices(link: Entry) -> list[Diagnostic]:
@@ -17,17 +64,26 @@ def dangling_notices(link: Entry) -> list[Diagnostic]:
 
 
 def resolve_member_links(entries: Mapping[str, Entry]) -> list[Diagnostic]:
-    """Makes each link a name of the binary that it leads to, or marks it as dangling."""
-    links = {f"/{name}": entry for name, entry in entries.items() if entry.type == "link"}
-    targets = {path: link.link_target for path, link in links.items()}
+    """Makes each link a name of the binary that it leads to, or marks it as dangling.
+
+    The archive may be a root file system, so this follows absolute links into it too.
+    """
+    at_root = LinkTree(entries, at_root=True)
     notices = []
-    for path, link in links.items():
-        # An archive need not list its directories, so any may exist.
-        real = resolve(path, targets.get, lambda _: True)
-        target = entries.get(real.removeprefix("/")) if real else None
-        if target is None:
+    for path, link in entries.items():
+        if link.type != "link":
+            continue
+        real = at_root.follow(path)
+        if real is None:
             link.dangling = True
             notices += dangling_notices(link)
-        elif target.binary and link.binary is None:
-            target.binary.add_name(link)
+        elif real in entries:
+            _lead_to(link, entries[real])
     return notices
+
+
+def _lead_to(link: Entry, target: Entry) -> None:
+    link.leads_to_file = target.type == "file"
+    link.executable = target.executable
+    if target.binary and link.binary is None:
+        target.binary.add_name(link)

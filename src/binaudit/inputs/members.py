@@ -20,10 +20,14 @@ class Member:
     type: EntryType | Literal["hard link"] = "file"
     size: int = 0
     link_target: str = ""
-    executable: bool = False
+    mode: int | None = None  # None if the archive records no Unix mode
     # Its bytes from the start. In a stream they can be taken once, before the next member.
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
+
+
+def has_execute_bit(mode: int | None) -> bool:
+    return mode is not None and bool(mode & 0o111)
 
 
 class LimitError(InputError):

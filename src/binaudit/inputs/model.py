@@ -35,6 +35,8 @@ class Entry:
     zip_compressed: bool = False
     binary: "Binary | None" = None  # what it is, or what it leads to
     dangling: bool = False
+    leads_to_file: bool = False  # a link, at the end of which is a regular file
+    executable: bool | None = False  # of the file that it is or leads to; None if not recorded
 
     @property
     def name(self) -> str:

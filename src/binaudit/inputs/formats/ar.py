@@ -35,6 +35,9 @@ class Ar(Format):
         with source.open() as archive:
             yield from ar_members(archive, source, budget)
 
+    def is_executable(self, mode: int | None) -> bool:
+        return False  # the members are linked, and never installed
+
 
 def ar_members(archive: FileSlice, source: Source, budget: Budget) -> Iterator[Member]:
     long_names = archive.part(0, 0, "")

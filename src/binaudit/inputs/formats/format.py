@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from binaudit.inputs.content import Content
-from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.members import Budget, Member, has_execute_bit
 from binaudit.inputs.package import Package
 
 
@@ -26,6 +26,12 @@ class Format(ABC):
     def package(self, content: Content) -> Package | None:
         """Its install layout and metadata; None for a plain archive."""
         return None
+
+    def is_executable(self, mode: int | None) -> bool | None:
+        """Whether a member with this mode can be run once installed; None if nothing says."""
+        if mode is None:
+            return None
+        return has_execute_bit(mode)
 
     def is_marker(self, path: str) -> bool:
         """Whether a file at this path shows that a directory or archive is such a package."""

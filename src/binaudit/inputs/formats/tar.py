@@ -101,7 +101,8 @@ def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
         return Member(name=record.name, type="directory")
     if record.isdev():
         return Member(name=record.name, type="special")
-    return Member(name=record.name, size=record.size, pieces=partial(_pieces, record, tar))
+    pieces = partial(_pieces, record, tar)
+    return Member(name=record.name, size=record.size, mode=record.mode, pieces=pieces)
 
 
 def _pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:

@@ -1,10 +1,12 @@
 """Python wheels: their tags, and where pip puts their files."""
 
 import re
+import stat
 from collections.abc import Iterable
 
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.zip import Zip
+from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.package import InstallLayout, Package
 
 _SITE_PACKAGES = "lib/python3/site-packages"
@@ -46,6 +48,10 @@ class Wheel(Zip):
         # Only the tag is parsed: a wheel with an odd name or version is still held to it.
         name = _NAME.fullmatch(content.name)
         return Package(platform_tags=_platforms([name[1]])) if name else None
+
+    def is_executable(self, mode: int | None) -> bool:
+        # pip sets the bit only where the mode also says that this is a regular file.
+        return stat.S_ISREG(mode or 0) and has_execute_bit(mode)
 
     def is_marker(self, path: str) -> bool:
         return path.endswith("/WHEEL") and _WHEEL_FILE.fullmatch(path) is not None

@@ -97,7 +97,7 @@ def _member(record: zipfile.ZipInfo, archive: FileSlice, source: Source) -> Memb
     return Member(
         name=name,
         size=data.size,
-        executable=bool(mode & 0o111),
+        mode=mode or None,
         pieces=partial(unzip, stored, data, _STEP),
         source=source.part(offset, stored.size, data),
     )
