@@ -1,6 +1,7 @@
 import pytest
 
 from binaudit.errors import InputError
+from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.mangling import brief
@@ -11,7 +12,9 @@ SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
 
 
 def path_item(inner, reached, near):
-    return Item(inner, location=Location(reached), near_path=near)
+    slashed = inner.replace("!", "/")
+    path = FilePath(slashed, Root(near=near.removesuffix(inner).rstrip("/")))
+    return Item(inner, location=Location(reached.replace("!", "/")), path=path)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
         files = check_files(selection, session)
         bundles = check_bundles(selection, files, session)
     found = make_findings(policy, selection, files, bundles)
-    diagnostics = diagnose(selection, found, [*files.errors, *bundles.errors])
+    diagnostics = diagnose(selection, files, bundles, found)
     errors = errors_among(diagnostics)
     # A waiver that matched nothing may be for what was not seen.
     saw_everything = bool(selection.plans) and not request.partial and not errors
@@ -41,7 +41,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
 
 
 def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile, ...]:
-    judged = []
+    judged = set()  # a file may lie in two bundles
     for plan in selection.plans:
         for binary in plan.bundle.binaries:
             if binary.judged and binary in files.results:
@@ -49,5 +49,5 @@ def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile,
                 file = JudgedFile(
                     location=binary.location, kind=summary.kind, machine=summary.machine
                 )
-                judged.append(file)
+                judged.add(file)
     return tuple(sorted(judged, key=lambda file: file.path))

@@ -20,11 +20,15 @@ class BundleTask:
     """One check of one rule, on one bundle."""
 
     plan: Plan
-    rule: Rule
+    active: ActiveRule
     check: BundleCheck
     origin: Origin
     selected: Sequence[Binary]
     applies: Truth
+
+    @property
+    def rule(self) -> Rule:
+        return self.active.rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +73,7 @@ def _tasks(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[BundleT
                 continue
             yield BundleTask(
                 plan=plan,
-                rule=rule,
+                active=active,
                 check=check,
                 origin=written.origin,
                 selected=selected,
@@ -118,7 +122,7 @@ def _view(
         companions=selection.companions,
         summaries=summaries,
         collected=collected,
-        entries=task.plan.entries_of(task.rule),
+        entries=task.plan.entries_of(task.active),
         selected=task.selected,
         partial=selection.partial or not bundle.whole,
     )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from binaudit.checks.framework.subject import Subject
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Bundle
+from binaudit.inputs.nested import archives_with_binaries
 from binaudit.model.items import Evidence
+from binaudit.model.location import InnerPath
 from binaudit.patterns import PatternSet
 from binaudit.policy.loaded import Rule
 from binaudit.policy.models import Condition, Variables
@@ -41,13 +43,17 @@ class Conditions:
 UNCONDITIONAL = Conditions()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ActiveRule:
     """A rule in a bundle in which its `vars` and `bundle` conditions let it run."""
 
     rule: Rule
     when: Condition | None  # None if nothing is left to ask of each file
     unless: Condition | None
+    excused_archives: tuple[InnerPath, ...] = ()  # those in the bundle that `unless` names
+
+    def reaches(self, path: InnerPath) -> bool:
+        return not any(archive.holds(path) for archive in self.excused_archives)
 
     def conditions_in(self, facts: Facts) -> Conditions:
         if self.when is None and self.unless is None:
@@ -58,20 +64,26 @@ class ActiveRule:
         )
 
 
-def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:
-    """None if the rule is off, or its conditions keep it from the whole bundle."""
-    when, unless = rule.when, rule.unless
+def is_for(rule: Rule, bundle: Bundle, variables: Variables) -> bool:
+    """Whether the rule is on, and the `vars` and `bundle` of its `when` hold."""
     if rule.keys.severity == "off":
-        return None
-    if when and not when.can_hold_in(bundle.base_name, variables):
-        return None
-    if when and not when.per_file:
-        when = None
-    if unless and not unless.can_hold_in(bundle.base_name, variables):
-        unless = None
-    if unless and not unless.per_file:
-        return None
-    return ActiveRule(rule=rule, when=when, unless=unless)
+        return False
+    return rule.when is None or rule.when.can_hold_in(bundle.base_name, variables)
+
+
+def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:
+    """For a rule that is for this bundle. None if `unless` keeps it from all of it."""
+    when = rule.when if rule.when and rule.when.per_file else None
+    unless = rule.unless
+    if unless is None:
+        return ActiveRule(rule=rule, when=when, unless=None)
+    if unless.can_hold_in(bundle.base_name, variables):
+        return ActiveRule(rule=rule, when=when, unless=unless) if unless.per_file else None
+    excused: tuple[InnerPath, ...] = ()
+    if unless.bundle and not unless.per_file:
+        archives = archives_with_binaries(bundle)
+        excused = tuple(one for one in archives if unless.can_hold_in(one.name, variables))
+    return ActiveRule(rule=rule, when=when, unless=None, excused_archives=excused)
 
 
 def any_holds(truths: Iterable[Truth]) -> Truth:

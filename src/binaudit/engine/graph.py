@@ -20,6 +20,7 @@ from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
 from binaudit.model.graph import DeviceTarget, Graph, GraphFile
+from binaudit.model.location import Location
 from binaudit.model.results import JudgedFile
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Policy
@@ -70,11 +71,11 @@ class GraphPass:
         # With the stamps of the verdict, a file that was rebuilt since is not drawn.
         nodes = session.read(binaries, _node, {**selection.stamps, **self._stamps}).results
         work = partial(_files_of, selection=selection, nodes=nodes)
-        files = []
+        files: dict[Location, GraphFile] = {}  # a file may lie in two bundles
         for _, answer in session.run(work, selection.plans, lambda plan: plan.size):
             if not isinstance(answer, Failure):
-                files += answer
-        return files
+                files |= {file.location: file for file in answer}
+        return list(files.values())
 
 
 def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:

@@ -3,21 +3,26 @@
 Every path is listed before any file is judged, since a link can change which rules select a file.
 """
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from binaudit.checks.framework.check import BundleCheck
-from binaudit.engine.conditions import ActiveRule, activate
+from binaudit.engine.conditions import ActiveRule, activate, is_for
 from binaudit.engine.request import Request
 from binaudit.engine.session import Session
 from binaudit.engine.targets import is_absent, paths_to_check
 from binaudit.inputs.discovery import Search, tidy_path
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.naming import all_names
+from binaudit.inputs.nested import archives_with_binaries, nested_bundles
+from binaudit.inputs.roots import Viewpoint
 from binaudit.model.diagnostics import Diagnostic, passed_over
 from binaudit.model.location import Location
 from binaudit.policy.loaded import Policy, Rule
+from binaudit.policy.models import Variables
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +32,7 @@ class Plan:
     bundle: Bundle
     rules: Sequence[ActiveRule]
     rules_of: dict[Binary, list[ActiveRule]]  # those that select each file
+    switched_off: Sequence[Rule]  # by the `vars` or `bundle` of their `unless`
 
     @cached_property
     def bundle_rules(self) -> list[Rule]:
@@ -43,10 +49,13 @@ class Plan:
         judged = (binary for binary in self.bundle.binaries if binary.judged)
         return [binary for binary in judged if self.rules_of[binary] or not binary.source.zipped]
 
-    def entries_of(self, rule: Rule) -> list[Entry]:
+    def entries_of(self, active: ActiveRule) -> list[Entry]:
+        rule, entries = active.rule, self.bundle.entries
+        if active.excused_archives:
+            entries = [entry for entry in entries if active.reaches(entry.inner)]
         if rule.keys.files is None and not rule.keys.exclude:
-            return self.bundle.entries
-        return [entry for entry in self.bundle.entries if rule.selects(self.bundle.item(entry))]
+            return entries
+        return [entry for entry in entries if rule.selects(self.bundle.item(entry))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +76,9 @@ def select(
     absent = set(filter(is_absent, paths)) if request.allow_missing else set()
     present = [path for path in paths if path not in absent]
     neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
-    inputs = session.discover(Search(paths=present, ignore=policy.ignore, neighbours=neighbours))
+    viewpoint = Viewpoint(partial=request.partial, policy_directory=_directory_of(policy))
+    search = Search(paths=present, ignore=policy.ignore, neighbours=neighbours, viewpoint=viewpoint)
+    inputs = session.discover(search)
     companions = session.discover_companions(request.companions if present else [])
     notices = [
         passed_over(Location(path), "does not exist; nothing to check there") for path in absent
@@ -75,7 +86,7 @@ def select(
     return Selection(
         paths=present,
         partial=request.partial,
-        plans=[_plan(bundle, policy) for bundle in inputs.bundles],
+        plans=[plan for bundle in inputs.bundles for plan in _plans(bundle, policy)],
         companions=companions.bundles,
         stamps=inputs.stamps | companions.stamps,
         diagnostics=[*notices, *inputs.diagnostics],
@@ -87,11 +98,46 @@ def has_bundle_check(rule: Rule) -> bool:
     return any(isinstance(written.check, BundleCheck) for written in rule.checks)
 
 
-def _plan(bundle: Bundle, policy: Policy) -> Plan:
-    candidates = (activate(rule, bundle, policy.variables) for rule in policy.rules)
-    rules = [active for active in candidates if active]
-    rules_of = {}
-    for binary in bundle.binaries:
-        names = [bundle.item(entry) for entry in binary.names]
-        rules_of[binary] = [active for active in rules if any(map(active.rule.selects, names))]
-    return Plan(bundle=bundle, rules=rules, rules_of=rules_of)
+def _directory_of(policy: Policy) -> str:
+    return os.path.dirname(os.path.abspath(policy.files[0]))
+
+
+def _plans(bundle: Bundle, policy: Policy) -> Iterator[Plan]:
+    yield _plan(bundle, policy.rules, policy.variables)
+    yield from _nested_plans(bundle, policy.rules, policy.variables)
+
+
+def _nested_plans(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Iterator[Plan]:
+    """A rule for `*.whl` judges each wheel as a bundle of its own, wherever that wheel lies."""
+    waiting = [rule for rule in rules if not is_for(rule, bundle, variables)]
+    conditions = [rule.when for rule in waiting if rule.when and rule.when.bundle]
+    if not conditions:
+        return
+    names = {archive.name for archive in archives_with_binaries(bundle)}
+    if not any(when.can_hold_in(name, variables) for when in conditions for name in names):
+        return
+    for nested in nested_bundles(bundle):
+        plan = _plan(nested, waiting, variables)
+        if plan.rules:
+            yield plan
+        yield from _nested_plans(nested, waiting, variables)
+
+
+def _plan(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Plan:
+    active_rules = []
+    switched_off = []
+    for rule in rules:
+        if not is_for(rule, bundle, variables):
+            continue
+        if active := activate(rule, bundle, variables):
+            active_rules.append(active)
+        else:
+            switched_off.append(rule)
+    rules_of = {binary: _selecting(active_rules, bundle, binary) for binary in bundle.binaries}
+    return Plan(bundle=bundle, rules=active_rules, rules_of=rules_of, switched_off=switched_off)
+
+
+def _selecting(rules: Sequence[ActiveRule], bundle: Bundle, binary: Binary) -> list[ActiveRule]:
+    names = all_names(bundle, binary)
+    reaching = (active for active in rules if active.reaches(binary.inner))
+    return [active for active in reaching if any(map(active.rule.selects, names))]

@@ -8,6 +8,7 @@ from functools import cached_property
 from binaudit.engine.file_checks import FileResult
 from binaudit.engine.fingerprint import Place, stable_place
 from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.naming import names_by_place
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 
@@ -15,7 +16,7 @@ from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 @dataclass(frozen=True, kw_only=True)
 class Site:
     location: Location
-    names: Sequence[Item]  # the paths by which a waiver may know it
+    names: Sequence[Sequence[Item]]  # its paths in each place; waivers must cover every place
     place: Place
 
 
@@ -34,13 +35,13 @@ class Sites:
         bundle = self._bundle
         if location is None:
             name = Item(bundle.base_name, location=bundle.location)
-            return Site(location=bundle.location, names=[name], place=self._place(""))
+            return Site(location=bundle.location, names=[[name]], place=self._place(""))
         if entry := self._entries.get(location):
             return self._of_entry(entry)
         # A zip archive need not list its directories, and loose files have none listed.
         name = bundle.item_at(self._inner_of_directory(location), location)
         path = str(location)[len(bundle.name) + 1 :]  # as `v1:` fingerprints have always taken it
-        return Site(location=location, names=[name], place=self._place(path))
+        return Site(location=location, names=[[name]], place=self._place(path))
 
     @cached_property
     def _entries(self) -> dict[Location, Entry]:
@@ -53,16 +54,16 @@ class Sites:
         return (archive.inner if archive else BUNDLE_ROOT).member(location.members[-1])
 
     def _of_entry(self, entry: Entry) -> Site:
-        names = [entry]
+        names = [[self._bundle.item(entry)]]
         machine = ""
         binary = entry.binary
         if binary and entry is binary.names[0]:
-            names = binary.names
+            names = names_by_place(self._bundle, binary)
         if binary and binary in self._results:
             machine = self._results[binary].summary.machine
         return Site(
             location=entry.location,
-            names=[self._bundle.item(name) for name in names],
+            names=names,
             place=self._place(str(entry.inner), machine),
         )
 

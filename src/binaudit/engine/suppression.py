@@ -19,9 +19,9 @@ def apply_suppressions(
     used: set[Waiver] = set()
     findings = []
     for draft in found.drafts:
-        waivers = index.covering(draft)
+        waivers = index.matching(draft)
         used.update(waivers)
-        finding = waived(draft.finding, waivers, today)
+        finding = waived(draft, waivers, today)
         findings.append(_baselined(finding, request, draft.violation.lower_is_worse))
     findings = _without_moot_unknowns(findings, found)
     if report_stale and (stale := stale_waivers(policy, used, found.running)):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 
 from binaudit.engine.findings import Draft
 from binaudit.engine.fingerprint import Fingerprinter, Place
@@ -39,22 +40,26 @@ class WaiverIndex:
             for key in _keys_of_waiver(waiver):
                 by_key[key].append(position)
 
-    def covering(self, draft: Draft) -> list[Waiver]:
-        """In the order of the policy, expired or not."""
+    def matching(self, draft: Draft) -> list[Waiver]:
+        """Those that match it under any of its file's names, in the order of the policy."""
         by_key = self._positions.get(draft.finding.rule)
         if by_key is None:
             return []
         positions = {position for key in _keys_of_draft(draft) for position in by_key.get(key, ())}
         likely = (self._waivers[position] for position in sorted(positions))
-        return [waiver for waiver in likely if _covers(waiver, draft)]
+        return [waiver for waiver in likely if _matches(waiver, draft)]
 
 
-def _covers(waiver: Waiver, draft: Draft) -> bool:
+def _matches(waiver: Waiver, draft: Draft) -> bool:
     subject = Item(draft.finding.subject, version=draft.violation.version)
     if waiver.keys.subject is not None and not waiver.keys.subject.matches(subject):
         return False
+    return any(_names_file(waiver, names) for names in draft.context.site.names)
+
+
+def _names_file(waiver: Waiver, names: Sequence[Item]) -> bool:
     files = waiver.keys.files
-    return files is None or any(map(files.matches, draft.context.site.names))
+    return files is None or any(map(files.matches, names))
 
 
 def _keys_of_waiver(waiver: Waiver) -> set[str]:
@@ -70,7 +75,7 @@ def _keys_of_draft(draft: Draft) -> set[str]:
     subject = draft.finding.subject
     keys = {_ANY_KEY, subject, subject.partition(":")[0], base_name(subject)}
     keys.update(library_forms(subject))
-    for name in draft.context.site.names:
+    for name in chain.from_iterable(draft.context.site.names):
         keys.update((_file_key(name.name), _file_key(str(name.location))))
     return keys
 
@@ -79,16 +84,21 @@ def _file_key(path: str) -> str:
     return "/" + base_name(path).partition(".so")[0]
 
 
-def waived(finding: Finding, waivers: Sequence[Waiver], today: date) -> Finding:
-    """If all its waivers have expired, the finding stays and says so."""
+def waived(draft: Draft, waivers: Sequence[Waiver], today: date) -> Finding:
+    """A finding that its waivers no longer cover, or cover only in part, stays and says so."""
+    finding = draft.finding
     if not waivers:
         return finding
-    for waiver in waivers:
-        if waiver.keys.expires is None or waiver.keys.expires >= today:
-            return replace(finding, status="waived", excuse=waiver.keys.reason)
-    origin = waivers[0].origin
-    note = f"its waiver at {origin.file}:{origin.line} expired on {waivers[0].keys.expires}"
-    return replace(finding, evidence=(*finding.evidence, note))
+    valid = [one for one in waivers if one.keys.expires is None or one.keys.expires >= today]
+    if not valid:
+        origin = waivers[0].origin
+        note = f"its waiver at {origin.file}:{origin.line} expired on {waivers[0].keys.expires}"
+        return replace(finding, evidence=(*finding.evidence, note))
+    for names in draft.context.site.names:
+        if not any(_names_file(waiver, names) for waiver in valid):
+            note = f"no waiver covers this file where it lies as {names[0].location}"
+            return replace(finding, evidence=(*finding.evidence, note))
+    return replace(finding, status="waived", excuse=valid[0].keys.reason)
 
 
 def stale_waivers(policy: Policy, used: Set[Waiver], running: Set[str]) -> list[Finding]:

@@ -13,7 +13,7 @@ from binaudit.inputs.scope import Scope
 from binaudit.inputs.sources import Source
 from binaudit.inputs.unread import compressed_elf_notice, misnamed, refuse_bitcode
 from binaudit.model.diagnostics import passed_over, unreadable
-from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
+from binaudit.model.location import InnerPath, Location
 from binaudit.names.libraries import named_like_library
 
 
@@ -105,7 +105,7 @@ class _Reader:
     def _add_file(self, member: Member, entry: Entry, archive: _Archive) -> None:
         source = member.source
         entry.stored_size = source.stored_size if source else member.size
-        if source and source.zipped and archive.inner == BUNDLE_ROOT:
+        if source and source.zipped and not archive.location.members:
             entry.zip_offset = source.offset
             entry.zip_compressed = source.zipped.codec is not None
         try:

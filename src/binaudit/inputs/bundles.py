@@ -19,6 +19,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.model import Binary, Bundle, Contents, Entry, Form, Limits
 from binaudit.inputs.package import Package
+from binaudit.inputs.roots import Viewpoint, real_path, true_home
 from binaudit.inputs.scope import Scope
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over
@@ -50,6 +51,7 @@ class BundleMaker:
     spool: Spool
     limits: Limits
     ignore: PatternSet
+    viewpoint: Viewpoint
 
     def from_archives(self, files: Iterable[DiskFile]) -> Inventory:
         found = Inventory()
@@ -106,20 +108,38 @@ class BundleMaker:
             file.entry.inner = InnerPath((os.path.relpath(path, root),))
             contents.entries.append(file.entry)
         members = list(named.values())
-        if not neighbours:
-            return _gather(scope, contents, members)
-        taken = {entry.inner for entry in contents.entries}
-        for directory, as_written in directories.items():
-            prefix = "" if directory == root else os.path.relpath(directory, root) + "/"
-            listed = list_directory(as_written, prefix)
-            listed.entries = [entry for entry in listed.entries if entry.inner not in taken]
-            contents.add(listed)
-            for entry in listed.entries:
-                neighbour = self._examine_neighbour(entry, scope)
-                contents.diagnostics += neighbour.diagnostics
-                if neighbour.file:
-                    members.append(neighbour.file)
-        return _gather(scope, contents, members)
+        if neighbours:
+            taken = {entry.inner for entry in contents.entries}
+            for directory, as_written in directories.items():
+                prefix = "" if directory == root else os.path.relpath(directory, root) + "/"
+                listed = list_directory(as_written, prefix)
+                listed.entries = [entry for entry in listed.entries if entry.inner not in taken]
+                members += self._neighbours(listed, scope)
+                contents.add(listed)
+        found = _gather(scope, contents, members)
+        for file in named.values():
+            self._follow_links_to(file)
+        return found
+
+    def _neighbours(self, listed: Contents, scope: Scope) -> list[DiskFile]:
+        """The ELF files among the entries. What is wrong with one is added to `listed`."""
+        files = []
+        for entry in listed.entries:
+            neighbour = self._examine_neighbour(entry, scope)
+            listed.diagnostics += neighbour.diagnostics
+            if neighbour.file:
+                files.append(neighbour.file)
+        return files
+
+    def _follow_links_to(self, file: DiskFile) -> None:
+        """A loose file is selected and excused by where it is, however it was named."""
+        entry = file.entry
+        entry.real_path = real_path(file.path)
+        if entry.binary is None or not entry.real_path:
+            return
+        if home := true_home(file.path):
+            entry.is_elsewhere = True
+            entry.binary.homes += (self.viewpoint.named_alone(home),)
 
     def _examine(self, entry: Entry, scope: Scope) -> Examined:
         if scope.ignores(entry):
@@ -136,11 +156,12 @@ class BundleMaker:
         return Examined(diagnostics=tuple(one for one in examined.diagnostics if one.is_error))
 
     def _scope(self, path: str, form: Form) -> Scope:
-        absolute = os.path.abspath(path)
-        relative = os.path.relpath(absolute)
-        base_name = os.path.basename(absolute)
-        near = base_name if relative.startswith("..") else relative
-        bundle = Bundle(name=path, form=form, base_name=base_name, near=near)
+        bundle = Bundle(
+            location=Location(path),
+            form=form,
+            base_name=os.path.basename(os.path.abspath(path)),
+            root=self.viewpoint.root_at(path, is_loose=form == "files"),
+        )
         return Scope(bundle=bundle, spool=self.spool, limits=self.limits, ignore=self.ignore)
 
 

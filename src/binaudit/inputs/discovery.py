@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
 from binaudit.inputs.bundles import BundleMaker, Inventory
 from binaudit.inputs.disk import DiskFile, Examined, entry_at, open_file
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.model import Bundle, Limits
+from binaudit.inputs.roots import Viewpoint, true_home
 from binaudit.inputs.scope import IGNORED
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
-from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
@@ -24,10 +24,13 @@ class Search:
     paths: Sequence[str]
     ignore: PatternSet = NO_PATTERNS
     neighbours: bool = False  # whether to list what lies beside files that are named one by one
+    viewpoint: Viewpoint = field(default_factory=Viewpoint)
 
 
 def discover(search: Search, spool: Spool, limits: Limits) -> Inventory:
-    maker = BundleMaker(spool=spool, limits=limits, ignore=search.ignore)
+    maker = BundleMaker(
+        spool=spool, limits=limits, ignore=search.ignore, viewpoint=search.viewpoint
+    )
     found = Inventory()
     directories: dict[str, str] = {}
     files: list[DiskFile] = []
@@ -35,22 +38,25 @@ def discover(search: Search, spool: Spool, limits: Limits) -> Inventory:
         if os.path.isdir(path):
             directories.setdefault(os.path.realpath(path), path)
             continue
-        examined = _examine_named(path, search.ignore, spool)
+        examined = _examine_named(path, search, spool)
         found.diagnostics += examined.diagnostics
         if examined.file:
             files.append(examined.file)
     for path in directories.values():
         found.add(maker.from_directory(path))
-    files = _not_yet_in(found.bundles, files)
-    if loose := [file for file in files if file.is_build_output]:
+    loose = _not_yet_in(found.bundles, [file for file in files if file.is_build_output])
+    if loose:
         found.add(maker.from_loose_files(loose, neighbours=search.neighbours))
-    found.add(maker.from_archives(file for file in files if not file.is_build_output))
+    # An archive that is named is a bundle of its own, even if it also lies in a directory that is.
+    bundled = {os.path.abspath(bundle.name) for bundle in found.bundles}
+    archives = [file for file in files if not file.is_build_output]
+    found.add(maker.from_archives(f for f in archives if os.path.abspath(f.path) not in bundled))
     return found
 
 
-def _examine_named(path: str, ignore: PatternSet, spool: Spool) -> Examined:
+def _examine_named(path: str, search: Search, spool: Spool) -> Examined:
     location = Location(path)
-    if _is_ignored(path, ignore):
+    if _is_ignored(path, search):
         return _refused(Diagnostic(code=Code.IGNORED, location=location, problem=IGNORED))
     try:
         file = open_file(entry_at(path, os.path.basename(path)), spool)
@@ -73,11 +79,11 @@ def _refused(*diagnostics: Diagnostic) -> Examined:
     return Examined(diagnostics=diagnostics)
 
 
-def _is_ignored(path: str, ignore: PatternSet) -> bool:
-    if not ignore or not os.path.exists(path):
+def _is_ignored(path: str, search: Search) -> bool:
+    if not search.ignore or not os.path.exists(path):
         return False
-    name = os.path.basename(path)
-    return ignore.matches(Item(name, location=Location(path), near_path=os.path.relpath(path)))
+    places = filter(None, (path, true_home(path)))
+    return all(search.ignore.matches(search.viewpoint.named_alone(place)) for place in places)
 
 
 def _why_missing(path: str) -> str:
@@ -91,9 +97,8 @@ def _not_yet_in(bundles: Iterable[Bundle], files: list[DiskFile]) -> list[DiskFi
     """A file that was named, and also lies in a directory that was named, is judged there."""
     if not files:
         return []
-    taken = set()
+    taken: set[str] = set()
     for bundle in bundles:
-        taken.add(os.path.abspath(bundle.name))
         on_disk = (entry.location for entry in bundle.entries if not entry.location.members)
         taken.update(os.path.abspath(location.artifact) for location in on_disk)
     return [file for file in files if os.path.abspath(file.path) not in taken]

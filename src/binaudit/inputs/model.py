@@ -6,6 +6,7 @@ from typing import Literal
 from binaudit.inputs.package import PLAIN, Package
 from binaudit.inputs.sources import Source
 from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 
@@ -35,6 +36,8 @@ class Entry:
     zip_compressed: bool = False
     binary: "Binary | None" = None  # what it is, or what it leads to
     dangling: bool = False
+    real_path: str = ""  # of a loose file that was named through a link
+    is_elsewhere: bool = False  # that link leads to another directory of the project
     leads_to_file: bool = False  # a link, at the end of which is a regular file
     executable: bool | None = False  # of the file that it is or leads to; None if not recorded
 
@@ -50,6 +53,7 @@ class Binary:
     source: Source
     names: list[Entry]  # the one that it is reported under comes first
     judged: bool = True  # false for a neighbour, which counts for bundle checks only
+    homes: tuple[Item, ...] = ()  # where it lies, if it was named through a link from elsewhere
 
     @property
     def location(self) -> Location:
@@ -95,10 +99,10 @@ class Contents:
 class Bundle:
     """What ships together: one archive, one directory, or the files that were named one by one."""
 
-    name: str  # the path on disk
+    location: Location
     form: Form
     base_name: str
-    near: str = ""  # the part of the path to its root that `**` may match
+    root: Root
     stored_size: int = 0
     entries: list[Entry] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
@@ -106,20 +110,20 @@ class Bundle:
     whole: bool = True  # false if part of it could not be listed
 
     @property
-    def location(self) -> Location:
-        return Location(self.name)
+    def name(self) -> str:
+        return str(self.location)
 
     @property
     def package(self) -> Package:
         return self.packages.get(BUNDLE_ROOT, PLAIN)
 
     def item(self, entry: Entry) -> Item:
-        return self.item_at(entry.inner, entry.location)
+        return self.item_at(entry.inner, entry.location, entry.real_path)
 
-    def item_at(self, inner: InnerPath, location: Location) -> Item:
+    def item_at(self, inner: InnerPath, location: Location, real_path: str = "") -> Item:
         """A path as patterns see it."""
-        text = str(inner)
-        return Item(text, location=location, near_path=f"{self.near}/{text}")
+        path = FilePath("/".join(inner.layers), self.root, real_path)
+        return Item(str(inner), location=location, path=path)
 
     def package_root(self, inner: InnerPath) -> InnerPath:
         """The innermost package with platform tags that holds this path, or else the root."""

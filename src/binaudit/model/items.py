@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from binaudit.model.file_paths import FilePath
 from binaudit.model.location import Location
 
 Evidence = tuple[str, ...]  # short clauses, which a report joins or sets one a line
@@ -27,7 +28,7 @@ class Item(NamedTuple):
 
     # Things in a bundle
     location: Location | None = None  # the file to report
-    near_path: str = ""  # the path from as far up as `**` may look
+    path: FilePath | None = None  # what patterns for paths see
 
 
 @dataclass(frozen=True, kw_only=True)

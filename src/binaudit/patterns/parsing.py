@@ -37,7 +37,9 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
     body = text.removeprefix(form.value)
     _validate(body, form, domain)
     if domain in _PATH_DOMAINS:
-        return Pattern(text=text, form=form, matchers=(path_matcher(body, form, domain),))
+        return Pattern(
+            text=text, form=form, matchers=(path_matcher(body, form, domain, excuses=excuses),)
+        )
     if form is Form.REGEX:
         # Most policies have no regular expression, and are spared this import.
         from binaudit.patterns.regexes import regex_matchers

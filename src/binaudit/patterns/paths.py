@@ -1,4 +1,4 @@
-"""Patterns for paths. They match the last components, and `!` counts as `/`.
+"""Patterns for paths. They match the last components, and a `!` in one also matches `/`.
 
 wcmatch would change what released policies mean: its `**` is special only as a whole component,
 its wildcards do not match `..`, and it reads a backslash and `[^a]` in other ways.
@@ -6,10 +6,9 @@ its wildcards do not match `..`, and it reads a backslash and `[^a]` in other wa
 
 import fnmatch
 import re
-from collections.abc import Iterable
 
-from binaudit.model.items import Item
 from binaudit.model.location import ARCHIVE_MARK
+from binaudit.patterns import visible_paths as visible
 from binaudit.patterns.pattern import Domain, Form, Matcher, Spellings
 
 # Splitting by this gives plain text at the even positions, and wildcards at the odd ones.
@@ -21,8 +20,8 @@ _LIBRARY_VERSION = r"(?:\.[0-9][^/]*)?"
 _MOST_UNTIMED_STARS = 5
 
 
-def path_matcher(body: str, form: Form, domain: Domain) -> Matcher:
-    spellings = _visible_paths(body, form, domain)
+def path_matcher(body: str, form: Form, domain: Domain, *, excuses: bool) -> Matcher:
+    spellings = _visible_paths(body, form, domain, excuses=excuses)
     if form is Form.REGEX:
         return Matcher(spellings=spellings, expression=body, timed=True)
 
@@ -39,34 +38,14 @@ def path_matcher(body: str, form: Form, domain: Domain) -> Matcher:
     )
 
 
-def _visible_paths(body: str, form: Form, domain: Domain) -> Spellings:
+def _visible_paths(body: str, form: Form, domain: Domain, *, excuses: bool) -> Spellings:
     if domain is Domain.CONTENTS:
-        return _path_in_bundle
-    if form is Form.REGEX:
-        return _near_paths
-    if body.startswith("/"):
-        return _path_in_bundle
-    if "**" in body:
-        # `tests/**` must not match everything because the checkout happens to lie under /tests.
-        return _near_paths
-    return _all_paths
-
-
-def _path_in_bundle(item: Item) -> Iterable[str]:
-    return (_with_slashes(item.name),)
-
-
-def _near_paths(item: Item) -> Iterable[str]:
-    return [_with_slashes(path) for path in (item.name, item.near_path) if path]
-
-
-def _all_paths(item: Item) -> Iterable[str]:
-    paths = (item.name, str(item.location or ""), item.near_path)
-    return [_with_slashes(path) for path in paths if path]
-
-
-def _with_slashes(path: str) -> str:
-    return path.replace(ARCHIVE_MARK, "/")
+        return visible.shipped_strictly if excuses else visible.shipped
+    if form is not Form.REGEX and body.startswith("/"):
+        return visible.anchored_strictly if excuses else visible.anchored
+    if form is Form.REGEX or "**" in body:
+        return visible.nearby_strictly if excuses else visible.nearby
+    return visible.anywhere_strictly if excuses else visible.anywhere
 
 
 def _translate(glob: str) -> str:
@@ -82,7 +61,7 @@ def _translate(glob: str) -> str:
 
 
 def _plain_text(text: str) -> str:
-    return re.escape(_with_slashes(text))
+    return re.escape(text).replace(ARCHIVE_MARK, f"[{ARCHIVE_MARK}/]")
 
 
 def _character_set(glob: str) -> str:

@@ -11,11 +11,12 @@ from pydantic import Field, WithJsonSchema, create_model, field_validator, model
 
 from binaudit.checks.framework.options import (
     SCALAR,
+    ExcusedPaths,
     Flag,
     NamePatterns,
     OneOrMore,
     Options,
-    PathPatterns,
+    SomeExcusedPaths,
     SomePathPatterns,
     SomeSubjectPatterns,
     Text,
@@ -82,7 +83,7 @@ class Header(Options):
     targets: OneOrMore[Text] = Field(
         (), description="What to check when no path is given; relative to this file."
     )
-    ignore: PathPatterns = Field(
+    ignore: ExcusedPaths = Field(
         NO_PATTERNS, description="Paths that are never read, such as broken test data."
     )
     stale_waivers: StaleWaivers = Field(
@@ -104,7 +105,9 @@ class Condition(Options):
     vars: dict[str, NamePatterns] = Field(
         {}, description="Variables, each with the values for which this holds."
     )
-    bundle: NamePatterns | None = Field(None, description="The base name of the bundle.")
+    bundle: NamePatterns | None = Field(
+        None, description="The base name of the bundle, or of an archive that the file lies in."
+    )
 
     @field_validator("*")
     @classmethod
@@ -165,7 +168,7 @@ class RuleKeys(Options):
     files: SomePathPatterns | None = Field(
         None, description="The paths that it applies to; by default, all."
     )
-    exclude: PathPatterns = Field(NO_PATTERNS, description="Paths that it does not apply to.")
+    exclude: ExcusedPaths = Field(NO_PATTERNS, description="Paths that it does not apply to.")
     when: WrittenCondition | None = Field(None, description="It applies only where this holds.")
     unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")
     optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
@@ -177,7 +180,7 @@ class RuleKeys(Options):
 class WaiverKeys(Options):
     rule: _Filled = Field(description="The id of the rule.")
     reason: _Filled = Field(description="Why the finding is accepted.")
-    files: SomePathPatterns | None = Field(None, description="Only findings in these files.")
+    files: SomeExcusedPaths | None = Field(None, description="Only findings in these files.")
     subject: SomeSubjectPatterns | None = Field(
         None, description="Only findings with these subjects."
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from binaudit.commands.init.learnt import LearntWaiver
 from binaudit.commands.init.selectors import BuildTree, file_patterns
 from binaudit.commands.inspection import Inspection
+from binaudit.inputs.model import Binary
 from binaudit.model.findings import Finding
 from binaudit.model.location import InnerPath
 
@@ -30,7 +31,7 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> list[L
     for rule in problems:
         subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
 
-    all_files = {binary.inner for binary in inspection.facts}
+    all_files = {path for binary in inspection.facts for path in _places(binary)}
     return [
         LearntWaiver(
             rule=scope.rule,
@@ -42,16 +43,22 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> list[L
     ]
 
 
+def _places(binary: Binary) -> set[InnerPath]:
+    """A waiver must cover each hard link."""
+    real = [entry for entry in binary.names if entry.type != "link"]
+    return {entry.inner for entry in real or binary.names}
+
+
 def _subjects_by_scope(
     findings: Sequence[Finding], inspection: Inspection
 ) -> Mapping[_Scope, list[str]]:
     """Subjects that break one rule in the very same files share a waiver."""
     build_tree = BuildTree(inspection.bundles)
-    inner_paths = {binary.location: binary.inner for binary in inspection.facts}
+    places = {binary.location: _places(binary) for binary in inspection.facts}
     files_by_subject: dict[tuple[str, str], set[InnerPath]] = defaultdict(set)
     for finding in findings:
         subject = build_tree.pattern(finding.subject)
-        files_by_subject[finding.rule, subject].add(inner_paths[finding.location])
+        files_by_subject[finding.rule, subject].update(places[finding.location])
 
     found: dict[_Scope, list[str]] = defaultdict(list)
     for (rule, subject), files in sorted(files_by_subject.items()):

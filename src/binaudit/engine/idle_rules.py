@@ -1,0 +1,178 @@
+"""Rules that judged nothing in a bundle: by mistake, which is an error, or as the policy says."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
+from binaudit.engine.bundle_checks import BundleResults
+from binaudit.engine.conditions import ActiveRule
+from binaudit.engine.file_checks import FileResult, FileResults
+from binaudit.engine.selection import Plan, Selection, has_bundle_check
+from binaudit.inputs.model import Binary, Bundle
+from binaudit.inputs.naming import all_names
+from binaudit.model.diagnostics import Code, Diagnostic
+from binaudit.model.items import Item
+from binaudit.model.units import some
+from binaudit.patterns import PatternSet
+from binaudit.policy.loaded import Rule
+
+_CURE = "correct the pattern, or set 'optional: true'"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Candidates:
+    """The files that a rule's checks could look at."""
+
+    kind: str  # as a message calls one
+    names: list[Item]
+
+
+def _candidates(bundle: Bundle, rule: Rule) -> _Candidates:
+    checks = [written.check for written in rule.checks]
+    if any(isinstance(check, FileCheck) for check in checks):
+        binaries = [binary for binary in bundle.binaries if binary.judged]
+    elif any(isinstance(check, BundleCheck) and check.reads_binaries for check in checks):
+        binaries = bundle.binaries
+    else:
+        files = [entry for entry in bundle.entries if entry.type != "directory"]
+        return _Candidates(kind="file", names=list(map(bundle.item, files)))
+    names = [name for binary in binaries for name in all_names(bundle, binary)]
+    return _Candidates(kind="ELF file", names=names)
+
+
+def _about(rule: Rule, bundle: Bundle, code: Code, problem: str, hint: str = "") -> Diagnostic:
+    problem = f"rule '{rule.id}': {problem}"
+    return Diagnostic(code=code, location=bundle.location, problem=problem, hint=hint)
+
+
+def idle_selectors(
+    selection: Selection, files: FileResults, bundles: BundleResults
+) -> Iterator[Diagnostic]:
+    """A rule that names its files must find one, and be able to judge it."""
+    bundle_outcomes: dict[tuple[Plan, str], list[Outcome]] = defaultdict(list)
+    for task, outcome in bundles.outcomes.items():
+        bundle_outcomes[task.plan, task.rule.id].append(outcome)
+    for plan in selection.plans:
+        if not plan.bundle.whole:  # what they name may be in the part that could not be listed
+            continue
+        for active in plan.rules:
+            rule = active.rule
+            if rule.keys.files is None or rule.keys.optional:
+                continue
+            yield from _unmatched(plan.bundle, rule, rule.keys.files)
+            outcomes = bundle_outcomes[plan, rule.id]
+            if all(outcome is None for outcome in outcomes):
+                yield from _unjudged(plan, active, files.results, bundle_checked=bool(outcomes))
+
+
+def _unmatched(bundle: Bundle, rule: Rule, files: PatternSet) -> Iterator[Diagnostic]:
+    """An error if the rule selects nothing; a notice for one pattern of several."""
+    candidates = _candidates(bundle, rule)
+    if not any(map(rule.selects, candidates.names)):
+        beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
+        problem = f"files: {some(files.texts)} matches no {candidates.kind} here{beyond}"
+        yield _about(rule, bundle, Code.NO_FILE_SELECTED, problem, _CURE)
+    elif unused := [pattern.text for pattern in files.unmatched(candidates.names)]:
+        problem = f"files: {some(unused)} matches no {candidates.kind} here"
+        yield _about(rule, bundle, Code.UNUSED_PATTERN, problem)
+
+
+def _unjudged(
+    plan: Plan, active: ActiveRule, results: Mapping[Binary, FileResult], *, bundle_checked: bool
+) -> Iterator[Diagnostic]:
+    """As when a debug file has taken the name of the library that the rule is for."""
+    rule, bundle = active.rule, plan.bundle
+    unfit = []
+    others = []
+    for binary in bundle.binaries:
+        if not binary.judged or active not in plan.rules_of[binary]:
+            continue
+        if binary in results and _is_unfit(results[binary], rule, bundle_checked=bundle_checked):
+            unfit.append(binary)
+        else:
+            others.append(binary)
+    if others:
+        unfit = _alone_in_matching(unfit, others, rule, bundle)
+    if not unfit:
+        return
+    shown = some([f"{binary.inner} ({results[binary].summary.kind})" for binary in unfit], 3)
+    if others:
+        problem = f"a pattern in 'files' selects only {shown}, to which no check of it applies"
+        yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
+    else:
+        problem = f"'files' selects only {shown}, to which no check of it applies"
+        yield _about(rule, bundle, Code.NO_FILE_SELECTED, problem, _CURE)
+
+
+def _is_unfit(result: FileResult, rule: Rule, *, bundle_checked: bool) -> bool:
+    """False if a condition left the file out, since the policy then says so itself."""
+    outcomes = result.outcomes.get(rule.id)
+    if outcomes is None or not (outcomes or bundle_checked):
+        return False
+    return all(outcome is None for outcome in outcomes.values())
+
+
+def _alone_in_matching(
+    unfit: Sequence[Binary], others: Sequence[Binary], rule: Rule, bundle: Bundle
+) -> list[Binary]:
+    """The unfit files that match a pattern which matches none of the others."""
+    if not unfit or rule.keys.files is None:
+        return []
+    names = [name for binary in others for name in all_names(bundle, binary)]
+    idle = PatternSet(rule.keys.files.unmatched(names))
+    return [binary for binary in unfit if any(map(idle.matches, all_names(bundle, binary)))]
+
+
+def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[Diagnostic]:
+    """Says where `exclude` left a rule nothing, and where `unless` stopped a bundle check."""
+    bundle = plan.bundle
+    for rule in filter(has_bundle_check, plan.switched_off):
+        assert rule.unless
+        problem = f"it is switched off here by {_entries_of_unless(rule)} in 'unless'"
+        yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
+    for active in plan.rules:
+        rule = active.rule
+        if rule.keys.exclude:
+            yield from _emptied_by_exclude(rule, bundle)
+        if active.unless and _has_check_of_whole_bundle(rule):
+            yield from _stopped_by_a_file(rule, bundle, results)
+
+
+def _entries_of_unless(rule: Rule) -> str:
+    assert rule.unless
+    entries = dict(rule.unless.vars)
+    if rule.unless.bundle:
+        entries["bundle"] = rule.unless.bundle
+    return " and ".join(f"{key}: {some(patterns.texts)}" for key, patterns in entries.items())
+
+
+def _has_check_of_whole_bundle(rule: Rule) -> bool:
+    """One that also judges each file leaves out only the files in which `unless` holds."""
+    checks = [written.check for written in rule.checks]
+    return any(isinstance(one, BundleCheck) and not isinstance(one, FileCheck) for one in checks)
+
+
+def _emptied_by_exclude(rule: Rule, bundle: Bundle) -> Iterator[Diagnostic]:
+    candidates = _candidates(bundle, rule)
+    files, exclude = rule.keys.files, rule.keys.exclude
+    wanted = [name for name in candidates.names if files is None or files.matches(name)]
+    if not wanted or not all(map(exclude.matches, wanted)):
+        return
+    unused = exclude.unmatched(wanted)
+    patterns = some([pattern.text for pattern in exclude if pattern not in unused])
+    problem = f"exclude: {patterns} leaves it no {candidates.kind} here"
+    yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
+
+
+def _stopped_by_a_file(
+    rule: Rule, bundle: Bundle, results: Mapping[Binary, FileResult]
+) -> Iterator[Diagnostic]:
+    causes = []
+    for binary in bundle.binaries:
+        conditions = results[binary].conditions.get(rule.id) if binary in results else None
+        if conditions and conditions.unless.value:
+            causes.append(str(binary.inner))
+    if causes:
+        problem = f"its check of the bundle is switched off, as 'unless' holds in {some(causes, 3)}"
+        yield _about(rule, bundle, Code.SWITCHED_OFF, problem)

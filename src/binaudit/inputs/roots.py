@@ -1,0 +1,73 @@
+"""Where a bundle or a file lies, as seen from the working directory."""
+
+import os
+from dataclasses import dataclass
+
+from binaudit.model.file_paths import FilePath, Root
+from binaudit.model.items import Item
+from binaudit.model.location import Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class Viewpoint:
+    """What decides the paths that patterns see."""
+
+    partial: bool = False
+    policy_directory: str | None = None
+
+    def root_at(self, path: str, *, is_loose: bool = False) -> Root:
+        absolute = os.path.abspath(path)
+        from_work = path_below(absolute, os.getcwd())
+        elsewhere = {path_below(os.path.realpath(path), os.getcwd())}
+        if self.policy_directory is not None:
+            elsewhere.add(path_below(absolute, self.policy_directory))
+        near = os.path.basename(absolute) if from_work is None else from_work or "."
+        return Root(
+            near=near,
+            absolute=absolute.rstrip("/"),
+            from_work=from_work,
+            from_elsewhere=tuple(sorted(one for one in elsewhere - {from_work} if one is not None)),
+            is_loose=is_loose,
+            is_partial=self.partial,
+        )
+
+    def named_alone(self, path: str) -> Item:
+        """A file as patterns would see it if it were the only input."""
+        directory, name = os.path.split(path)
+        root = self.root_at(directory or ".", is_loose=True)
+        return Item(name, location=Location(path), path=FilePath(name, root))
+
+
+def path_below(path: str, directory: str) -> str | None:
+    """For absolute paths. It is empty for the directory itself, and None outside it."""
+    start = directory.rstrip("/") + "/"
+    if not f"{path}/".startswith(start):
+        return None
+    return path[len(start) :]
+
+
+def real_path(path: str) -> str:
+    """From the working directory; empty if no link is on the way, or if it leads out of there."""
+    real = os.path.realpath(path)
+    if real == os.path.abspath(path):
+        return ""
+    return path_below(real, os.getcwd()) or ""
+
+
+def true_home(path: str) -> str | None:
+    """Where a file lies, if a link leads to it from another directory of the project.
+
+    A link beside its target, such as `build -> build-release`, is only a second name. One that
+    leads out of the working directory, such as `bazel-bin`, stands for what it leads to.
+    """
+    real = real_path(path)
+    if not real:
+        return None
+    link = os.path.abspath(path)
+    while link != "/":
+        directory = os.path.dirname(link)
+        is_inside = path_below(directory, os.getcwd()) is not None
+        if is_inside and os.path.dirname(os.path.realpath(link)) != os.path.realpath(directory):
+            return real
+        link = directory
+    return None
