@@ -233,3 +233,14 @@ def test_what_the_policy_switches_off_is_said_even_quietly(rule, named):
     lib("d/lib/x.so", calling("bad"))
     write("binaudit.yaml", f"rules: [{{id: r, {rule}}}, {{id: s, loadable: true}}]")
     assert named in cli("check", "-q", "d", status=0).stdout
+
+
+@pytest.mark.parametrize("make_link", [os.link, link])
+def test_an_ignored_member_is_judged_through_a_link_that_is_not(make_link):
+    lib("t/demo/x.so", calling("bad"))
+    lib("t/lib/ok.so")
+    make_link("t/demo/x.so", "t/demo/y.so")
+    policy = f"{{ignore: 'demo/**', rules: [{{id: r, {DENY}}}]}}"
+    assert rows(audit(policy, tar_of("a.tgz", "t"))) == []
+    make_link("t/demo/x.so", "t/lib/x.so")
+    assert rows(audit(policy, tar_of("a.tgz", "t"))) == ["fail a.tgz!lib/x.so bad"]

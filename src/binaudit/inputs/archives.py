@@ -1,12 +1,14 @@
 """Lists an archive of any format, and the archives inside it."""
 
+import posixpath
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
-from binaudit.inputs.links import resolve_member_links
+from binaudit.inputs.links import LinkTree, resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member, has_execute_bit
 from binaudit.inputs.model import Binary, Contents, Entry
 from binaudit.inputs.scope import Scope
@@ -45,6 +47,8 @@ class _Reader:
         self._scope = scope
         self._budget = Budget(scope.limits)
         self.found = Contents()
+        # Ignored members that a link may yet bring back. None stands for an archive.
+        self._set_aside: dict[Entry, Binary | None] = {}
 
     def read(self, content: Content, archive: _Archive) -> None:
         self._budget.require_depth(len(archive.location.members) + 1)
@@ -53,6 +57,7 @@ class _Reader:
             for member in archive.format.members(content, self._budget):
                 self._add_member(member, archive)
         finally:
+            self._follow_links_to_ignored(archive)
             self.found.diagnostics += resolve_member_links(archive.entries)
 
     def give_up_on(self, location: Location, error: Exception) -> None:
@@ -79,6 +84,7 @@ class _Reader:
         self.found.entries.append(entry)
         if self._scope.ignores(entry):
             self.found.diagnostics.append(self._scope.ignored_notice)
+            self._keep_for_links(member, entry)
         elif member.type == "file":
             self._add_file(member, entry, archive)
 
@@ -99,8 +105,55 @@ class _Reader:
         entry.type = target.type
         entry.link_target = target.link_target
         entry.executable = target.executable
-        if target.binary:
+        if self._scope.ignores(entry):
+            if target in self._set_aside:
+                self._set_aside[entry] = self._set_aside[target]
+        elif target.binary:
             target.binary.add_name(entry)
+        else:
+            self._bring_back(target, entry)
+
+    def _keep_for_links(self, member: Member, entry: Entry) -> None:
+        """A stream cannot be read again when a link to this member turns up."""
+        if member.type != "file":
+            return
+        with suppress(InputError):  # broken test data is what `ignore` is for
+            content = self._content_of(member, entry)
+            kind = identify(content)
+            if kind is Plain.BINARY:
+                self._set_aside[entry] = Binary(source=content.source(), names=[])
+            elif isinstance(kind, Format):
+                self._set_aside[entry] = None
+
+    def _follow_links_to_ignored(self, archive: _Archive) -> None:
+        if not self._set_aside:
+            return
+        tree = LinkTree(archive.entries, at_root=True)
+        for path, link in archive.entries.items():
+            if link.type != "link" or self._scope.names_as_ignored(link):
+                continue
+            real = tree.follow(path) or ""
+            is_beside_it = posixpath.dirname(real) == posixpath.dirname(path)
+            if real in archive.entries and not is_beside_it:
+                self._bring_back(archive.entries[real], link)
+
+    def _bring_back(self, target: Entry, link: Entry) -> None:
+        """What is ignored under one name is still judged under another."""
+        if target not in self._set_aside:
+            return
+        binary = self._set_aside[target]
+        if binary is None:
+            why = f"a link to the archive {target.inner}, which 'ignore' keeps from being read"
+            self.found.diagnostics.append(
+                unreadable(link.location, f"{why}; ignore both or neither")
+            )
+            return
+        if not binary.names:
+            self.found.binaries.append(binary)
+        binary.add_name(link)
+
+    def _content_of(self, member: Member, entry: Entry) -> Content:
+        return Content(entry.name, member.pieces(), spool=self._scope.spool, source=member.source)
 
     def _add_file(self, member: Member, entry: Entry, archive: _Archive) -> None:
         source = member.source
@@ -116,9 +169,7 @@ class _Reader:
             self.give_up_on(entry.location, error)
 
     def _add_content(self, member: Member, entry: Entry, archive: _Archive) -> None:
-        content = Content(
-            entry.name, member.pieces(), spool=self._scope.spool, source=member.source
-        )
+        content = self._content_of(member, entry)
         kind = identify(content)
         if kind is Plain.BINARY:
             entry.binary = Binary(source=content.source(), names=[entry])

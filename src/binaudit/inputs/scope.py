@@ -19,9 +19,10 @@ class Scope:
 
     def ignores(self, entry: Entry) -> bool:
         """An ignored file is listed all the same, so `contents` sees it."""
-        if not self.ignore or entry.type != "file":
-            return False
-        return self.ignore.matches(self.bundle.item(entry))
+        return entry.type == "file" and self.names_as_ignored(entry)
+
+    def names_as_ignored(self, entry: Entry) -> bool:
+        return bool(self.ignore) and self.ignore.matches(self.bundle.item(entry))
 
     @property
     def ignored_notice(self) -> Diagnostic:
