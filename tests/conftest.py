@@ -15,6 +15,8 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(home)
     for name in ("NO_COLOR", "FORCE_COLOR", "LD_LIBRARY_PATH", "LD_RUN_PATH"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("GITHUB_WORKSPACE", "CI_PROJECT_DIR", "PRE_COMMIT", "PWD"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 

@@ -2,10 +2,15 @@
 
 import os
 from hashlib import sha256
+from pathlib import Path
 
 from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding, Severity
+from binaudit.model.findings import Finding, Origin, Severity
 from binaudit.names.encoding import encode
+from binaudit.report.escape import printable
+
+_CHECKOUT_VARIABLES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
+_OUTSIDE = "outside-the-repository"  # stands for `/`, since a path may not leave the checkout
 
 
 def sentence(finding: Finding) -> str:
@@ -27,11 +32,39 @@ def error_fingerprint(error: Diagnostic) -> str:
     return "v1:" + sha256(encode(f"{error.file}\0{error.message}")).hexdigest()[:32]
 
 
+def rule_line(origin: Origin) -> str:
+    file = origin.file if origin.built_in else repository_path(origin.file)
+    return f"rule: {printable(file)}:{origin.line}"
+
+
 def repository_path(path: str) -> str:
-    """From the working directory, which CI services take to be the repository's root."""
-    relative = os.path.relpath(path or ".")
-    if not os.path.islink(relative):
-        return relative
-    # Code hosts cannot show an alert on a link.
-    target = os.path.relpath(os.path.realpath(relative), os.path.realpath("."))
-    return relative if target.startswith("..") else target
+    """From the checkout that the CI service names, else from the working directory."""
+    checkout = _checkout()
+    root = Path(os.path.realpath(checkout or "."))
+    resolved = Path(os.path.realpath(path))  # code hosts cannot show an alert on a link
+    if resolved.is_relative_to(root):
+        return resolved.relative_to(root).as_posix()
+    if checkout is None:
+        return os.path.relpath(path or ".")
+    # A link may lead out of the checkout, as `bazel-bin` does. Its own name is the stable one.
+    named = Path(os.path.normpath(os.path.join(_working_directory(), path)))
+    for spelling in (root, Path(os.path.abspath(checkout))):
+        if named.is_relative_to(spelling):
+            return named.relative_to(spelling).as_posix()
+    return Path(_OUTSIDE, *resolved.parts[1:]).as_posix()
+
+
+def _checkout() -> str | None:
+    for variable in _CHECKOUT_VARIABLES:
+        directory = os.environ.get(variable, "")
+        if os.path.isdir(directory):  # a container may inherit the variable without the directory
+            return directory
+    return None
+
+
+def _working_directory() -> str:
+    """As the shell reached it."""
+    logical = os.environ.get("PWD", "")
+    if os.path.isabs(logical) and os.path.realpath(logical) == os.getcwd():
+        return logical
+    return os.getcwd()

@@ -5,7 +5,7 @@ from binaudit.model.findings import Finding, Severity
 from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.ci import error_sentence, repository_path, sentence, shown_severity
+from binaudit.report.ci import error_sentence, repository_path, rule_line, sentence, shown_severity
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.summary import verdict_line, worst_first
@@ -35,7 +35,7 @@ def _finding_annotation(finding: Finding, why: str) -> str:
         title=finding.rule,
         lines=[
             printable(sentence(finding)),
-            f"rule: {printable(finding.policy.file)}:{finding.policy.line}",
+            rule_line(finding.policy),
             f"why: {prose(why)}",
             f"help: {prose(finding.help)}",
         ],

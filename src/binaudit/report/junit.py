@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 from binaudit.model.findings import Finding
 from binaudit.model.results import Report, RuleResult
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.ci import error_sentence, sentence
+from binaudit.report.ci import error_sentence, rule_line, sentence
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.summary import RuleState, by_location, by_rule, level_of, state_of
@@ -78,8 +78,7 @@ def _add_outcome(case: Element, tag: str, lines: list[str]) -> None:
 def _describe(rule: RuleResult, findings: list[Finding], report: Report) -> list[str]:
     blocking_first = sorted(findings, key=report.blocks, reverse=True)
     lines = [printable(f"{level_of(finding)}: {sentence(finding)}") for finding in blocking_first]
-    origin = blocking_first[0].policy
-    lines.append(f"rule: {printable(origin.file)}:{origin.line}")
+    lines.append(rule_line(blocking_first[0].policy))
     lines.append(f"why: {prose(rule.description)}")
     lines.extend(dict.fromkeys(f"help: {prose(finding.help)}" for finding in blocking_first))
     return lines

@@ -1,11 +1,12 @@
 """SARIF 2.1.0, within what GitHub code scanning accepts.
 
 Only active findings become results, since GitHub shows a suppressed one as an open alert. A
-result's location is the file on disk, with no line: SARIF forbids lines in a binary.
+result's location is the start of the file on disk: GitHub requires a line, even in a binary.
 """
 
 import re
 import zlib
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
@@ -34,7 +35,11 @@ MOST_RESULTS = 25_000
 LARGEST_GZIPPED = 9_500_000  # GitHub takes 10 MB; the rest is a margin for its own compressor
 _MOST_NOTICES = 100
 _LONGEST_DESCRIPTION = 1024
-_LONGEST_MESSAGE = 4096
+_LONGEST_HELP = 4096
+_LONGEST_RULE_ID = 255
+_SEE_THE_RULE = ". See [the rule](1)."
+_LONGEST_MESSAGE = 2048 - len(_SEE_THE_RULE)  # GitLab drops a result whose message is longer
+_START_OF_FILE = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
@@ -114,12 +119,20 @@ def _notification(level: Severity, text: str) -> Json:
 def _rule(rule: RuleResult) -> Json:
     about = {"text": _plain_text(prose(rule.description) or rule.id, _LONGEST_DESCRIPTION)}
     return {
-        "id": rule.id,
+        "id": _rule_id(rule.id),
+        "name": _rule_id(rule.id),
         "shortDescription": about,
         "fullDescription": about,
-        "help": {"text": _plain_text(prose(rule.help) or rule.id, _LONGEST_MESSAGE)},
+        "help": {"text": _plain_text(prose(rule.help) or rule.id, _LONGEST_HELP)},
         "defaultConfiguration": {"level": rule.severity},
     }
+
+
+def _rule_id(rule: str) -> str:
+    if len(rule) <= _LONGEST_RULE_ID:
+        return rule
+    digest = sha256(encode(rule)).hexdigest()[:16]  # keeps two long ids apart
+    return rule[: _LONGEST_RULE_ID - len(digest)] + digest
 
 
 def _error_result(error: Diagnostic) -> Json:
@@ -143,7 +156,7 @@ def _finding_result(finding: Finding) -> Json:
     if not finding.policy.built_in:
         result["relatedLocations"] = [_policy_line(finding.policy)]
         # GitHub shows a related location only if the message links to its id.
-        result["message"]["text"] += ". See [the rule](1)."
+        result["message"]["text"] += _SEE_THE_RULE
     result["properties"] = {
         "check": finding.check,
         "status": finding.status,
@@ -155,23 +168,23 @@ def _finding_result(finding: Finding) -> Json:
 
 def _result(*, rule: str, level: Severity, text: str, location: Location, fingerprint: str) -> Json:
     return {
-        "ruleId": rule,
+        "ruleId": _rule_id(rule),
         "level": level,
         "message": _message(text),
-        "locations": [{"physicalLocation": _physical_location(location.artifact)}],
+        "locations": [{"physicalLocation": _physical_location(location.artifact, _START_OF_FILE)}],
         # GitHub reads only the first key; the specification asks for a versioned one.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint, "binaudit/v1": fingerprint},
     }
 
 
 def _policy_line(origin: Origin) -> Json:
-    place = _physical_location(origin.file)
-    place["region"] = {"startLine": origin.line}
+    place = _physical_location(origin.file, {"startLine": origin.line})
     return {"id": 1, "physicalLocation": place, "message": _message(origin.text)}
 
 
-def _physical_location(path: str) -> Json:
-    return {"artifactLocation": {"uri": quote(encode(repository_path(path)), safe="/")}}
+def _physical_location(path: str, region: Json) -> Json:
+    uri = quote(encode(repository_path(path)), safe="/")
+    return {"artifactLocation": {"uri": uri}, "region": region}
 
 
 def _message(text: str) -> Json:
