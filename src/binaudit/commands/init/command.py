@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from binaudit.commands.init.learning import learn_rules
+from binaudit.commands.init.targets import learn_targets
 from binaudit.commands.init.waivers import learn_waivers
 from binaudit.commands.init.writing import write_rules, write_waivers
 from binaudit.commands.inspection import Inspection
@@ -17,7 +18,7 @@ _FILE_NAME = "binaudit.yaml"
 
 
 def first_policy(paths: Sequence[str], inspection: Inspection, settings: Settings) -> str:
-    draft = write_rules(learn_rules(inspection))
+    draft = write_rules(learn_rules(inspection), targets=learn_targets(paths, inspection))
 
     # Running the draft shows what the `default` policy, which it extends, finds in this build.
     policy = load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=draft)], {})

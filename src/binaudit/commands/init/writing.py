@@ -17,16 +17,15 @@ from binaudit.policy.nodes import flow
 _WIDTH = 108
 _RULE_KEY_INDENT = 4
 _OPTION_INDENT = 6
-_RULES_HEADING = (
+_HEADING = (
     "# Learnt by `binaudit init` from a known-good build. "
     "Review it, commit it as binaudit.yaml, then tighten it:\n"
     "# `binaudit explain` lists the checks, and the built-in policies that `extends` can add.\n"
     "version: 1\n"
-    "extends: [default@1]\n"
-    "# targets: [build/lib]    # what `binaudit check` looks at when it is given no path\n"
-    "\n"
-    "rules:"
+    "extends: [default@1]"
 )
+_TARGETS_COMMENT = "# What `binaudit check` and the build hook look at, from this file's directory."
+_ABSOLUTE_TARGET_COMMENT = "# REVIEW: other machines may not have an absolute path."
 _WAIVERS_HEADING = (
     "\n"
     "# Found in this build. "
@@ -35,9 +34,10 @@ _WAIVERS_HEADING = (
 )
 
 
-def write_rules(rules: LearntRules) -> str:
+def write_rules(rules: LearntRules, *, targets: Sequence[str]) -> str:
     """A whole policy, to which waivers can be appended."""
-    blocks = [_RULES_HEADING, _needed(rules.needed), _search_paths(rules.search_paths)]
+    blocks = [_HEADING, _targets(targets), "rules:"]
+    blocks += [_needed(rules.needed), _search_paths(rules.search_paths)]
     blocks += [_version_ceilings(learnt) for learnt in rules.versions]
     blocks += _device_targets(rules.device_targets)
     blocks += [_kept_features(learnt) for learnt in rules.hardening.kept]
@@ -58,6 +58,14 @@ def write_waivers(waivers: Sequence[LearntWaiver]) -> str:
             _list("subject", waiver.subjects, indent=_RULE_KEY_INDENT),
             _list("files", waiver.files, indent=_RULE_KEY_INDENT),
         ]
+    return "\n".join(lines) + "\n"
+
+
+def _targets(targets: Sequence[str]) -> str:
+    lines = [_TARGETS_COMMENT]
+    if any(target.startswith("/") for target in targets):
+        lines.append(_ABSOLUTE_TARGET_COMMENT)
+    lines.append(_list("targets", targets, indent=0))
     return "\n".join(lines) + "\n"
 
 

@@ -1,0 +1,68 @@
+"""The `targets` of a first policy, which is taken to be saved in the working directory."""
+
+import glob
+import os
+from collections.abc import Sequence
+
+from binaudit.commands.inspection import Inspection
+from binaudit.inputs.discovery import tidy_path
+from binaudit.names.stable import stable_library, stable_release
+
+_VERSION_SEPARATORS = "-_."
+
+
+def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
+    """Globs for these paths that the next release's files will match too."""
+    loose = {file.location.artifact for file in inspection.files if not file.location.members}
+    targets = []
+    for path in map(tidy_path, paths):
+        directory, name = os.path.split(_from_working_directory(path))
+        if os.path.isdir(path):
+            pattern = _literal(name)
+        elif path in loose:
+            pattern = _with_version_open(name, stable_library(name))
+        else:
+            pattern = _archive_pattern(name)
+        targets.append(os.path.join(_literal(directory), pattern))
+    return list(dict.fromkeys(targets))
+
+
+def _from_working_directory(path: str) -> str:
+    """An absolute path stays one if it leads elsewhere. Links below the project stay as named."""
+    if not os.path.isabs(path):
+        return path
+    parts = path.split("/")
+    for depth in range(1, len(parts) + 1):
+        above = "/".join(parts[:depth]) or "/"
+        if os.path.exists(above) and os.path.samefile(above, "."):
+            return "/".join(parts[depth:]) or "."
+    return path
+
+
+def _archive_pattern(name: str) -> str:
+    if name.endswith(".whl") and "-" in name:
+        project = name.partition("-")[0]
+        return f"{_literal(project)}-*.whl"  # a wheel whose tags have changed must stay selected
+    return _with_version_open(name, stable_release(name))
+
+
+def _with_version_open(name: str, stable: str) -> str:
+    """A `*` for the part of the name that its stable form lacks."""
+    if name == stable:
+        return _literal(name)
+    start = _common_start(name, stable)
+    if name[len(start)] in _VERSION_SEPARATORS:
+        start += name[len(start)]
+    rest = name.removeprefix(start)
+    end = _common_start(rest[::-1], stable[::-1])[::-1]
+    return f"{_literal(start)}*{_literal(end)}"
+
+
+def _common_start(one: str, other: str) -> str:
+    return os.path.commonprefix([one, other])  # noqa: RUF071 (characters are what is wanted)
+
+
+def _literal(text: str) -> str:
+    escaped = glob.escape(text).replace("$(", "$$(")  # or it would be a variable of the policy
+    # YAML cannot hold a byte that is not UTF-8.
+    return "".join(character if character.isprintable() else "?" for character in escaped)
