@@ -12,3 +12,4 @@
   language: python
   pass_filenames: false
   always_run: true
+  verbose: true  # or a misspelt target would show only "Passed"

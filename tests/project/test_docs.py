@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tomllib
 
 import pytest
 import yaml
@@ -54,9 +53,9 @@ def test_the_workflows_and_the_action_pass_actionlint():
 
 def test_ci_recipes_name_their_policy():
     (gitlab,) = recipes(".gitlab-ci.yml")
-    (cibuildwheel,) = blocks("toml")
+    (cibuildwheel,) = [block for block in blocks("sh") if "cibuildwheel" in block]
     assert yaml.safe_load(gitlab)["binaudit"]["artifacts"]["when"] == "always"
-    assert "binaudit check" in str(tomllib.loads(cibuildwheel))
+    assert "binaudit check" in cibuildwheel
     for recipe in (gitlab, cibuildwheel, *recipes(".github/workflows")):
         assert all(" -p " in line for line in recipe.splitlines() if "binaudit check" in line)
 

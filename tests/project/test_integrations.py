@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.fixtures.workspace import REPOSITORY, calling, lib, program, run, write
+from tests.fixtures.workspace import FUNCTION, REPOSITORY, calling, cli, lib, program, run, write
 
 POLICY = "targets: out\nrules: [{id: no-peer, imports: {deny: 'cuda*Peer*'}}]\n"
 IDENTITY = "-c", "user.name=test", "-c", "user.email=test@example.com"
@@ -67,26 +68,46 @@ def test_installed_outside_the_checkout(source, origin):
     )
 
 
-def test_both_pre_commit_hooks(source, tmp_path):
-    def hook(id):
-        environment = {**os.environ, "PRE_COMMIT_HOME": str(tmp_path / "hooks")}
-        git("add", ".")
-        done = run(program("pre-commit"), "run", id, "--all-files", env=environment, check=False)
-        assert "Skipped" not in done.stdout
-        return done.returncode, "cudaMemcpyPeer" in done.stdout
+def test_the_documented_hooks_from_init_on(source, tmp_path):
+    """One story, since pre-commit takes long to install a hook."""
+    environment = {**os.environ, "PRE_COMMIT_HOME": str(tmp_path / "hooks")}
+    environment.pop("PYTHONPATH", None)
 
+    def commit(*, passes):
+        git("add", ".")
+        command = program("git"), *IDENTITY, "commit", "--allow-empty", "-qm", "change"
+        done = run(*command, env=environment, check=False)
+        assert (done.returncode == 0) == passes, done.stderr
+        return done.stderr
+
+    manual = (REPOSITORY / "docs/ci.md").read_text()
+    config = yaml.safe_load(re.search(r"(?s)# \.pre-commit-config\.yaml\n(.*?)```", manual)[1])
+    config["repos"][0].update(repo=str(source), rev=git("rev-parse", "HEAD", cwd=source))
+    write(".pre-commit-config.yaml", yaml.dump(config))
     git("init", "-q")
-    hooks = [{"id": "binaudit"}, {"id": "binaudit-build"}]
-    repository = {"repo": str(source), "rev": git("rev-parse", "HEAD", cwd=source), "hooks": hooks}
-    write(".pre-commit-config.yaml", yaml.dump({"repos": [repository]}))
-    write("binaudit.yaml", POLICY)
+    run(program("pre-commit"), "install", env=environment)
     write(".gitignore", "out\n")
-    write("logo.png", b"\x89PNG\r\n\x1a\n\0\0")
-    assert hook("binaudit") == hook("binaudit-build") == (0, False)
-    lib("out/a.so", calling("cudaMemcpyPeer"))
-    assert (hook("binaudit"), hook("binaudit-build")) == ((0, False), (1, True))
-    shutil.move("out", "vendor")
-    assert (hook("binaudit"), hook("binaudit-build")) == ((1, True), (0, False))
+    lib("out/a.so")
+    policy = cli("init", "out", status=0).stdout
+    write("binaudit.yaml", policy)
+    write("-1.png", b"\x89PNG\r\n\x1a\n\0\0")
+    assert "PASSED: 1 file checked" in commit(passes=True)
+
+    guilty = lib("out/a.so", FUNCTION, "-Wl,-z,execstack").read_bytes()
+    assert "error[no-writable-code]: out/a.so" in commit(passes=False)
+
+    shutil.rmtree("out")  # as in a fresh clone, or after a slip in `targets`
+    assert "out: does not exist" in commit(passes=True)
+
+    names = ["-q", "--help", "-o.so", "-p"]
+    for name in names:
+        write(name, guilty)
+    assert "in 4 of 4 files (policy: binaudit.yaml)" in commit(passes=False)
+
+    for name in names:
+        os.remove(name)
+    write("binaudit.yaml", policy.replace("targets: [out]", ""))
+    assert "has no 'targets'" in commit(passes=False)
 
 
 def action(**inputs):

@@ -6,6 +6,8 @@ import os
 import sys
 from collections.abc import Iterator
 
+from binaudit.cli.hooks import with_file_names_marked
+
 _COMMANDS_THAT_READ_BINARIES = {"check", "inspect", "tree", "init", "diff"}
 _HELP_OPTIONS = {"-h", "--help"}
 _INCOMPLETE = 3
@@ -28,10 +30,11 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        with _lief_imported_meanwhile(sys.argv[1:]):
+        arguments = with_file_names_marked(sys.argv[1:])
+        with _lief_imported_meanwhile(arguments):
             from binaudit.cli.app import run  # slow, so LIEF's process is started first
 
-            return run()
+            return run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
 
@@ -42,10 +45,12 @@ def _lief_imported_meanwhile(arguments: list[str]) -> Iterator[None]:
         yield
         return
     from binaudit.elf.tables import lief_process  # the other commands save this import
+    from binaudit.io.child_processes import CAN_RUN_WORKERS
 
     try:
-        with contextlib.suppress(OSError):  # its first use tries again, and reports the failure
-            lief_process.start()
+        if CAN_RUN_WORKERS:
+            with contextlib.suppress(OSError):  # its first use tries again, and reports the failure
+                lief_process.start()
         yield
     finally:
         lief_process.stop()

@@ -68,9 +68,9 @@ def _status_of(exit: SystemExit) -> int:
     return INCOMPLETE if exit.code else 0
 
 
-def run() -> int:
+def run(arguments: list[str]) -> int:
     try:
-        app(prog_name="binaudit")
+        app(arguments, prog_name="binaudit")
     except SystemExit as exit:
         return _status_of(exit)
     except UsageError as error:

@@ -7,6 +7,7 @@ import typer
 
 from binaudit.cli import options
 from binaudit.cli.console import style_for
+from binaudit.cli.hooks import excuse_foreign_build
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.report.formats import FORMATS
 
@@ -103,6 +104,8 @@ def check(
             settings=settings,
         )
         result = run_audit(loaded, request)
+    if allow_missing:
+        result = excuse_foreign_build(result)
     if write_baseline is not None:
         result = record_baseline(result, write_baseline)
     result = deliver(result, outputs, style_for(verbose=verbose, quiet=quiet))

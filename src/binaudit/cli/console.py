@@ -103,7 +103,7 @@ def _replace_file(path: str, data: bytes, *, permissions: int | None) -> None:
     try:
         with open(temporary, "xb", buffering=0) as stream:
             if permissions is not None:
-                os.fchmod(stream.fileno(), permissions)
+                os.chmod(temporary, permissions)
             _write(stream.fileno(), data)
             os.fsync(stream.fileno())
         os.replace(temporary, target)

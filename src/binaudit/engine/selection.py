@@ -19,7 +19,7 @@ from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.inputs.naming import all_names
 from binaudit.inputs.nested import archives_with_binaries, nested_bundles
 from binaudit.inputs.roots import Viewpoint
-from binaudit.model.diagnostics import Diagnostic, passed_over
+from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.policy.loaded import Policy, Rule
 from binaudit.policy.models import Variables
@@ -80,9 +80,7 @@ def select(
     search = Search(paths=present, ignore=policy.ignore, neighbours=neighbours, viewpoint=viewpoint)
     inputs = session.discover(search)
     companions = session.discover_companions(request.companions if present else [])
-    notices = [
-        passed_over(Location(path), "does not exist; nothing to check there") for path in absent
-    ]
+    notices = map(_not_built, absent)
     return Selection(
         paths=present,
         partial=request.partial,
@@ -91,6 +89,15 @@ def select(
         stamps=inputs.stamps | companions.stamps,
         diagnostics=[*notices, *inputs.diagnostics],
         companion_diagnostics=companions.diagnostics,
+    )
+
+
+def _not_built(path: str) -> Diagnostic:
+    return Diagnostic(
+        code=Code.NOT_BUILT,
+        location=Location(path),
+        problem="does not exist, so nothing was checked there",
+        hint="build it, or correct the path",
     )
 
 

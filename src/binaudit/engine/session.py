@@ -8,11 +8,13 @@ from typing import Generic, TypeVar
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables import lief_process
 from binaudit.engine.request import Settings
+from binaudit.errors import InputError
 from binaudit.inputs.bundles import Inventory
 from binaudit.inputs.discovery import Search, discover
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.inputs.sources import Spool
+from binaudit.io.child_processes import CAN_RUN_WORKERS
 from binaudit.io.workers import Failure, Pool, usable_processors
 from binaudit.model.diagnostics import Diagnostic, unreadable
 from binaudit.model.location import Location
@@ -23,6 +25,10 @@ Result = TypeVar("Result")
 _BASE_SECONDS = 60
 _BYTES_PER_SECOND = 4 << 20
 _CHANGED = "the file changed during the run; run again when the build has finished"
+_NO_WORKERS = (
+    "not checked, since binaudit cannot read ELF files on this system; "
+    "use Linux or WSL, or commit with SKIP=binaudit,binaudit-build and leave the check to CI"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +60,8 @@ class Session:
         def seconds(task: Task) -> float:
             return self._settings.timeout or _BASE_SECONDS + size(task) / _BYTES_PER_SECOND
 
+        if not tasks:
+            return iter(())
         pool = Pool(work, sorted(tasks, key=size, reverse=True), seconds)
         return pool.run(self._settings.jobs or usable_processors())
 
@@ -69,6 +77,8 @@ class Session:
             with binary.source.open() as content:
                 return work(binary, Facts(content))
 
+        if binaries and not CAN_RUN_WORKERS:
+            raise InputError(f"{binaries[0].location}: {_NO_WORKERS}")
         if binaries:
             lief_process.wait_until_ready()  # before the workers are forked, so that they share it
         answers: dict[Binary, Result | Failure] = {}

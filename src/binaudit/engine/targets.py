@@ -14,7 +14,10 @@ def paths_to_check(given: Sequence[str], policy: Policy) -> list[str]:
         return list(given)
     if not policy.targets:
         names = ", ".join(policy.names)
-        raise UsageError(f"nothing to check: give a PATH, or set 'targets' in the policy ({names})")
+        raise UsageError(
+            f"nothing to check: no PATH was given, and the policy ({names}) has no 'targets'; "
+            "add a line such as 'targets: [build/lib]'"
+        )
     return [path for target in policy.targets for path in _expand(target)]
 
 

@@ -21,6 +21,8 @@ from binaudit.io.file_slice import CHUNK, FileSlice
 # A zip member that is compressed with LZMA starts with a version and a length, then the settings.
 _LZMA_SETTINGS = range(4, 9)
 _LZMA_UNKNOWN_SIZE = b"\xff" * 8
+# If a FIFO has taken a file's place, it must not block the run. Windows has O_BINARY instead.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 # These two are not frozen, since one is made for each member of an archive.
@@ -53,8 +55,7 @@ class Source:
             if isinstance(self.file, int):
                 descriptor = self.file
             else:
-                # If a FIFO has taken the file's place, it must not block the run.
-                descriptor = os.open(self.file, os.O_RDONLY | os.O_NONBLOCK)
+                descriptor = os.open(self.file, _OPEN_FLAGS)
                 stack.callback(os.close, descriptor)
             yield FileSlice(descriptor=descriptor, start=self.offset, size=self.stored_size)
 

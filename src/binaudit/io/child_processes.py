@@ -2,17 +2,21 @@
 
 import contextlib
 import faulthandler
-import fcntl
 import gc
 import os
 import select
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from binaudit.errors import show_traceback, tracebacks_wanted
 
+if sys.platform != "win32":
+    import fcntl
+
+CAN_RUN_WORKERS = hasattr(os, "fork") and hasattr(select, "poll")  # false on Windows
 STDOUT, STDERR = 1, 2
 LENGTH_SIZE = 8  # bytes in the length that precedes a message
 

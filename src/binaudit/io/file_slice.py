@@ -14,6 +14,18 @@ _LARGEST_READ = 1 << 30  # one system call reads less than 2 GiB
 _PADDING_STEP = 4096
 
 
+def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:
+    position = os.lseek(descriptor, 0, os.SEEK_CUR)
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    data = os.read(descriptor, size)
+    os.lseek(descriptor, position, os.SEEK_SET)  # a spool goes on writing there
+    return data
+
+
+# Windows has no pread, and no workers that would share a file's position.
+_read_at = getattr(os, "pread", _seek_and_read)
+
+
 # Not frozen, which would triple the cost of making one.
 @dataclass(slots=True)
 class FileSlice:
@@ -43,10 +55,10 @@ class FileSlice:
         if size == 0:
             return b""
         self._require(offset, size, what)
-        data = os.pread(self.descriptor, min(size, _LARGEST_READ), self.start + offset)
+        data = _read_at(self.descriptor, min(size, _LARGEST_READ), self.start + offset)
         while len(data) < size:
             count = min(size - len(data), _LARGEST_READ)
-            piece = os.pread(self.descriptor, count, self.start + offset + len(data))
+            piece = _read_at(self.descriptor, count, self.start + offset + len(data))
             if not piece:
                 raise InputError("the file changed while it was being read")
             data += piece

@@ -26,9 +26,12 @@ class Code(Enum):
     POLICY_WARNING = auto()
     SWITCHED_OFF = auto()  # the policy kept a rule from something that it would have judged
     BASELINE_UNUSED = auto()
+    NOT_BUILT = auto()  # `--allow-missing` excused a path, which may be misspelt
 
 
-_URGENT_NOTICES = frozenset((Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED))
+_URGENT_NOTICES = frozenset(
+    (Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED, Code.NOT_BUILT)
+)
 _NOTICES = _URGENT_NOTICES | {Code.PASSED_OVER, Code.IGNORED, Code.UNUSED_PATTERN, Code.ADVICE}
 
 

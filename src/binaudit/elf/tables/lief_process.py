@@ -28,6 +28,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from binaudit.errors import InputError, cause
 from binaudit.io.child_processes import (
+    CAN_RUN_WORKERS,
     Pipes,
     above_standard_streams,
     close_inherited_files,
@@ -89,7 +90,8 @@ def stop() -> None:
     with server.control:
         if server.parent != os.getpid():
             return
-        server.control.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError):  # macOS refuses if the server has ended
+            server.control.shutdown(socket.SHUT_RDWR)
     with contextlib.suppress(ChildProcessError):  # a program that uses the API may have done it
         os.waitpid(server.pid, 0)
 
@@ -190,7 +192,8 @@ def _after_fork() -> None:
     _disconnect()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+if CAN_RUN_WORKERS:
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _run_server(control: socket.socket) -> None:
