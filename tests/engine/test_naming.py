@@ -244,3 +244,13 @@ def test_an_ignored_member_is_judged_through_a_link_that_is_not(make_link):
     assert rows(audit(policy, tar_of("a.tgz", "t"))) == []
     make_link("t/demo/x.so", "t/lib/x.so")
     assert rows(audit(policy, tar_of("a.tgz", "t"))) == ["fail a.tgz!lib/x.so bad"]
+
+
+def test_packages_that_a_stray_file_joins_into_one_bundle_are_named():
+    lib("t/libwanted.so")
+    os.mkdir("dist")
+    name = os.path.basename(shutil.move(wheel("t"), "dist"))
+    assert not check("bundled: {require: libwanted}", "dist").notices
+    exe("dist/tool")
+    (notice,) = check("bundled: {require: libwanted}", "dist").notices
+    assert name in notice.message and notice.is_urgent

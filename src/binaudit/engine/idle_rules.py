@@ -11,6 +11,7 @@ from binaudit.engine.file_checks import FileResult, FileResults
 from binaudit.engine.selection import Plan, Selection, has_bundle_check
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.naming import all_names
+from binaudit.inputs.nested import archives_with_binaries
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.model.units import some
@@ -131,12 +132,31 @@ def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[D
         assert rule.unless
         problem = f"it is switched off here by {_entries_of_unless(rule)} in 'unless'"
         yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
+    yield from _packages_judged_together(plan)
     for active in plan.rules:
         rule = active.rule
         if rule.keys.exclude:
             yield from _emptied_by_exclude(rule, bundle)
         if active.unless and _has_check_of_whole_bundle(rule):
             yield from _stopped_by_a_file(rule, bundle, results)
+
+
+def _packages_judged_together(plan: Plan) -> Iterator[Diagnostic]:
+    """One stray ELF file in `dist/` lets each wheel there cover for what another lacks."""
+    bundle = plan.bundle
+    checks = [written.check for rule in plan.bundle_rules for written in rule.checks]
+    asks_what_ships = any(isinstance(one, BundleCheck) and not one.reads_binaries for one in checks)
+    if bundle.form != "directory" or not asks_what_ships:
+        return
+    packages = archives_with_binaries(bundle) & bundle.packages.keys()
+    names = sorted(str(package) for package in packages if len(package.layers) == 1)
+    if names:
+        yield Diagnostic(
+            code=Code.SWITCHED_OFF,
+            location=bundle.location,
+            problem=f"it has ELF files of its own, so it is one bundle with {some(names, 3)}",
+            hint="name each package to have it judged on its own",
+        )
 
 
 def _entries_of_unless(rule: Rule) -> str:
