@@ -1,4 +1,4 @@
-"""The policies that replace twenty real projects' release scripts, and the page about them."""
+"""The policies that replace real projects' release scripts, and the page about them."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,9 @@ import yaml
 
 import binaudit
 from tests.fixtures.workspace import EXAMPLES, REPOSITORY, audit, broken_rules, write
-from tests.gates import real_binaries, real_packages
+from tests.gates import real_binaries, real_layouts, real_packages
 
-GATES = real_binaries.GATES | real_packages.GATES
+GATES = real_binaries.GATES | real_packages.GATES | real_layouts.GATES
 PAGE = REPOSITORY / "docs/replacing-scripts.md"
 WARNINGS = {"has-origin"}
 

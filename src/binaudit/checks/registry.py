@@ -1,7 +1,9 @@
 """Every check, by the key that a rule names it with."""
 
+from binaudit.checks.family import Family
 from binaudit.checks.framework.check import Check
 from binaudit.checks.hardening.check import Hardening
+from binaudit.checks.installed_name import InstalledName
 from binaudit.checks.lists.checks import SUBJECT_CHECKS
 from binaudit.checks.loadable import Loadable
 from binaudit.checks.platform import Platform
@@ -21,6 +23,8 @@ _ALL: list[type[Check]] = [
     Platform,
     Resolves,
     Unique,
+    Family,
+    InstalledName,
     FileSize,
     BundleSize,
     ZipAlignment,

@@ -1,14 +1,16 @@
 """What a bundle ships: its libraries, and all of its paths."""
 
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome
+from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
 from binaudit.checks.framework.list_check import SetCheck
-from binaudit.checks.framework.options import OneOrMore
+from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.framework.subject import Wording
+from binaudit.checks.link_faults import LinkFault, link_faults
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.model.items import Item, Listing
 from binaudit.model.location import InnerPath, Location
@@ -16,21 +18,14 @@ from binaudit.model.summary import Kind, Summary
 from binaudit.names.libraries import named_like_library
 from binaudit.names.paths import parents
 from binaudit.names.stable import stable_path
-from binaudit.patterns import Domain
+from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 
 _FIX = "Change what the install step copies."
+_NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
 
 
 class _BundleList(SetCheck, BundleCheck):
     reads_binaries: ClassVar[bool] = False
-
-    def items(self, view: BundleView) -> Iterator[Item]:
-        raise NotImplementedError
-
-    def check_bundle(self, view: BundleView) -> Outcome:
-        if view.partial and not self._applies_to_part_of_a_bundle():
-            return None
-        return self.judge(Listing(certain=self.items(view)), partial=view.partial)
 
     def _applies_to_part_of_a_bundle(self) -> bool:
         """False if the options ask only that certain items be there."""
@@ -50,7 +45,12 @@ class Bundled(_BundleList):
     example = "{deny: libcuda}"
     wording = Wording(verb="ships", noun="librar{y}")
 
-    def items(self, view: BundleView) -> Iterator[Item]:
+    def check_bundle(self, view: BundleView) -> Outcome:
+        if view.partial and not self._applies_to_part_of_a_bundle():
+            return None
+        return self.judge(Listing(certain=self._items(view)), partial=view.partial)
+
+    def _items(self, view: BundleView) -> Iterator[Item]:
         for entry in view.entries:
             binary = entry.binary
             summary = view.summaries.get(binary) if binary else None
@@ -105,34 +105,131 @@ class Contents(_BundleList):
     kind: OneOrMore[Kind] | None = Field(
         None, min_length=1, description="See only ELF files of this kind."
     )
+    type: OneOrMore[Literal["file", "link", "dangling-link", "directory"]] | None = Field(
+        None, min_length=1, description="See only paths of this type. `link` is any symbolic link."
+    )
+    executable: Flag | None = Field(
+        None, description="See only files, and links to files, with or without an execute bit."
+    )
 
     @staticmethod
     def stable_subject(subject: str) -> str:
         return stable_path(subject)
 
-    def items(self, view: BundleView) -> Iterator[Item]:
-        if self.kind is None:
-            return _all_paths(view)
-        return _binaries_of_kind(view, self.kind)
+    @model_validator(mode="after")
+    def _filters_leave_something(self) -> Self:
+        only_files = self.kind is not None or self.executable is not None
+        if only_files and self.type and not {"file", "link"} & set(self.type):
+            raise ValueError(
+                "'kind' and 'executable' see only files and links to them, so this 'type' "
+                "leaves nothing to check"
+            )
+        return self
 
+    def check_bundle(self, view: BundleView) -> Outcome:
+        if view.partial and not self._applies_to_part_of_a_bundle():
+            return None
+        faults = link_faults(view.bundle, view.companions)
+        listing = self._listing(view, faults)
+        violations = self.judge(listing, partial=view.partial)
+        if not faults or view.partial:
+            return violations
+        links = {}
+        for entry in view.entries:
+            if entry in faults and self._sees(entry, view, faults):
+                links[view.bundle.item(entry)] = faults[entry]
+        explained = [self._with_link_named(violation, links) for violation in violations]
+        return [*explained, *self._met_only_by(links, listing)]
 
-def _binaries_of_kind(view: BundleView, kinds: tuple[Kind, ...]) -> Iterator[Item]:
-    for entry in view.entries:
-        if entry.binary is None:
-            continue
-        summary = view.summaries.get(entry.binary)
-        # A damaged file is an error already, and might have been of that kind.
-        if summary is None or summary.kind in kinds:
-            yield view.bundle.item(entry)
+    def _listing(self, view: BundleView, faults: Mapping[Entry, LinkFault]) -> Listing:
+        certain = []
+        possible = []
+        listed: set[InnerPath] = set()
+        for entry in view.entries:
+            if self._sees(entry, view, faults):
+                item = self._item(entry, view.bundle, faults.get(entry))
+                if self.executable is not None and entry.executable is None:
+                    possible.append(item._replace(evidence=_NO_MODE))
+                else:
+                    certain.append(item)
+            if self._sees_directories:
+                certain += self._directories(view.bundle, entry, listed)
+        # These operators count or rank only the items that are certain.
+        if possible and (self.count or self.order):
+            return Listing(certain=certain, possible=possible, gap=_NO_MODE)
+        return Listing(certain=certain, possible=possible)
 
-
-def _all_paths(view: BundleView) -> Iterator[Item]:
-    listed: set[InnerPath] = set()
-    for entry in view.entries:
+    def _sees(self, entry: Entry, view: BundleView, faults: Mapping[Entry, LinkFault]) -> bool:
         if entry.type == "directory":
-            continue
-        yield view.bundle.item(entry)
-        yield from _new_directories(view.bundle, entry, listed)
+            return False
+        is_of_type = self.type is None or entry.type in self.type
+        if not is_of_type and not (self._asks_for_dangling_links and entry in faults):
+            return False
+        if self.kind is not None and not _may_be_of_kind(entry, view, self.kind):
+            return False
+        if self.executable is None:
+            return True
+        is_file = entry.type == "file" or entry.leads_to_file
+        return is_file and entry.executable in (None, self.executable)
+
+    @property
+    def _asks_for_dangling_links(self) -> bool:
+        return self.type is not None and "dangling-link" in self.type
+
+    def _item(self, entry: Entry, bundle: Bundle, fault: LinkFault | None) -> Item:
+        item = bundle.item(entry)
+        if fault is None:
+            return item
+        meets_require = fault.may_work or self._asks_for_dangling_links
+        return item._replace(evidence=(fault.evidence,), defined=meets_require)
+
+    @property
+    def _sees_directories(self) -> bool:
+        if self.kind is not None or self.executable is not None:
+            return False
+        return self.type is None or "directory" in self.type
+
+    def _directories(self, bundle: Bundle, entry: Entry, listed: set[InnerPath]) -> Iterator[Item]:
+        """An empty directory is seen only where `type` asks for directories."""
+        if entry.type == "directory":
+            if self.type is None or entry.inner in listed:
+                return
+            listed.add(entry.inner)
+            yield bundle.item(entry)
+        yield from _new_directories(bundle, entry, listed)
+
+    def _required(self) -> PatternSet:
+        return self.require + (self.exactly or NO_PATTERNS)
+
+    def _with_link_named(self, violation: Violation, links: Mapping[Item, LinkFault]) -> Violation:
+        """A path that is plainly there needs a word on why it counts as missing."""
+        if violation.operator != "require":
+            return violation
+        pattern = next(one for one in self._required() if one.text == violation.subject)
+        for link, fault in links.items():
+            if pattern.matches(link):
+                return replace(violation, evidence=(f"{link.name} is {fault.evidence}",))
+        return violation
+
+    def _met_only_by(self, links: Mapping[Item, LinkFault], listing: Listing) -> Iterator[Notice]:
+        """Names each required path that is there only as a link that may not work for users."""
+        if self._asks_for_dangling_links:
+            return
+        faulty = {link.name for link in links}
+        sound = [item for item in listing.certain if item.name not in faulty]
+        for pattern in self._required().unmatched(sound):
+            for link, fault in links.items():
+                if fault.may_work and pattern.matches(link):
+                    yield Notice(message=f"the required {link.name} is {fault.evidence}")
+                    break
+
+
+def _may_be_of_kind(entry: Entry, view: BundleView, kinds: tuple[Kind, ...]) -> bool:
+    if entry.binary is None:
+        return False
+    summary = view.summaries.get(entry.binary)
+    # A damaged file is an error already, and might have been of that kind.
+    return summary is None or summary.kind in kinds
 
 
 def _new_directories(bundle: Bundle, entry: Entry, listed: set[InnerPath]) -> Iterator[Item]:

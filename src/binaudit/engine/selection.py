@@ -21,7 +21,7 @@ from binaudit.inputs.nested import archives_with_binaries, nested_bundles
 from binaudit.inputs.roots import Viewpoint
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
-from binaudit.policy.loaded import Policy, Rule
+from binaudit.policy.loaded import Policy, Rule, UnfitBundleError
 from binaudit.policy.models import Variables
 
 
@@ -81,13 +81,20 @@ def select(
     inputs = session.discover(search)
     companions = session.discover_companions(request.companions if present else [])
     notices = map(_not_built, absent)
+    plans: list[Plan] = []
+    unfit = []
+    for bundle in inputs.bundles:
+        try:
+            plans += _plans(bundle, policy.for_bundle(bundle))
+        except UnfitBundleError as error:
+            unfit.append(error.diagnostic)
     return Selection(
         paths=present,
         partial=request.partial,
-        plans=[plan for bundle in inputs.bundles for plan in _plans(bundle, policy)],
+        plans=plans,
         companions=companions.bundles,
         stamps=inputs.stamps | companions.stamps,
-        diagnostics=[*notices, *inputs.diagnostics],
+        diagnostics=[*notices, *inputs.diagnostics, *unfit],
         companion_diagnostics=companions.diagnostics,
     )
 
@@ -111,23 +118,26 @@ def _directory_of(policy: Policy) -> str:
 
 def _plans(bundle: Bundle, policy: Policy) -> Iterator[Plan]:
     yield _plan(bundle, policy.rules, policy.variables)
-    yield from _nested_plans(bundle, policy.rules, policy.variables)
+    yield from _nested_plans(bundle, policy.rules, policy)
 
 
-def _nested_plans(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Iterator[Plan]:
+def _nested_plans(bundle: Bundle, rules: Sequence[Rule], policy: Policy) -> Iterator[Plan]:
     """A rule for `*.whl` judges each wheel as a bundle of its own, wherever that wheel lies."""
-    waiting = [rule for rule in rules if not is_for(rule, bundle, variables)]
-    conditions = [rule.when for rule in waiting if rule.when and rule.when.bundle]
-    if not conditions:
+    waiting = [rule for rule in rules if not is_for(rule, bundle, policy.variables)]
+    wanted = [rule.when.bundle for rule in waiting if rule.when and rule.when.bundle]
+    if not wanted:
         return
     names = {archive.name for archive in archives_with_binaries(bundle)}
-    if not any(when.can_hold_in(name, variables) for when in conditions for name in names):
+    if not any(patterns.matches_name(name) for patterns in wanted for name in names):
         return
+    ids = {rule.id for rule in waiting}
     for nested in nested_bundles(bundle):
-        plan = _plan(nested, waiting, variables)
+        own = policy.for_bundle(nested)
+        own_rules = [rule for rule in own.rules if rule.id in ids]
+        plan = _plan(nested, own_rules, own.variables)
         if plan.rules:
             yield plan
-        yield from _nested_plans(nested, waiting, variables)
+        yield from _nested_plans(nested, own_rules, own)
 
 
 def _plan(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Plan:

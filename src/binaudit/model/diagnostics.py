@@ -16,6 +16,7 @@ class Code(Enum):
     NO_ELF_FILE = auto()
     NO_FILE_SELECTED = auto()
     NO_RULE_APPLIED = auto()
+    UNFIT_NAME = auto()  # a bundle's name gives a variable no value that the rules can use
     NOT_WRITTEN = auto()  # a report or a baseline
 
     PASSED_OVER = auto()

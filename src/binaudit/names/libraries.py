@@ -7,6 +7,8 @@ _LIBRARY_ENDING = re.compile(r"\.so(?:\.\d+)*$")
 # auditwheel inserts its hash before the first dot, once for each repair.
 _NAME_AND_HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
 _FINAL_VERSION = re.compile(r"-\d[\w.]*$")
+_VERSION_AFTER_SO = re.compile(r"\.so\.([0-9]{1,18}(?:\.[0-9]{1,18})*)")
+_VERSION_BEFORE_SO = re.compile(r"-([0-9]{1,18}(?:\.[0-9]{1,18})*)\.so$")
 
 
 def base_name(path: str) -> str:
@@ -27,6 +29,15 @@ def without_hashes(name: str) -> str:
 def without_final_version(stem: str) -> str:
     """`libSDL2-2.0` gives `libSDL2`."""
     return _FINAL_VERSION.sub("", stem)
+
+
+def version_in_name(name: str) -> tuple[int, ...]:
+    """`libfoo.so.1.2` and `libfoo-1.2.so` give (1, 2), and `libfoo.so` gives ()."""
+    unhashed = without_hashes(name)
+    match = _VERSION_AFTER_SO.search(unhashed) or _VERSION_BEFORE_SO.search(unhashed)
+    if match is None:
+        return ()
+    return tuple(map(int, match[1].split(".")))
 
 
 def library_forms(name: str) -> tuple[str, ...]:

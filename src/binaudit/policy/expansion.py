@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from copy import copy
 from itertools import product
 from pathlib import Path
 
@@ -26,6 +27,7 @@ _PATTERN_FILE = re.compile(r"file:(?!:)")
 _COMMENT = re.compile(r"(?:^|\s)#")
 _KEYS_WITHOUT_PATTERNS = (*PROSE_KEYS, "id")
 _KEYS_THAT_NEED_PATTERNS = ("deny", "require")
+_KEYS_FOR_WHOLE_RUN = ("id", "severity")
 _MOST_ITEMS = 100_000
 
 
@@ -34,6 +36,13 @@ class Expander:
         self._variables = variables
         self._problems = problems
         self.files: list[Path] = []  # the pattern files that were read
+        self._serves_whole_run = False
+
+    def for_whole_run(self) -> "Expander":
+        """For the parts of a policy that are the same in every bundle."""
+        expander = copy(self)  # it adds to the same list of files
+        expander._serves_whole_run = True
+        return expander
 
     def expanded(self, node: Node) -> Node:
         return self.with_pattern_files(self.with_variables(node))
@@ -67,6 +76,7 @@ class Expander:
         names = list(dict.fromkeys(VARIABLE_USE.findall(scalar.text)))
         for name in names:
             self._variables.check_declared(name, scalar.mark)
+            self._refuse_if_from_bundle(name, scalar, key)
         if not all(name in self._variables.values for name in names):
             return scalar.as_unresolved()
 
@@ -85,6 +95,16 @@ class Expander:
         if len(items) == 1:
             return items[0]
         return Items(mark=scalar.mark, items=tuple(items))
+
+    def _refuse_if_from_bundle(self, name: str, scalar: Scalar, key: str) -> None:
+        if not self._variables.is_from_bundle(name):
+            return
+        if self._serves_whole_run or key in _KEYS_FOR_WHOLE_RUN:
+            self._problems.at(
+                scalar.mark,
+                f"'{name}' comes from each bundle's name, so it cannot stand in an id, a severity, "
+                "a target, 'ignore' or a waiver; use it in a rule's checks, files or conditions",
+            )
 
     def _report_miswritten_uses(self, scalar: Scalar) -> None:
         for name in _SHELL_STYLE_USE.findall(scalar.text):

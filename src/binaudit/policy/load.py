@@ -23,6 +23,7 @@ from binaudit.policy.nodes import (
     flow,
     plain,
 )
+from binaudit.policy.per_bundle import RulesPerBundle
 from binaudit.policy.rules import RuleBuilder
 from binaudit.policy.sources import locate, nearest_policy
 from binaudit.policy.validation import validated
@@ -52,15 +53,19 @@ def load_files(
     expander = Expander(variables, problems)
 
     rules = RuleBuilder(variables, expander, problems).build(merged.rules.values())
-    waivers = _waivers(merged.waivers, expander, problems)
-    ignore = _ignore(Items(mark=start, items=tuple(merged.ignore)), expander, problems)
-    targets = _targets(merged.targets, expander)
+    whole_run = expander.for_whole_run()
+    waivers = _waivers(merged.waivers, whole_run, problems)
+    ignore = _ignore(Items(mark=start, items=tuple(merged.ignore)), whole_run, problems)
+    targets = _targets(merged.targets, whole_run)
 
     if not problems and _checks_nothing(rules, merged):
         cure = "every rule is off" if rules else "give it 'rules' or 'extends'"
         problems.at(start, f"the policy has nothing to check; {cure}")
     if problems:
         raise PolicyError(problems)
+    per_bundle = None
+    if variables.waiting:
+        per_bundle = RulesPerBundle(list(merged.rules.values()), variables)
     return Policy(
         names=tuple(dict.fromkeys(file.name for file in files)),
         description=merged.description,
@@ -72,6 +77,7 @@ def load_files(
         ignore=ignore,
         stale_waivers=_strictest(merged.stale_waivers),
         files=(*merger.files, *expander.files),
+        per_bundle=per_bundle,
     )
 
 

@@ -1,14 +1,27 @@
 """A policy that is ready to run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from binaudit.checks.framework.check import Check
+from binaudit.inputs.model import Bundle
+from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Origin
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
 from binaudit.policy.models import Condition, RuleKeys, StaleWaivers, Variables, WaiverKeys
+
+
+class UnfitBundleError(Exception):
+    """A bundle's name gives a variable no value, or one that the rules cannot use."""
+
+    def __init__(self, bundle: Bundle, problem: str) -> None:
+        super().__init__(problem)
+        self.diagnostic = Diagnostic(
+            code=Code.UNFIT_NAME, location=bundle.location, problem=problem
+        )
 
 
 class WrittenCheck(NamedTuple):
@@ -58,3 +71,12 @@ class Policy:
     ignore: PatternSet
     stale_waivers: StaleWaivers
     files: tuple[Path, ...]  # every file that was read
+    # Set if a variable comes from each bundle's name. Until `for_bundle` has given it a value,
+    # `rules` only says which rules and checks there are, and must not be run.
+    per_bundle: Callable[["Policy", Bundle], "Policy"] | None = None
+
+    def for_bundle(self, bundle: Bundle) -> "Policy":
+        """With the variables that its name gives put in. Raises UnfitBundleError."""
+        if self.per_bundle is None:
+            return self
+        return self.per_bundle(self, bundle)

@@ -25,7 +25,7 @@ from binaudit.checks.framework.options import (
 )
 from binaudit.checks.framework.subject import Subject, reject_impossible
 from binaudit.checks.lists.subjects import SUBJECTS
-from binaudit.patterns import NO_PATTERNS, PatternSet
+from binaudit.patterns import NO_PATTERNS, Domain, PatternSet, parse_pattern
 
 STALE_WAIVER = "stale-waiver"
 INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error
@@ -66,6 +66,25 @@ def _day(text: str) -> date:
     raise ValueError(f"'{text}' is not a date; write year-month-day, as in 2027-06-30")
 
 
+def _capture(text: str) -> re.Pattern[str]:
+    example = "as in 're:-(\\w+)-unknown-linux'"
+    if not text.startswith("re:"):
+        raise ValueError(f"write 're:' and a regular expression with one group, {example}")
+    try:
+        expression = re.compile(text.removeprefix("re:"))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    if expression.groups != 1:
+        raise ValueError(f"put one group around the value, {example}; write any other as (?:...)")
+    return expression
+
+
+def _spelling(text: str) -> PatternSet:
+    return PatternSet([parse_pattern(text, Domain.PLAIN)])
+
+
+_Capture = Annotated[re.Pattern[str], parsed_by(_capture), WithJsonSchema({"type": "string"})]
+_Spelling = Annotated[PatternSet, parsed_by(_spelling), WithJsonSchema({"type": "string"})]
 _Version = Annotated[int, parsed_by(_format_version), WithJsonSchema({"enum": [1, "1"]})]
 _RuleId = Annotated[str, parsed_by(_rule_id), WithJsonSchema(SCALAR)]
 _Filled = Annotated[str, parsed_by(_filled), WithJsonSchema(SCALAR)]
@@ -97,6 +116,18 @@ class Variable(Options):
     )
     choices: NamePatterns | None = Field(None, description="The values that it may have.")
     description: Text = Field("", description="What it selects.")
+    from_bundle: _Capture | None = Field(
+        None, description="`re:` and an expression whose group takes it from each bundle's name."
+    )
+    map: dict[_Spelling, OneOrMore[Text]] = Field(
+        {}, description="For `from_bundle`: patterns, each with the value that a match stands for."
+    )
+
+    @model_validator(mode="after")
+    def _maps_a_name(self) -> Self:
+        if self.map and self.from_bundle is None:
+            raise ValueError("'map' translates what 'from_bundle' finds, so give that too")
+        return self
 
 
 class Condition(Options):

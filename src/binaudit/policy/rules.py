@@ -29,6 +29,8 @@ class RuleBuilder:
             self._claim_id(node.text_at("id"), written)
             if rule := self._rule(node):
                 rules.append(rule)
+            elif self._variables.waiting:
+                rules += _outline(node)
         return rules
 
     def _claim_id(self, rule_id: str, written: Mapping) -> None:
@@ -91,3 +93,17 @@ class RuleBuilder:
         if check is None:
             return None
         return WrittenCheck(check=check, origin=origin)
+
+
+def _outline(node: Mapping) -> list[Rule]:
+    """What is known of a rule before a bundle's name completes it: not its checks' options."""
+    others = node.values.keys() - {"id", "severity", "description", "help"}
+    keys = validated(RuleKeys, node.without(others), Problems())
+    if keys is None:  # the fault has been reported
+        return []
+    checks = []
+    for name, options in node.values.items():
+        if name in CHECKS:
+            origin = node.keys[name].origin(f"{name}: {flow(plain(options))}")
+            checks.append(WrittenCheck(check=CHECKS[name].model_construct(), origin=origin))
+    return [Rule(keys=keys, checks=tuple(checks))]

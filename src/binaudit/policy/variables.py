@@ -1,6 +1,8 @@
 """The variables that a policy declares, and their values in this run."""
 
 import re
+from collections.abc import Sequence
+from copy import copy
 
 from binaudit.errors import UsageError, suggest
 from binaudit.patterns import Pattern, PatternSet
@@ -10,6 +12,8 @@ from binaudit.policy.validation import validated
 
 VARIABLE_USE = re.compile(r"(?<!\$)\$\(([^()]*)\)")
 
+# A value is put into patterns, so a bundle's name must not be able to write one.
+_PLAIN_VALUE = re.compile(r"[\w.+~-]+")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -24,6 +28,7 @@ class DeclaredVariables:
         self._valid: dict[str, Variable] = {}
         # A variable whose value is missing or wrong has no entry.
         self.values: dict[str, tuple[str, ...]] = {}
+        self.waiting: list[str] = []  # those that each bundle's name will give a value
 
         if not problems:  # otherwise the declaration may be in a part that could not be read
             self._refuse_undeclared_arguments()
@@ -34,6 +39,24 @@ class DeclaredVariables:
 
     def declares(self, name: str) -> bool:
         return name in self._nodes
+
+    def is_from_bundle(self, name: str) -> bool:
+        return name in self._valid and self._valid[name].from_bundle is not None
+
+    def for_bundle(
+        self, bundle_name: str, outer: Variables, problems: Problems
+    ) -> "DeclaredVariables":
+        """These variables, with those that were waiting taken from this name.
+
+        `outer` has the values in the bundle that holds this one, for a name that does not fit.
+        """
+        found = copy(self)
+        found._problems = problems
+        found.values = dict(self.values)
+        found.waiting = []
+        for name in self.waiting:
+            found._assign_from_bundle(name, bundle_name, outer)
+        return found
 
     def check_declared(self, name: str, mark: Mark) -> None:
         if self.declares(name):
@@ -69,6 +92,10 @@ class DeclaredVariables:
         if name in self._given:
             values = tuple(self._given[name])
             source = f"--var {name}"
+        elif variable.from_bundle is not None:
+            self.waiting.append(name)
+            self._check_possible_values(name, variable, mark)
+            return
         elif variable.default is not None:
             values = variable.default
             source = f"the variable '{name}'"
@@ -81,6 +108,28 @@ class DeclaredVariables:
         else:
             self.values[name] = values
 
+    def _check_possible_values(self, name: str, variable: Variable, mark: Mark) -> None:
+        for values in (variable.default, *variable.map.values()):
+            if values is None:
+                continue
+            if fault := _fault_in(values, variable.choices):
+                self._problems.at(mark, f"the variable '{name}' {fault}")
+
+    def _assign_from_bundle(self, name: str, bundle_name: str, outer: Variables) -> None:
+        variable = self._valid[name]
+        mark = self._nodes[name].mark
+        values = _values_in(bundle_name, variable) or outer.get(name) or variable.default
+        if values is None:
+            self._problems.at(
+                mark,
+                f"its name gives the variable '{name}' no value (see 'from_bundle' at "
+                f"{mark.file_and_line}); pass --var {name}=VALUE, or declare a default",
+            )
+        elif fault := _fault_in(values, variable.choices):
+            self._problems.at(mark, f"the variable '{name}', taken from its name, {fault}")
+        else:
+            self.values[name] = tuple(values)
+
     def _report_missing(self, name: str, variable: Variable, mark: Mark) -> None:
         if not self._need_values:
             return
@@ -90,7 +139,21 @@ class DeclaredVariables:
         self._problems.at(mark, message)
 
 
-def _fault_in(values: tuple[str, ...], choices: PatternSet | None) -> str | None:
+def _values_in(bundle_name: str, variable: Variable) -> tuple[str, ...] | None:
+    """None if the name does not fit."""
+    assert variable.from_bundle is not None
+    match = variable.from_bundle.search(bundle_name)
+    if match is None or not match[1]:
+        return None
+    for spelling, values in variable.map.items():
+        if spelling.matches_name(match[1]):
+            return values
+    if not _PLAIN_VALUE.fullmatch(match[1]):
+        return None
+    return (match[1],)
+
+
+def _fault_in(values: Sequence[str], choices: PatternSet | None) -> str | None:
     if not values or not all(value.strip() for value in values):
         return "is empty; give it a value"
     if any(map(VARIABLE_USE.search, values)):

@@ -1,0 +1,45 @@
+"""The rules of a policy with a variable that each bundle's name gives a value."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from binaudit.inputs.model import Bundle
+from binaudit.policy.expansion import Expander
+from binaudit.policy.loaded import Policy, UnfitBundleError
+from binaudit.policy.nodes import Mapping, Problems
+from binaudit.policy.rules import RuleBuilder
+from binaudit.policy.variables import DeclaredVariables
+
+
+class RulesPerBundle:
+    def __init__(self, rules: Sequence[Mapping], variables: DeclaredVariables) -> None:
+        self._rules = rules
+        self._variables = variables
+        self._made: dict[tuple[tuple[str, ...], ...], Policy] = {}  # by the variables' values
+
+    def __call__(self, policy: Policy, bundle: Bundle) -> Policy:
+        problems = Problems()
+        variables = self._variables.for_bundle(bundle.base_name, policy.variables, problems)
+        if problems:
+            raise UnfitBundleError(bundle, problems[0].message)
+        key = tuple(variables.values.values())
+        if key not in self._made:
+            self._made[key] = self._make(policy, bundle, variables, problems=problems)
+        return self._made[key]
+
+    def _make(
+        self, policy: Policy, bundle: Bundle, variables: DeclaredVariables, *, problems: Problems
+    ) -> Policy:
+        builder = RuleBuilder(variables, Expander(variables, problems), problems)
+        rules = builder.build(self._rules)
+        if problems:
+            values = [
+                f"{name}={','.join(variables.values[name])}" for name in self._variables.waiting
+            ]
+            first = problems[0]
+            raise UnfitBundleError(
+                bundle,
+                f"its name gives {' and '.join(values)}, which {first.file}:{first.line} "
+                f"cannot use: {first.message}",
+            )
+        return replace(policy, rules=tuple(rules), variables=variables.values)

@@ -1,0 +1,77 @@
+"""`installed_name` and `family`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.workspace import FUNCTION, check, exe, lib, rows, run, subjects
+
+FAMILY = "family: {libraries: [liba, libb]}"
+
+
+def test_installed_name_agrees_with_the_loader():
+    library = lib("d/libfoo.so.1.2", soname="libfoo.so.1")
+    app = exe(
+        "d/app", "int f(void); int main(void) { return !f(); }", library, "-Wl,-rpath,$ORIGIN"
+    )
+    assert run(app, check=False).returncode
+    assert rows(check("installed_name: true", "d")) == ["fail d/libfoo.so.1.2 libfoo.so.1"]
+    Path("d/libfoo.so.1").symlink_to("libfoo.so.1.2")
+    run(app)
+    assert rows(check("installed_name: true", "d")) == []
+    assert rows(check("installed_name: true", library)) == []
+    assert rows(check("installed_name: {links: false}", "d")) == [
+        "fail d/libfoo.so.1.2 libfoo.so.1"
+    ]
+
+
+def test_only_an_identical_copy_stands_for_a_link():
+    shutil.copy(lib("d/libfoo.so.1"), "d/libfoo.so.1.2")
+    lib("d/libfoo.so.1.1", "int old;", soname="libfoo.so.1")
+    assert rows(check("installed_name: true", "d")) == ["fail d/libfoo.so.1.1 libfoo.so.1"]
+
+
+@pytest.mark.parametrize("links", ["true", "false"])
+def test_a_plugin_has_no_soname_and_a_neighbour_is_not_judged(links):
+    exe("d/plugin.so", FUNCTION, "-shared", "-fPIC")
+    lib("d/neighbour.so", soname="other.so")
+    assert rows(check(f"installed_name: {{links: {links}}}", "d/plugin.so")) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ("libother.so", []),
+        ("liba.so.9", ["fail d libb"]),
+        ("liba.so.9 libb.so.9", []),
+        ("liba-1a2b3c4d.so.9.1 libb-12345678.so.9.1", []),
+        ("liba.so.9 libb.so.8", ["fail d version"]),
+        ("liba-1.2.so libb-1.3.so", ["fail d version"]),
+        ("liba.so.9 libb.so.9=libb.so.8", ["fail d version"]),
+        ("liba.so.9 renamed.so=libb.so.9", []),
+        ("liba.so.9.1=liba.so.9 libb.so.9.10=libb.so.9", ["fail d version"]),
+        ("liba.so.9.1=liba.so.9 libb.so.9", ["unknown d version"]),
+        ("liba.so.11.8=liba.so.11.0 liba.so.11.0 libb.so.11.8=libb.so.11.0", []),
+        ("liba.so libb.so", ["unknown d version"]),
+        ("liba.so.9 sub/libb.so.9", ["fail d directory"]),
+    ],
+)
+def test_family(files, expected):
+    for file in files.split():
+        name, _, soname = file.partition("=")
+        lib(f"d/{name}", FUNCTION, "-nostdlib", soname=soname)
+    assert rows(check(FAMILY, "d")) == expected
+
+
+def test_same_chooses_what_is_compared():
+    lib("d/liba.so")
+    lib("d/libb.so")
+    assert rows(check("family: {libraries: [liba, libb], same: directory}", "d")) == []
+
+
+def test_a_dangling_link_is_no_member():
+    lib("d/liba.so.9")
+    Path("d/libb.so.9").symlink_to("libb.so.9.1")
+    assert subjects(check(FAMILY, "d")) == ["libb"]
+    assert subjects(check(FAMILY, "d", partial=True)) == []
