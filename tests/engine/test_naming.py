@@ -254,3 +254,10 @@ def test_packages_that_a_stray_file_joins_into_one_bundle_are_named():
     exe("dist/tool")
     (notice,) = check("bundled: {require: libwanted}", "dist").notices
     assert name in notice.message and notice.is_urgent
+
+
+def test_the_directories_above_a_loose_file_can_be_denied():
+    lib("vendor/stubs/x.so")
+    for path in (".", "vendor/stubs/x.so"):
+        assert rows(check("contents: {deny: stubs}", path)) == ["fail vendor/stubs vendor/stubs"]
+    assert rows(check("contents: {allow: '*.so'}", "vendor/stubs/x.so")) == []

@@ -1,37 +1,50 @@
 """Every check, by the key that a rule names it with."""
 
-from binaudit.checks.family import Family
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
 from binaudit.checks.framework.check import Check
-from binaudit.checks.hardening.check import Hardening
-from binaudit.checks.installed_name import InstalledName
-from binaudit.checks.lists.checks import SUBJECT_CHECKS
-from binaudit.checks.loadable import Loadable
-from binaudit.checks.platform import Platform
-from binaudit.checks.resolves import Resolves
-from binaudit.checks.runs_on import RunsOn
-from binaudit.checks.shipped import Bundled, Contents
-from binaudit.checks.sizes import BundleSize, FileSize, ZipAlignment
-from binaudit.checks.symbol_bytes import SymbolBytes
-from binaudit.checks.unique import Unique
-from binaudit.checks.versions import Versions
+from binaudit.checks.lists.checks import check_for
+from binaudit.checks.lists.subjects import SUBJECTS
 
-_ALL: list[type[Check]] = [
-    *SUBJECT_CHECKS,
-    Bundled,
-    Contents,
-    Versions,
-    Platform,
-    Resolves,
-    Unique,
-    Family,
-    InstalledName,
-    FileSize,
-    BundleSize,
-    ZipAlignment,
-    RunsOn,
-    Hardening,
-    Loadable,
-    SymbolBytes,
-]
+# The module and class of each check that is not a list of a file's names.
+_CLASSES = {
+    "bundled": "shipped.Bundled",
+    "contents": "shipped.Contents",
+    "versions": "versions.Versions",
+    "platform": "platform.Platform",
+    "resolves": "resolves.Resolves",
+    "unique": "unique.Unique",
+    "family": "family.Family",
+    "installed_name": "installed_name.InstalledName",
+    "size": "sizes.FileSize",
+    "bundle_size": "sizes.BundleSize",
+    "zip_alignment": "sizes.ZipAlignment",
+    "runs_on": "runs_on.RunsOn",
+    "hardening": "hardening.check.Hardening",
+    "loadable": "loadable.Loadable",
+    "symbol_bytes": "symbol_bytes.SymbolBytes",
+}
 
-CHECKS = {check.key: check for check in _ALL}
+
+class _Checks(Mapping[str, type[Check]]):
+    """A check is imported when a policy names it, so that no run pays for the others."""
+
+    def __getitem__(self, key: str) -> type[Check]:
+        if key in SUBJECTS:
+            return check_for(SUBJECTS[key])
+        module, _, name = _CLASSES[key].rpartition(".")
+        check: type[Check] = getattr(import_module(f"binaudit.checks.{module}"), name)
+        return check
+
+    def __contains__(self, key: object) -> bool:
+        return key in SUBJECTS or key in _CLASSES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*SUBJECTS, *_CLASSES])
+
+    def __len__(self) -> int:
+        return len(SUBJECTS) + len(_CLASSES)
+
+
+CHECKS = _Checks()

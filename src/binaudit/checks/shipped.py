@@ -154,6 +154,9 @@ class Contents(_BundleList):
                     certain.append(item)
             if self._sees_directories:
                 certain += self._directories(view.bundle, entry, listed)
+        if self._sees_directories:
+            named = self.deny + self.require
+            certain += filter(named.matches, _directories_above(view.bundle))
         # These operators count or rank only the items that are certain.
         if possible and (self.count or self.order):
             return Listing(certain=certain, possible=possible, gap=_NO_MODE)
@@ -230,6 +233,15 @@ def _may_be_of_kind(entry: Entry, view: BundleView, kinds: tuple[Kind, ...]) -> 
     summary = view.summaries.get(entry.binary)
     # A damaged file is an error already, and might have been of that kind.
     return summary is None or summary.kind in kinds
+
+
+def _directories_above(bundle: Bundle) -> Iterator[Item]:
+    """For loose files: from the working directory down to their common one."""
+    root = bundle.root
+    if not root.is_loose or not root.from_work:
+        return
+    for path in (root.from_work, *parents(root.from_work)):
+        yield Item(path, location=Location(path))
 
 
 def _new_directories(bundle: Bundle, entry: Entry, listed: set[InnerPath]) -> Iterator[Item]:

@@ -116,7 +116,7 @@ def _view(
         for binary in part.binaries:
             if result := results.get(binary):
                 summaries[binary] = result.summary
-                collected[binary] = result.collected[task.rule.id][task.check.key]
+                collected[binary] = result.collected[id(task.rule)][task.check.key]
     return BundleView(
         bundle=bundle,
         companions=selection.companions,

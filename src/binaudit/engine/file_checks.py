@@ -16,12 +16,13 @@ from binaudit.policy.loaded import Rule
 
 @dataclass(kw_only=True)
 class FileResult:
-    """Each mapping goes by a rule's id, and the inner ones by a check's key."""
+    """The first two mappings go by a rule's id, and the inner ones by a check's key."""
 
     summary: Summary
     conditions: dict[str, Conditions] = field(default_factory=dict)
     outcomes: dict[str, dict[str, Outcome]] = field(default_factory=dict)
-    collected: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By `id(rule)`, which a fork keeps: a variable may give a rule other options in each bundle.
+    collected: dict[int, dict[str, Any]] = field(default_factory=dict)
 
 
 FileResults = Reading[FileResult]
@@ -29,10 +30,10 @@ FileResults = Reading[FileResult]
 
 def check_files(selection: Selection, session: Session) -> FileResults:
     plans: dict[Binary, Plan] = {}
-    bundle_rules: dict[str, Rule] = {}
+    bundle_rules: set[Rule] = set()
     for plan in selection.plans:
         plans |= dict.fromkeys(plan.binaries_to_read(), plan)
-        bundle_rules |= {rule.id: rule for rule in plan.bundle_rules}
+        bundle_rules.update(plan.bundle_rules)
     binaries = list(plans)
     if bundle_rules:  # only those checks look at companions
         binaries += [binary for bundle in selection.companions for binary in bundle.binaries]
@@ -40,7 +41,7 @@ def check_files(selection: Selection, session: Session) -> FileResults:
     def work(binary: Binary, facts: Facts) -> FileResult:
         plan = plans.get(binary)
         if plan is None:
-            return check_file(binary, facts, [], list(bundle_rules.values()))
+            return check_file(binary, facts, [], list(bundle_rules))
         return check_file(binary, facts, plan.rules_of[binary], plan.bundle_rules)
 
     return session.read(binaries, work, selection.stamps)
@@ -58,7 +59,7 @@ def check_file(
             result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts)
     names = [entry.name for entry in binary.names]
     for rule in bundle_rules:
-        result.collected[rule.id] = _collect(rule, facts, names)
+        result.collected[id(rule)] = _collect(rule, facts, names)
     return result
 
 

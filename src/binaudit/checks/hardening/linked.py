@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
-from binaudit.elf.tables.dynamic import Tag
 from binaudit.elf.tables.headers import PAGE, Segment
+from binaudit.elf.tables.tags import Tag
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,7 +14,6 @@ from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.framework.subject import Subject, reject_impossible
 from binaudit.checks.lists.linkage import RPATH, RUNPATH
-from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.model.items import Item
 from binaudit.model.units import some
@@ -190,7 +190,8 @@ _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
 }
 
 
-def _check_for(subject: Subject) -> type[FileCheck]:
+@cache
+def check_for(subject: Subject) -> type[FileCheck]:
     """Makes a subclass with the subject's name, words and traits."""
     base = _BASE_CLASSES.get(subject, SubjectCheck)
     attributes = {
@@ -205,6 +206,3 @@ def _check_for(subject: Subject) -> type[FileCheck]:
         "example": subject.example,
     }
     return type(subject.name, (base,), attributes)
-
-
-SUBJECT_CHECKS = [_check_for(subject) for subject in SUBJECTS.values()]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
-from binaudit.elf.tables.dynamic import FLAG_BITS
+from binaudit.elf.tables.tags import FLAG_BITS
 from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.patterns import Domain, PatternSet, tidy_search_entry
 
