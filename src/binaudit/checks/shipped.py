@@ -40,7 +40,7 @@ class Bundled(_BundleList):
     """
 
     key = "bundled"
-    domain = Domain.LIBRARY
+    domain = Domain.SHIPPED_LIBRARY
     fix = f"{_FIX} auditwheel repair leaves a library out with --exclude 'NAME.so*'."
     example = "{deny: libcuda}"
     wording = Wording(verb="ships", noun="librar{y}")

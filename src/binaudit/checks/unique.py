@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.framework.options import LibraryPatterns, SymbolPatterns
+from binaudit.checks.framework.options import ShippedLibraryPatterns, SymbolPatterns
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
@@ -37,7 +37,7 @@ class Unique(BundleCheck):
     fix = "Link everything against one copy, or hide the second with -Wl,--exclude-libs,ALL."
     example = '{libraries: libgomp, exports: "cpuinfo_*"}'
 
-    libraries: LibraryPatterns = Field(
+    libraries: ShippedLibraryPatterns = Field(
         NO_PATTERNS, description="Libraries that must not come twice."
     )
     exports: SymbolPatterns = Field(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, WithJsonSchema, model_validator
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
-from binaudit.checks.framework.options import SCALAR, NamePatterns, parsed_by
+from binaudit.checks.framework.options import SCALAR, VersionPatterns, parsed_by
 from binaudit.model.items import Evidence
 from binaudit.model.units import some
 from binaudit.names.mangling import demangle
@@ -82,7 +82,9 @@ class Versions(FileCheck):
     others: Literal["allow", "deny"] = Field(
         "allow", description="`deny` fails families that `max` does not list."
     )
-    except_: NamePatterns = Field(NO_PATTERNS, alias="except", description="Versions to set aside.")
+    except_: VersionPatterns = Field(
+        NO_PATTERNS, alias="except", description="Versions to set aside."
+    )
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from binaudit.errors import InputError, PolicyError, cause
+from binaudit.errors import InputError, PolicyError, PolicyProblem, cause
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
 
@@ -69,6 +69,11 @@ def complain(problem: object) -> None:
         return
     for one in problem.problems:
         _to_stderr(printable(str(one)) + "\n")
+
+
+def warn(warning: PolicyProblem) -> None:
+    place = f"{warning.file}:{warning.line}:{warning.column}"
+    _to_stderr(printable(f"{place}: warning: {warning.message}") + "\n")
 
 
 def stop_on(errors: Sequence["Diagnostic"]) -> None:

@@ -10,7 +10,7 @@ from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import open_session
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.waivers import stale_waiver_results
-from binaudit.model.diagnostics import errors_among, notices_among
+from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy
 
@@ -35,7 +35,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
         rules=(*found.rules, *stale_waiver_results(findings)),
         findings=findings,
         errors=errors,
-        notices=notices_among(diagnostics),
+        notices=notices_among([*diagnostics, *map(policy_warning, policy.warnings)]),
         read_graph=GraphPass(policy, request, judged, selection.stamps),
     )
 

@@ -159,7 +159,7 @@ class _Tally:
         keys = rule.keys
         assert keys.severity != "off"
         extent = self._extents[rule.id]
-        fixes = dict.fromkeys(written.check.fix for written in rule.checks)
+        fixes = dict.fromkeys(written.check.advice for written in rule.checks)
         return RuleResult(
             id=rule.id,
             description=keys.description or "; ".join(one.origin.text for one in rule.checks),
@@ -193,7 +193,7 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
     keys, check = context.rule.keys, context.check
     assert keys.severity != "off"
     is_unknown = violation.status == "unknown"
-    usual_help = _ON_UNKNOWN if is_unknown else check.fix
+    usual_help = _ON_UNKNOWN if is_unknown else check.advice
     fingerprint = fingerprinter.next(
         rule=keys.id,
         check=check.key,

@@ -52,7 +52,8 @@ class WaiverIndex:
 
 def _matches(waiver: Waiver, draft: Draft) -> bool:
     subject = Item(draft.finding.subject, version=draft.violation.version)
-    if waiver.keys.subject is not None and not waiver.keys.subject.matches(subject):
+    patterns = waiver.keys.subject
+    if patterns is not None and not draft.context.check.is_waived_by(patterns, subject):
         return False
     return any(_names_file(waiver, names) for names in draft.context.site.names)
 
@@ -67,7 +68,8 @@ def _keys_of_waiver(waiver: Waiver) -> set[str]:
     if files and all(map(_PLAIN_PATH.fullmatch, files.texts)):
         return set(map(_file_key, files.texts))
     if subject and not files and all(map(_PLAIN_NAME.fullmatch, subject.texts)):
-        return set(subject.texts)
+        # A segment's subject lacks the prefix that a waiver may give it.
+        return {*subject.texts, *(text.removeprefix("PT_") for text in subject.texts)}
     return {_ANY_KEY}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from binaudit.errors import cause
+from binaudit.errors import PolicyProblem, cause
 from binaudit.model.location import Location
 
 
@@ -70,6 +70,11 @@ def unreadable(location: Location, why: BaseException | str) -> Diagnostic:
 
 def passed_over(location: Location, why: str) -> Diagnostic:
     return Diagnostic(code=Code.PASSED_OVER, location=location, problem=why)
+
+
+def policy_warning(warning: PolicyProblem) -> Diagnostic:
+    problem = f"at {warning.file}:{warning.line}, {warning.message}"
+    return Diagnostic(code=Code.POLICY_WARNING, location=Location(warning.file), problem=problem)
 
 
 def errors_among(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:

@@ -21,6 +21,11 @@ def named_like_library(path: str) -> bool:
     return _LIBRARY_ENDING.search(path) is not None
 
 
+def is_fixed_path(name: str) -> bool:
+    """Whether the loader opens this very path, wherever the file that needs it lies."""
+    return "/" in name and not name.startswith(("$ORIGIN/", "${ORIGIN}/"))
+
+
 def without_hashes(name: str) -> str:
     """`libgomp-a34b3233.so.1` gives `libgomp.so.1`."""
     return _NAME_AND_HASHES.sub(r"\1", name)

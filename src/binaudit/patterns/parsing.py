@@ -8,6 +8,7 @@ from binaudit.errors import suggest
 from binaudit.patterns import spellings
 from binaudit.patterns.paths import WILDCARD, path_matcher
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings
+from binaudit.patterns.permissions import in_our_spelling
 
 _PREFIX = re.compile(r"[a-z]+:(?!:)")
 _SIMPLE_NAME = re.compile(r"[\w.]+")
@@ -15,11 +16,12 @@ _FORMS = {form.value: form for form in Form}
 _BRACES = re.compile(r"\{[^{}]*,[^{}]*\}")
 _LIST_OR_REGEX = re.compile(r"[\s,|]|^\^")
 
+PERMISSION_DOMAINS = (Domain.SEGMENT, Domain.MAPPING)
 _PATH_DOMAINS = (Domain.FILES, Domain.CONTENTS)
 _SYMBOL_DOMAINS = (Domain.SYMBOL, Domain.DEMANGLED, Domain.ANY)
-_DOMAINS_WITH_COLONS = (Domain.TAGGED, Domain.DEVICE)
+_DOMAINS_WITH_COLONS = (Domain.TAGGED, Domain.DEVICE, *PERMISSION_DOMAINS)
 _DOMAINS_WITH_EMPTY_NAMES = (Domain.SEARCH_PATH, Domain.ANY)
-_ONE_WORD_DOMAINS = (Domain.LIBRARY, Domain.DEVICE)
+_ONE_WORD_DOMAINS = (Domain.LIBRARY, Domain.SHIPPED_LIBRARY, Domain.DEVICE)
 
 
 def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Pattern:
@@ -31,21 +33,21 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
     if domain is Domain.SYMBOL and _SIMPLE_NAME.fullmatch(text):
         # A list of a library's exports has many thousands of these, and they need no checking.
         matcher = Matcher(spellings=spellings.raw, literal=text)
-        return Pattern(text=text, form=Form.GLOB, matchers=(matcher,), fragment=text)
+        return Pattern(text=text, form=Form.GLOB, domain=domain, matchers=(matcher,), fragment=text)
 
     form = _form_of(text, domain)
     body = text.removeprefix(form.value)
     _validate(body, form, domain)
     if domain in _PATH_DOMAINS:
-        return Pattern(
-            text=text, form=form, matchers=(path_matcher(body, form, domain, excuses=excuses),)
-        )
+        matcher = path_matcher(body, form, domain, excuses=excuses)
+        return Pattern(text=text, form=form, domain=domain, matchers=(matcher,))
     if form is Form.REGEX:
         # Most policies have no regular expression, and are spared this import.
         from binaudit.patterns.regexes import regex_matchers
 
-        return Pattern(text=text, form=form, matchers=regex_matchers(body, domain, excuses=excuses))
-    return _name_pattern(text, body, form, domain)
+        matchers = regex_matchers(body, domain, excuses=excuses)
+        return Pattern(text=text, form=form, domain=domain, matchers=matchers)
+    return _name_pattern(text, form, domain, excuses=excuses)
 
 
 def tidy_search_entry(entry: str) -> str:
@@ -69,16 +71,19 @@ def _form_of(text: str, domain: Domain) -> Form:
     raise ValueError(f"unknown prefix '{prefix}' (for that very text write 'lit:{text}'); {hint}")
 
 
-def _name_pattern(text: str, body: str, form: Form, domain: Domain) -> Pattern:
+def _name_pattern(text: str, form: Form, domain: Domain, *, excuses: bool) -> Pattern:
+    body = text.removeprefix(form.value)
     if form is Form.NAMESPACE:
         spelling: Spellings = spellings.namespaces
         body = body.removesuffix("::*").strip(":")
     else:
-        spelling = spellings.spoken_of(body, domain)
+        spelling = spellings.spoken_of(body, domain, excuses=excuses)
     if spelling in (spellings.raw_with_version, spellings.demangled_with_version):
         body = body.replace("@@", "@")
     elif domain is Domain.SEARCH_PATH:
         body = tidy_search_entry(body)
+    elif domain in PERMISSION_DOMAINS and form is Form.GLOB:
+        body = in_our_spelling(body, domain)
 
     if form is Form.LITERAL or not WILDCARD.search(body):
         if spelling is spellings.demangled:
@@ -89,7 +94,7 @@ def _name_pattern(text: str, body: str, form: Form, domain: Domain) -> Pattern:
         matcher = Matcher(spellings=spelling, expression=fnmatch.translate(body))
         longest_text = max(_between_wildcards(body), key=len)
     fragment = longest_text if spelling is spellings.raw else ""
-    return Pattern(text=text, form=form, matchers=(matcher,), fragment=fragment)
+    return Pattern(text=text, form=form, domain=domain, matchers=(matcher,), fragment=fragment)
 
 
 def _between_wildcards(glob: str) -> list[str]:

@@ -22,8 +22,19 @@ class Domain(Enum):
     SYMBOL = auto()
     DEMANGLED = auto()
     LIBRARY = auto()
+    SHIPPED_LIBRARY = auto()  # never with a directory
     SEARCH_PATH = auto()
-    TAGGED = auto()  # names that hold a colon themselves, such as LOAD:RX
+    INTERPRETER = auto()
+    TAGGED = auto()  # names that hold a colon themselves
+    SEGMENT = auto()  # as LOAD:RX
+    MAPPING = auto()  # as .text:RX
+    SECTION = auto()
+    STRING = auto()
+    MACHINE = auto()
+    BUILD_ID = auto()
+    ABI_TAG = auto()
+    VERSION = auto()  # of symbols
+    BUNDLE = auto()
     DEVICE = auto()
     FILES = auto()
     CONTENTS = auto()
@@ -55,6 +66,7 @@ class Pattern:
 
     text: str  # as written
     form: Form
+    domain: Domain
     matchers: tuple[Matcher, ...]
     fragment: str = ""  # text that the raw name of every match holds
 

@@ -5,15 +5,22 @@ expression becomes one matcher for each spelling, without the branches that do n
 """
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from binaudit.model.items import Item
 from binaudit.patterns import spellings
 from binaudit.patterns.branches import Branch, branches_of, without_branches
-from binaudit.patterns.pattern import Domain, Matcher, Spellings
+from binaudit.patterns.pattern import Domain, Matcher, Spellings, Test, timed_search
 from binaudit.patterns.spellings import SCOPE_MARK, VERSION_MARK
 
 _SCOPE = re.compile(SCOPE_MARK)
 _VERSION = re.compile(VERSION_MARK)
 _MANGLING = re.compile(r"(?:(?<!\w)|(?<=\\[Ab]))_(?:\[?[ZR]|\(\))")  # `_Z`, `_R`, `_(Z|R)`
+# Narrower, since `std::_Rb_tree` is no mangled name.
+_CERTAIN_MANGLING = re.compile(r"(?<![\w:])_(?:Z|R[CIN])")
+_LEADING_NEGATIONS = re.compile(r"\^(?:\(\?![^()\[\\]*\))+")  # as in `^(?!a|b)(?!c)`
+_NEGATED_WORD = re.compile(r"(?<=[!|])[^|)]+")
 
 _IN_FULL: dict[Spellings, Spellings] = {
     spellings.raw: spellings.raw_in_full,
@@ -21,8 +28,50 @@ _IN_FULL: dict[Spellings, Spellings] = {
 }
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Unless:
+    """The spellings of those symbols whose mangled name does not pass the test."""
+
+    spellings: Spellings
+    ruled_out: Test
+
+    def __call__(self, item: Item) -> Iterable[str]:
+        return () if self.ruled_out(item.name) else self.spellings(item)
+
+
 def regex_matchers(expression: str, domain: Domain, *, excuses: bool) -> tuple[Matcher, ...]:
-    usual = spellings.spoken_of(expression, domain)
+    matchers = _matchers_by_branch(expression, domain, excuses=excuses)
+    starts = _mangled_starts_ruled_out(expression)
+    if not starts or domain not in (Domain.SYMBOL, Domain.ANY):
+        return matchers
+    ruled_out = timed_search(f"^(?:{'|'.join(starts)})", written=f"re:{expression}")
+    return tuple(
+        replace(matcher, spellings=_Unless(spellings=matcher.spellings, ruled_out=ruled_out))
+        for matcher in matchers
+    )
+
+
+def mixes_spellings(expression: str) -> bool:
+    """Whether a branch that sees only demangled names speaks of mangled ones, in vain."""
+    for start in _mangled_starts_ruled_out(expression):
+        expression = expression.replace(start, "x", 1)
+    demangled = [branch for branch in branches_of(expression) if SCOPE_MARK in branch.text]
+    return any(branch.involves(_CERTAIN_MANGLING) for branch in demangled)
+
+
+def _mangled_starts_ruled_out(expression: str) -> list[str]:
+    """`_ZN5boost` for `^(?!mine::)(?!_ZN5boost)`, where the rest sees the demangled name."""
+    negations = _LEADING_NEGATIONS.match(expression)
+    if not negations or SCOPE_MARK not in expression:
+        return []
+    if len(branches_of(expression)[0].rivals) > 1:
+        return []  # they hold for the first branch alone
+    words = _NEGATED_WORD.findall(negations[0])
+    return [word for word in words if _CERTAIN_MANGLING.match(word) and VERSION_MARK not in word]
+
+
+def _matchers_by_branch(expression: str, domain: Domain, *, excuses: bool) -> tuple[Matcher, ...]:
+    usual = spellings.spoken_of(expression, domain, excuses=excuses)
     if usual not in (
         spellings.demangled,
         spellings.demangled_with_version,

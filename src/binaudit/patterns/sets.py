@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from binaudit.model.items import Item
@@ -26,6 +27,14 @@ class PatternSet:
     @classmethod
     def of(cls, texts: Iterable[str], domain: Domain, *, excuses: bool = False) -> "PatternSet":
         return cls(parse_pattern(text, domain, excuses=excuses) for text in texts)
+
+    def read_as(self, domain: Domain, *, excuses: bool = False) -> "PatternSet":
+        """The same texts, parsed again. Those that make no sense in the domain are left out."""
+        patterns = []
+        for text in self.texts:
+            with suppress(ValueError):
+                patterns.append(parse_pattern(text, domain, excuses=excuses))
+        return PatternSet(patterns)
 
     def __iter__(self) -> Iterator[Pattern]:
         return iter(self.patterns)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from binaudit.model.items import Item
-from binaudit.names.libraries import library_forms
+from binaudit.names.libraries import is_fixed_path, library_forms
 from binaudit.names.mangling import demangle, owners
 from binaudit.patterns.pattern import Domain, Spellings
 
@@ -64,6 +64,13 @@ def library(item: Item) -> Iterable[str]:
     return forms
 
 
+def library_or_its_path(item: Item) -> Iterable[str]:
+    """To allow `libfoo.so` is not to allow `/home/me/libfoo.so`."""
+    if is_fixed_path(item.name):
+        return raw(item)
+    return library(item)
+
+
 def device(item: Item) -> Iterable[str]:
     """With and without a feature suffix, as in `gfx90a:xnack-`."""
     return item.name, item.name.partition(":")[0]
@@ -91,16 +98,19 @@ def unmangled_subject(item: Item) -> Iterable[str]:
 
 _USUAL: dict[Domain, Spellings] = {
     Domain.LIBRARY: library,
+    Domain.SHIPPED_LIBRARY: library,
     Domain.DEVICE: device,
     Domain.ANY: subject,
 }
 
 
-def spoken_of(body: str, domain: Domain) -> Spellings:
+def spoken_of(body: str, domain: Domain, *, excuses: bool) -> Spellings:
     """The spellings that a pattern means, going by the marks in its text."""
     has_scope = SCOPE_MARK in body and domain in (Domain.SYMBOL, Domain.ANY)
     if has_scope or domain is Domain.DEMANGLED:
         return demangled_with_version if VERSION_MARK in body else demangled
     if domain is Domain.SYMBOL and VERSION_MARK in body:
         return raw_with_version
+    if domain is Domain.LIBRARY and excuses:
+        return library_or_its_path
     return _USUAL.get(domain, raw)

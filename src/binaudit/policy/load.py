@@ -3,12 +3,14 @@
 import glob
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from binaudit.errors import PolicyError, UsageError
 from binaudit.patterns import NO_PATTERNS, PatternSet
 from binaudit.policy.expansion import Expander
 from binaudit.policy.inheritance import Merged, Merger
+from binaudit.policy.lint.review import review_waiver
 from binaudit.policy.loaded import Policy, Rule, Waiver
 from binaudit.policy.models import Header, StaleWaivers, Variables, WaiverKeys
 from binaudit.policy.nodes import (
@@ -54,7 +56,7 @@ def load_files(
 
     rules = RuleBuilder(variables, expander, problems).build(merged.rules.values())
     whole_run = expander.for_whole_run()
-    waivers = _waivers(merged.waivers, whole_run, problems)
+    waivers = _waivers(merged.waivers, rules, whole_run, problems)
     ignore = _ignore(Items(mark=start, items=tuple(merged.ignore)), whole_run, problems)
     targets = _targets(merged.targets, whole_run)
 
@@ -77,6 +79,7 @@ def load_files(
         ignore=ignore,
         stale_waivers=_strictest(merged.stale_waivers),
         files=(*merger.files, *expander.files),
+        warnings=tuple(sorted(problems.warnings)),
         per_bundle=per_bundle,
     )
 
@@ -87,10 +90,16 @@ def _checks_nothing(rules: list[Rule], merged: Merged) -> bool:
     return all(rule.keys.severity == "off" for rule in rules)
 
 
-def _waivers(nodes: list[Node], expander: Expander, problems: Problems) -> list[Waiver]:
+def _waivers(
+    nodes: list[Node], rules: list[Rule], expander: Expander, problems: Problems
+) -> list[Waiver]:
+    checks_by_rule = {rule.id: [written.check for written in rule.checks] for rule in rules}
     waivers = []
     for node in nodes:
-        if keys := validated(WaiverKeys, expander.expanded(node), problems):
+        expanded = expander.expanded(node)
+        rule_id = expanded.text_at("rule") if isinstance(expanded, Mapping) else ""
+        review = partial(review_waiver, checks=checks_by_rule.get(rule_id, ()))
+        if keys := validated(WaiverKeys, expanded, problems, review=review):
             origin = node.mark.origin(flow(plain(node)))
             waivers.append(Waiver(keys=keys, origin=origin))
     return waivers

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from binaudit.checks.framework.check import Check
+from binaudit.errors import PolicyProblem
 from binaudit.inputs.model import Bundle
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Origin
@@ -71,6 +72,7 @@ class Policy:
     ignore: PatternSet
     stale_waivers: StaleWaivers
     files: tuple[Path, ...]  # every file that was read
+    warnings: tuple[PolicyProblem, ...] = ()  # patterns that can hardly match
     # Set if a variable comes from each bundle's name. Until `for_bundle` has given it a value,
     # `rules` only says which rules and checks there are, and must not be run.
     per_bundle: Callable[["Policy", Bundle], "Policy"] | None = None

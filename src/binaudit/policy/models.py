@@ -11,6 +11,7 @@ from pydantic import Field, WithJsonSchema, create_model, field_validator, model
 
 from binaudit.checks.framework.options import (
     SCALAR,
+    BundlePatterns,
     ExcusedPaths,
     Flag,
     NamePatterns,
@@ -136,7 +137,7 @@ class Condition(Options):
     vars: dict[str, NamePatterns] = Field(
         {}, description="Variables, each with the values for which this holds."
     )
-    bundle: NamePatterns | None = Field(
+    bundle: BundlePatterns | None = Field(
         None, description="The base name of the bundle, or of an archive that the file lies in."
     )
 

@@ -31,6 +31,7 @@ class Mark:
     file: PolicyFile
     line: int = 1
     column: int = 1
+    unquoted: bool = field(default=False, compare=False)  # a YAML value without quotes is here
 
     @property
     def directory(self) -> Path:
@@ -98,11 +99,22 @@ class Mapping:
 Node = Scalar | Items | Mapping
 
 
+def _problem_at(mark: Mark, message: str) -> PolicyProblem:
+    return PolicyProblem(file=mark.file.name, line=mark.line, column=mark.column, message=message)
+
+
 class Problems(list[PolicyProblem]):
+    """What keeps a policy from loading. Its warnings do not."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.warnings: set[PolicyProblem] = set()
+
     def at(self, mark: Mark, message: str) -> None:
-        self.append(
-            PolicyProblem(file=mark.file.name, line=mark.line, column=mark.column, message=message)
-        )
+        self.append(_problem_at(mark, message))
+
+    def warn(self, mark: Mark, message: str) -> None:
+        self.warnings.add(_problem_at(mark, message))
 
     def about(self, node: Node, message: str) -> None:
         """Says nothing of a value that is not known."""

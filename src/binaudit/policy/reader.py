@@ -15,13 +15,37 @@ from binaudit.policy.tree import (
 
 _MOST_REPAIRS = 50
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# These two are compiled only when there is an error.
+# These are compiled only when there is an error.
 _CONTROL_CHARACTER = r"[^\t\n -~\x85\xa0-\ufffd\U00010000-\U0010ffff]"
 _FINAL_ALIAS = r"(?<![^\s\[{,])\*[\w-]*$"
+# A space that YAML takes for a letter, in the indentation or after a key.
+_FALSE_SPACE = r"(?:^[ -]*|^[^#\"']*: *)([\xa0\u2000-\u200b\u202f\u3000])"
 
 
 def parse_yaml(text: str, file: PolicyFile, problems: Problems) -> Node | None:
     """None if the text cannot be made into a tree. Otherwise the tree holds all that was valid."""
+    known = len(problems)
+    root = _parse(text, file, problems)
+    if len(problems) > known and (false_spaces := _false_spaces(text, file)):
+        # They change the structure, so the other complaints are only their effects.
+        problems[known:] = false_spaces
+        return None
+    return root
+
+
+def _false_spaces(text: str, file: PolicyFile) -> Problems:
+    problems = Problems()
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := re.match(_FALSE_SPACE, line):
+            problems.at(
+                Mark(file=file, line=number, column=found.start(1) + 1),
+                f"this is a no-break or other special space (U+{ord(found[1]):04X}), as text "
+                "copied from a web page has; replace each on this line with an ordinary space",
+            )
+    return problems
+
+
+def _parse(text: str, file: PolicyFile, problems: Problems) -> Node | None:
     lines = text.split("\n")
     for _ in range(_MOST_REPAIRS):
         builder = TreeBuilder(file, yaml.parse("\n".join(lines), _LOADER))

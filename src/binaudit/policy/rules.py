@@ -67,6 +67,8 @@ class RuleBuilder:
         valid_checks = tuple(check for check in checks if check)
         if keys is None or len(valid_checks) < len(checks):
             return None
+        if keys.unless:
+            keys = keys.model_copy(update={"unless": _excusing(keys.unless)})
         return Rule(keys=keys, checks=valid_checks)
 
     def _check_condition(self, condition: Condition | None, rule: Mapping, key: str) -> None:
@@ -107,3 +109,11 @@ def _outline(node: Mapping) -> list[Rule]:
             origin = node.keys[name].origin(f"{name}: {flow(plain(options))}")
             checks.append(WrittenCheck(check=CHECKS[name].model_construct(), origin=origin))
     return [Rule(keys=keys, checks=tuple(checks))]
+
+
+def _excusing(condition: Condition) -> Condition:
+    """`unless` lets a file pass, so its patterns take the narrower reading."""
+    entries = {name: getattr(condition, name) for name in condition.model_fields_set}
+    for subject, patterns in condition.per_file:
+        entries[subject.name] = patterns.read_as(subject.domain, excuses=True)
+    return condition.model_construct(**entries)

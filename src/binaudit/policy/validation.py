@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from binaudit.errors import suggest
+from binaudit.policy.lint.review import review
 from binaudit.policy.nodes import Items, Mapping, Mark, Node, Problems, is_unresolved, plain
 
 M = TypeVar("M", bound=BaseModel)
@@ -30,13 +31,20 @@ def validated(
     *,
     parse: Callable[[Any], M] | None = None,
     other_keys: Iterable[str] = (),
+    review: Callable[[BaseModel, Node, Problems], None] = review,
 ) -> M | None:
-    """`other_keys` are valid beside the model's own, and serve for suggestions."""
+    """`other_keys` are valid beside the model's own, and serve for suggestions.
+
+    `review` looks for slips in the patterns of a valid model.
+    """
     parse = parse or model.model_validate
     try:
-        return parse(plain(node))
+        valid = parse(plain(node))
     except ValidationError as error:
         details = error.errors(include_url=False)
+    else:
+        review(valid, node, problems)
+        return valid
 
     lists_with_bad_items = {detail["loc"][:-1] for detail in details}
     for detail in details:

@@ -62,6 +62,8 @@ class DeclaredVariables:
         if self.declares(name):
             return
         hint = suggest(name, self._nodes) if self._nodes else "declare it under 'vars'"
+        if name == "ORIGIN":
+            hint = "for the file's directory write $ORIGIN"
         self._problems.at(
             mark,
             f"the variable '{name}' is not declared; {hint} (for that very text write $$({name}))",

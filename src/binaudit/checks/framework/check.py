@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from binaudit.checks.framework.options import Options
 from binaudit.inputs.model import Binary, Bundle, Entry
-from binaudit.model.items import Evidence
+from binaudit.model.items import Evidence, Item
 from binaudit.model.location import Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
 from binaudit.names.stable import stable_library
+from binaudit.patterns import PatternSet
 
 if TYPE_CHECKING:  # reading a policy must not wait for the inspector
     from binaudit.elf.facts import Facts
@@ -75,6 +76,15 @@ class Check(Options):
     @classmethod
     def parse(cls, data: Any) -> Self:
         return cls.model_validate(data)
+
+    @property
+    def advice(self) -> str:
+        """`fix`, unless these options ask for something else."""
+        return self.fix
+
+    def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
+        """Whether a waiver's `subject` covers this subject of a finding."""
+        return patterns.matches(subject)
 
     @staticmethod
     def stable_subject(subject: str) -> str:

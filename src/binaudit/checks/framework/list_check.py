@@ -12,7 +12,8 @@ from binaudit.checks.framework.operators import Selection
 from binaudit.checks.framework.options import ExcusingPatterns, Options, Patterns, Whole
 from binaudit.checks.framework.subject import Wording
 from binaudit.model.items import Item, Listing
-from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
+from binaudit.names.libraries import is_fixed_path
+from binaudit.patterns import NO_PATTERNS, PERMISSION_DOMAINS, Domain, PatternSet
 
 # Lists of these are too long to quote in a message, or to keep in memory without need.
 _LONG_DOMAINS = (Domain.SYMBOL, Domain.CONTENTS)
@@ -66,6 +67,13 @@ class SearchCheck(Check):
     def admits(self, item: Item) -> bool:
         """Whether the options that narrow the list, such as `binding`, let this item through."""
         return True
+
+    def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
+        if self.domain is Domain.LIBRARY and is_fixed_path(subject.name):
+            return patterns.matches_spelling(subject.name)
+        if patterns.matches(subject):
+            return True
+        return self.domain in PERMISSION_DOMAINS and patterns.read_as(self.domain).matches(subject)
 
     def judge(self, listing: Listing, *, partial: bool = False) -> list[Violation]:
         """With `partial`, only part of the list was asked for, so nothing counts as missing."""
@@ -139,6 +147,21 @@ class SetCheck(SearchCheck):
             return None
         return self._named() + self.count.of
 
+    @property
+    def wants_none(self) -> bool:
+        """Whether only an empty list can pass."""
+        if self.except_:
+            return False
+        if self.count is not None and self.count.max == 0 and self.count.of is None:
+            return True
+        return NO_PATTERNS in (self.allow, self.exactly) or "*" in self.deny.texts
+
+    def _as_required(self, exactly: PatternSet) -> PatternSet:
+        """A library that is needed by its path is unexpected, but it is not also missing."""
+        if self.domain is Domain.LIBRARY:
+            return exactly.read_as(self.domain)
+        return exactly
+
     def _named(self) -> PatternSet:
         return self.deny + self.require + self.order
 
@@ -160,7 +183,7 @@ class SetCheck(SearchCheck):
         if self.exactly is not None:
             yield from operators.allow(kept, self.exactly)
             if not partial:
-                yield from self._require(listed, self.exactly)
+                yield from self._require(listed, self._as_required(self.exactly))
         if self.count is not None:
             fewest = 0 if partial else self.count.min
             yield from operators.count(kept, fewest=fewest, most=self.count.max, of=self.count.of)

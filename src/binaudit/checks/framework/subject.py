@@ -36,6 +36,7 @@ class Subject:
     wording: Wording
     fix: str  # the advice where a rule gives no `help`
     example: str  # its options in YAML
+    fix_to_have_none: str = ""  # the advice where a rule wants the list empty, if it differs
     domain: Domain = Domain.PLAIN
     kinds: frozenset[Kind] = LOADED_KINDS
     elf_only: bool = False  # device code in another format does not have it

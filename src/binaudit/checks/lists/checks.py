@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 # As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
+_USE_RUNPATH = (
+    "Link with -Wl,--enable-new-dtags. "
+    "To accept either tag, check 'search_path' instead of 'runpath'."
+)
 
 
 class SubjectSearch(SearchCheck, FileCheck):
@@ -48,6 +52,12 @@ def _is_checked(subject: Subject, checks: Sequence[Check]) -> bool:
 
 
 class SubjectCheck(SubjectSearch, SetCheck):
+    @property
+    def advice(self) -> str:
+        if self.wants_none and self.subject.fix_to_have_none:
+            return self.subject.fix_to_have_none
+        return self.fix
+
     @model_validator(mode="after")
     def _can_match(self) -> Self:
         for patterns in (self.deny, self.require, self.allow, self.exactly):
@@ -67,19 +77,19 @@ class _Runpath(SubjectCheck):
         if not violations:
             problem = "has the old search-path tag"
             violations = [Violation(subject="DT_RPATH", operator="tag", problem=problem)]
-        return [_blame_rpath(violation, facts) for violation in violations]
+        advice = _USE_RUNPATH
+        if self.wants_none:
+            advice = f"{self.advice} To accept RPATH, check 'rpath' in the same rule."
+        return [_blame_rpath(violation, facts, advice) for violation in violations]
 
 
-def _blame_rpath(violation: Violation, facts: "Facts") -> Violation:
+def _blame_rpath(violation: Violation, facts: "Facts", advice: str) -> Violation:
     # A count keeps its figures. Other evidence says only that the list is empty.
     figures = violation.evidence if violation.value is not None else ()
     return replace(
         violation,
         evidence=(*figures, f"it has only RPATH {facts.rpath}, which the loader uses instead"),
-        help=(
-            "Link with -Wl,--enable-new-dtags. "
-            "To accept either tag, check 'search_path' instead of 'runpath'."
-        ),
+        help=advice,
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from binaudit.checks.framework.subject import Subject, Wording
 from binaudit.model.items import Listing, listing_of
 from binaudit.model.summary import ALL_KINDS, LOADED_KINDS
-from binaudit.patterns import Pattern
+from binaudit.patterns import Domain, Pattern
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -39,7 +39,9 @@ BUILD_ID = Subject(
     items=lambda facts, _: _note(facts, facts.notes.build_id),
     wording=Wording(verb="has", noun="build ID{s}"),
     fix="Link with -Wl,--build-id, or -Wl,--build-id=0xHEX.",
+    fix_to_have_none="Link with -Wl,--build-id=none.",
     example='{require: "*"}',
+    domain=Domain.BUILD_ID,
     kinds=LOADED_KINDS | {"debug"},
     elf_only=True,
     single=True,
@@ -51,7 +53,9 @@ ABI_TAG = Subject(
     items=lambda facts, _: _note(facts, facts.notes.abi_tag),
     wording=Wording(verb="has", noun="ABI tag{s}"),
     fix="Link against a glibc built with that --enable-kernel.",
+    fix_to_have_none="Run objcopy --remove-section .note.ABI-tag FILE.",
     example="{exactly: linux-3.2.0}",
+    domain=Domain.ABI_TAG,
     single=True,
 )
 
@@ -65,6 +69,7 @@ MACHINE = Subject(
     wording=Wording(verb="is for", noun="machine{s}"),
     fix="Build it with the target's compiler, or leave it out.",
     example="{allow: x86_64}",
+    domain=Domain.MACHINE,
     kinds=ALL_KINDS,
     check_spelling=_check_machine_spelling,
     single=True,

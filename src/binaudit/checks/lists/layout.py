@@ -55,7 +55,7 @@ SEGMENTS = Subject(
     wording=Wording(verb="has", noun="segment{s}"),
     fix="Change the linker's -z options or its script.",
     example='{deny: "LOAD:*WX"}',
-    domain=Domain.TAGGED,
+    domain=Domain.SEGMENT,
 )
 
 SECTIONS = Subject(
@@ -65,6 +65,7 @@ SECTIONS = Subject(
     wording=Wording(verb="has", noun="section{s}"),
     fix="strip and objcopy --remove-section remove sections; -g adds those for debugging.",
     example='{deny: ".debug_*"}',
+    domain=Domain.SECTION,
     kinds=ALL_KINDS - {"core"},
     elf_only=True,
 )
@@ -76,7 +77,7 @@ SECTION_PERMISSIONS = Subject(
     wording=Wording(verb="has", noun="section mapping{s}"),
     fix="Link with -Wl,-z,separate-code, or change the linker script.",
     example='{deny: ".rodata:*", except: ".rodata:R"}',
-    domain=Domain.TAGGED,
+    domain=Domain.MAPPING,
 )
 
 STRINGS = Subject(
@@ -86,6 +87,7 @@ STRINGS = Subject(
     wording=Wording(verb="holds", noun="string{s}"),
     fix="Change the source; for a build path, compile with -ffile-prefix-map=DIR=.",
     example='{deny: "*/home/*"}',
+    domain=Domain.STRING,
     kinds=ALL_KINDS,
     costly=True,
 )

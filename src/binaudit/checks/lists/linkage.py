@@ -14,6 +14,9 @@ _SET_RUNPATH = (
     "Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' (CMake: INSTALL_RPATH), or run "
     "patchelf --set-rpath '$ORIGIN' FILE. In a Makefile write $$ORIGIN."
 )
+_REMOVE_SEARCH_PATH = (
+    "Link without -Wl,-rpath (CMake: CMAKE_SKIP_RPATH), or run patchelf --remove-rpath FILE."
+)
 
 
 def _entries(search_path: str | None, evidence: Evidence = ()) -> Listing:
@@ -48,6 +51,7 @@ SEARCH_PATH = Subject(
     items=_search_path,
     wording=Wording(verb="has", noun="search-path entr{y}"),
     fix=_SET_RUNPATH,
+    fix_to_have_none=_REMOVE_SEARCH_PATH,
     example='{allow: [$ORIGIN, "$ORIGIN/*"]}',
     domain=Domain.SEARCH_PATH,
 )
@@ -61,6 +65,7 @@ RUNPATH = Subject(
     items=lambda facts, _: _entries(facts.runpath),
     wording=Wording(verb="has", noun="RUNPATH entr{y}"),
     fix=_SET_RUNPATH,
+    fix_to_have_none=_REMOVE_SEARCH_PATH,
     example="{exactly: $ORIGIN}",
     domain=Domain.SEARCH_PATH,
 )
@@ -84,6 +89,7 @@ SONAME = Subject(
     items=lambda facts, _: listing_of([facts.soname]),
     wording=Wording(verb="has", noun="SONAME{s}"),
     fix="Link with -Wl,-soname,NAME (CMake: SOVERSION), or run patchelf --set-soname NAME FILE.",
+    fix_to_have_none="Link without -Wl,-soname (CMake: NO_SONAME).",
     example="{exactly: libengine.so.1}",
     domain=Domain.LIBRARY,
     single=True,
@@ -95,7 +101,9 @@ INTERPRETER = Subject(
     items=lambda facts, _: listing_of([facts.interpreter]),
     wording=Wording(verb="has", noun="interpreter{s}"),
     fix="Link with -Wl,--dynamic-linker=PATH, or run patchelf --set-interpreter PATH FILE.",
+    fix_to_have_none="Link with -static or -static-pie.",
     example='{allow: "/lib*/ld-linux*"}',
+    domain=Domain.INTERPRETER,
     single=True,
 )
 

@@ -17,7 +17,7 @@ from binaudit.commands.init.learnt import (
 from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, literal
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.location import InnerPath
-from binaudit.names.libraries import library_stem, without_hashes
+from binaudit.names.libraries import is_fixed_path, library_stem, without_hashes
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, newest, release_of
 
 _MOST_FILE_PATTERNS = 12
@@ -53,7 +53,8 @@ def _needed(inspection: Inspection, build_tree: BuildTree) -> list[str]:
     for name in _in_any_file(inspection, "needed"):
         # The build's own libraries get new versions and hashes with each release. A new version
         # of any other library is a new dependency.
-        if name in own or without_hashes(name) != name:
+        is_own = name in own or without_hashes(name) != name
+        if is_own and not is_fixed_path(name):
             names.add(library_stem(name))
         else:
             names.add(name)

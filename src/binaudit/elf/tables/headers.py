@@ -171,7 +171,7 @@ def read_headers(window: FileSlice) -> Headers:
         segment_count = sections[0].info
     headers = Headers(
         window=window,
-        machine=_machine(layout.name_of("e_machine", header.e_machine), bits, order),
+        machine=machine_name(layout.name_of("e_machine", header.e_machine), bits, order),
         type=file_type,
         bits=bits,
         order=order,
@@ -288,7 +288,7 @@ def _section_name(names: bytes, offset: int) -> str:
     return decode(names[offset:end])
 
 
-def _machine(name: str, bits: int, order: ByteOrder) -> str:
+def machine_name(name: str, bits: int, order: ByteOrder) -> str:
     """The names that `uname -m` and wheel tags use."""
     by_word_size = {
         "X86_64": {64: "x86_64", 32: "x32"},

@@ -1,0 +1,61 @@
+"""Why one pattern can hardly match, with the cure."""
+
+from binaudit.errors import suggest
+from binaudit.patterns import Domain, Form, Pattern, PatternSet
+from binaudit.policy.lint.slips import slip_in
+
+_PERMISSIONS = ("", "R", "W", "X", "RW", "RX", "WX", "RWX")
+_NUMBER_PREFIX = "0x"  # of a machine or a segment type that has no name
+
+
+def doubt_about(pattern: Pattern, domain: Domain) -> str | None:
+    """Words to follow the quoted pattern. `lit:` is taken at its word."""
+    if pattern.form is Form.LITERAL:
+        return None
+    if domain is Domain.MACHINE:
+        return _unknown_machine(pattern)
+    if domain is Domain.SEGMENT:
+        return _unknown_segment(pattern)
+    if pattern.form is Form.REGEX:
+        return _mixed_spellings(pattern, domain)
+    if pattern.form is Form.GLOB:
+        return slip_in(pattern.text, domain)
+    return None
+
+
+def _unknown_machine(pattern: Pattern) -> str | None:
+    from binaudit.elf.tables.names import COMMON_MACHINES, machine_names  # rarely needed
+
+    if _NUMBER_PREFIX in pattern.text or _matches_any(pattern, Domain.MACHINE, machine_names()):
+        return None
+    return f"matches no machine; {suggest(pattern.text, COMMON_MACHINES)}"
+
+
+def _unknown_segment(pattern: Pattern) -> str | None:
+    from binaudit.elf.tables.names import segment_types  # rarely needed
+
+    types = segment_types()
+    names = [f"{type_}:{permissions}" for type_ in types for permissions in _PERMISSIONS]
+    if _NUMBER_PREFIX in pattern.text or _matches_any(pattern, Domain.SEGMENT, names):
+        return None
+    written_type = pattern.text.removeprefix("PT_").partition(":")[0]
+    if pattern.form is Form.REGEX or written_type in (*types, "*"):
+        return "matches no segment; they look like LOAD:RX, with R, W and X in that order"
+    return f"matches no type of segment; {suggest(written_type, types)}"
+
+
+def _matches_any(pattern: Pattern, domain: Domain, names: list[str]) -> bool:
+    return any(map(PatternSet([pattern]).read_as(domain).matches_name, names))
+
+
+def _mixed_spellings(pattern: Pattern, domain: Domain) -> str | None:
+    if domain not in (Domain.SYMBOL, Domain.ANY):
+        return None
+    from binaudit.patterns.regexes import mixes_spellings  # most policies have no `re:`
+
+    if not mixes_spellings(pattern.text.removeprefix(Form.REGEX.value)):
+        return None
+    return (
+        "speaks of mangled and demangled names in one branch, which sees only the demangled one; "
+        "use one spelling, or move a part to 'except'"
+    )

@@ -1,0 +1,107 @@
+"""Goes through every pattern of a validated model, and complains at the line of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from binaudit.checks.framework.check import Check
+from binaudit.checks.framework.list_check import SearchCheck
+from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.checks import SubjectSearch
+from binaudit.patterns import Domain, Pattern, PatternSet
+from binaudit.policy.lint.commas import Reading, reading_of
+from binaudit.policy.lint.doubts import doubt_about
+from binaudit.policy.nodes import Mapping, Mark, Node, Problems, elements, is_unresolved
+
+_LABELS = ("count", "DT_RPATH")  # subjects of findings that are not items of the list
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Written:
+    pattern: Pattern
+    mark: Mark
+
+
+def review(model: BaseModel, node: Node, problems: Problems) -> None:
+    subject = model.subject if isinstance(model, SubjectSearch) else None
+    for written in _patterns_in(model, node):
+        _review_pattern(written, [written.pattern.domain], problems)
+        if subject:
+            _warn_if_impossible(written, subject, problems)
+
+
+def review_waiver(
+    waiver: BaseModel, node: Node, problems: Problems, *, checks: Sequence[Check]
+) -> None:
+    """`checks` are those of the waived rule. They tell what kind of name a subject is."""
+    for written in _patterns_in(waiver, node):
+        domains = [written.pattern.domain]
+        if written.pattern.domain is Domain.ANY and checks:
+            domains = [_domain_of_subject(written.pattern, check) for check in checks]
+        _review_pattern(written, domains, problems)
+
+
+def _domain_of_subject(pattern: Pattern, check: Check) -> Domain:
+    if not isinstance(check, SearchCheck) or pattern.text in (*_LABELS, check.key):
+        return Domain.ANY
+    return check.domain
+
+
+def _patterns_in(value: object, node: Node) -> Iterator[_Written]:
+    if isinstance(value, PatternSet):
+        for pattern, item in zip(value, elements(node), strict=False):
+            if not _is_plain_symbol(pattern) and not is_unresolved(item):
+                yield _Written(pattern=pattern, mark=item.mark)
+    elif isinstance(value, tuple):
+        for part, item in zip(value, elements(node), strict=False):
+            yield from _patterns_in(part, item)
+    elif isinstance(node, Mapping):
+        for key, part in _values_by_key(value).items():
+            if key in node.values:
+                yield from _patterns_in(part, node.values[key])
+
+
+def _is_plain_symbol(pattern: Pattern) -> bool:
+    """A list of exports has many thousands of these, and none can be a slip."""
+    return pattern.domain is Domain.SYMBOL and pattern.text.isidentifier()
+
+
+def _values_by_key(value: object) -> dict[str, object]:
+    if isinstance(value, dict):
+        return value
+    if not isinstance(value, BaseModel):
+        return {}
+    fields = type(value).model_fields
+    return {field.alias or name: getattr(value, name) for name, field in fields.items()}
+
+
+def _review_pattern(written: _Written, domains: list[Domain], problems: Problems) -> None:
+    """Complains only of what is wrong in all of the domains."""
+    pattern, mark = written.pattern, written.mark
+    readings = {reading_of(pattern, domain, unquoted=mark.unquoted) for domain in domains}
+    if Reading.NAME not in readings:
+        _report_comma(written, problems, is_certain=readings == {Reading.LIST})
+        return
+    doubts = [doubt_about(pattern, domain) for domain in domains]
+    if all(doubts):
+        problems.warn(mark, f"'{pattern.text}' {doubts[0]}")
+
+
+def _report_comma(written: _Written, problems: Problems, *, is_certain: bool) -> None:
+    text, mark = written.pattern.text, written.mark
+    cure = "write a list as [a, b], or for that very text use 'lit:'"
+    if is_certain:
+        problems.at(mark, f"no name looks like '{text}'; {cure}")
+        return
+    if mark.unquoted:
+        cure = "write a list as [a, b], or put one pattern in quotes"
+    problems.warn(mark, f"'{text}' is one pattern, comma and all; {cure}")
+
+
+def _warn_if_impossible(written: _Written, subject: Subject, problems: Problems) -> None:
+    """In `except`, `order` and `count`. Under the other operators this was an error already."""
+    try:
+        reject_impossible(subject, PatternSet([written.pattern]))
+    except ValueError as error:
+        problems.warn(written.mark, str(error))
