@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -37,8 +38,12 @@ def load(names: Sequence[str], given: Variables, *, need_values: bool = True) ->
 
     Without `need_values`, a variable may lack a value. Such a policy can be shown, but not run.
     """
+    if not names:
+        nearest = nearest_policy()
+        policy = load([nearest.name], given, need_values=need_values)
+        return replace(policy, warnings=(*nearest.warnings, *policy.warnings))
     try:
-        files = [locate(name, Path()) for name in names or [nearest_policy()]]
+        files = [locate(name, Path()) for name in names]
     except ValueError as error:
         raise UsageError(str(error)) from None
     return load_files(files, given, need_values=need_values)

@@ -3,15 +3,18 @@
 import codecs
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from binaudit.errors import cause, suggest
+from binaudit.errors import PolicyProblem, cause, suggest
 from binaudit.policy.nodes import Mark, PolicyFile, Problems
 
 DEFAULT = "default"
 FILE_NAMES = ("binaudit.yaml", "binaudit.yml", ".binaudit.yaml", ".binaudit.yml")
 
 _LARGEST_FILE = 64 << 20
+_BAZEL_OUTPUT = "bazel-out"
 
 
 def built_in_directory() -> Path:
@@ -51,16 +54,61 @@ def locate(name: str, directory: Path) -> PolicyFile:
     )
 
 
-def nearest_policy() -> str:
-    """The policy file nearest to the working directory within its repository, else the default."""
-    start = Path.cwd()
+@dataclass(frozen=True, kw_only=True)
+class Nearest:
+    """The policy for a run that names none, and any doubt that it is the one meant."""
+
+    name: str
+    warnings: Sequence[PolicyProblem] = ()
+
+
+def nearest_policy() -> Nearest:
+    """The policy file nearest to the working directory within its repository, else the default.
+
+    A link such as `bazel-bin` leads out of the repository, and only $PWD knows the way back.
+    """
+    physical = Path.cwd()
+    if files := _nearest_files(physical):
+        return _first_of(files)
+    logical = Path(os.environ.get("PWD", ""))
+    files = _nearest_files(logical) if logical.is_absolute() else []
+    if files and os.path.realpath(logical) == str(physical):
+        return _first_of(files)
+    if files:
+        return _default_instead_of(str(files[0]), "this is found from $PWD, but not from here")
+    if _BAZEL_OUTPUT in physical.parts:
+        return _default_instead_of(FILE_NAMES[0], "no policy is found from inside Bazel's output")
+    return Nearest(name=DEFAULT)
+
+
+def _nearest_files(start: Path) -> list[Path]:
+    """The policy files of the nearest directory that has any."""
     for directory in (start, *start.parents):
-        for name in FILE_NAMES:
-            if os.path.lexists(directory / name):  # a broken link must be an error, not a fall-back
-                return str(directory / name)
-        if os.path.lexists(directory / ".git"):
-            break
-    return DEFAULT
+        # A broken link must be an error, not a fall-back.
+        files = [directory / name for name in FILE_NAMES if os.path.lexists(directory / name)]
+        if files or os.path.lexists(directory / ".git"):
+            return files
+    return []
+
+
+def _first_of(files: list[Path]) -> Nearest:
+    used = files[0]
+    message = (
+        f"this policy is not used, since {used.name} lies beside it; "
+        "delete one, or name each that you want with -p"
+    )
+    unused = [file for file in files if os.path.realpath(file) != os.path.realpath(used)]
+    warnings = [_about_file(os.path.relpath(file), message) for file in unused]
+    return Nearest(name=str(used), warnings=warnings)
+
+
+def _default_instead_of(file: str, message: str) -> Nearest:
+    warning = _about_file(file, f"{message}, so '{DEFAULT}' is used; name the policy with -p")
+    return Nearest(name=DEFAULT, warnings=[warning])
+
+
+def _about_file(file: str, message: str) -> PolicyProblem:
+    return PolicyProblem(file=file, line=1, column=1, message=message)
 
 
 def read_text(file: PolicyFile, problems: Problems, asked_at: Mark | None = None) -> str | None:
