@@ -55,6 +55,7 @@ def rule(body):
         (rule("loadable: true\n    loadable: true"), "4:5", "duplicate key"),
         (rule("loadable: true\n  - id: r\n    loadable: true"), "4:5", "duplicate id"),
         ("rules:\n\t- id: r\n", "2:1", "use spaces"),
+        (f"```yaml\n{RULE}```\n", "1:1", "Markdown"),
         ("", "1:1", "nothing to check"),
         ("- a\n", "1:1", "is a mapping"),
         (RULE + "---\n" + RULE, "3:1", "one YAML document"),

@@ -98,6 +98,8 @@ def _syntax_message(error: yaml.MarkedYAMLError, line: str) -> str:
 
 
 def _cure(error: yaml.MarkedYAMLError, line: str) -> str:
+    if line.startswith("```"):
+        return "remove the lines of backticks, which belong to Markdown"
     if "\t" in line:
         return "YAML does not indent with tabs, so use spaces"
     if any(quote in line for quote in CURLY_QUOTES):
