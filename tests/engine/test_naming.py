@@ -261,3 +261,12 @@ def test_the_directories_above_a_loose_file_can_be_denied():
     for path in (".", "vendor/stubs/x.so"):
         assert rows(check("contents: {deny: stubs}", path)) == ["fail vendor/stubs vendor/stubs"]
     assert rows(check("contents: {allow: '*.so'}", "vendor/stubs/x.so")) == []
+
+
+@pytest.mark.parametrize("pattern", ["stubs/*.so", "stubs/libx", "/vendor/*/libx.so.1"])
+def test_bundled_sees_a_library_s_directories(pattern):
+    lib("vendor/stubs/libx.so.1")
+    lib("lib/libx.so.1")
+    for path in (".", "vendor/stubs/libx.so.1"):
+        report = check(f"bundled: {{deny: '{pattern}'}}", path, partial=True)
+        assert rows(report) == ["fail vendor/stubs/libx.so.1 libx.so.1"] and not report.notices

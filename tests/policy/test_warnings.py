@@ -38,7 +38,7 @@ def errors(body):
         ("resolves: {except: -lcuda}", "write 'libcuda'"),
         (r"resolves: {roots: 'lib\a.so'}", "backslash"),
         ("unique: {libraries: gomp}", "write 'libgomp'"),
-        ("bundled: {deny: lib/libcuda.so}", "'contents'"),
+        ("unique: {libraries: lib/libcuda.so}", "'contents'"),
         ("imports: {deny: 'system()'}", "write 'system'"),
         ("imports: {deny: 'cuda.*'}", "'re:'"),
         ("imports: {deny: 'gets$'}", "'re:'"),

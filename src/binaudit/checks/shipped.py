@@ -40,7 +40,7 @@ class Bundled(_BundleList):
     """
 
     key = "bundled"
-    domain = Domain.SHIPPED_LIBRARY
+    domain = Domain.BUNDLED
     fix = f"{_FIX} auditwheel repair leaves a library out with --exclude 'NAME.so*'."
     example = "{deny: libcuda}"
     wording = Wording(verb="ships", noun="librar{y}")
@@ -55,9 +55,9 @@ class Bundled(_BundleList):
             binary = entry.binary
             summary = view.summaries.get(binary) if binary else None
             if binary and summary and summary.kind == "library":
-                yield _library(entry, binary, summary)
+                yield _library(entry, binary, summary)._replace(path=view.bundle.item(entry).path)
             elif _may_be_library(entry, summary):
-                yield _library_by_name(entry, summary)
+                yield _library_by_name(entry, summary)._replace(path=view.bundle.item(entry).path)
 
 
 def _library(entry: Entry, binary: Binary, summary: Summary) -> Item:

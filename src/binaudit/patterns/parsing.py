@@ -21,7 +21,7 @@ _PATH_DOMAINS = (Domain.FILES, Domain.CONTENTS)
 _SYMBOL_DOMAINS = (Domain.SYMBOL, Domain.DEMANGLED, Domain.ANY)
 _DOMAINS_WITH_COLONS = (Domain.TAGGED, Domain.DEVICE, *PERMISSION_DOMAINS)
 _DOMAINS_WITH_EMPTY_NAMES = (Domain.SEARCH_PATH, Domain.ANY)
-_ONE_WORD_DOMAINS = (Domain.LIBRARY, Domain.SHIPPED_LIBRARY, Domain.DEVICE)
+_ONE_WORD_DOMAINS = (Domain.LIBRARY, Domain.SHIPPED_LIBRARY, Domain.BUNDLED, Domain.DEVICE)
 
 
 def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Pattern:
@@ -38,7 +38,7 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
     form = _form_of(text, domain)
     body = text.removeprefix(form.value)
     _validate(body, form, domain)
-    if domain in _PATH_DOMAINS:
+    if domain in _PATH_DOMAINS or _names_a_directory(body, form, domain):
         matcher = path_matcher(body, form, domain, excuses=excuses)
         return Pattern(text=text, form=form, domain=domain, matchers=(matcher,))
     if form is Form.REGEX:
@@ -48,6 +48,11 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
         matchers = regex_matchers(body, domain, excuses=excuses)
         return Pattern(text=text, form=form, domain=domain, matchers=matchers)
     return _name_pattern(text, form, domain, excuses=excuses)
+
+
+def _names_a_directory(body: str, form: Form, domain: Domain) -> bool:
+    """`bundled: {deny: stubs/*.so}` speaks of where a library lies. `re:` may hold `[^/]`."""
+    return domain is Domain.BUNDLED and "/" in body and form is not Form.REGEX
 
 
 def tidy_search_entry(entry: str) -> str:

@@ -17,6 +17,7 @@ WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\])")
 _ANY_DIRECTORIES = "(?:.*/)?"
 _TRANSLATIONS = {"**/": _ANY_DIRECTORIES, "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _LIBRARY_VERSION = r"(?:\.[0-9][^/]*)?"
+_LIBRARY_SUFFIX = rf"(?:\.so{_LIBRARY_VERSION})?"
 _MOST_UNTIMED_STARS = 5
 
 
@@ -31,6 +32,8 @@ def path_matcher(body: str, form: Form, domain: Domain, *, excuses: bool) -> Mat
         expression = _ANY_DIRECTORIES + expression
     if domain is Domain.FILES and form is Form.GLOB and relative.endswith(".so"):
         expression += _LIBRARY_VERSION
+    elif domain is Domain.BUNDLED and form is Form.GLOB:
+        expression += _LIBRARY_VERSION if relative.endswith(".so") else _LIBRARY_SUFFIX
     return Matcher(
         spellings=spellings,
         expression=rf"(?s:\A{expression}\Z)",
@@ -39,7 +42,7 @@ def path_matcher(body: str, form: Form, domain: Domain, *, excuses: bool) -> Mat
 
 
 def _visible_paths(body: str, form: Form, domain: Domain, *, excuses: bool) -> Spellings:
-    if domain is Domain.CONTENTS:
+    if domain in (Domain.CONTENTS, Domain.BUNDLED):
         return visible.shipped_strictly if excuses else visible.shipped
     if form is not Form.REGEX and body.startswith("/"):
         return visible.anchored_strictly if excuses else visible.anchored

@@ -23,6 +23,7 @@ class Domain(Enum):
     DEMANGLED = auto()
     LIBRARY = auto()
     SHIPPED_LIBRARY = auto()  # never with a directory
+    BUNDLED = auto()  # a shipped library, or with a `/` its path
     SEARCH_PATH = auto()
     INTERPRETER = auto()
     TAGGED = auto()  # names that hold a colon themselves

@@ -99,6 +99,7 @@ def unmangled_subject(item: Item) -> Iterable[str]:
 _USUAL: dict[Domain, Spellings] = {
     Domain.LIBRARY: library,
     Domain.SHIPPED_LIBRARY: library,
+    Domain.BUNDLED: library,
     Domain.DEVICE: device,
     Domain.ANY: subject,
 }

@@ -150,6 +150,7 @@ _SLIPS: dict[Domain, tuple[Slip, ...]] = {
     Domain.DEMANGLED: (_MANGLED, *_SYMBOL),
     Domain.LIBRARY: _LIBRARY,
     Domain.SHIPPED_LIBRARY: (_DIRECTORY_IN_LIBRARY, *_LIBRARY),
+    Domain.BUNDLED: _LIBRARY,
     Domain.SEARCH_PATH: _SEARCH_PATH,
     Domain.FILES: (*_PATH, _FINAL_SLASH),
     Domain.CONTENTS: _PATH,
