@@ -8,9 +8,9 @@ import yaml
 
 import binaudit
 from tests.fixtures.workspace import EXAMPLES, REPOSITORY, audit, broken_rules, write
-from tests.gates import real_binaries, real_layouts, real_packages
+from tests.gates import real_binaries, real_layouts, real_packages, real_sections
 
-GATES = real_binaries.GATES | real_packages.GATES | real_layouts.GATES
+GATES = real_binaries.GATES | real_packages.GATES | real_layouts.GATES | real_sections.GATES
 PAGE = REPOSITORY / "docs/replacing-scripts.md"
 WARNINGS = {"has-origin"}
 
@@ -24,9 +24,11 @@ def required_vars(gate):
     here = Path.cwd()
     return {
         "arrow-visibility": {"python_exports": f"{here}/python311.txt"},
+        "chromium-initializers": {"allowed": f"{here}/allowed.txt", "expected_count": "2"},
         "envoy-executable": {"build_id_file": f"{here}/build-id.txt"},
         "localai-nccl": {"nccl_header": "present"},
         "mesa-symbols": {"required": f"{here}/required.txt", "optional": f"{here}/optional.txt"},
+        "onnxruntime-size": {"threshold": "8000"},
         "tt-metal-rpath": {"checkout": "/src/tt"},
     }.get(gate, {})
 

@@ -11,15 +11,17 @@ from binaudit.checks.framework.check import (
     BundleView,
     Check,
     FileCheck,
+    Notice,
     Outcome,
     Violation,
 )
-from binaudit.checks.framework.options import PowerOfTwo, Size
+from binaudit.checks.framework.options import NamePatterns, PowerOfTwo, Size
 from binaudit.inputs.model import Entry
-from binaudit.model.items import Evidence
+from binaudit.model.items import Evidence, Item
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import ALL_KINDS
-from binaudit.model.units import show_size
+from binaudit.model.units import show_size, some
+from binaudit.patterns import PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -46,7 +48,11 @@ def _excess(size: int, limit: int, largest: Sequence[_Part]) -> Evidence:
 
 
 class FileSize(FileCheck):
-    """Fails a file that is larger than `max`, and lists its largest sections."""
+    """Fails a file that is larger than `max`, and lists its largest sections.
+
+    With `sections`, the sum of those that match takes the place of the file's size. Each counts as
+    `readelf -S` shows it: `.bss` by its size in memory, and a compressed one as it is stored.
+    """
 
     key = "size"
     kinds = ALL_KINDS
@@ -54,21 +60,64 @@ class FileSize(FileCheck):
     example = "{max: 50MiB}"
 
     max: Size = Field(description="The largest size allowed.")
+    sections: NamePatterns | None = Field(None, description="Sum the sections that match.")
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+        if self.sections is not None:
+            return self._check_sections(facts, self.sections)
         if facts.size <= self.max:
             return []
         sections = [section for section in facts.headers.sections if section.in_file]
         parts = [_Part(size=section.size, name=section.name) for section in sections]
-        violation = Violation(
+        return [self._too_large(facts.size, parts, problem="is too large")]
+
+    def _check_sections(self, facts: "Facts", patterns: PatternSet) -> Outcome:
+        from binaudit.elf.compressed import plain_name  # reading a policy must not wait for this
+
+        if not facts.headers.sections:
+            return [
+                _unmeasured("the file has no section headers", "check it before they are removed")
+            ]
+        parts = []
+        names = []
+        for section in facts.headers.sections:
+            spellings = [Item(section.name), Item(plain_name(section))]
+            if section.type != "NULL" and any(map(patterns.matches, spellings)):
+                parts.append(_Part(size=section.size, name=section.name))
+                names += spellings
+        unmatched = some([pattern.text for pattern in patterns.unmatched(names)])
+        if not parts:
+            advice = "if that is as it should be, skip such files with when: {sections: ...}"
+            return [_unmeasured(f"no section matches {unmatched}", advice)]
+
+        outcome: list[Violation | Notice] = []
+        total = sum(part.size for part in parts)
+        if total > self.max:
+            outcome.append(self._too_large(total, parts, problem="has sections that are too large"))
+        if unmatched:
+            outcome.append(Notice(message=f"has no section that matches {unmatched}"))
+        return outcome
+
+    def _too_large(self, size: int, parts: Sequence[_Part], *, problem: str) -> Violation:
+        return Violation(
             subject="size",
             subject_is_label=True,
             operator="max",
-            problem="is too large",
-            evidence=_excess(facts.size, self.max, heapq.nlargest(_SECTIONS_SHOWN, parts)),
-            value=facts.size,
+            problem=problem,
+            evidence=_excess(size, self.max, heapq.nlargest(_SECTIONS_SHOWN, parts)),
+            value=size,
         )
-        return [violation]
+
+
+def _unmeasured(*evidence: str) -> Violation:
+    return Violation(
+        subject="size",
+        subject_is_label=True,
+        operator="max",
+        problem="cannot be measured",
+        evidence=evidence,
+        status="unknown",
+    )
 
 
 class BundleSize(BundleCheck):

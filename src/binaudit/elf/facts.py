@@ -1,13 +1,13 @@
 """Everything that rules can ask about one file. Costly facts are read when first asked for."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
 from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
+from binaudit.elf.printable import strings_near
 from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
 from binaudit.elf.tables.dynamic import Dynamic, Tag
 from binaudit.elf.tables.headers import read_headers
@@ -17,13 +17,11 @@ from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_t
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
-from binaudit.model.items import Evidence, Item, Listing
+from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
-_PRINTABLE = re.compile(rb"[\t -~]{4,}")
-_UNPRINTABLE = bytes(byte for byte in range(256) if not (byte == 9 or 32 <= byte < 127))
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
 _ISA_LEVEL_BITS = 0b1111
 
@@ -172,14 +170,7 @@ class Facts:
     def strings(self, wanted: PatternSet | None) -> Listing:
         fragments = wanted.fragments if wanted else None
         needles = [encode(fragment) for fragment in fragments or [""]]
-        return Listing(certain=self._strings_near(needles))
-
-    def _strings_near(self, needles: list[bytes]) -> Iterator[Item]:
-        """The printable strings of each part of the file that holds a needle."""
-        for _, chunk in self.headers.window.records(_UNPRINTABLE):
-            if any(needle in chunk for needle in needles):
-                for text in _PRINTABLE.findall(chunk):
-                    yield Item(text.decode("ascii"))
+        return Listing(certain=strings_near(self.headers, needles))
 
     def bytes_at(self, symbol: Symbol, size: int) -> bytes:
         """The first bytes of what a defined symbol names; none if the file does not hold them."""

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from binaudit.elf.compressed import expanded_pieces, plain_name
 from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.notes import Notes
-from binaudit.errors import InputError
-from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import FileSlice, strings_holding
 from binaudit.names.encoding import decode
 
 _FLAG_SECTIONS = (".GCC.command.line", ".debug_str")
-_CODECS: dict[int, Codec] = {1: "zlib", 2: "zstd"}  # by `ch_type`; pyelftools has no name for zstd
 _COMMAND_LINE = re.compile(r"GNU [A-Z]|.*clang|\S*(?:cc1|gcc)|-f\S+$")
 _STACK_PROTECTOR = re.compile(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\S)")
 # The start-up code of libgcc, glibc and musl is in every program, and has no canary on purpose.
@@ -53,7 +51,7 @@ class Toolchain:
         """The deciding stack-protector option of each compilation unit that recorded one."""
         options = set()
         for section in self._headers.sections:
-            if section.name not in _FLAG_SECTIONS:
+            if plain_name(section) not in _FLAG_SECTIONS:
                 continue
             for line in self._lines_holding(section, b"stack-protector"):
                 found = _STACK_PROTECTOR.findall(line)
@@ -63,22 +61,10 @@ class Toolchain:
 
     def _lines_holding(self, section: Section, fragment: bytes) -> Iterator[str]:
         unfinished = b""
-        for piece in self._expanded(section):
+        for piece in expanded_pieces(self._headers, section):
             finished, _, unfinished = (unfinished[-_LONGEST_LINE:] + piece).rpartition(b"\0")
             for start, end in strings_holding(finished, {fragment}):
                 yield decode(finished[start:end])
-
-    def _expanded(self, section: Section) -> Iterator[bytes]:
-        data = self._headers.contents(section)
-        if not section.compressed:
-            return data.pieces()
-        layout = self._headers.records["Elf_Chdr"]
-        header = layout.read(data.read(0, layout.size, f"section {section.name}"))
-        codec = _CODECS.get(header.ch_type)
-        if codec is None:
-            raise InputError(f"damaged: section {section.name} is compressed in an unknown way")
-        compressed = data.part(layout.size, data.size - layout.size, section.name)
-        return inflate(compressed.pieces(), codec)
 
 
 def _mentions_rustc(place: FileSlice) -> bool:

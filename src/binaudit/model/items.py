@@ -22,6 +22,7 @@ class Item(NamedTuple):
     version: str = ""
     binding: str = ""
     type: str = ""
+    section: int = 0  # the number of the one that it lies in
 
     # Libraries
     aliases: tuple[str, ...] = ()  # other names, such as the SONAME

@@ -11,13 +11,20 @@ from pydantic import Field, model_validator
 from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
 from binaudit.checks.framework.list_check import SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
-from binaudit.checks.framework.options import Flag, OneOrMore
+from binaudit.checks.framework.options import ExcusingNames, Flag, NamePatterns, OneOrMore
 from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.initializers import (
+    INITIALIZERS,
+    count_initializers,
+    list_by_name,
+    read_initializers,
+)
 from binaudit.checks.lists.linkage import RPATH, RUNPATH
+from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
-from binaudit.model.items import Item
+from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
-from binaudit.patterns import Domain
+from binaudit.patterns import NO_PATTERNS, Domain
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -37,8 +44,11 @@ class SubjectSearch(SearchCheck, FileCheck):
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
-        violations = self.judge(self.subject.items(facts, self.wanted()))
+        violations = self.judge(self.listing(facts))
         return self.amend(violations, facts, siblings)
+
+    def listing(self, facts: "Facts") -> Listing:
+        return self.subject.items(facts, self.wanted())
 
     def amend(
         self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
@@ -119,7 +129,32 @@ class SymbolSearch(SubjectSearch):
 
 
 class SymbolCheck(SymbolSearch, SetCheck):
-    pass
+    section: NamePatterns | None = Field(
+        None, description="See only symbols that lie in a section that matches."
+    )
+    except_section: ExcusingNames = Field(
+        NO_PATTERNS, description="See no symbol that lies in a section that matches."
+    )
+
+    def listing(self, facts: "Facts") -> Listing:
+        listing = super().listing(facts)
+        if self.section is None and not self.except_section:
+            return listing
+        sections = facts.headers.sections
+        return in_sections(listing, sections, only=self.section, never=self.except_section)
+
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        """A misspelt section would hide every symbol."""
+        if self.section is None or not facts.headers.sections:
+            return violations
+        names = section_names(facts.headers.sections).values()
+        unmatched = self.section.unmatched(Item(name) for name in names)
+        if not unmatched:
+            return violations
+        shown = some([pattern.text for pattern in unmatched])
+        return [*violations, Notice(message=f"has no section that matches {shown}")]
 
 
 class _Symbols(SymbolCheck):
@@ -190,12 +225,27 @@ class _Imports(_UsedSymbols, SetCheck):
             )
 
 
+class _Initializers(SubjectCheck):
+    """Runs `count` apart from the other operators, since it needs no names."""
+
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+        if not self.subject.applies_to(facts):
+            return None
+        found = read_initializers(facts)
+        without_count = self.model_copy(update={"count": None})
+        violations = without_count.judge(list_by_name(found, without_count.wanted()))
+        if self.count is not None:
+            violations += count_initializers(found, self.count, self.except_)
+        return violations
+
+
 # Every other list gets a plain SubjectCheck.
 _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
     IMPORTS: _Imports,
     EXPORTS: SymbolCheck,
     SYMBOLS: _Symbols,
     CALLS: _UsedSymbols,
+    INITIALIZERS: _Initializers,
     RUNPATH: _Runpath,
 }
 

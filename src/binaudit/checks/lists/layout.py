@@ -82,7 +82,10 @@ SECTION_PERMISSIONS = Subject(
 
 STRINGS = Subject(
     name="strings",
-    doc="Runs of four or more printable ASCII characters, anywhere in the file.",
+    doc=(
+        "Runs of four or more printable ASCII characters, anywhere in the file. Compressed "
+        "sections are read as they are when expanded."
+    ),
     items=lambda facts, wanted: facts.strings(wanted),
     wording=Wording(verb="holds", noun="string{s}"),
     fix="Change the source; for a build path, compile with -ffile-prefix-map=DIR=.",

@@ -1,12 +1,13 @@
 """Every list that a file has, by its name, in the order that `explain` and `inspect` show."""
 
-from binaudit.checks.lists import gpu, identity, layout, linkage, symbols
+from binaudit.checks.lists import gpu, identity, initializers, layout, linkage, symbols
 
 _ALL = (
     symbols.IMPORTS,
     symbols.EXPORTS,
     symbols.SYMBOLS,
     symbols.CALLS,
+    initializers.INITIALIZERS,
     linkage.NEEDED,
     linkage.SEARCH_PATH,
     linkage.RUNPATH,

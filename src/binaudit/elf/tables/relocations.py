@@ -11,7 +11,7 @@ from elftools.elf import enums
 
 from binaudit.elf.tables.decoding import decode_packed, decode_relative
 from binaudit.elf.tables.dynamic import Dynamic
-from binaudit.elf.tables.headers import Headers
+from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.tags import Tag
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
@@ -81,6 +81,12 @@ def dynamic_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
     for table, has_addends in dynamic_tables(dynamic):
         yield from _plain_relocations(dynamic.headers, table, has_addends=has_addends)
     yield from packed_relocations(dynamic)
+
+
+def section_relocations(headers: Headers, section: Section) -> Iterator[Relocation]:
+    """The rows of a REL or RELA section, as an object file has them."""
+    table = headers.contents(section)
+    return _plain_relocations(headers, table, has_addends=section.type == "RELA")
 
 
 def packed_relocations(dynamic: Dynamic) -> Iterator[Relocation]:

@@ -76,7 +76,16 @@ class Symbol(NamedTuple):
         identity = ""
         defined = self.section != 0
         # In the order of the fields, for the reason given in `SymbolTable._decode`.
-        return Item(self.name, origin, identity, defined, self.version, self.binding, self.type)
+        return Item(
+            self.name,
+            origin,
+            identity,
+            defined,
+            self.version,
+            self.binding,
+            self.type,
+            self.section,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
