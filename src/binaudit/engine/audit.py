@@ -25,17 +25,19 @@ def run_audit(policy: Policy, request: Request) -> Report:
     errors = errors_among(diagnostics)
     # A waiver that matched nothing may be for what was not seen.
     saw_everything = bool(selection.plans) and not request.partial and not errors
-    findings = apply_suppressions(found, policy, request, report_stale=saw_everything)
+    suppressed = apply_suppressions(found, policy, request, report_stale=saw_everything)
 
     judged = _judged_files(selection, files)
     return Report(
         policies=policy.names,
         fail_on=request.fail_on,
         files=judged,
-        rules=(*found.rules, *stale_waiver_results(findings)),
-        findings=findings,
+        rules=(*found.rules, *stale_waiver_results(suppressed.findings)),
+        findings=suppressed.findings,
         errors=errors,
-        notices=notices_among([*diagnostics, *map(policy_warning, policy.warnings)]),
+        notices=notices_among(
+            [*diagnostics, *map(policy_warning, policy.warnings), *suppressed.notices]
+        ),
         read_graph=GraphPass(policy, request, judged, selection.stamps),
     )
 

@@ -1,6 +1,7 @@
 """Baselines: the findings that a team has accepted for now, in a file that reviews well."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,18 +14,27 @@ FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Baseline:
-    values: dict[str, int | None]  # the recorded size or count, by fingerprint
+class Recorded:
+    """One finding of a baseline."""
 
-    def accepts(self, finding: Finding, lower_is_worse: bool) -> bool:
-        if finding.fingerprint not in self.values:
-            return False
+    value: int | None  # the size or count that it had
+    rule: str
+    file: str
+    subject: str
+
+    def covers(self, finding: Finding, lower_is_worse: bool) -> bool:
+        """A size or count that has become worse is a new finding."""
         if finding.value is None:
             return True
-        recorded = self.values[finding.fingerprint]
-        if recorded is None:
+        if self.value is None:
             return False
-        return finding.value >= recorded if lower_is_worse else finding.value <= recorded
+        return finding.value >= self.value if lower_is_worse else finding.value <= self.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    path: str
+    entries: dict[str, Recorded]  # by fingerprint
 
 
 def read_baseline(path: str) -> Baseline:
@@ -32,6 +42,8 @@ def read_baseline(path: str) -> Baseline:
     if not isinstance(document, dict) or "binaudit_baseline" not in document:
         raise UsageError(f"{path} is not a binaudit baseline; --write-baseline makes one")
     version = document["binaudit_baseline"]
+    if not isinstance(version, int | float) or not math.isfinite(version):
+        raise UsageError(f"the baseline {path} is damaged: its format, {version!r}, is no number")
     if version != FORMAT:
         raise UsageError(
             f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; "
@@ -43,7 +55,18 @@ def read_baseline(path: str) -> Baseline:
             f"the baseline {path} is damaged: "
             "each finding needs a fingerprint, and any value is a number"
         )
-    return Baseline(values={entry["fingerprint"]: entry.get("value") for entry in entries})
+    return Baseline(
+        path=path, entries={entry["fingerprint"]: _recorded(entry) for entry in entries}
+    )
+
+
+def _recorded(entry: dict[str, Any]) -> Recorded:
+    return Recorded(
+        value=entry.get("value"),
+        rule=str(entry.get("rule", "")),
+        file=str(entry.get("file", "")),
+        subject=str(entry.get("subject", "")),
+    )
 
 
 def _read_json(path: str) -> Any:
@@ -75,7 +98,6 @@ def baseline_text(findings: Iterable[Finding]) -> str:
 
 
 def _entry(finding: Finding) -> dict[str, object]:
-    """Only the fingerprint and the value are read back. The rest is for reviewers."""
     entry: dict[str, object] = {
         "rule": finding.rule,
         "file": finding.file,

@@ -17,6 +17,7 @@ from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Finding, Origin
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
+from binaudit.names.releases import with_plain_versions
 from binaudit.policy.loaded import Policy, Rule
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
@@ -189,6 +190,13 @@ def _once_each(group: list[tuple[Violation, Context]]) -> list[tuple[Violation, 
     return kept
 
 
+def _stable_subject(check: Check, subject: str) -> str:
+    stable = check.stable_subject(subject)
+    if stable == subject:  # it has no version, or is no name that could have one
+        return subject
+    return check.stable_subject(with_plain_versions(subject))
+
+
 def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinter) -> Finding:
     keys, check = context.rule.keys, context.check
     assert keys.severity != "off"
@@ -199,7 +207,7 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
         check=check.key,
         operator=violation.operator,
         place=context.site.place,
-        subject=check.stable_subject(violation.subject),
+        subject=_stable_subject(check, violation.subject),
     )
     return Finding(
         rule=keys.id,

@@ -1,6 +1,6 @@
 """The identity of a finding across rebuilds and releases.
 
-Baselines hold these, so what goes into `v1:` never changes.
+Baselines hold these. Where one is corrected, its former value must still be found in a baseline.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from binaudit.names.encoding import encode
+from binaudit.names.releases import release_name, release_path
 from binaudit.names.stable import stable_path, stable_release
 
 
@@ -22,6 +23,11 @@ class Place:
 
 
 def stable_place(*, machine: str, archive: str, path: str) -> Place:
+    return Place(machine=machine, archive=release_name(archive), path=release_path(path))
+
+
+def former_place(*, machine: str, archive: str, path: str) -> Place:
+    """As release 0.1 took it, which knew fewer spellings of a version."""
     return Place(machine=machine, archive=stable_release(archive), path=stable_path(path))
 
 

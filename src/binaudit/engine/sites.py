@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from binaudit.engine.file_checks import FileResult
-from binaudit.engine.fingerprint import Place, stable_place
+from binaudit.engine.fingerprint import Place, former_place, stable_place
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.inputs.naming import names_by_place
+from binaudit.model.file_paths import joined
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 
@@ -17,7 +18,19 @@ from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 class Site:
     location: Location
     names: Sequence[Sequence[Item]]  # its paths in each place; waivers must cover every place
-    place: Place
+    machine: str = ""
+    archive: str = ""  # the bundle's name, if it is an archive
+    path: str = ""  # inside the bundle
+    path_from_work: str | None = None  # set in a hook, where the bundle's root is an accident
+
+    @cached_property
+    def place(self) -> Place:
+        path = self.path_from_work or self.path
+        return stable_place(machine=self.machine, archive=self.archive, path=path)
+
+    @cached_property
+    def former_place(self) -> Place:
+        return former_place(machine=self.machine, archive=self.archive, path=self.path)
 
 
 class Sites:
@@ -26,6 +39,7 @@ class Sites:
     def __init__(self, bundle: Bundle, results: Mapping[Binary, FileResult]) -> None:
         self._bundle = bundle
         self._results = results
+        self._archive = bundle.base_name if bundle.form == "archive" else ""
 
     def of_file(self, binary: Binary) -> Site:
         return self._of_entry(binary.names[0])
@@ -35,13 +49,13 @@ class Sites:
         bundle = self._bundle
         if location is None:
             name = Item(bundle.base_name, location=bundle.location)
-            return Site(location=bundle.location, names=[[name]], place=self._place(""))
+            return Site(location=bundle.location, names=[[name]], archive=self._archive)
         if entry := self._entries.get(location):
             return self._of_entry(entry)
         # A zip archive need not list its directories, and loose files have none listed.
         name = bundle.item_at(self._inner_of_directory(location), location)
         path = str(location)[len(bundle.name) + 1 :]  # as `v1:` fingerprints have always taken it
-        return Site(location=location, names=[[name]], place=self._place(path))
+        return Site(location=location, names=[[name]], archive=self._archive, path=path)
 
     @cached_property
     def _entries(self) -> dict[Location, Entry]:
@@ -64,9 +78,14 @@ class Sites:
         return Site(
             location=entry.location,
             names=names,
-            place=self._place(str(entry.inner), machine),
+            machine=machine,
+            archive=self._archive,
+            path=str(entry.inner),
+            path_from_work=self._path_from_work(entry),
         )
 
-    def _place(self, path: str, machine: str = "") -> Place:
-        archive = self._bundle.base_name if self._bundle.form == "archive" else ""
-        return stable_place(machine=machine, archive=archive, path=path)
+    def _path_from_work(self, entry: Entry) -> str | None:
+        root = self._bundle.root
+        if not root.is_accidental:
+            return None
+        return joined(root.from_work or "", str(entry.inner))

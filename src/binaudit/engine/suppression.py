@@ -1,42 +1,63 @@
 """Step 5: set aside what waivers and the baseline accept."""
 
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 
+from binaudit.engine.baseline import Recorded
+from binaudit.engine.baseline_matching import nothing_matched, recorded_entries
 from binaudit.engine.findings import Draft, Found
 from binaudit.engine.request import Request
 from binaudit.engine.waivers import WaiverIndex, stale_waivers, waived
+from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding
 from binaudit.policy.loaded import Policy, Waiver
 
 
+@dataclass(frozen=True, kw_only=True)
+class Suppressed:
+    findings: tuple[Finding, ...]
+    notices: tuple[Diagnostic, ...]
+
+
 def apply_suppressions(
     found: Found, policy: Policy, request: Request, *, report_stale: bool
-) -> tuple[Finding, ...]:
+) -> Suppressed:
     index = WaiverIndex(policy.waivers)
     today = date.today()
+    baseline = request.baseline
+    entries: list[Recorded | None] = [None] * len(found.drafts)
+    if baseline:
+        entries = list(recorded_entries(baseline, found.drafts))
     used: set[Waiver] = set()
     findings = []
-    for draft in found.drafts:
+    for draft, entry in zip(found.drafts, entries, strict=True):
         waivers = index.matching(draft)
         used.update(waivers)
         finding = waived(draft, waivers, today)
-        findings.append(_baselined(finding, request, draft.violation.lower_is_worse))
+        is_recorded = entry is not None and entry.covers(finding, draft.violation.lower_is_worse)
+        findings.append(_baselined(finding) if is_recorded or request.accept_all else finding)
     findings = _without_moot_unknowns(findings, found)
+    notices = () if any(entries) else _unused_baseline(request, findings)
     if report_stale and (stale := stale_waivers(policy, used, found.running)):
-        findings += [_baselined(finding, request) for finding in stale]
+        for finding in stale:
+            is_recorded = baseline is not None and finding.fingerprint in baseline.entries
+            findings.append(_baselined(finding) if is_recorded or request.accept_all else finding)
         findings.sort(key=lambda finding: (finding.file, finding.rule))
-    return tuple(findings)
+    return Suppressed(findings=tuple(findings), notices=notices)
 
 
-def _baselined(finding: Finding, request: Request, lower_is_worse: bool = False) -> Finding:
-    if finding.status != "fail":
-        return finding
-    baseline = request.baseline
-    if request.accept_all or (baseline and baseline.accepts(finding, lower_is_worse)):
-        return replace(finding, status="baselined")
-    return finding
+def _baselined(finding: Finding) -> Finding:
+    """An unknown is never accepted."""
+    return replace(finding, status="baselined") if finding.status == "fail" else finding
+
+
+def _unused_baseline(request: Request, findings: list[Finding]) -> tuple[Diagnostic, ...]:
+    """Part of a build need not hold anything that was recorded."""
+    if not request.baseline or not request.baseline.entries or request.partial:
+        return ()
+    failures = [finding for finding in findings if finding.status == "fail"]
+    return (nothing_matched(request.baseline, failures),) if failures else ()
 
 
 def _without_moot_unknowns(findings: list[Finding], found: Found) -> list[Finding]:

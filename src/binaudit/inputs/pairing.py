@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.model.location import InnerPath
-from binaudit.names.stable import stable_path, stable_release
+from binaudit.names.releases import release_name, release_path
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
         return _is_main_name(entry), path(entry)
 
     def same_stable_path(entry: Entry) -> Hashable:
-        return _is_main_name(entry), stable_path(str(path(entry)))
+        return _is_main_name(entry), release_path(str(path(entry)))
 
     return _pair(_files(old), _files(new), keys=[same_path, same_stable_path])
 
@@ -73,7 +73,7 @@ def _name(bundle: Bundle) -> str:
 
 
 def _name_without_version(bundle: Bundle) -> str:
-    return stable_release(bundle.base_name)
+    return release_name(bundle.base_name)
 
 
 def _name_without_platform(bundle: Bundle) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.discovery import tidy_path
-from binaudit.names.stable import stable_library, stable_release
+from binaudit.names.releases import release_name
+from binaudit.names.stable import stable_library
 
 _VERSION_SEPARATORS = "-_."
 
@@ -43,7 +44,7 @@ def _archive_pattern(name: str) -> str:
     if name.endswith(".whl") and "-" in name:
         project = name.partition("-")[0]
         return f"{_literal(project)}-*.whl"  # a wheel whose tags have changed must stay selected
-    return _with_version_open(name, stable_release(name))
+    return _with_version_open(name, release_name(name))
 
 
 def _with_version_open(name: str, stable: str) -> str:
