@@ -2,7 +2,8 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 from binaudit.errors import UsageError
 from binaudit.names.paths import parents
@@ -23,11 +24,53 @@ def paths_to_check(given: Sequence[str], policy: Policy) -> list[str]:
 
 def _expand(target: str) -> list[str]:
     """A target that matches nothing stays as it is, to be reported as missing."""
-    return sorted(_matches(target) + _closed_directories(target)) or [target]
+    return sorted({*_matches(target), *_closed_directories(target)}) or [target]
 
 
 def _matches(pattern: str) -> list[str]:
-    return glob.glob(pattern, recursive=True, include_hidden=True)  # libtool builds into .libs
+    """As a recursive `glob`, whose own `**` would follow a loop of links without end."""
+    parts = pattern.split("/")
+    if "**" not in parts:
+        return _glob(pattern)
+    position = parts.index("**")
+    above = "".join(f"{part}/" for part in parts[:position])
+    below = parts[position + 1 :]
+    tops = _glob(above) if above else [""]
+    found = []
+    for directory in _directories_from(tops):
+        if below:
+            found += _matches(glob.escape(directory) + "/".join(below))
+        else:
+            found += _itself_and_its_files(directory)
+    return found
+
+
+def _glob(pattern: str) -> list[str]:
+    return sorted(glob.glob(pattern, include_hidden=True))  # libtool builds into .libs
+
+
+def _itself_and_its_files(directory: str) -> list[str]:
+    entries = _glob(f"{glob.escape(directory)}*")
+    files = [path for path in entries if not os.path.isdir(path)]
+    return _glob(glob.escape(directory)) + files
+
+
+def _directories_from(tops: list[str]) -> Iterator[str]:
+    """Each directory once, ending in a slash. Links come last, so that a real name is preferred."""
+    seen = set()
+    waiting = deque(tops)
+    while waiting:
+        directory = waiting.popleft()
+        real = os.path.realpath(directory)
+        if real in seen:
+            continue
+        seen.add(real)
+        yield directory
+        for child in _glob(f"{glob.escape(directory)}*/"):
+            if os.path.islink(child.removesuffix("/")):
+                waiting.append(child)
+            else:
+                waiting.appendleft(child)
 
 
 def _closed_directories(target: str) -> list[str]:
