@@ -1,12 +1,16 @@
 """The failures that binaudit expects, each with a message fit to show a user."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 _TRACEBACK_VARIABLE = "BINAUDIT_TRACEBACK"
+_OUT_OF_MEMORY = "out of memory; allow more (see ulimit -v), or lower --jobs"
+_OUT_OF_DESCRIPTORS = "too many open files; allow more (see ulimit -n), or lower --jobs"
+_LARGEST_IMPORT_BYTES = 128 << 20  # address space that loading a native module may ask for
 
 
 class BinauditError(Exception):
@@ -48,14 +52,44 @@ def cause(error: BaseException) -> str:
     if isinstance(error, BinauditError):
         return str(error)
     if isinstance(error, OSError):
-        return error.strerror or str(error)
+        return _system_cause(error)
     if isinstance(error, MemoryError):
-        return "out of memory"
+        return _OUT_OF_MEMORY
     show_traceback(error)
+    # Native code that gets no memory raises all sorts of errors, such as ImportError.
+    if not can_allocate(_LARGEST_IMPORT_BYTES):
+        return f"{_OUT_OF_MEMORY} ({type(error).__name__})"
     return (
         f"internal fault ({type(error).__name__}: {error}); "
         f"please report it, with the traceback that {_TRACEBACK_VARIABLE}=1 shows"
     )
+
+
+def _system_cause(error: OSError) -> str:
+    if error.errno == errno.ENOMEM:
+        return _OUT_OF_MEMORY
+    if error.errno in (errno.EMFILE, errno.ENFILE):
+        return _OUT_OF_DESCRIPTORS
+    if error.errno == errno.ENOENT and not error.filename and _working_directory_is_deleted():
+        return "the working directory has been deleted; change to one that exists"
+    return error.strerror or str(error)
+
+
+def can_allocate(size: int) -> bool:
+    """Costs next to nothing, since the pages are never touched."""
+    try:
+        bytes(size)
+    except MemoryError:
+        return False
+    return True
+
+
+def _working_directory_is_deleted() -> bool:
+    try:
+        os.getcwd()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def tracebacks_wanted() -> bool:

@@ -7,11 +7,13 @@ import sys
 from collections.abc import Iterator
 
 from binaudit.cli.hooks import with_file_names_marked
+from binaudit.errors import can_allocate, cause
 
 _COMMANDS_THAT_READ_BINARIES = {"check", "inspect", "tree", "init", "diff"}
 _HELP_OPTIONS = {"-h", "--help"}
 _INCOMPLETE = 3
 _INTERRUPTED = 130
+_START_UP_BYTES = 48 << 20
 
 
 def main() -> None:
@@ -30,6 +32,8 @@ def main() -> None:
 
 def _run() -> int:
     try:
+        if not can_allocate(_START_UP_BYTES):
+            raise MemoryError  # later, a native module would abort the process instead
         arguments = with_file_names_marked(sys.argv[1:])
         with _lief_imported_meanwhile(arguments):
             from binaudit.cli.app import run  # slow, so LIEF's process is started first
@@ -37,6 +41,10 @@ def _run() -> int:
             return run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except Exception as error:  # an import failed, so the usual means of reporting are missing
+        with contextlib.suppress(OSError):
+            os.write(2, f"binaudit: {cause(error)}\n".encode(errors="replace"))
+        return _INCOMPLETE
 
 
 @contextlib.contextmanager

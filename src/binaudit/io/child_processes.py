@@ -15,6 +15,7 @@ from binaudit.errors import show_traceback, tracebacks_wanted
 
 if sys.platform != "win32":
     import fcntl
+    import resource
 
 CAN_RUN_WORKERS = hasattr(os, "fork") and hasattr(select, "poll")  # false on Windows
 STDOUT, STDERR = 1, 2
@@ -109,6 +110,14 @@ def fork_child(body: Callable[[], None]) -> int:
         show_traceback(error)
     finally:
         os._exit(status)
+
+
+def memory_limit_note() -> str:
+    """To follow the news of a child's death: native code that gets no memory crashes or exits."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if limit == resource.RLIM_INFINITY:
+        return ""
+    return f"; it may be out of memory, which ulimit -v limits to {limit >> 20} MiB"
 
 
 def close_inherited_files(*, keep: int) -> None:

@@ -23,6 +23,7 @@ from binaudit.io.child_processes import (
     die_when_closed,
     fork_child,
     interrupts_deferred,
+    memory_limit_note,
     open_pipes,
     receive,
     send,
@@ -205,5 +206,5 @@ def _describe_ending(exit_code: int | None) -> str:
     if exit_code == -signal.SIGKILL:
         return "was killed, perhaps for lack of memory"
     if exit_code < 0:
-        return f"crashed ({signal.strsignal(-exit_code)})"
-    return f"exited with status {exit_code}"
+        return f"crashed ({signal.strsignal(-exit_code)}){memory_limit_note()}"
+    return f"exited with status {exit_code}{memory_limit_note()}"

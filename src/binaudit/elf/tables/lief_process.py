@@ -35,6 +35,7 @@ from binaudit.io.child_processes import (
     die_when_closed,
     fork_child,
     interrupts_deferred,
+    memory_limit_note,
     open_pipes,
     other_end_closed,
     receive,
@@ -157,7 +158,8 @@ def _ready_server() -> _Server:
     # The greeting is left unread, since every worker looks for it.
     greeting = server.control.recv(_LONGEST_GREETING, socket.MSG_PEEK)
     if greeting != _READY:
-        problem = greeting.decode(errors="replace") or "its process crashed or was killed"
+        silence = f"its process crashed or was killed{memory_limit_note()}"
+        problem = greeting.decode(errors="replace") or silence
         raise InputError(f"cannot start LIEF: {problem}")
     return server
 

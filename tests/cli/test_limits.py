@@ -1,0 +1,48 @@
+"""What the command says when the system denies it something."""
+
+import os
+import resource
+
+import pytest
+
+from binaudit.errors import InputError
+from binaudit.inputs.sources import Spool
+from tests.fixtures.workspace import cli, lib
+
+pytestmark = pytest.mark.usefixtures("workspace")
+
+
+def output_under(kind, limit):
+    lib("a.so")
+    done = cli("check", "a.so", status=3, preexec_fn=lambda: resource.setrlimit(kind, (limit,) * 2))
+    return done.stdout + done.stderr
+
+
+def test_a_deleted_working_directory_is_named():
+    lib("a.so")
+    os.mkdir("gone")
+    gone = os.path.abspath("gone")
+    done = cli("check", os.path.abspath("a.so"), cwd=gone, preexec_fn=lambda: os.rmdir(gone))
+    assert done.returncode == 3
+    assert "working directory has been deleted" in done.stderr
+
+
+@pytest.mark.parametrize("megabytes", [40, 70])
+def test_too_little_memory_is_named(megabytes):
+    assert "out of memory" in output_under(resource.RLIMIT_AS, megabytes << 20)
+
+
+def test_too_few_descriptors_are_named():
+    assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, 8)
+
+
+def test_too_few_descriptors_are_not_blamed_on_temporary_storage(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", None)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with pytest.raises(InputError, match="ulimit -n") as raised, Spool() as spool:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, hard))
+        try:
+            spool.keep([b"x"])
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    assert "TMPDIR" not in str(raised.value)
