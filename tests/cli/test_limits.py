@@ -32,8 +32,9 @@ def test_too_little_memory_is_named(megabytes):
     assert "out of memory" in output_under(resource.RLIMIT_AS, megabytes << 20)
 
 
-def test_too_few_descriptors_are_named():
-    assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, 8)
+@pytest.mark.parametrize("limit", [8, 10, 11])
+def test_too_few_descriptors_are_named(limit):
+    assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, limit)
 
 
 def test_too_few_descriptors_are_not_blamed_on_temporary_storage(monkeypatch):

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from binaudit.errors import show_traceback, tracebacks_wanted
 
@@ -94,14 +94,20 @@ def interrupts_deferred() -> Iterator[None]:
 
 def fork_child(body: Callable[[], None]) -> int:
     """Runs `body` in a new process, and returns that process's id."""
-    pid = os.fork()
-    if pid:
-        return pid
+    # Opened here, since a child that lacked the descriptor could tell nobody.
+    nowhere = above_standard_streams(os.open(os.devnull, os.O_RDWR))
+    try:
+        return os.fork() or _run_child(body, nowhere)
+    finally:
+        os.close(nowhere)
+
+
+def _run_child(body: Callable[[], None], nowhere: int) -> NoReturn:
     status = 1
     try:
         gc.freeze()  # the parent's objects are not the child's to finalise
         _reset_signals()
-        _silence()
+        _silence(nowhere)
         body()
         status = 0
     except ConnectionError:
@@ -155,8 +161,7 @@ def _reset_signals() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
-def _silence() -> None:
-    nowhere = above_standard_streams(os.open(os.devnull, os.O_RDWR))
+def _silence(nowhere: int) -> None:
     os.dup2(nowhere, STDOUT)
     if tracebacks_wanted():
         faulthandler.enable(STDERR)  # a crash shows where it happened, too
