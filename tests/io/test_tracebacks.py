@@ -12,7 +12,7 @@ from tests.fixtures.workspace import run
 
 FAULTY_COMMAND = """
 import binaudit.cli, binaudit.cli.app
-def faulty_step(**_): [].pop()
+def faulty_step(*_, **__): [].pop()
 binaudit.cli.app.app = faulty_step
 binaudit.cli.main()
 """
