@@ -5,11 +5,27 @@ shopt -s globstar dotglob
 binaudit=$1
 arguments=()
 
+# bash's ** never loops, because it does not go on below a link. Say what that leaves out.
+warn_of_links() {
+  local start=${1%%\*\**} inside directory
+  inside=$(realpath -m -- "${start:-.}")/
+  while IFS= read -r directory; do
+    directory=${directory%/}
+    if [ -L "$directory" ] && [[ "$(realpath -- "$directory")/" != "$inside"* ]]; then
+      directory=${directory//%/%25}
+      echo "::warning title=binaudit::** does not search below the link ${directory//$'\r'/%0D}; name it to have it checked"
+    fi
+  done < <(compgen -G "$start**/")
+}
+
 # add PREFIX LINES [glob]: one argument for each line, or for each path that the line matches.
 add() {
   local line match
   while read -r line; do
     line=${line%$'\r'}
+    if [ "${3:-}" = glob ] && [[ $line == *'**'* ]]; then
+      warn_of_links "$line"
+    fi
     if [ -z "$line" ]; then
       continue
     elif [ "${3:-}" = glob ] && compgen -G "$line" >/dev/null; then

@@ -70,10 +70,10 @@ def test_a_released_fingerprint_that_was_corrected_is_still_accepted():
 def test_it_says_why_nothing_matches():
     record(release("1.0"))
     (notice,) = check(RULE, release("1.0", "other"), baseline="b.json").notices
-    assert notice.is_urgent and "it has app-1.0.tgz!" in notice.message
+    assert notice.is_urgent and "it is for app-1.0.tgz, and other-1.0.tgz" in notice.message
     write("binaudit.yaml", f"rules: [{{id: renamed, {RULE}}}]")
     said = cli("check", "-q", "app-1.0.tgz", "--baseline", "b.json", status=1).stdout
-    assert "it is for the rules r, and what fails is renamed" in said
+    assert "it records the rule 'r' where 'renamed' now fails" in said
     assert not check("imports: {deny: absent}", "app-1.0.tgz", baseline="b.json").notices
 
 

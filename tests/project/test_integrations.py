@@ -138,6 +138,16 @@ def action(**inputs):
     )
 
 
+def test_the_action_names_a_link_that_it_does_not_search():
+    lib("build/lib/a.so")
+    lib("elsewhere/deep/b.so")
+    os.symlink("..", "build/lib/loop")
+    os.symlink("../elsewhere", "build/link")
+    done = action(policy="default", paths="build/**/*.so")
+    assert done.returncode == 0
+    assert "below the link build/link;" in done.stdout and "loop" not in done.stdout
+
+
 def test_the_github_action():
     write("p.yaml", POLICY)
     lib("out dir/a.so", calling("cudaMemcpyPeer"))

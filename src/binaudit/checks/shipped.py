@@ -101,6 +101,7 @@ class Contents(_BundleList):
     fix = _FIX
     example = '{require: LICENSE, deny: "*.a"}'
     wording = Wording(verb="ships", noun="path{s}")
+    subject_is_path = True
 
     kind: OneOrMore[Kind] | None = Field(
         None, min_length=1, description="See only ELF files of this kind."

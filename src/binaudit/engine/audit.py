@@ -25,7 +25,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
     errors = errors_among(diagnostics)
     # A waiver that matched nothing may be for what was not seen.
     saw_everything = bool(selection.plans) and not request.partial and not errors
-    suppressed = apply_suppressions(found, policy, request, report_stale=saw_everything)
+    suppressed = apply_suppressions(found, policy, request, selection, report_stale=saw_everything)
 
     judged = _judged_files(selection, files)
     return Report(

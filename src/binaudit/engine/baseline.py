@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,28 @@ from binaudit.model.findings import Finding
 FORMAT = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recorded:
-    """One finding of a baseline."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """One finding in a baseline. Only the fingerprint must be there."""
 
-    value: int | None  # the size or count that it had
+    fingerprint: str
     rule: str
     file: str
     subject: str
+    value: int | None  # the size or count
 
-    def covers(self, finding: Finding, lower_is_worse: bool) -> bool:
-        """A size or count that has become worse is a new finding."""
-        if finding.value is None:
+    def allows(self, value: int | None, *, lower_is_worse: bool) -> bool:
+        if value is None:
             return True
         if self.value is None:
             return False
-        return finding.value >= self.value if lower_is_worse else finding.value <= self.value
+        return value >= self.value if lower_is_worse else value <= self.value
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
     path: str
-    entries: dict[str, Recorded]  # by fingerprint
+    records: Sequence[Record]
 
 
 def read_baseline(path: str) -> Baseline:
@@ -55,17 +55,18 @@ def read_baseline(path: str) -> Baseline:
             f"the baseline {path} is damaged: "
             "each finding needs a fingerprint, and any value is a number"
         )
-    return Baseline(
-        path=path, entries={entry["fingerprint"]: _recorded(entry) for entry in entries}
-    )
+    # Of two lines for one finding, as a merge leaves them, the later counts.
+    records = {(one.fingerprint, one.file): one for one in map(_record, entries)}
+    return Baseline(path=path, records=list(records.values()))
 
 
-def _recorded(entry: dict[str, Any]) -> Recorded:
-    return Recorded(
+def _record(entry: dict[str, Any]) -> Record:
+    return Record(
+        fingerprint=entry["fingerprint"],
+        rule=str(entry.get("rule") or ""),
+        file=str(entry.get("file") or ""),
+        subject=str(entry.get("subject") or ""),
         value=entry.get("value"),
-        rule=str(entry.get("rule", "")),
-        file=str(entry.get("file", "")),
-        subject=str(entry.get("subject", "")),
     )
 
 

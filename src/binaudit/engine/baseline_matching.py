@@ -1,72 +1,119 @@
-"""Which findings a baseline accepts, and why it accepts none."""
+"""Which record of a baseline stands for which of today's failures. Each stands for at most one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from binaudit.engine.baseline import Baseline, Recorded
-from binaudit.engine.findings import Draft
-from binaudit.engine.fingerprint import Fingerprinter
-from binaudit.model.diagnostics import Code, Diagnostic
-from binaudit.model.findings import Finding
+from binaudit.engine.baseline import Baseline, Record
+from binaudit.engine.findings import Draft, fingerprint_at
+from binaudit.engine.fingerprint import Fingerprinter, without_number
+from binaudit.engine.recorded_files import RecordedFiles
+from binaudit.engine.selection import Selection
 from binaudit.model.location import Location
-from binaudit.model.units import some
-from binaudit.names.releases import release_path
 
 
-def recorded_entries(baseline: Baseline, drafts: Sequence[Draft]) -> Iterator[Recorded | None]:
-    """For each draft, its entry under today's fingerprint or under that of release 0.1."""
+@dataclass(frozen=True, kw_only=True)
+class _Failure:
+    draft: Draft
+    fingerprints: Sequence[str]  # the released one, and today's if that differs
+
+
+def match_records(
+    baseline: Baseline, drafts: Sequence[Draft], selection: Selection
+) -> dict[Draft, Record]:
+    failures = _failures(drafts)
+    index = _Index(baseline, selection)
+    matched: dict[Draft, Record] = {}
+    taken: set[Record] = set()
+    # From the surest match to the least sure. Each step pairs what those before it have left.
+    for step in (index.same_file_and_subject, index.same_file, index.same_number, index.any_number):
+        for failure in failures:
+            if failure.draft in matched:
+                continue
+            for record in step(failure):
+                if record not in taken and not index.files.rules_out(record, failure.draft.context):
+                    matched[failure.draft] = record
+                    taken.add(record)
+                    break
+    return matched
+
+
+def _failures(drafts: Sequence[Draft]) -> list[_Failure]:
     fingerprinter = Fingerprinter()
+    failures = []
     for draft in drafts:
-        finding, context = draft.finding, draft.context
-        former = fingerprinter.next(
-            rule=finding.rule,
-            check=finding.check,
-            operator=finding.operator,
-            place=context.site.former_place,
-            subject=context.check.stable_subject(finding.subject),
-        )
-        entries = [baseline.entries.get(finding.fingerprint), baseline.entries.get(former)]
-        if context.bundle.root.is_accidental:
-            entries = [entry for entry in entries if entry and _is_same_file(entry, finding)]
-        yield next(filter(None, entries), None)
+        earlier = _released_fingerprint(draft, fingerprinter)  # every finding takes a number
+        if draft.finding.status == "fail":
+            fingerprints = list(dict.fromkeys([earlier, draft.finding.fingerprint]))
+            failures.append(_Failure(draft=draft, fingerprints=fingerprints))
+    return failures
 
 
-def _is_same_file(entry: Recorded, finding: Finding) -> bool:
-    """In a hook, an entry for `a/x.so` must not serve `b/x.so` just as it is staged alone."""
-    if not entry.file:
-        return True
-    own = release_path(os.path.relpath(finding.file))
-    recorded = release_path(os.path.normpath(entry.file))
-    return recorded == own or (os.path.isabs(entry.file) and recorded.endswith(f"/{own}"))
-
-
-def nothing_matched(baseline: Baseline, failures: Sequence[Finding]) -> Diagnostic:
-    why, hint = _why_nothing_matched(list(baseline.entries.values()), failures)
-    return Diagnostic(
-        code=Code.BASELINE_UNUSED,
-        location=Location(baseline.path),
-        problem=f"nothing in this baseline matches: {why}",
-        hint=hint,
+def _released_fingerprint(draft: Draft, fingerprinter: Fingerprinter) -> str:
+    """The one that a baseline holds if an earlier binaudit wrote it."""
+    finding = draft.finding
+    return fingerprinter.next(
+        rule=finding.rule,
+        check=finding.check,
+        operator=finding.operator,
+        place=draft.context.site.former_place,
+        subject=draft.context.check.stable_subject(finding.subject),
     )
 
 
-def _why_nothing_matched(
-    entries: Sequence[Recorded], failures: Sequence[Finding]
-) -> tuple[str, str]:
-    """The likeliest cause, and its cure."""
-    write_again = "write it again with --write-baseline"
-    recorded_rules = sorted({entry.rule for entry in entries})
-    rules = sorted({finding.rule for finding in failures})
-    if set(rules).isdisjoint(recorded_rules):
-        why = f"it is for the rules {some(recorded_rules)}, and what fails is {some(rules)}"
-        return why, f"if a rule was renamed, {write_again}"
-    files = {(entry.rule, entry.subject): entry.file for entry in entries}
-    for finding in failures:
-        file = files.get((finding.rule, finding.subject))
-        if file == finding.file:
-            why = f"it has {file}, but for another machine, check or bundle root"
-            return why, f"name the inputs as they were named then, or {write_again}"
-        if file is not None:
-            why = f"it has {file} where this run has {finding.file}"
-            return why, f"more than a version differs in the name or the path; {write_again}"
-    return "it records other subjects, so today's findings are all new", ""
+def under_other_roots(draft: Draft) -> Iterator[str]:
+    """The fingerprint that a run on each directory above the file would give, without a number."""
+    site = draft.context.site
+    for directory in Path(os.path.abspath(site.location.artifact)).parents:
+        artifact = os.path.relpath(site.location.artifact, directory)
+        path = str(Location(artifact, site.location.members))
+        moved = replace(site, archive="", path=path, path_from_work=None)
+        yield fingerprint_at(moved, draft.violation, draft.context, Fingerprinter())
+
+
+class _Index:
+    def __init__(self, baseline: Baseline, selection: Selection) -> None:
+        self.files = RecordedFiles(baseline, selection)
+        self._partial = selection.partial
+        self._fingerprints = {record.fingerprint for record in baseline.records}
+        # These go by a fingerprint without its number.
+        self._owned: dict[Location, dict[str, list[Record]]] = {}
+        self._unowned: dict[str, list[Record]] = defaultdict(list)
+        for record in baseline.records:
+            group: dict[str, list[Record]] = self._unowned
+            if owner := self.files.owner(record):
+                group = self._owned.setdefault(owner, defaultdict(list))
+            group[without_number(record.fingerprint)].append(record)
+
+    def same_file_and_subject(self, failure: _Failure) -> Iterable[Record]:
+        subject = failure.draft.finding.subject
+        return (record for record in self.same_file(failure) if record.subject == subject)
+
+    def same_file(self, failure: _Failure) -> Iterator[Record]:
+        """The number does not count: another file may have come or gone before this one."""
+        draft = failure.draft
+        owned = self._owned.get(self.files.main_name(draft.finding.location))
+        if not owned:
+            return
+        for fingerprint in failure.fingerprints:
+            yield from owned.get(without_number(fingerprint), ())
+        if self._has_no_fixed_root(draft):
+            for fingerprint in under_other_roots(draft):
+                yield from owned.get(fingerprint, ())
+
+    def same_number(self, failure: _Failure) -> Iterable[Record]:
+        records = self.any_number(failure)
+        return (record for record in records if record.fingerprint in failure.fingerprints)
+
+    def any_number(self, failure: _Failure) -> Iterator[Record]:
+        """Its number is recorded, but that record may have gone to a file that kept its name."""
+        for fingerprint in failure.fingerprints:
+            if fingerprint in self._fingerprints:
+                yield from self._unowned.get(without_number(fingerprint), ())
+
+    def _has_no_fixed_root(self, draft: Draft) -> bool:
+        """A staged archive is a bundle of its own, but `check .` may find it within one."""
+        context = draft.context
+        return context.is_loose_file or (self._partial and context.bundle.form == "archive")

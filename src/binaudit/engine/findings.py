@@ -17,7 +17,7 @@ from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Finding, Origin
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
-from binaudit.names.releases import with_plain_versions
+from binaudit.names.releases import release_path, with_plain_library
 from binaudit.policy.loaded import Policy, Rule
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
@@ -33,12 +33,17 @@ class Context:
     origin: Origin
     site: Site
 
+    @property
+    def is_loose_file(self) -> bool:
+        """Whether it is about a file that was named on its own, and so has no fixed root."""
+        return self.bundle.form == "files" and bool(self.site.path)
+
     @cached_property
     def order(self) -> tuple[str, str, str]:
         return str(self.site.location), self.rule.id, self.check.key
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True, eq=False)
 class Draft:
     """A finding on its way through waivers and the baseline, with what they need to know."""
 
@@ -190,11 +195,24 @@ def _once_each(group: list[tuple[Violation, Context]]) -> list[tuple[Violation, 
     return kept
 
 
-def _stable_subject(check: Check, subject: str) -> str:
-    stable = check.stable_subject(subject)
-    if stable == subject:  # it has no version, or is no name that could have one
-        return subject
-    return check.stable_subject(with_plain_versions(subject))
+def fingerprint_at(
+    site: Site, violation: Violation, context: Context, fingerprinter: Fingerprinter
+) -> str:
+    """`site` is the context's own, or what that would be in another run."""
+    check = context.check
+    if not check.subject_is_path:
+        subject = check.stable_subject(with_plain_library(violation.subject))
+    elif violation.subject == context.site.path:
+        subject = site.place.path
+    else:
+        subject = release_path(violation.subject)
+    return fingerprinter.next(
+        rule=context.rule.id,
+        check=check.key,
+        operator=violation.operator,
+        place=site.place,
+        subject=subject,
+    )
 
 
 def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinter) -> Finding:
@@ -202,13 +220,6 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
     assert keys.severity != "off"
     is_unknown = violation.status == "unknown"
     usual_help = _ON_UNKNOWN if is_unknown else check.advice
-    fingerprint = fingerprinter.next(
-        rule=keys.id,
-        check=check.key,
-        operator=violation.operator,
-        place=context.site.place,
-        subject=_stable_subject(check, violation.subject),
-    )
     return Finding(
         rule=keys.id,
         check=check.key,
@@ -221,7 +232,7 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
         evidence=violation.evidence,
         help=keys.help or violation.help or usual_help,
         policy=context.origin,
-        fingerprint=fingerprint,
+        fingerprint=fingerprint_at(context.site, violation, context, fingerprinter),
         subject_is_label=violation.subject_is_label,
         value=violation.value,
         tolerated=is_unknown and keys.on_unknown == "warn",

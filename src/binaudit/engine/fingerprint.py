@@ -52,3 +52,8 @@ class Fingerprinter:
         if self._checkout == "/" or not f"{subject}/".startswith(f"{self._checkout}/"):
             return subject
         return "(checkout)" + subject.removeprefix(self._checkout)
+
+
+def without_number(fingerprint: str) -> str:
+    """`v1:abc:2` gives `v1:abc`."""
+    return ":".join(fingerprint.split(":")[:2])

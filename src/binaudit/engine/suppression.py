@@ -1,13 +1,15 @@
 """Step 5: set aside what waivers and the baseline accept."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from binaudit.engine.baseline import Recorded
-from binaudit.engine.baseline_matching import nothing_matched, recorded_entries
+from binaudit.engine.baseline import Record
+from binaudit.engine.baseline_matching import match_records
+from binaudit.engine.baseline_unused import explain_unused
 from binaudit.engine.findings import Draft, Found
 from binaudit.engine.request import Request
+from binaudit.engine.selection import Selection
 from binaudit.engine.waivers import WaiverIndex, stale_waivers, waived
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding
@@ -17,47 +19,58 @@ from binaudit.policy.loaded import Policy, Waiver
 @dataclass(frozen=True, kw_only=True)
 class Suppressed:
     findings: tuple[Finding, ...]
-    notices: tuple[Diagnostic, ...]
+    notices: Sequence[Diagnostic]
 
 
 def apply_suppressions(
-    found: Found, policy: Policy, request: Request, *, report_stale: bool
+    found: Found, policy: Policy, request: Request, selection: Selection, *, report_stale: bool
 ) -> Suppressed:
     index = WaiverIndex(policy.waivers)
     today = date.today()
-    baseline = request.baseline
-    entries: list[Recorded | None] = [None] * len(found.drafts)
-    if baseline:
-        entries = list(recorded_entries(baseline, found.drafts))
     used: set[Waiver] = set()
-    findings = []
-    for draft, entry in zip(found.drafts, entries, strict=True):
+    drafts = []
+    for draft in found.drafts:
         waivers = index.matching(draft)
         used.update(waivers)
         finding = waived(draft, waivers, today)
-        is_recorded = entry is not None and entry.covers(finding, draft.violation.lower_is_worse)
-        findings.append(_baselined(finding) if is_recorded or request.accept_all else finding)
+        drafts.append(Draft(finding=finding, violation=draft.violation, context=draft.context))
+
+    findings = [draft.finding for draft in drafts]
+    notices = []
+    if request.accept_all:
+        findings = list(map(_baselined, findings))
+    elif request.baseline:
+        records = match_records(request.baseline, drafts, selection)
+        findings = [_with_record(draft, records.get(draft)) for draft in drafts]
+        if not records:
+            notices = explain_unused(request.baseline, drafts, request)
     findings = _without_moot_unknowns(findings, found)
-    notices = () if any(entries) else _unused_baseline(request, findings)
     if report_stale and (stale := stale_waivers(policy, used, found.running)):
-        for finding in stale:
-            is_recorded = baseline is not None and finding.fingerprint in baseline.entries
-            findings.append(_baselined(finding) if is_recorded or request.accept_all else finding)
+        findings += [_stale_with_baseline(finding, request) for finding in stale]
         findings.sort(key=lambda finding: (finding.file, finding.rule))
+    if any(finding.status == "baselined" for finding in findings):
+        notices = []
     return Suppressed(findings=tuple(findings), notices=notices)
 
 
 def _baselined(finding: Finding) -> Finding:
-    """An unknown is never accepted."""
-    return replace(finding, status="baselined") if finding.status == "fail" else finding
+    if finding.status != "fail":
+        return finding
+    return replace(finding, status="baselined")
 
 
-def _unused_baseline(request: Request, findings: list[Finding]) -> tuple[Diagnostic, ...]:
-    """Part of a build need not hold anything that was recorded."""
-    if not request.baseline or not request.baseline.entries or request.partial:
-        return ()
-    failures = [finding for finding in findings if finding.status == "fail"]
-    return (nothing_matched(request.baseline, failures),) if failures else ()
+def _with_record(draft: Draft, record: Record | None) -> Finding:
+    finding = draft.finding
+    if record and record.allows(finding.value, lower_is_worse=draft.violation.lower_is_worse):
+        return _baselined(finding)
+    return finding
+
+
+def _stale_with_baseline(finding: Finding, request: Request) -> Finding:
+    records = request.baseline.records if request.baseline else ()
+    if request.accept_all or any(one.fingerprint == finding.fingerprint for one in records):
+        return _baselined(finding)
+    return finding
 
 
 def _without_moot_unknowns(findings: list[Finding], found: Found) -> list[Finding]:

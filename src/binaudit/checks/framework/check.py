@@ -72,6 +72,7 @@ class Check(Options):
     glossary: ClassVar[Glossary | None] = None
     # Whether a failure in one file explains the unknowns of every other file.
     failure_explains_other_files: ClassVar[bool] = False
+    subject_is_path: ClassVar[bool] = False  # a path from the bundle's root
 
     @classmethod
     def parse(cls, data: Any) -> Self:
