@@ -37,6 +37,7 @@ def test_a_spelling_is_as_good_as_a_plain_version(name, version):
         "a-1.0.data a-1.0+cpu.cxx11.abi.data",
         "a-nightly-20260101.zip a-nightly-2026-02-03.zip a-nightly_20260101T1200Z.zip",
         "a-1.0.zip a-1.0-2026-02-03.zip a-1.0-20260203.zip a-2-beta.1.zip",
+        "llama-b4500-bin.zip llama-b4600-bin.zip llama-b10001-bin.zip",
     ],
 )
 def test_these_are_one_release(names):
@@ -50,6 +51,7 @@ def test_these_are_one_release(names):
         "a-1.0-rc.1-cpu.tgz a-1.0-rc.1-cuda.tgz a-1.0-rc.1-debug.tgz a-1.0-rc.1-release.tgz",
         "a-1.0-SNAPSHOT-x86_64.tgz a-1.0-SNAPSHOT-aarch64.tgz a-1.0-SNAPSHOT-devel.tgz",
         "a-1.0-cpu_py311h5eee18b_0.conda a-1.0-cuda126py311h5eee18b_0.conda a-1.0-0.conda",
+        "a-b200.zip a-b300.zip a-b4500-cpu.zip a-b4500-cuda.zip",
         "a-1.0-sm_80.tar.bz2 a-1.0-sm_90.tar.bz2",
         "a_1.0-1_amd64.deb a_1.0-1_arm64.deb a-dev_1.0-1_amd64.deb",
         "a-1.0-1.el8.x86_64.rpm a-1.0-1.el9.x86_64.rpm a-1.0-1.el9.aarch64.rpm",

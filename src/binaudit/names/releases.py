@@ -40,6 +40,8 @@ _DATE = re.compile(
     """,
     re.VERBOSE,
 )
+# As in `llama-b4500-bin.zip`. With three digits it may be a GPU, such as `b200`.
+_BUILD_NUMBER = re.compile(r"-b\d{4,}(?![a-zA-Z\d]|\.\d)")
 
 # In these, the format says where the version ends, so it may be spelled in any way.
 _DEB = re.compile(r"(?P<project>[^_]+)_\d[^_]*_(?P<rest>[^_]+\.[du]?deb)")
@@ -123,7 +125,7 @@ def _plain_release(name: str) -> str:
     match = _CONDA.fullmatch(name)
     if match and (match["rest"] == ".conda" or _CONDA_BUILD.fullmatch(match["build"])):
         return f"{match['project']}-1.0{_conda_flavour(match['build'])}{match['rest']}"
-    return _DATE.sub("", _without_suffixes(name))
+    return _BUILD_NUMBER.sub("", _DATE.sub("", _without_suffixes(name)))
 
 
 def _conda_flavour(build: str) -> str:
