@@ -270,3 +270,49 @@ def test_bundled_sees_a_library_s_directories(pattern):
     for path in (".", "vendor/stubs/libx.so.1"):
         report = check(f"bundled: {{deny: '{pattern}'}}", path, partial=True)
         assert rows(report) == ["fail vendor/stubs/libx.so.1 libx.so.1"] and not report.notices
+
+
+@pytest.mark.parametrize("stray", [False, True])
+def test_a_rule_for_a_link_s_name_judges_the_archive(stray):
+    lib("t/x.so", calling("bad"))
+    os.mkdir("dist")
+    link(tar_of("dist/c-cpu.tgz", "t"), "dist/c-cuda.tgz")
+    if stray:
+        exe("dist/tool")
+    policy = f"rules: [{{id: r, when: {{bundle: '*cuda*'}}, {DENY}}}, {{id: s, loadable: true}}]"
+    for paths in (["dist"], ["dist/c-cpu.tgz", "dist/c-cuda.tgz"], [tar_of("all.tgz", "dist")]):
+        assert [finding.subject for finding in audit(policy, *paths).findings] == ["bad"], paths
+
+
+def test_a_stray_file_does_not_switch_off_an_anchored_rule():
+    lib("t/pkg/x.so", calling("bad"))
+    lib("dist/good.so")
+    tar_of("dist/c.tgz", "t")
+    report = check(f"files: /pkg/*.so, optional: true, {DENY}", "dist")
+    assert rows(report) == ["fail dist/c.tgz!pkg/x.so bad"]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_link_to_a_directory_selects_and_never_excuses(packed):
+    lib("a/lib/libbad.so", calling("bad"))
+    link("a/lib", "a/lib64")
+    path = tar_of("a.tgz", "a") if packed else "a"
+    for rule in (
+        f"files: lib64/*.so, optional: true, {DENY}",
+        f"exclude: lib64/*.so, {DENY}",
+        "bundled: {deny: lib64/libbad}",
+        "contents: {deny: lib64/*.so}",
+    ):
+        assert check(rule, path).verdict == "fail", rule
+    assert check("contents: {require: lib64/libbad.so}", path).verdict == "pass"
+
+
+def test_archives_whose_names_give_no_variable_a_value_are_named():
+    lib("t/x.so", calling("bad"))
+    exe("dist/tool")
+    tar_of("dist/c-cuda.tgz", "t")
+    policy = f"""
+    vars: {{flavour: {{from_bundle: 're:c-(\\w+)', default: cpu, choices: [cpu, cuda]}}}}
+    rules: [{{id: r, when: {{vars: {{flavour: cuda}}}}, {DENY}}}, {{id: s, loadable: true}}]
+    """
+    assert "one bundle with c-cuda.tgz" in binaudit.render(audit(policy, "dist"))

@@ -68,7 +68,10 @@ def is_for(rule: Rule, bundle: Bundle, variables: Variables) -> bool:
     """Whether the rule is on, and the `vars` and `bundle` of its `when` hold."""
     if rule.keys.severity == "off":
         return False
-    return rule.when is None or rule.when.can_hold_in(bundle.base_name, variables)
+    if rule.when is None:
+        return True
+    names = (bundle.base_name, *bundle.other_names)
+    return any(rule.when.can_hold_in(name, variables) for name in names)
 
 
 def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:

@@ -146,9 +146,11 @@ def _packages_judged_together(plan: Plan) -> Iterator[Diagnostic]:
     bundle = plan.bundle
     checks = [written.check for rule in plan.bundle_rules for written in rule.checks]
     asks_what_ships = any(isinstance(one, BundleCheck) and not one.reads_binaries for one in checks)
-    if bundle.form != "directory" or not asks_what_ships:
+    if bundle.form != "directory" or not (asks_what_ships or plan.takes_variables):
         return
-    packages = archives_with_binaries(bundle) & bundle.packages.keys()
+    packages = archives_with_binaries(bundle)
+    if not plan.takes_variables:  # any archive's name may give one a value
+        packages &= bundle.packages.keys()
     names = sorted(str(package) for package in packages if len(package.layers) == 1)
     if names:
         yield Diagnostic(

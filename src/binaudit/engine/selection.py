@@ -5,7 +5,7 @@ Every path is listed before any file is judged, since a link can change which ru
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from binaudit.checks.framework.check import BundleCheck
@@ -17,7 +17,7 @@ from binaudit.inputs.discovery import Search, tidy_path
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.inputs.naming import all_names
-from binaudit.inputs.nested import archives_with_binaries, nested_bundles
+from binaudit.inputs.nested import names_of_archives, nested_bundles
 from binaudit.inputs.roots import Viewpoint
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
@@ -33,6 +33,7 @@ class Plan:
     rules: Sequence[ActiveRule]
     rules_of: dict[Binary, list[ActiveRule]]  # those that select each file
     switched_off: Sequence[Rule]  # by the `vars` or `bundle` of their `unless`
+    takes_variables: bool = False  # from the bundle's name
 
     @cached_property
     def bundle_rules(self) -> list[Rule]:
@@ -117,7 +118,8 @@ def _directory_of(policy: Policy) -> str:
 
 
 def _plans(bundle: Bundle, policy: Policy) -> Iterator[Plan]:
-    yield _plan(bundle, policy.rules, policy.variables)
+    plan = _plan(bundle, policy.rules, policy.variables)
+    yield replace(plan, takes_variables=policy.per_bundle is not None)
     yield from _nested_plans(bundle, policy.rules, policy)
 
 
@@ -127,7 +129,7 @@ def _nested_plans(bundle: Bundle, rules: Sequence[Rule], policy: Policy) -> Iter
     wanted = [rule.when.bundle for rule in waiting if rule.when and rule.when.bundle]
     if not wanted:
         return
-    names = {archive.name for archive in archives_with_binaries(bundle)}
+    names = names_of_archives(bundle)
     if not any(patterns.matches_name(name) for patterns in wanted for name in names):
         return
     ids = {rule.id for rule in waiting}

@@ -62,6 +62,7 @@ class BundleMaker:
     def _from_archive(self, names: Sequence[DiskFile]) -> Inventory:
         file = names[0]
         scope = self._scope(file.path, "archive")
+        scope.bundle.other_names = _other_names(names)
         contents = _read_archive(file, BUNDLE_ROOT, scope)
         for alias in names[1:]:  # a wheel answers for the tags in each of its names
             contents.add_package(BUNDLE_ROOT, self._package_of(alias))
@@ -194,6 +195,7 @@ def _gather(scope: Scope, contents: Contents, files: Sequence[DiskFile]) -> Inve
         if file.kind is Plain.BINARY:
             contents.binaries.append(_binary(names))
         elif isinstance(file.kind, Format):
+            file.entry.other_names = _other_names(names)
             nested = _read_archive(file, file.entry.inner, scope)
             contents.add(nested)
             if scope.bundle.form == "files" and not nested.binaries and not nested.has_errors:
@@ -201,6 +203,10 @@ def _gather(scope: Scope, contents: Contents, files: Sequence[DiskFile]) -> Inve
     found = _finish(scope, contents, stored_size=stored_size, files=files)
     found.diagnostics += notices
     return found
+
+
+def _other_names(names: Sequence[DiskFile]) -> tuple[str, ...]:
+    return tuple(name.entry.name for name in names[1:])
 
 
 def _binary(names: Sequence[DiskFile]) -> Binary:

@@ -13,6 +13,7 @@ from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import Contents, Entry
 from binaudit.inputs.package import Package
+from binaudit.inputs.roots import path_below
 from binaudit.inputs.sources import Source, Spool
 from binaudit.inputs.unread import compressed_elf_notice, misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
@@ -166,18 +167,20 @@ def list_tree(root: str) -> Contents:
         for entry in listed.entries:
             if entry.type == "directory":
                 pending.append((entry.location.artifact, f"{entry.inner}/"))
-    found.diagnostics += _links_out_of(root, found.entries)
+    found.diagnostics += _follow_directory_links(root, found.entries)
     return found
 
 
-def _links_out_of(root: str, entries: Iterable[Entry]) -> list[Diagnostic]:
-    inside = os.path.realpath(root).rstrip("/") + "/"
+def _follow_directory_links(root: str, entries: Iterable[Entry]) -> list[Diagnostic]:
+    """Notes where each leads. One that leads out of the tree gets a notice."""
+    real_root = os.path.realpath(root)
     notices = []
     for entry in entries:
         path = entry.location.artifact
         if entry.type != "link" or not os.path.isdir(path):
             continue
-        if not f"{os.path.realpath(path)}/".startswith(inside):
+        entry.linked_directory = path_below(os.path.realpath(path), real_root)
+        if entry.linked_directory is None:
             why = "a link to a directory elsewhere; name it to have it checked"
             notices.append(passed_over(entry.location, why))
     return notices

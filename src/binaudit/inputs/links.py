@@ -77,7 +77,9 @@ def resolve_member_links(entries: Mapping[str, Entry]) -> list[Diagnostic]:
         if real is None:
             link.dangling = True
             notices += dangling_notices(link)
-        elif real in entries:
+        elif real not in entries or entries[real].type == "directory":
+            link.linked_directory = real
+        else:
             _lead_to(link, entries[real])
     return notices
 
@@ -87,3 +89,5 @@ def _lead_to(link: Entry, target: Entry) -> None:
     link.executable = target.executable
     if target.binary and link.binary is None:
         target.binary.add_name(link)
+    elif target.binary is None:
+        target.other_names += (link.name,)

@@ -1,14 +1,16 @@
 """What discovery finds: bundles, the paths in them, and where each binary's bytes lie."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from binaudit.inputs.package import PLAIN, Package
 from binaudit.inputs.sources import Source
 from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.file_paths import FilePath, Root
+from binaudit.model.file_paths import FilePath, Root, joined
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
+from binaudit.names.paths import parents
 
 Form = Literal["files", "directory", "archive"]
 EntryType = Literal["file", "link", "directory", "special"]
@@ -39,6 +41,8 @@ class Entry:
     real_path: str = ""  # of a loose file that was named through a link
     is_elsewhere: bool = False  # that link leads to another directory of the project
     leads_to_file: bool = False  # a link, at the end of which is a regular file
+    linked_directory: str | None = None  # of a link: the directory in its archive that it leads to
+    other_names: tuple[str, ...] = ()  # of an archive: the file names of the links to it
     executable: bool | None = False  # of the file that it is or leads to; None if not recorded
 
     @property
@@ -102,6 +106,7 @@ class Bundle:
     location: Location
     form: Form
     base_name: str
+    other_names: tuple[str, ...] = ()  # of an archive: the file names of the links to it
     root: Root
     stored_size: int = 0
     entries: list[Entry] = field(default_factory=list)
@@ -122,8 +127,37 @@ class Bundle:
 
     def item_at(self, inner: InnerPath, location: Location, real_path: str = "") -> Item:
         """A path as patterns see it."""
-        path = FilePath("/".join(inner.layers), self.root, real_path)
+        path = FilePath(
+            "/".join(inner.layers),
+            self.root,
+            real=real_path,
+            linked=self._linked_paths(inner),
+            in_package="/".join(inner.layers[1:]) if self.form == "directory" else "",
+        )
         return Item(str(inner), location=location, path=path)
+
+    def _linked_paths(self, inner: InnerPath) -> tuple[str, ...]:
+        """With `lib64 -> lib`, the file `lib/x.so` is also `lib64/x.so`."""
+        if not self._links_to_directories:
+            return ()
+        found = []
+        path = inner.layers[-1]
+        for directory in (*parents(path), ""):
+            below = path.removeprefix(directory).removeprefix("/")
+            links = self._links_to_directories.get((*inner.layers[:-1], directory), ())
+            found += [joined(link, below) for link in links]
+        return tuple(found)
+
+    @cached_property
+    def _links_to_directories(self) -> dict[tuple[str, ...], list[str]]:
+        """By the layers of the directory that they lead to."""
+        found: dict[tuple[str, ...], list[str]] = {}
+        for entry in self.entries:
+            if entry.linked_directory is not None:
+                layers = entry.inner.layers
+                directory = (*layers[:-1], entry.linked_directory)
+                found.setdefault(directory, []).append("/".join(layers))
+        return found
 
     def package_root(self, inner: InnerPath) -> InnerPath:
         """The innermost package with platform tags that holds this path, or else the root."""

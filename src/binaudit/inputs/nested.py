@@ -18,6 +18,16 @@ def archives_with_binaries(bundle: Bundle) -> set[InnerPath]:
     return found
 
 
+def names_of_archives(bundle: Bundle) -> set[str]:
+    """The file names of those that hold an ELF file, and of the links to them."""
+    archives = archives_with_binaries(bundle)
+    names = {archive.name for archive in archives}
+    for entry in bundle.entries:
+        if entry.other_names and entry.inner in archives:
+            names.update(entry.other_names)
+    return names
+
+
 def nested_bundles(bundle: Bundle) -> Iterator[Bundle]:
     """Each outermost archive that holds an ELF file, as if it had been named."""
     members: dict[str, list[Entry]] = {
@@ -55,6 +65,7 @@ def _as_bundle(archive: Entry, members: list[Entry], outer: Bundle) -> Bundle:
         location=archive.location,
         form="archive",
         base_name=archive.name,
+        other_names=archive.other_names,
         root=outer.root.of_archive(archive.inner.layers[0]),
         stored_size=archive.stored_size,
         entries=list(copies.values()),

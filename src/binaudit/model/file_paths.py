@@ -41,6 +41,8 @@ class FilePath(NamedTuple):
     inner: str  # from the root, with `/` after each nested archive
     root: Root
     real: str = ""  # of a loose file: from the working directory, with links resolved
+    linked: tuple[str, ...] = ()  # from the root, through each link to a directory above it
+    in_package: str = ""  # from the root of the archive that holds it, if that lies in a directory
 
     @property
     def from_work(self) -> str | None:

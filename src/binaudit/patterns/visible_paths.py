@@ -31,15 +31,15 @@ def _near(path: FilePath) -> str:
 def anchored(item: Item) -> list[str]:
     """For `/lib/x.so`: from the bundle's root, and from each directory that may be meant."""
     path = _path_of(item)
-    found = [path.inner]
+    found = [path.inner, *path.linked]
     found += [joined(root, path.inner) for root in path.root.from_elsewhere]
-    if path.real:
-        found.append(path.real)
+    found += filter(None, (path.real, path.in_package))
     from_work = path.from_work
     if from_work is None:
         return found
     if not path.root.is_accidental:
-        return [*found, from_work]
+        linked = [joined(path.root.from_work or "", inner) for inner in path.linked]
+        return [*found, from_work, *linked]
     parts = from_work.split("/")
     return found + ["/".join(parts[depth:]) for depth in range(len(parts))]
 
@@ -76,7 +76,7 @@ def anywhere_strictly(item: Item) -> Iterable[str]:
 def shipped(item: Item) -> Iterable[str]:
     """For what a bundle ships. Where a directory or an archive lies is no part of that."""
     path = _path_of(item)
-    return anchored(item) if path.root.is_loose else (path.inner,)
+    return anchored(item) if path.root.is_loose else (path.inner, *path.linked)
 
 
 def shipped_strictly(item: Item) -> Iterable[str]:
