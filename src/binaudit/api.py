@@ -12,7 +12,7 @@ from binaudit.errors import BinauditError as BinauditError
 from binaudit.errors import InputError as InputError
 from binaudit.errors import PolicyError as PolicyError
 from binaudit.errors import UsageError as UsageError
-from binaudit.errors import suggest
+from binaudit.errors import require_working_directory, suggest
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import SEVERITY_RANK, Severity
 from binaudit.model.findings import Finding as Finding
@@ -43,6 +43,7 @@ def load_policy(*sources: StrPath, vars: Mapping[str, str | Iterable[str]] | Non
 
     Raises UsageError.
     """
+    require_working_directory()
     names = [_policy_name(source) for source in sources]
     variables = {name: _texts(values) for name, values in (vars or {}).items()}
     return load(names, variables)
@@ -89,6 +90,7 @@ def audit(
     # A glob that matched nothing must not fall back to the targets.
     if paths is not None and not names:
         raise UsageError("nothing to check: the list of paths is empty")
+    require_working_directory()
     loaded = _loaded(policy)
     request = Request(
         paths=names,
@@ -107,6 +109,7 @@ def inspect(paths: Paths) -> list[FileFacts]:
     names = _texts(paths)
     if not names:
         raise UsageError("nothing to inspect: the list of paths is empty")
+    require_working_directory()
     found = inspect_inputs(names, Settings())
     if found.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in found.errors))

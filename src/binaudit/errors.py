@@ -10,6 +10,7 @@ from difflib import get_close_matches
 _TRACEBACK_VARIABLE = "BINAUDIT_TRACEBACK"
 _OUT_OF_MEMORY = "out of memory; allow more (see ulimit -v), or lower --jobs"
 _OUT_OF_DESCRIPTORS = "too many open files; allow more (see ulimit -n), or lower --jobs"
+_NO_WORKING_DIRECTORY = "the working directory has been deleted; change to one that exists"
 _LARGEST_IMPORT_BYTES = 128 << 20  # address space that loading a native module may ask for
 
 
@@ -71,8 +72,21 @@ def _system_cause(error: OSError) -> str:
     if error.errno in (errno.EMFILE, errno.ENFILE):
         return _OUT_OF_DESCRIPTORS
     if error.errno == errno.ENOENT and not error.filename and _working_directory_is_deleted():
-        return "the working directory has been deleted; change to one that exists"
+        return _NO_WORKING_DIRECTORY
+    # ctypes gives no errno for a library with no room. A `noexec` mount has the same words.
+    if "failed to map segment" in str(error) and not can_allocate(_LARGEST_IMPORT_BYTES):
+        return _OUT_OF_MEMORY
     return error.strerror or str(error)
+
+
+def names_a_process_limit(message: str) -> bool:
+    """Whether the run lacked memory or descriptors, which is seldom the fault of one file."""
+    return "ulimit -" in message
+
+
+def require_working_directory() -> None:
+    if _working_directory_is_deleted():
+        raise InputError(_NO_WORKING_DIRECTORY)
 
 
 def can_allocate(size: int) -> bool:

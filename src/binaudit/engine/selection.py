@@ -73,7 +73,8 @@ class Selection:
 def select(
     policy: Policy, request: Request, session: Session, *, with_neighbours: bool = False
 ) -> Selection:
-    paths = [tidy_path(path) for path in paths_to_check(request.paths, policy)]
+    targets = paths_to_check(request.paths, policy)
+    paths = [tidy_path(path) for path in targets.paths]
     absent = set(filter(is_absent, paths)) if request.allow_missing else set()
     present = [path for path in paths if path not in absent]
     neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
@@ -95,7 +96,7 @@ def select(
         plans=plans,
         companions=companions.bundles,
         stamps=inputs.stamps | companions.stamps,
-        diagnostics=[*notices, *inputs.diagnostics, *unfit],
+        diagnostics=[*notices, *targets.notices, *inputs.diagnostics, *unfit],
         companion_diagnostics=companions.diagnostics,
     )
 

@@ -4,30 +4,48 @@ import glob
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from binaudit.errors import UsageError
+from binaudit.model.diagnostics import Diagnostic, passed_over
+from binaudit.model.location import Location
 from binaudit.names.paths import parents
 from binaudit.policy.loaded import Policy
 
+_LEADS_ABOVE = "a link to a directory above, which '**' does not follow; name it to have it checked"
 
-def paths_to_check(given: Sequence[str], policy: Policy) -> list[str]:
+
+@dataclass(frozen=True, kw_only=True)
+class Targets:
+    paths: Sequence[str]
+    notices: Sequence[Diagnostic] = ()
+
+
+def paths_to_check(given: Sequence[str], policy: Policy) -> Targets:
     if given:
-        return list(given)
+        return Targets(paths=given)
     if not policy.targets:
         names = ", ".join(policy.names)
         raise UsageError(
             f"nothing to check: no PATH was given, and the policy ({names}) has no 'targets'; "
             "add a line such as 'targets: [build/lib]'"
         )
-    return [path for target in policy.targets for path in _expand(target)]
+    skipped: list[str] = []
+    paths = [path for target in policy.targets for path in _expand(target, skipped)]
+    notices = [passed_over(Location(link), _LEADS_ABOVE) for link in skipped]
+    return Targets(paths=paths, notices=notices)
 
 
-def _expand(target: str) -> list[str]:
-    """A target that matches nothing stays as it is, to be reported as missing."""
-    return sorted({*_matches(target), *_closed_directories(target)}) or [target]
+def _expand(target: str, skipped: list[str]) -> list[str]:
+    """A target that matches nothing stays as it is, to be reported as missing.
+
+    The links that `**` does not follow are added to `skipped`.
+    """
+    return sorted({*_matches(target, skipped), *_closed_directories(target)}) or [target]
 
 
-def _matches(pattern: str) -> list[str]:
+def _matches(pattern: str, skipped: list[str]) -> list[str]:
     """As a recursive `glob`, whose own `**` would follow a loop of links without end."""
     parts = pattern.split("/")
     if "**" not in parts:
@@ -37,9 +55,9 @@ def _matches(pattern: str) -> list[str]:
     below = parts[position + 1 :]
     tops = _glob(above) if above else [""]
     found = []
-    for directory in _directories_from(tops):
+    for directory in _directories_from(tops, skipped):
         if below:
-            found += _matches(glob.escape(directory) + "/".join(below))
+            found += _matches(glob.escape(directory) + "/".join(below), skipped)
         else:
             found += _itself_and_its_files(directory)
     return found
@@ -55,9 +73,10 @@ def _itself_and_its_files(directory: str) -> list[str]:
     return _glob(glob.escape(directory)) + files
 
 
-def _directories_from(tops: list[str]) -> Iterator[str]:
+def _directories_from(tops: list[str], skipped: list[str]) -> Iterator[str]:
     """Each directory once, ending in a slash. Links come last, so that a real name is preferred."""
     seen = set()
+    above_tops = {above for top in tops for above in Path(top).resolve().parents}
     waiting = deque(tops)
     while waiting:
         directory = waiting.popleft()
@@ -67,15 +86,18 @@ def _directories_from(tops: list[str]) -> Iterator[str]:
         seen.add(real)
         yield directory
         for child in _glob(f"{glob.escape(directory)}*/"):
-            if os.path.islink(child.removesuffix("/")):
-                waiting.append(child)
-            else:
+            name = child.removesuffix("/")
+            if not os.path.islink(name):
                 waiting.appendleft(child)
+            elif Path(name).resolve() in above_tops:
+                skipped.append(name)
+            else:
+                waiting.append(child)
 
 
 def _closed_directories(target: str) -> list[str]:
     """`glob` says nothing of a directory that it may not enter. Passed on, it is an error."""
-    on_the_way = [path for above in parents(target) for path in _matches(f"{above}/")]
+    on_the_way = [path for above in parents(target) for path in _matches(f"{above}/", [])]
     return [path for path in on_the_way if not os.access(path, os.R_OK | os.X_OK)]
 
 
