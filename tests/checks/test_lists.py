@@ -83,6 +83,22 @@ def test_rpath_does_not_slip_past_a_runpath_rule():
     assert subjects(check("runpath: {allow: $ORIGIN}, rpath: {allow: $ORIGIN}", "a.so")) == []
 
 
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("rpath: {deny: '/*'}", ["DT_RUNPATH"]),
+        ("rpath: {allow: $ORIGIN}", ["DT_RUNPATH"]),
+        ("rpath: {require: /opt/x/lib}", ["/opt/x/lib"]),
+        ("rpath: {deny: '/*'}, runpath: {deny: '/*'}", ["/opt/x/lib"]),
+        ("rpath: {deny: '/*'}, search_path: {allow: '/opt/*'}", []),
+        ("rpath: {exactly: []}", []),
+    ],
+)
+def test_runpath_does_not_slip_past_an_rpath_rule(rule, expected):
+    lib("a.so", FUNCTION, "-Wl,--enable-new-dtags,-rpath,/opt/x/lib")
+    assert subjects(check(rule, "a.so")) == expected
+
+
 def test_the_other_subjects_against_readelf():
     exe(
         "app",

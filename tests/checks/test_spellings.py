@@ -54,6 +54,28 @@ def test_a_path_is_excused_only_by_a_pattern_for_the_path(needed_path):
         assert subjects(check(rule, "a.so")) == ["absent"]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "excuses"),
+    [
+        ("*.so", False),
+        ("*foo*", False),
+        ("re:foo", False),
+        ("re:[^/]*foo", False),
+        ("re:^/opt/|foo", False),
+        ("*", True),
+        ("re:.*", True),
+        ("*/libfoo.so", True),
+        ("re:^libz|sdk/lib(foo|bar)", True),
+    ],
+)
+def test_a_wildcard_for_names_excuses_no_path(needed_path, pattern, excuses):
+    left = [] if excuses else [needed_path]
+    assert subjects(check(f"needed: {{allow: '{pattern}'}}", "a.so")) == left
+    assert subjects(check(f"needed: {{deny: '*', except: '{pattern}'}}", "a.so")) == left
+    assert statuses("needed: {deny: libfoo}", pattern) == ["waived" if excuses else "fail"]
+    assert subjects(check(f"needed: {{deny: '{pattern}'}}", "a.so")) == [needed_path]
+
+
 def test_a_learnt_policy_allows_the_path_of_its_own_library(needed_path):
     cli("init", ".", status=0)
     cli("check", ".", status=0)

@@ -12,7 +12,7 @@ from binaudit.model.items import Item
 from binaudit.patterns import spellings
 from binaudit.patterns.branches import Branch, branches_of, without_branches
 from binaudit.patterns.pattern import Domain, Matcher, Spellings, Test, timed_search
-from binaudit.patterns.spellings import SCOPE_MARK, VERSION_MARK
+from binaudit.patterns.spellings import PATH_MARK, SCOPE_MARK, VERSION_MARK
 
 _SCOPE = re.compile(SCOPE_MARK)
 _VERSION = re.compile(VERSION_MARK)
@@ -21,6 +21,7 @@ _MANGLING = re.compile(r"(?:(?<!\w)|(?<=\\[Ab]))_(?:\[?[ZR]|\(\))")  # `_Z`, `_R
 _CERTAIN_MANGLING = re.compile(r"(?<![\w:])_(?:Z|R[CIN])")
 _LEADING_NEGATIONS = re.compile(r"\^(?:\(\?![^()\[\\]*\))+")  # as in `^(?!a|b)(?!c)`
 _NEGATED_WORD = re.compile(r"(?<=[!|])[^|)]+")
+_ANYTHING = re.compile(r"\^?\.[*+]?\$?")
 
 _IN_FULL: dict[Spellings, Spellings] = {
     spellings.raw: spellings.raw_in_full,
@@ -40,6 +41,8 @@ class _Unless:
 
 
 def regex_matchers(expression: str, domain: Domain, *, excuses: bool) -> tuple[Matcher, ...]:
+    if domain is Domain.LIBRARY and excuses:
+        return _library_excuses(expression)
     matchers = _matchers_by_branch(expression, domain, excuses=excuses)
     starts = _mangled_starts_ruled_out(expression)
     if not starts or domain not in (Domain.SYMBOL, Domain.ANY):
@@ -48,6 +51,18 @@ def regex_matchers(expression: str, domain: Domain, *, excuses: bool) -> tuple[M
     return tuple(
         replace(matcher, spellings=_Unless(spellings=matcher.spellings, ruled_out=ruled_out))
         for matcher in matchers
+    )
+
+
+def _library_excuses(expression: str) -> tuple[Matcher, ...]:
+    """In `^/opt/|good`, only the first branch is written for a path, and may excuse one."""
+    for_paths = expression
+    if not _ANYTHING.fullmatch(expression):
+        for_names = [branch for branch in branches_of(expression) if not branch.involves(PATH_MARK)]
+        for_paths = without_branches(expression, for_names)
+    return (
+        Matcher(spellings=spellings.library_without_path, expression=expression, timed=True),
+        Matcher(spellings=spellings.library_path, expression=for_paths, timed=True),
     )
 
 

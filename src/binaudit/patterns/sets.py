@@ -8,8 +8,8 @@ from functools import cached_property
 
 from binaudit.model.items import Item
 from binaudit.patterns.parsing import parse_pattern
-from binaudit.patterns.pattern import Domain, Matcher, Pattern, Spellings, Test, timed_search
-from binaudit.patterns.spellings import raw
+from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings, Test, timed_search
+from binaudit.patterns.spellings import raw, speaks_of_paths
 
 # Beyond these, a search of the raw bytes saves nothing.
 _MOST_FRAGMENTS = 32
@@ -92,6 +92,10 @@ class PatternSet:
         """Whether a pattern matches this very text, without the other spellings of its domain."""
         return any(test(name) for _, test in self._tests)
 
+    def excuses_library_path(self, path: str) -> bool:
+        """Whether a pattern that was written for a path matches, whatever its domain."""
+        return any(_excuses_library_path(pattern, path) for pattern in self)
+
     def rank(self, item: Item) -> int | None:
         """The position of the first pattern that matches."""
         for position, pattern in enumerate(self):
@@ -142,6 +146,12 @@ class PatternSet:
         if may_demangle:
             tests.insert(0, _MANGLED_NAME.search)
         return tests
+
+
+def _excuses_library_path(pattern: Pattern, path: str) -> bool:
+    if pattern.form is Form.REGEX:
+        return parse_pattern(pattern.text, Domain.LIBRARY, excuses=True).matches(Item(path))
+    return speaks_of_paths(pattern.text) and any(test(path) for _, test in pattern.tests)
 
 
 def _matches_any(pattern: Pattern, texts: dict[Spellings, set[str]]) -> bool:

@@ -10,6 +10,7 @@ from binaudit.patterns.pattern import Domain, Spellings
 
 SCOPE_MARK = "::"  # a pattern that has it speaks of demangled names
 VERSION_MARK = "@"  # a pattern that has it speaks of symbol versions
+PATH_MARK = re.compile(r"(?<!\[[!^])/")  # a pattern that has it speaks of paths; `[^/]` does not
 
 _AFTER_FUNCTION_NAME = re.compile(r"\(|\[abi:")
 _PATH_SEPARATOR = re.compile("[/!]")
@@ -64,11 +65,27 @@ def library(item: Item) -> Iterable[str]:
     return forms
 
 
-def library_or_its_path(item: Item) -> Iterable[str]:
-    """To allow `libfoo.so` is not to allow `/home/me/libfoo.so`."""
+def library_without_path(item: Item) -> Iterable[str]:
+    """To allow `libfoo.so` or `*.so` is not to allow `/home/me/libfoo.so`."""
+    if is_fixed_path(item.name):
+        return ()
+    return library(item)
+
+
+def library_path(item: Item) -> Iterable[str]:
+    """Nothing for a library that the loader searches for."""
     if is_fixed_path(item.name):
         return raw(item)
-    return library(item)
+    return ()
+
+
+def library_or_its_path(item: Item) -> Iterable[str]:
+    return library_path(item) or library(item)
+
+
+def speaks_of_paths(glob: str) -> bool:
+    """Whether it was written for a path, or for anything at all."""
+    return PATH_MARK.search(glob) is not None or set(glob) == {"*"}
 
 
 def device(item: Item) -> Iterable[str]:
@@ -113,5 +130,5 @@ def spoken_of(body: str, domain: Domain, *, excuses: bool) -> Spellings:
     if domain is Domain.SYMBOL and VERSION_MARK in body:
         return raw_with_version
     if domain is Domain.LIBRARY and excuses:
-        return library_or_its_path
+        return library_or_its_path if speaks_of_paths(body) else library_without_path
     return _USUAL.get(domain, raw)

@@ -70,7 +70,7 @@ class SearchCheck(Check):
 
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
         if self.domain is Domain.LIBRARY and is_fixed_path(subject.name):
-            return patterns.matches_spelling(subject.name)
+            return patterns.excuses_library_path(subject.name)
         if patterns.matches(subject):
             return True
         return self.domain in PERMISSION_DOMAINS and patterns.read_as(self.domain).matches(subject)

@@ -19,7 +19,7 @@ from binaudit.checks.lists.initializers import (
     list_by_name,
     read_initializers,
 )
-from binaudit.checks.lists.linkage import RPATH, RUNPATH
+from binaudit.checks.lists.linkage import RPATH, RUNPATH, SEARCH_PATH
 from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.model.items import Item, Listing
@@ -35,6 +35,10 @@ _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|
 _USE_RUNPATH = (
     "Link with -Wl,--enable-new-dtags. "
     "To accept either tag, check 'search_path' instead of 'runpath'."
+)
+_USE_RPATH = (
+    "To judge either tag, check 'search_path' instead of 'rpath'. "
+    "To get RPATH, link with -Wl,--disable-new-dtags."
 )
 
 
@@ -90,17 +94,31 @@ class _Runpath(SubjectCheck):
         advice = _USE_RUNPATH
         if self.wants_none:
             advice = f"{self.advice} To accept RPATH, check 'rpath' in the same rule."
-        return [_blame_rpath(violation, facts, advice) for violation in violations]
+        cause = f"it has only RPATH {facts.rpath}, which the loader uses instead"
+        return [_blame_other_tag(violation, cause, advice) for violation in violations]
 
 
-def _blame_rpath(violation: Violation, facts: "Facts", advice: str) -> Violation:
+class _Rpath(SubjectCheck):
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        """The loader ignores RPATH in a file with RUNPATH, which must not pass unseen."""
+        # To forbid the old tag altogether is to ask for RUNPATH, and says nothing of directories.
+        if facts.runpath is None or self.wants_none:
+            return violations
+        if _is_checked(RUNPATH, siblings) or _is_checked(SEARCH_PATH, siblings):
+            return violations
+        if not violations:
+            problem = "has a search path that 'rpath' does not see"
+            violations = [Violation(subject="DT_RUNPATH", operator="tag", problem=problem)]
+        cause = f"it has RUNPATH {facts.runpath}, which the loader uses instead"
+        return [_blame_other_tag(violation, cause, _USE_RPATH) for violation in violations]
+
+
+def _blame_other_tag(violation: Violation, cause: str, advice: str) -> Violation:
     # A count keeps its figures. Other evidence says only that the list is empty.
     figures = violation.evidence if violation.value is not None else ()
-    return replace(
-        violation,
-        evidence=(*figures, f"it has only RPATH {facts.rpath}, which the loader uses instead"),
-        help=advice,
-    )
+    return replace(violation, evidence=(*figures, cause), help=advice)
 
 
 class SymbolSearch(SubjectSearch):
@@ -247,6 +265,7 @@ _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
     CALLS: _UsedSymbols,
     INITIALIZERS: _Initializers,
     RUNPATH: _Runpath,
+    RPATH: _Rpath,
 }
 
 

@@ -72,7 +72,10 @@ RUNPATH = Subject(
 
 RPATH = Subject(
     name="rpath",
-    doc="The entries of DT_RPATH alone.",
+    doc=(
+        "The entries of DT_RPATH alone. A file with RUNPATH fails, unless the rule checks "
+        "`runpath` or `search_path` too, or allows no RPATH at all."
+    ),
     items=lambda facts, _: _entries(facts.rpath),
     wording=Wording(verb="has", noun="RPATH entr{y}"),
     fix=(

@@ -1,10 +1,14 @@
 """Why one pattern can hardly match, with the cure."""
 
+from fnmatch import fnmatchcase
+
 from binaudit.errors import suggest
 from binaudit.patterns import Domain, Form, Pattern, PatternSet
-from binaudit.policy.lint.slips import slip_in
+from binaudit.patterns.permissions import in_our_spelling
+from binaudit.policy.lint.slips import slip_in, slip_in_prefixed
 
-_PERMISSIONS = ("", "R", "W", "X", "RW", "RX", "WX", "RWX")
+_READABLE = ("R", "RW", "RX", "RWX")
+_PERMISSIONS = ("", "W", "X", "WX", *_READABLE)
 _NUMBER_PREFIX = "0x"  # of a machine or a segment type that has no name
 
 
@@ -12,12 +16,16 @@ def doubt_about(pattern: Pattern, domain: Domain) -> str | None:
     """Words to follow the quoted pattern. `lit:` is taken at its word."""
     if pattern.form is Form.LITERAL:
         return None
+    if pattern.form is not Form.GLOB and (slip := slip_in_prefixed(pattern.text, domain)):
+        return slip
     if domain is Domain.MACHINE:
         return _unknown_machine(pattern)
     if domain is Domain.SEGMENT:
-        return _unknown_segment(pattern)
+        return _unknown_segment(pattern) or _unusual_permissions(pattern, domain)
     if pattern.form is Form.REGEX:
         return _mixed_spellings(pattern, domain)
+    if pattern.form is Form.GLOB and domain is Domain.MAPPING:
+        return slip_in(pattern.text, domain) or _unusual_permissions(pattern, domain)
     if pattern.form is Form.GLOB:
         return slip_in(pattern.text, domain)
     return None
@@ -42,6 +50,21 @@ def _unknown_segment(pattern: Pattern) -> str | None:
     if pattern.form is Form.REGEX or written_type in (*types, "*"):
         return "matches no segment; they look like LOAD:RX, with R, W and X in that order"
     return f"matches no type of segment; {suggest(written_type, types)}"
+
+
+def _unusual_permissions(pattern: Pattern, domain: Domain) -> str | None:
+    """Permissions are matched whole, so `LOAD:X` misses `LOAD:RX`."""
+    if pattern.form is not Form.GLOB:
+        return slip_in_prefixed(pattern.text, Domain.MAPPING)
+    name, colon, permissions = in_our_spelling(pattern.text, domain).rpartition(":")
+    usual = ("RW", "RWX") if name == "GNU_STACK" else _READABLE
+    if not colon or any(fnmatchcase(each, permissions) for each in usual):
+        return None
+    letters = "".join(f"{letter}*" for letter in "WX" if letter in permissions)
+    return (
+        f"misses the usual permissions ({', '.join(usual)}), which are matched whole; "
+        f"write '{name}:*{letters}', or use 'lit:' for exactly these"
+    )
 
 
 def _matches_any(pattern: Pattern, domain: Domain, names: list[str]) -> bool:

@@ -14,7 +14,7 @@ from binaudit.policy.lint.commas import Reading, reading_of
 from binaudit.policy.lint.doubts import doubt_about
 from binaudit.policy.nodes import Mapping, Mark, Node, Problems, elements, is_unresolved
 
-_LABELS = ("count", "DT_RPATH")  # subjects of findings that are not items of the list
+_LABELS = ("count", "DT_RPATH", "DT_RUNPATH")  # subjects of findings, but not items of the list
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +64,8 @@ def _patterns_in(value: object, node: Node) -> Iterator[_Written]:
 
 def _is_plain_symbol(pattern: Pattern) -> bool:
     """A list of exports has many thousands of these, and none can be a slip."""
+    if pattern.text == "GLIBC_PRIVATE":  # a version
+        return False
     return pattern.domain is Domain.SYMBOL and pattern.text.isidentifier()
 
 

@@ -1,4 +1,4 @@
-"""The usual slips in a glob, for each kind of name."""
+"""The usual slips in a pattern, for each kind of name."""
 
 import re
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from binaudit.patterns import Domain
 
 @dataclass(frozen=True, kw_only=True)
 class Slip:
-    sign: str  # a regular expression, searched in the glob
-    complaint: str  # follows the quoted glob; `{name}` stands for that group of the sign
+    sign: str  # a regular expression, searched in the pattern
+    complaint: str  # follows the quoted pattern; `{name}` stands for that group of the sign
 
 
 _AS_REGEX = "is a glob, but looks like a regular expression; start it with 're:'"
@@ -23,14 +23,33 @@ _REGEX = Slip(
     sign=r"\\|^\^|.\$$|\.\+|^\.\*.|(?<!operator)(?<!\|)\||\(\?[a-z:!=]", complaint=_AS_REGEX
 )
 _SPACE = Slip(sign=r"\s", complaint="has a space, and these names have none; write a list: [a, b]")
-_ANY_NAME = (_SEVERAL_LINES, _NEGATION, _NEGATED_SET, _REGEX)
+_SEMICOLON = Slip(sign=r";\S", complaint="has a ';', which separates nothing; write a list: [a, b]")
+_IN_BRACKETS = Slip(
+    sign=r"^\[(?!!|(\w-\w)+_?\])(?P<name>[^\]]{3,})\]$",
+    complaint="is in brackets, which in a glob stand for one character; write '{name}', or a list "
+    "without quotes around it",
+)
+_BETWEEN_SLASHES = Slip(
+    sign=r"^/(?P<name>[^/]+)/i?$",
+    complaint="is between slashes, which make no regular expression; write 're:{name}'",
+)
+_ANY_NAME = (_SEVERAL_LINES, _NEGATION, _NEGATED_SET, _IN_BRACKETS, _REGEX, _SEMICOLON)
+_FINAL_SLASH = Slip(
+    sign=r"^(?!.*\*\*/$)(?P<name>.*)/$",
+    complaint="is a directory, but files are matched here; write '{name}/**'",
+)
 
 _LINKER_OPTION = Slip(
     sign=r"^-l(?:ib)?(?P<name>[\w+.*-]+)$", complaint="is a linker option; write 'lib{name}'"
 )
 _LIBRARY = (
     _LINKER_OPTION,
+    Slip(
+        sign=_BETWEEN_SLASHES.sign,
+        complaint=_BETWEEN_SLASHES.complaint + ", or for what lies in a directory '/{name}/**'",
+    ),
     *_ANY_NAME,
+    _FINAL_SLASH,
     Slip(
         sign=r"(?P<name>.*)\.a$",
         complaint="is a static library, which leaves no name behind; write '{name}' for the "
@@ -51,6 +70,13 @@ _DIRECTORY_IN_LIBRARY = Slip(
     complaint="has a '/', but only names are matched here; select paths with 'files' or 'contents'",
 )
 
+_WHEEL_DIRECTORY = Slip(sign=r"^(?P<name>.*\.libs)$", complaint=_FINAL_SLASH.complaint)
+
+_VERSION_ALONE = Slip(
+    sign=r"^(@+|\*?(?=(GLIBC|GLIBCXX|CXXABI)_([\d*]|PRIVATE)|[A-Z][A-Z_]*_\d+\.[\d.*]+$))"
+    r"(?P<name>[^@]+)$",
+    complaint="is a version, and these are symbols; write '*@{name}', or check 'versions'",
+)
 _CALL = Slip(
     sign=r"^(?!.*::)(?P<name>[\w*]+)\(.*\);?$",
     complaint="has parentheses, which a symbol's name has not; write '{name}', or for C++ set "
@@ -75,7 +101,10 @@ _SYMBOL = (
         sign=r"^-l|^lib[\w+-]+\.so(\.[\d.*]+)?$",
         complaint="names a library, and these are symbols; check libraries with 'needed'",
     ),
+    _BETWEEN_SLASHES,
+    _VERSION_ALONE,
     *_ANY_NAME,
+    Slip(sign=r"^(?P<name>\w[\w:]*)::$", complaint="is only a name's start; write 'ns:{name}'"),
     # The names of Go's functions, and of parts such as `f.cold.1`, do have dots.
     Slip(sign=r"^(?!(main|runtime|syscall|go|type)\.)[^./]*(\.\*[^./]*)+$", complaint=_AS_REGEX),
     Slip(sign=r"@[\d.]+$", complaint="lacks its version's family; write as in memcpy@GLIBC_2.14"),
@@ -101,11 +130,14 @@ _PATH = (
     _NEGATED_SET,
     Slip(sign=r"^\^|.\$$|\||\.\+|(^|/)\.\*[./]", complaint=_AS_REGEX),
     _EXTENSION,
+    _IN_BRACKETS,
+    Slip(sign=";", complaint=_SEMICOLON.complaint),
+    # A name may have a space or a colon, but hardly after an extension or a directory.
+    Slip(
+        sign=r"(\.[A-Za-z]\w*[.*]*|\w/\**)(\s+|:)(?=\S*\w)\S*[./*]",
+        complaint="is one pattern, but looks like several; write a list: [a, b]",
+    ),
     Slip(sign=r"^~/", complaint="starts with '~', which only a shell expands; leave that out"),
-)
-_FINAL_SLASH = Slip(
-    sign=r"^(?!.*\*\*/$)(?P<name>.*)/$",
-    complaint="is a directory, but files are matched here; write '{name}/**'",
 )
 
 _SEARCH_PATH = (
@@ -128,6 +160,11 @@ _SECTION = (
         r"|fini_array|ctors|dtors|hash|stab|nv_fatbin|hip_fatbin)([.:*].*)?)$",
         complaint="lacks the dot that this section's name starts with; write '.{name}'",
     ),
+    Slip(
+        sign=r"^(?P<name>\.[\w.]*[_.]|\.z?debug|\.rela?|\.gnu)(?P<rest>:.*|)$",
+        complaint="is only the start of a section's name; write '{name}*{rest}'",
+    ),
+    _BETWEEN_SLASHES,
     *_ANY_NAME,
 )
 _PERMISSIONS = Slip(
@@ -150,7 +187,7 @@ _SLIPS: dict[Domain, tuple[Slip, ...]] = {
     Domain.DEMANGLED: (_MANGLED, *_SYMBOL),
     Domain.LIBRARY: _LIBRARY,
     Domain.SHIPPED_LIBRARY: (_DIRECTORY_IN_LIBRARY, *_LIBRARY),
-    Domain.BUNDLED: _LIBRARY,
+    Domain.BUNDLED: (*_LIBRARY, _WHEEL_DIRECTORY),
     Domain.SEARCH_PATH: _SEARCH_PATH,
     Domain.FILES: (*_PATH, _FINAL_SLASH),
     Domain.CONTENTS: _PATH,
@@ -196,8 +233,46 @@ _SLIPS: dict[Domain, tuple[Slip, ...]] = {
 }
 
 
+_SPACE_AFTER_PREFIX = Slip(
+    sign=r"^(?P<prefix>re:|ns:) +(?P<name>[^\s*+?{].*)",
+    complaint="looks for the space after '{prefix}' too; write '{prefix}{name}', or '[ ]' for a "
+    "space that is meant",
+)
+_REGEX_BETWEEN_SLASHES = Slip(
+    sign=r"^re:/(?P<name>[^/]+)/i?$", complaint="looks for the slashes too; write 're:{name}'"
+)
+_SYMBOL_REGEX = (
+    _REGEX_BETWEEN_SLASHES,
+    Slip(
+        sign=r"^re:\^?(?P<name>(GLIBC|GLIBCXX|CXXABI)_[^@]*)$",
+        complaint="sees no version, since it has no '@'; write 're:@{name}'",
+    ),
+)
+_PREFIXED_SLIPS: dict[Domain, tuple[Slip, ...]] = {
+    Domain.SYMBOL: _SYMBOL_REGEX,
+    Domain.DEMANGLED: _SYMBOL_REGEX,
+    Domain.SECTION: (_REGEX_BETWEEN_SLASHES,),
+    Domain.MAPPING: (
+        _REGEX_BETWEEN_SLASHES,
+        Slip(
+            sign=r"^(?P<name>re:[^|]*(?<!\?):)(?P<rest>[WX][^|]*)$",
+            complaint="misses all that is also readable, as in ':RX'; write '{name}.*{rest}'",
+        ),
+    ),
+}
+
+
 def slip_in(glob: str, domain: Domain) -> str | None:
-    for slip in _SLIPS.get(domain, (_SEVERAL_LINES,)):
-        if found := re.search(slip.sign, glob):
+    return _first_complaint(glob, _SLIPS.get(domain, (_SEVERAL_LINES,)))
+
+
+def slip_in_prefixed(text: str, domain: Domain) -> str | None:
+    """For a pattern with its `re:` or `ns:`."""
+    return _first_complaint(text, (_SPACE_AFTER_PREFIX, *_PREFIXED_SLIPS.get(domain, ())))
+
+
+def _first_complaint(text: str, slips: tuple[Slip, ...]) -> str | None:
+    for slip in slips:
+        if found := re.search(slip.sign, text):
             return slip.complaint.format_map(found.groupdict())
     return None
