@@ -6,7 +6,7 @@ import os
 import pytest
 
 from binaudit.engine.targets import _expand
-from tests.fixtures.workspace import audit, lib, write
+from tests.fixtures.workspace import audit, calling, lib, write
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -19,21 +19,21 @@ def test_without_links_it_matches_as_glob_does(pattern):
     assert _expand(pattern, []) == sorted(set(expected))
 
 
-def test_a_loop_is_not_followed_and_the_real_name_is_kept():
+def test_a_loop_is_not_followed():
     write("build/lib/a.so", "")
     os.symlink("..", "build/lib/Release")
     os.symlink("..", "build/lib/Debug")
-    os.symlink("lib", "build/alias")
     assert _expand("build/**/*.so", []) == ["build/lib/a.so"]
     assert _expand("build/**", []) == ["build/", "build/lib/", "build/lib/a.so"]
 
 
-def test_a_link_that_leads_elsewhere_is_followed_once():
+def test_each_link_is_followed_once():
     write("cache/lib/a.so", "")
     os.mkdir("build")
     os.symlink("../cache", "build/one")
     os.symlink("../cache", "build/two")
-    assert _expand("build/**/*.so", []) == ["build/one/lib/a.so"]
+    os.symlink("../build/one", "cache/again")
+    assert _expand("build/**/*.so", []) == ["build/one/lib/a.so", "build/two/lib/a.so"]
     assert _expand("build/two/**/*.so", []) == ["build/two/lib/a.so"]
 
 
@@ -56,9 +56,9 @@ def test_such_a_link_is_followed_if_it_is_named():
 
 @pytest.mark.parametrize("files", ["alias/*.so", "**/alias/*.so", "build/alias/**"])
 def test_a_rule_for_the_name_of_a_directory_link_does_not_pass_unseen(files):
-    lib("build/lib/a.so")
+    lib("build/lib/a.so", calling("bad"))
     lib("build/other/b.so")
     os.symlink("lib", "build/alias")
-    rule = f"{{id: r, files: '{files}', exports: {{require: absent}}}}"
+    rule = f"{{id: r, files: ['{files}', b.so], imports: {{deny: bad}}}}"
     report = audit(f"{{targets: ['build/**/*.so'], rules: [{rule}]}}")
-    assert report.verdict != "pass"
+    assert report.verdict == "fail"

@@ -74,24 +74,22 @@ def _itself_and_its_files(directory: str) -> list[str]:
 
 
 def _directories_from(tops: list[str], skipped: list[str]) -> Iterator[str]:
-    """Each directory once, ending in a slash. Links come last, so that a real name is preferred."""
-    seen = set()
+    """Each ends in a slash. A link is followed once, and not at all if it leads back up."""
+    followed = set()
     above_tops = {above for top in tops for above in Path(top).resolve().parents}
     waiting = deque(tops)
     while waiting:
         directory = waiting.popleft()
-        real = os.path.realpath(directory)
-        if real in seen:
-            continue
-        seen.add(real)
         yield directory
+        real = Path(directory).resolve()
         for child in _glob(f"{glob.escape(directory)}*/"):
-            name = child.removesuffix("/")
-            if not os.path.islink(name):
+            link = Path(child)
+            if not link.is_symlink():
                 waiting.appendleft(child)
-            elif Path(name).resolve() in above_tops:
-                skipped.append(name)
-            else:
+            elif link.resolve() in above_tops:
+                skipped.append(child.removesuffix("/"))
+            elif real / link.name not in followed and not real.is_relative_to(link.resolve()):
+                followed.add(real / link.name)
                 waiting.append(child)
 
 
