@@ -85,6 +85,23 @@ def test_a_link_dangles_if_the_kernel_cannot_follow_it(pack):
     assert report.findings[0].evidence == ("gone is a link to nothing, which leads nowhere",)
 
 
+@pytest.mark.parametrize("pack", [str, tar_without_directories, zip_with_links])
+@pytest.mark.parametrize("target", ["a.so/", "a.so/.", "b.so/", "nope/../a.so", "a.so/../a.so"])
+def test_only_a_directory_may_stand_before_a_slash(pack, target):
+    lib("d/lib/a.so")
+    link("d", {"lib/b.so": "a.so", "lib/bad": target, "good": "lib/"})
+    assert Path("d/good").exists() and not Path("d/lib/bad").exists()
+    assert subjects(check(DANGLING, pack("d"))) == ["lib/bad"]
+    assert subjects(check("contents: {require: [good, lib/bad]}", pack("d"))) == ["lib/bad"]
+
+
+def test_a_deb_may_pass_through_a_directory_of_the_system_but_not_through_a_file():
+    lib("pkg/usr/lib/a.so")
+    link("pkg/usr/lib", {"good": "../share/../lib/a.so", "bad": "a.so/", "worse": "a.so/../a.so"})
+    assert subjects(check(DANGLING, deb("pkg"))) == ["usr/lib/bad", "usr/lib/worse"]
+    assert subjects(check("imports: {require: absent}, files: good", "pkg.deb")) == ["absent"]
+
+
 def test_a_link_in_a_nested_archive_cannot_reach_the_outer_one():
     lib("inner/a.so")
     link("inner", {"sound": "a.so", "up": "../b.so"})

@@ -108,6 +108,24 @@ def test_clangs_own_start_up_object(flags):
     assert " __do_init\n" in run("nm", path).stdout
     assert_lists(path, NAMES)
     assert count_of(stripped(path)) == 3
+    source = THREE.replace("early(", "__do_init(") + MAIN
+    path = exe("b", source, "-rtlib=compiler-rt", "-unwindlib=libgcc", *flags, cc=clang)
+    assert_lists(path, ["__do_init", *NAMES[1:]])
+
+
+@pytest.mark.parametrize("flags", [LIBRARY, (*LIBRARY, "-nostartfiles"), ("-c",)], ids=" ".join)
+@pytest.mark.parametrize(
+    "name", ["__do_init", "frame_dummy", "init_cacheinfo", "init_have_lse_atomics"]
+)
+def test_a_constructor_that_is_named_like_the_toolchains(name, flags):
+    source = f"""
+    int puts(const char *);
+    __attribute__((constructor(200))) static void {name}(void) {{ puts("in"); }}
+    __attribute__((destructor)) static void __do_fini(void) {{ puts("out"); }}
+    """
+    path = exe("a", source, *flags)
+    assert subjects(check("initializers: {allow: []}", path, jobs=1)) == [name]
+    assert count_of(path) == 1
 
 
 def test_the_order_is_that_in_which_they_run():

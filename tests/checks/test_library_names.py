@@ -1,5 +1,6 @@
 """`installed_name` and `family`."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def test_installed_name_agrees_with_the_loader():
     ]
 
 
+@pytest.mark.parametrize("make", [os.symlink, os.link, shutil.copy])
+@pytest.mark.parametrize("directory", ["d", "d/other"])
+def test_the_soname_must_lie_beside_the_library(make, directory):
+    library = lib("d/lib/libfoo.so.1.2", soname="libfoo.so.1").resolve()
+    os.makedirs(directory, exist_ok=True)
+    make(library, f"{directory}/libfoo.so.1")
+    assert rows(check("installed_name: true", "d")) == ["fail d/lib/libfoo.so.1.2 libfoo.so.1"]
+    make(library, "d/lib/libfoo.so.1")
+    assert rows(check("installed_name: true", "d")) == []
+
+
 def test_only_an_identical_copy_stands_for_a_link():
     shutil.copy(lib("d/libfoo.so.1"), "d/libfoo.so.1.2")
     lib("d/libfoo.so.1.1", "int old;", soname="libfoo.so.1")
@@ -48,6 +60,14 @@ def test_a_plugin_has_no_soname_and_a_neighbour_is_not_judged(links):
         ("liba-1a2b3c4d.so.9.1 libb-12345678.so.9.1", []),
         ("liba.so.9 libb.so.8", ["fail d version"]),
         ("liba-1.2.so libb-1.3.so", ["fail d version"]),
+        ("liba-1.2.so.0 libb-1.3.so.0", ["fail d version"]),
+        ("liba-1.2.so.0 libb-1.2.so.1", ["fail d version"]),
+        ("liba-1.so.2.3 libb-1.2.so.3", ["fail d version"]),
+        ("liba-1-1a2b3c4d.2.so.0 libb-1-1a2b3c4d.3.so.0", ["fail d version"]),
+        ("liba.so.0=liba-1.2.so.0 libb.so.0=libb-1.3.so.0", ["fail d version"]),
+        ("liba-1.2.so.0 libb-1.2.so.0", []),
+        ("liba-1.2.so.0.7=liba-1.2.so.0 liba-1.2.so=liba-1.2.so.0 libb-1.2.so.0.7", []),
+        ("liba-1.2.so.0 libb.so.0", ["unknown d version"]),
         ("liba.so.9 libb.so.9=libb.so.8", ["fail d version"]),
         ("liba.so.9 renamed.so=libb.so.9", []),
         ("liba.so.9.1=liba.so.9 libb.so.9.10=libb.so.9", ["fail d version"]),

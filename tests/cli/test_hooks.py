@@ -72,6 +72,31 @@ def test_options_stay_options_beside_files_of_their_name():
     hook("binaudit-build", "-p", "gate.yaml", "-q", status=1)
 
 
+@pytest.mark.parametrize("name", ["-v", "--help", "-pwheel", "-plugin.so"])
+def test_such_a_file_is_judged_under_any_hook_runner(name):
+    write(name, lib("a.so", calling("cudaMemcpyPeer")).read_bytes())
+    done = cli("check", "-p", "gate.yaml", "--partial", name, status=1)
+    assert "(policy: gate.yaml)" in done.stdout
+
+
+@pytest.mark.parametrize("args", [["-pgate.yaml"], ["--policy=gate.yaml"], ["-q", "-pgate.yaml"]])
+def test_configured_options_outlive_files_of_their_name(args):
+    configuration = {"repos": [{"hooks": [{"id": "binaudit", "args": args}]}]}
+    write(".pre-commit-config.yaml", yaml.dump(configuration))
+    for name in args:
+        write(name, IMAGE)
+    guilty = lib("a.so", calling("cudaMemcpyPeer"))
+    assert "cudaMemcpyPeer" in hook("binaudit", *args, guilty, status=1)
+
+
+def test_two_files_cannot_name_another_policy():
+    write("-p", IMAGE)
+    write("lax.yaml", "rules: [{id: lax, imports: {deny: absent}}]")
+    guilty = lib("a.so", calling("cudaMemcpyPeer"))
+    output = hook("binaudit", "-p", "gate.yaml", "-p", "lax.yaml", guilty, status=1)
+    assert "(policy: gate.yaml)" in output
+
+
 def test_a_misspelt_option_is_still_refused():
     assert "--polcy" in hook("binaudit", "--polcy", "gate.yaml", lib("a.so"), status=2)
 

@@ -99,10 +99,10 @@ def test_the_documented_hooks_from_init_on(source, tmp_path):
     shutil.rmtree("out")  # as in a fresh clone, or after a slip in `targets`
     assert "out: does not exist" in commit(passes=True)
 
-    names = ["-q", "--help", "-o.so", "-p"]
+    names = ["-q", "--help", "-o.so", "-p", "-v", "-pwheel", "-plugin.so"]
     for name in names:
         write(name, guilty)
-    assert "in 4 of 4 files (policy: binaudit.yaml)" in commit(passes=False)
+    assert "in 7 of 7 files (policy: binaudit.yaml)" in commit(passes=False)
 
     for name in names:
         os.remove(name)

@@ -14,7 +14,13 @@ from binaudit.inputs.model import Binary, Entry
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import Summary
 from binaudit.model.units import some
-from binaudit.names.libraries import library_stem, named_like_library, version_in_name
+from binaudit.names.libraries import (
+    library_stem,
+    named_like_library,
+    version_after_so,
+    version_before_so,
+    version_in_name,
+)
 
 _Version = tuple[int, ...]
 
@@ -134,7 +140,7 @@ def _different_versions(members: Sequence[_Member]) -> Iterator[Violation]:
     releases = _release_names(members)
     every_release = [name for names in releases.values() for name in names]
     for names in (every_release, sonames):
-        if not _agree(map(version_in_name, names)):
+        if not _name_one_version(names):
             yield _version_violation("ships a family of libraries at more than one version", names)
             return
 
@@ -160,7 +166,14 @@ def _release_names(members: Sequence[_Member]) -> dict[str, list[str]]:
 
 
 def _precision(name: str) -> int:
-    return len(version_in_name(name))
+    return len(version_before_so(name)) + len(version_after_so(name))
+
+
+def _name_one_version(names: Sequence[str]) -> bool:
+    """`liba-1.2.so.0` has two versions, and either may tell releases apart."""
+    if any(version_before_so(name) and version_after_so(name) for name in names):
+        return _agree(map(version_before_so, names)) and _agree(map(version_after_so, names))
+    return _agree(map(version_in_name, names))
 
 
 def _agree(versions: Iterable[_Version]) -> bool:
@@ -186,5 +199,5 @@ def _version_violation(
 def _by_version(names: Iterable[str]) -> Evidence:
     groups = defaultdict(list)
     for name in sorted(set(names)):
-        groups[version_in_name(name)].append(name)
+        groups[version_before_so(name) + version_after_so(name)].append(name)
     return tuple(some(groups[version], 3) for version in sorted(groups))

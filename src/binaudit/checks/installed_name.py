@@ -1,5 +1,6 @@
 """Whether a library is installed under the name by which the loader will look for it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,8 @@ from pydantic import Field
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag
 from binaudit.checks.link_faults import link_faults
-from binaudit.inputs.model import Binary
+from binaudit.inputs.model import Binary, Entry
+from binaudit.model.location import InnerPath
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -24,7 +26,7 @@ class InstalledName(BundleCheck):
     example = "{links: false}"
 
     links: Flag = Field(
-        True, description="A link or an identical copy that is named like the SONAME is enough."
+        True, description="A link or an identical copy beside it, named like the SONAME, is enough."
     )
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> bytes | None:
@@ -38,20 +40,23 @@ class InstalledName(BundleCheck):
         libraries = [binary for binary in judged if view.summaries[binary].kind == "library"]
         if not libraries:
             return None
-        found_by_soname = _found_by_soname(view) if self.links else set()
+        found_by_soname = _found_by_soname(view) if self.links else {}
         violations: list[Violation] = []
         for library in libraries:
             soname = view.summaries[library].soname
-            if soname and view.collected[library] not in found_by_soname:
-                violations += self._misnamed(library, soname)
+            if soname:
+                directories = found_by_soname.get(view.collected[library], set())
+                violations += self._misnamed(library, soname, found_in=directories)
         return violations
 
-    def _misnamed(self, library: Binary, soname: str) -> Iterator[Violation]:
-        evidence = ("no link or copy has that name either",) if self.links else ()
+    def _misnamed(
+        self, library: Binary, soname: str, *, found_in: set[InnerPath]
+    ) -> Iterator[Violation]:
+        evidence = ("no link or copy beside it has that name either",) if self.links else ()
         # Where only links are in the bundle, they stand for the file.
         files = [entry for entry in library.names if entry.type == "file"] or library.names
         for entry in files:
-            if entry.name != soname:
+            if entry.name != soname and _directory_of(entry) not in found_in:
                 yield Violation(
                     subject=soname,
                     operator="soname",
@@ -61,15 +66,19 @@ class InstalledName(BundleCheck):
                 )
 
 
-def _found_by_soname(view: BundleView) -> set[bytes]:
-    """The digests of the libraries that have their SONAME among their working names."""
+def _found_by_soname(view: BundleView) -> dict[bytes, set[InnerPath]]:
+    """For the digest of each library, the directories in which its SONAME leads to it."""
     faults = link_faults(view.bundle, view.companions)
-    digests = set()
+    directories = defaultdict(set)
     for binary in view.bundle.binaries:
         if binary not in view.summaries:
             continue
         for entry in binary.names:
             is_broken = entry in faults and not faults[entry].may_work
             if entry.name == view.summaries[binary].soname and not is_broken:
-                digests.add(view.collected[binary])
-    return digests
+                directories[view.collected[binary]].add(_directory_of(entry))
+    return directories
+
+
+def _directory_of(entry: Entry) -> InnerPath:
+    return entry.inner.archive.member(entry.inner.layers[-1].rpartition("/")[0] or ".")

@@ -75,7 +75,7 @@ def _in_system_package(entries: _Entries, companions: Sequence[Bundle]) -> dict[
         if companion.package.layout.prefix == "/":
             installed |= _by_archive(companion.entries)[BUNDLE_ROOT]
     installed |= entries
-    tree = LinkTree(installed, at_root=True)
+    tree = LinkTree(installed, at_root=True, on_system=True)
     faults = {}
     for path, link in _links(entries).items():
         if tree.follow(path) is None:

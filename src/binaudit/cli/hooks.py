@@ -9,26 +9,52 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:  # this file is imported before anything slow
     from binaudit.model.results import Report
 
-_ENTRY = ["check", "--partial"]  # as in .pre-commit-hooks.yaml
+_ENTRY = "binaudit check --partial"  # as in .pre-commit-hooks.yaml
+_CONFIGURATION = ".pre-commit-config.yaml"
 _POLICY_OPTIONS = ("-p", "--policy")
 _POLICY_SUFFIXES = (".yaml", ".yml")
 
 
 def with_file_names_marked(arguments: Sequence[str]) -> list[str]:
     """Writes a committed `-q` as `./-q`: pre-commit puts no `--` between `args` and the files."""
-    if not os.environ.get("PRE_COMMIT") or list(arguments[: len(_ENTRY)]) != _ENTRY:
+    if "--partial" not in arguments or arguments[0] != "check":
         return list(arguments)
-    rest = arguments[len(_ENTRY) :]
-    start = _start_of_file_names(rest)
-    marked = [*_ENTRY, *rest[:start]]
-    for position, name in enumerate(rest[start:], start):
-        if name == "-" or not name.startswith("-"):
-            marked.append(name)
-            continue
-        marked.append(f"./{name}")
-        if _names_a_policy(rest[position : position + 2]):
-            marked.append(name)  # a file called `-p` must not take the policy away
+    start = max(_start_of_file_names(arguments), arguments.index("--partial") + 1)
+    if not any(name.startswith("-") for name in arguments[start:]):
+        return list(arguments)
+    configured = _configured_length(arguments)
+    start = max(start, configured)
+    marked = list(arguments[:start])
+    if not configured and _is_first_policy(arguments, start):
+        marked += arguments[start : start + 2]  # a file called `-p` must not take the policy away
+    for name in arguments[start:]:
+        is_like_option = name.startswith("-") and name != "-"
+        marked.append(f"./{name}" if is_like_option else name)
     return marked
+
+
+def _configured_length(arguments: Sequence[str]) -> int:
+    """How many arguments the hook's configuration supplies. They are options whatever exists."""
+    import shlex
+
+    import yaml
+
+    length = 0
+    try:
+        with open(_CONFIGURATION, "rb") as file:
+            repositories = yaml.safe_load(file)["repos"]
+        for repository in repositories:
+            for hook in repository["hooks"]:
+                entry = hook.get("entry", _ENTRY if hook["id"] == "binaudit" else "")
+                if "binaudit check" not in entry:
+                    continue
+                words = shlex.split(entry[entry.index("binaudit check") :])[1:]
+                words += hook.get("args", [])
+                if list(arguments[: len(words)]) == words:
+                    length = max(length, len(words))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError):
+        return 0  # pre-commit would have refused this file, so it is not the one in use
+    return length
 
 
 def _start_of_file_names(arguments: Sequence[str]) -> int:
@@ -42,8 +68,11 @@ def _start_of_file_names(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _names_a_policy(pair: Sequence[str]) -> bool:
-    return pair[0] in _POLICY_OPTIONS and pair[-1].endswith(_POLICY_SUFFIXES)
+def _is_first_policy(arguments: Sequence[str], position: int) -> bool:
+    if any(word.startswith(_POLICY_OPTIONS) for word in arguments[:position]):
+        return False
+    pair = arguments[position : position + 2]
+    return len(pair) == 2 and pair[0] in _POLICY_OPTIONS and pair[1].endswith(_POLICY_SUFFIXES)
 
 
 def excuse_foreign_build(report: "Report") -> "Report":

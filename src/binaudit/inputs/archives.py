@@ -52,13 +52,15 @@ class _Reader:
 
     def read(self, content: Content, archive: _Archive) -> None:
         self._budget.require_depth(len(archive.location.members) + 1)
-        self.found.add_package(archive.inner, archive.format.package(content))
+        package = archive.format.package(content)
+        self.found.add_package(archive.inner, package)
+        on_system = package is not None and package.layout.prefix == "/"
         try:
             for member in archive.format.members(content, self._budget):
                 self._add_member(member, archive)
         finally:
-            self._follow_links_to_ignored(archive)
-            self.found.diagnostics += resolve_member_links(archive.entries)
+            self._follow_links_to_ignored(archive, on_system=on_system)
+            self.found.diagnostics += resolve_member_links(archive.entries, on_system=on_system)
 
     def give_up_on(self, location: Location, error: Exception) -> None:
         self.found.diagnostics.append(unreadable(location, error))
@@ -125,10 +127,10 @@ class _Reader:
             elif isinstance(kind, Format):
                 self._set_aside[entry] = None
 
-    def _follow_links_to_ignored(self, archive: _Archive) -> None:
+    def _follow_links_to_ignored(self, archive: _Archive, *, on_system: bool) -> None:
         if not self._set_aside:
             return
-        tree = LinkTree(archive.entries, at_root=True)
+        tree = LinkTree(archive.entries, at_root=True, on_system=on_system)
         for path, link in archive.entries.items():
             if link.type != "link" or self._scope.names_as_ignored(link):
                 continue

@@ -15,7 +15,11 @@ _ANYWHERE = "/\0"
 class LinkTree:
     """Entries by their paths, laid at `/` or in a directory about which nothing is known."""
 
-    def __init__(self, entries: Mapping[str, Entry], *, at_root: bool) -> None:
+    def __init__(
+        self, entries: Mapping[str, Entry], *, at_root: bool, on_system: bool = False
+    ) -> None:
+        """With `on_system`, the system supplies the directories that the entries do not."""
+        self._on_system = on_system
         self._entries = entries
         self._top = "" if at_root else _ANYWHERE
 
@@ -51,8 +55,10 @@ class LinkTree:
         return entry.link_target
 
     def _is_directory(self, absolute: str) -> bool:
-        # At `/`, the system supplies directories that the package does not.
-        return not self._top or self._inner(absolute) in self._directories
+        inner = self._inner(absolute)
+        if inner in self._directories:
+            return True
+        return self._on_system and inner not in self._entries
 
 
 def dangling_notices(link: Entry) -> list[Diagnostic]:
@@ -63,12 +69,12 @@ def dangling_notices(link: Entry) -> list[Diagnostic]:
     return [passed_over(link.location, why)]
 
 
-def resolve_member_links(entries: Mapping[str, Entry]) -> list[Diagnostic]:
+def resolve_member_links(entries: Mapping[str, Entry], *, on_system: bool) -> list[Diagnostic]:
     """Makes each link a name of the binary that it leads to, or marks it as dangling.
 
     The archive may be a root file system, so this follows absolute links into it too.
     """
-    at_root = LinkTree(entries, at_root=True)
+    at_root = LinkTree(entries, at_root=True, on_system=on_system)
     notices = []
     for path, link in entries.items():
         if link.type != "link":

@@ -8,7 +8,7 @@ _LIBRARY_ENDING = re.compile(r"\.so(?:\.\d+)*$")
 _NAME_AND_HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
 _FINAL_VERSION = re.compile(r"-\d[\w.]*$")
 _VERSION_AFTER_SO = re.compile(r"\.so\.([0-9]{1,18}(?:\.[0-9]{1,18})*)")
-_VERSION_BEFORE_SO = re.compile(r"-([0-9]{1,18}(?:\.[0-9]{1,18})*)\.so$")
+_VERSION_BEFORE_SO = re.compile(r"-([0-9]{1,18}(?:\.[0-9]{1,18})*)\.so(?:\.|$)")
 
 
 def base_name(path: str) -> str:
@@ -36,10 +36,23 @@ def without_final_version(stem: str) -> str:
     return _FINAL_VERSION.sub("", stem)
 
 
+def version_before_so(name: str) -> tuple[int, ...]:
+    """`libfoo-1.2.so` and `libfoo-1.2.so.0` give (1, 2), and `libfoo.so.0` gives ()."""
+    return _numbers(_VERSION_BEFORE_SO, name)
+
+
+def version_after_so(name: str) -> tuple[int, ...]:
+    """`libfoo-1.2.so.0` gives (0,), and `libfoo-1.2.so` gives ()."""
+    return _numbers(_VERSION_AFTER_SO, name)
+
+
 def version_in_name(name: str) -> tuple[int, ...]:
     """`libfoo.so.1.2` and `libfoo-1.2.so` give (1, 2), and `libfoo.so` gives ()."""
-    unhashed = without_hashes(name)
-    match = _VERSION_AFTER_SO.search(unhashed) or _VERSION_BEFORE_SO.search(unhashed)
+    return version_after_so(name) or version_before_so(name)
+
+
+def _numbers(pattern: re.Pattern[str], name: str) -> tuple[int, ...]:
+    match = pattern.search(without_hashes(name))
     if match is None:
         return ()
     return tuple(map(int, match[1].split(".")))

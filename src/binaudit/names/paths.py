@@ -10,18 +10,18 @@ def resolve(
 ) -> str | None:
     """The absolute path with every link followed.
 
-    None for a loop of links, or for a way through a missing directory. `read_link` gives None for
-    a path that is not a link. The root is the empty string.
+    None for a loop of links, or where a `/` follows what is no directory. `read_link` gives None
+    for a path that is not a link. The root is the empty string.
     """
     pending = _parts_last_first(path)
     current = ""
     links_followed = 0
     while pending:
         part = pending.pop()
-        if part in ("", "."):
-            continue
         if current and not is_directory(current):
             return None
+        if part in ("", "."):
+            continue
         if part == "..":
             current = _parent(current)
             continue

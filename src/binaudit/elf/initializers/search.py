@@ -18,9 +18,14 @@ from binaudit.model.items import Evidence, Item
 
 FAST_MATH = "set_fast_math"
 # Every ordinary link has one of these, from the crtbegin.o of gcc or of clang's compiler-rt.
-_START_UP_NAMES = frozenset({"frame_dummy", "__do_init"})
+# Anyone may use their names, so each is known by the destructor that comes with it.
+_DESTRUCTOR_OF = {"frame_dummy": "__do_global_dtors_aux", "__do_init": "__do_fini"}
 # These ask what the processor can do, for libgcc, compiler-rt and a static glibc before 2.33.
-_RUNTIME_NAMES = frozenset({"init_have_lse_atomics", "init_cacheinfo"})
+# Each is known by a part of the name of the variable that it sets.
+_VARIABLE_OF = {
+    "init_have_lse_atomics": "__aarch64_have_lse_atomics",
+    "init_cacheinfo": "_shared_cache_size",
+}
 _IMPORT_OF_FRAME_DUMMY = "_ITM_registerTMCloneTable"
 _NEIGHBOUR_DISTANCE = 0x100  # the start-up object's destructor and constructor lie side by side
 
@@ -44,6 +49,7 @@ def find_initializers(facts: Facts) -> Initializers:
         if entry.address is not None:
             facts.headers.at(entry.address, f"a function of {entry.table}")  # raises for damage
 
+    entries = _without_runtime(facts, entries)
     doubtful = 0
     start_up = _start_up_entry(facts, entries, destructors)
     if start_up is not None:
@@ -76,7 +82,7 @@ def find_initializers(facts: Facts) -> Initializers:
 
 
 def _of_object(facts: Facts) -> Initializers:
-    entries = object_entries(facts)
+    entries = _without_runtime(facts, object_entries(facts))
     named = []
     for position, entry in enumerate(entries):
         named += _items(entry, position)
@@ -86,8 +92,17 @@ def _of_object(facts: Facts) -> Initializers:
 
 def _items(entry: Entry, position: int) -> list[Item]:
     evidence = (f"in {entry.table}",)
-    names = [name for name in entry.names if name not in _START_UP_NAMES | _RUNTIME_NAMES]
-    return [Item(name, evidence=evidence, identity=str(position)) for name in names]
+    return [Item(name, evidence=evidence, identity=str(position)) for name in entry.names]
+
+
+def _without_runtime(facts: Facts, entries: Sequence[Entry]) -> list[Entry]:
+    """A file has each of the runtime's once, so a second of the same name is its own."""
+    kept = list(entries)
+    for name, variable in _VARIABLE_OF.items():
+        namesakes = [entry for entry in kept if entry.names == (name,)]
+        if namesakes and facts.static_symbols.mentions(variable):
+            kept.remove(namesakes[0])
+    return kept
 
 
 def _deeds(facts: Facts, entry: Entry) -> set[Deed]:
@@ -112,14 +127,18 @@ class _Neighbours:
     entry: Entry
     destructor: Entry
 
+    @property
+    def distance(self) -> int:
+        return abs((self.entry.address or 0) - (self.destructor.address or 0))
+
 
 def _start_up_entry(
     facts: Facts, entries: Sequence[Entry], destructors: Sequence[Entry]
 ) -> Entry | None:
     """`frame_dummy` directly follows its destructor, and `__do_init` directly precedes its own."""
-    for entry in entries:
-        if not _START_UP_NAMES.isdisjoint(entry.names):
-            return entry
+    named = _start_up_entry_by_name(facts, entries, destructors)
+    if named is not None:
+        return named
     followers = _beside(destructors, entries, direction=1)
     for pair in followers:
         if Deed.REGISTERS_CLONES in _deeds(facts, pair.entry):
@@ -130,6 +149,28 @@ def _start_up_entry(
     if followers and not code.can_read(facts.machine) and _must_have_frame_dummy(facts):
         return followers[0].entry
     return None
+
+
+def _start_up_entry_by_name(
+    facts: Facts, entries: Sequence[Entry], destructors: Sequence[Entry]
+) -> Entry | None:
+    """Of several with the name, it is the one nearest to the destructor."""
+    for name, destructor_name in _DESTRUCTOR_OF.items():
+        pairs = []
+        for entry in entries:
+            if name in entry.names and _may_be_start_up(facts, entry):
+                partners = [one for one in destructors if destructor_name in one.names]
+                pairs += [_Neighbours(entry=entry, destructor=one) for one in partners]
+        if pairs:
+            return min(pairs, key=lambda pair: pair.distance).entry
+    return None
+
+
+def _may_be_start_up(facts: Facts, entry: Entry) -> bool:
+    """`__do_init` and `__do_fini` are likely names for a user's pair too, so the code decides."""
+    if "__do_init" in entry.names and code.can_read(facts.machine):
+        return Deed.RUNS_ONCE in _deeds(facts, entry)
+    return True
 
 
 def _must_have_frame_dummy(facts: Facts) -> bool:
