@@ -6,7 +6,10 @@ from contextlib import suppress
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from binaudit.inputs.model import Bundle
+from binaudit.model.file_paths import Root
 from binaudit.model.items import Item
+from binaudit.model.location import InnerPath, Location
 from binaudit.patterns import Domain, PatternSet, parse_pattern
 
 # The working directory, which is the only fixture, plays no part here.
@@ -99,10 +102,12 @@ def test_path_globs_agree_with_matching_component_by_component(components, ancho
     glob = "/" * anchored + "/".join(components)
     from_root = components if anchored else ["**", *components]
     patterns = PatternSet.of([glob], Domain.CONTENTS)
+    bundle = Bundle(location=Location("t"), form="archive", base_name="t", root=Root())
     for path in paths:
         expected = components_match(from_root, path.split("/"))
         assert patterns.matches_name(path) == expected
-        assert patterns.matches_name(path.replace("/", "!", 1)) == expected
+        nested = InnerPath(tuple(path.split("/", 1)))
+        assert patterns.matches(bundle.item_at(nested, Location("t", nested.layers))) == expected
 
 
 @modest

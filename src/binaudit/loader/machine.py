@@ -83,7 +83,9 @@ def is_runtime(name: str) -> bool:
 def host_supplies(host: PatternSet, name: str) -> bool:
     # No machine has a path into a build tree, or a copy that auditwheel renamed with a hash.
     # So `host: libfoo` does not cover those: only a pattern for the whole name does.
-    if "/" in name or without_hashes(name) != name:
+    if "/" in name:
+        return host.excuses_library_path(name)
+    if without_hashes(name) != name:
         return host.matches_spelling(name)
     return host.matches_name(name)
 
