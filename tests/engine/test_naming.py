@@ -319,7 +319,7 @@ def test_archives_whose_names_give_no_variable_a_value_are_named():
 
 
 def test_a_needed_path_is_supplied_only_by_a_pattern_for_a_path():
-    needed = lib("build/good.so").absolute()
+    needed = exe("build/good.so", FUNCTION, "-shared").absolute()
     lib("out/x.so", calling("f"), str(needed))
     assert check("resolves: {host: '*.so'}", "out").verdict == "fail"
     assert check(f"resolves: {{host: '{needed.parent}/*'}}", "out").verdict == "pass"
