@@ -8,7 +8,7 @@ import pytest
 
 from binaudit.checks.resolves import Resolves
 from binaudit.engine.request import Settings
-from binaudit.engine.session import open_session
+from binaudit.engine.session import Session
 from binaudit.inputs.discovery import Search
 from binaudit.loader.layout import Layout
 from tests.fixtures.workspace import obj, program, run
@@ -80,9 +80,11 @@ def build_graph(choose, root, cc):
 
 
 def modelled(root, library_path):
-    with open_session(Settings(jobs=1)) as session:
-        (bundle,) = session.discover(Search(paths=[str(root)])).bundles
-        summaries = session.read(bundle.binaries, lambda _, facts: facts.summary, {}).results
+    session = Session(Settings(jobs=1))
+    parts = session.discover(Search(paths=[str(root)]))
+    inputs, reading = session.read_all(parts, lambda _, facts: facts.summary)
+    (bundle,) = inputs.bundles
+    summaries = reading.results
     app = [binary for binary in bundle.binaries if binary.location.name == "app"]
     (process,) = Resolves.parse({"library_path": library_path}).load_each(
         Layout(bundle, [], summaries, None), app

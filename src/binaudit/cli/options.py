@@ -42,7 +42,7 @@ Companions = Annotated[
     list[str] | None,
     typer.Option(
         "--with",
-        metavar="PATH",
+        metavar="PATH[:DIR]",
         help="A companion that supplies libraries and symbols, and is not judged.",
     ),
 ]

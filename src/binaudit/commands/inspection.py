@@ -10,7 +10,7 @@ from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
-from binaudit.engine.session import open_session
+from binaudit.engine.session import Session
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Diagnostic, errors_among
@@ -49,10 +49,8 @@ class Inspection:
 
 
 def inspect_inputs(paths: Sequence[str], settings: Settings) -> Inspection:
-    with open_session(settings) as session:
-        inputs = session.discover(Search(paths=paths))
-        binaries = [binary for bundle in inputs.bundles for binary in bundle.binaries]
-        reading = session.read(binaries, _describe, inputs.stamps)
+    session = Session(settings)
+    inputs, reading = session.read_all(session.discover(Search(paths=paths)), _describe)
     errors = errors_among([*inputs.diagnostics, *reading.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)

@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 
 from binaudit.checks.resolves import Resolves
+from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.dependencies import Tree, trees
 from binaudit.engine.request import Settings
-from binaudit.engine.session import open_session
+from binaudit.engine.session import Session
 from binaudit.inputs.discovery import Search
+from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Diagnostic, errors_among
+from binaudit.model.summary import Summary
 
 
 def load_trees(
     paths: Sequence[str], companion_paths: Sequence[str], options: Resolves, settings: Settings
 ) -> tuple[list[Tree], tuple[Diagnostic, ...]]:
     """The trees, and an error for each input that could not be read."""
-    with open_session(settings) as session:
-        inputs = session.discover(Search(paths=paths, neighbours=True))
-        companions = session.discover_companions(companion_paths)
-        bundles = [*inputs.bundles, *companions.bundles]
-        binaries = [binary for bundle in bundles for binary in bundle.binaries]
-        stamps = inputs.stamps | companions.stamps
-        reading = session.read(binaries, lambda _, facts: facts.summary, stamps)
+    session = Session(settings)
+    parts = session.discover(Search(paths=paths, neighbours=True))
+    inputs, reading = session.read_all(parts, _summary)
+    companions, more = session.read_all(session.discover_companions(companion_paths), _summary)
+    reading.add(more)
     errors = errors_among([*inputs.diagnostics, *companions.diagnostics, *reading.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)
@@ -29,3 +30,7 @@ def load_trees(
     for bundle in inputs.bundles:
         found += trees(bundle, companions.bundles, reading.results, options)
     return found, errors
+
+
+def _summary(_: Binary, facts: Facts) -> Summary:
+    return facts.summary

@@ -7,7 +7,7 @@ from binaudit.engine.findings import make_findings
 from binaudit.engine.graph import GraphPass
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
-from binaudit.engine.session import open_session
+from binaudit.engine.session import Session
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.waivers import stale_waiver_results
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
@@ -16,10 +16,14 @@ from binaudit.policy.loaded import Policy
 
 
 def run_audit(policy: Policy, request: Request) -> Report:
-    with open_session(request.settings) as session:
-        selection = select(policy, request, session)
-        files = check_files(selection, session)
-        bundles = check_bundles(selection, files, session)
+    session = Session(request.settings)
+    selection = Selection(partial=request.partial)
+    files = FileResults()
+    # The first two steps take turns, so that only a few archives are unpacked at a time.
+    for part in select(policy, request, session):
+        selection.add(part)
+        files.add(check_files(part, selection.plans, session))
+    bundles = check_bundles(selection, files, session)
     found = make_findings(policy, selection, files, bundles)
     diagnostics = diagnose(selection, files, bundles, found)
     errors = errors_among(diagnostics)
@@ -38,6 +42,7 @@ def run_audit(policy: Policy, request: Request) -> Report:
         notices=notices_among(
             [*diagnostics, *map(policy_warning, policy.warnings), *suppressed.notices]
         ),
+        passed_over=tuple(dict.fromkeys(selection.inputs.passed_over)),
         read_graph=GraphPass(policy, request, judged, selection.stamps),
     )
 

@@ -112,14 +112,14 @@ def _view(
     bundle = task.plan.bundle
     summaries = {}
     collected = {}
-    for part in (bundle, *selection.companions):
+    for part in (bundle, *selection.companions.bundles):
         for binary in part.binaries:
             if result := results.get(binary):
                 summaries[binary] = result.summary
                 collected[binary] = result.collected[id(task.rule)][task.check.key]
     return BundleView(
         bundle=bundle,
-        companions=selection.companions,
+        companions=selection.companions.bundles,
         summaries=summaries,
         collected=collected,
         entries=task.plan.entries_of(task.active),

@@ -22,13 +22,20 @@ def diagnose(
     selection: Selection, files: FileResults, bundles: BundleResults, found: Found
 ) -> list[Diagnostic]:
     """All the errors and notices of a run."""
-    diagnostics = [*selection.companion_diagnostics, *files.errors, *bundles.errors, *found.notices]
+    diagnostics = [
+        *selection.companions.diagnostics,
+        *files.errors,
+        *bundles.errors,
+        *found.notices,
+    ]
     for plan in selection.plans:
         diagnostics += switched_off(plan, files.results)
     if selection.partial:
-        diagnostics += [one for one in selection.diagnostics if one.code not in _PARTIAL_EXCUSES]
+        diagnostics += [
+            one for one in selection.inputs.diagnostics if one.code not in _PARTIAL_EXCUSES
+        ]
         return diagnostics
-    diagnostics += selection.diagnostics
+    diagnostics += selection.inputs.diagnostics
     diagnostics += idle_selectors(selection, files, bundles)
     if selection.paths and not any(diagnostic.is_error for diagnostic in diagnostics):
         diagnostics += _nothing_checked(selection, found)

@@ -28,15 +28,17 @@ class FileResult:
 FileResults = Reading[FileResult]
 
 
-def check_files(selection: Selection, session: Session) -> FileResults:
+def check_files(part: Selection, all_plans: Sequence[Plan], session: Session) -> FileResults:
+    """Reads one part of the inputs. Companions are read for the bundle checks of `all_plans`."""
     plans: dict[Binary, Plan] = {}
-    bundle_rules: set[Rule] = set()
-    for plan in selection.plans:
+    for plan in part.plans:
         plans |= dict.fromkeys(plan.binaries_to_read(), plan)
-        bundle_rules.update(plan.bundle_rules)
     binaries = list(plans)
-    if bundle_rules:  # only those checks look at companions
-        binaries += [binary for bundle in selection.companions for binary in bundle.binaries]
+    bundle_rules: set[Rule] = set()
+    if part.companions.bundles:
+        bundle_rules = {rule for plan in all_plans for rule in plan.bundle_rules}
+    if bundle_rules:
+        binaries += part.companions.binaries
 
     def work(binary: Binary, facts: Facts) -> FileResult:
         plan = plans.get(binary)
@@ -44,7 +46,7 @@ def check_files(selection: Selection, session: Session) -> FileResults:
             return check_file(binary, facts, [], list(bundle_rules))
         return check_file(binary, facts, plan.rules_of[binary], plan.bundle_rules)
 
-    return session.read(binaries, work, selection.stamps)
+    return session.read(binaries, work, part.stamps)
 
 
 def check_file(

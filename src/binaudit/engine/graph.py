@@ -14,7 +14,7 @@ from binaudit.elf.facts import Facts
 from binaudit.engine.dependencies import dependencies, loader_options
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
-from binaudit.engine.session import Session, open_session
+from binaudit.engine.session import Reading, Session
 from binaudit.errors import BinauditError
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
@@ -56,8 +56,8 @@ class GraphPass:
     @cached_property
     def _graph(self) -> Graph:
         try:
-            with chdir(self._directory), open_session(self._request.settings) as session:
-                files = self._read(session)
+            with chdir(self._directory):
+                files = self._read(Session(self._request.settings))
         except (BinauditError, OSError):
             files = []
         missing = {file.location for file in self._judged} - {file.location for file in files}
@@ -65,11 +65,16 @@ class GraphPass:
         return Graph(files=tuple(files), unread=len(missing))
 
     def _read(self, session: Session) -> list[GraphFile]:
-        selection = select(self._policy, self._request, session, with_neighbours=True)
-        bundles = [*(plan.bundle for plan in selection.plans), *selection.companions]
-        binaries = [binary for bundle in bundles for binary in bundle.binaries]
-        # With the stamps of the verdict, a file that was rebuilt since is not drawn.
-        nodes = session.read(binaries, _node, {**selection.stamps, **self._stamps}).results
+        selection = Selection(partial=self._request.partial)
+        reading: Reading[_Node] = Reading()
+        for part in select(self._policy, self._request, session, with_neighbours=True):
+            selection.add(part)
+            bundles = [*(plan.bundle for plan in part.plans), *part.companions.bundles]
+            binaries = [binary for bundle in bundles for binary in bundle.binaries]
+            # With the stamps of the verdict, a file that was rebuilt since is not drawn.
+            stamps = {path: self._stamps.get(path, stamp) for path, stamp in part.stamps.items()}
+            reading.add(session.read(binaries, _node, stamps))
+        nodes = reading.results
         work = partial(_files_of, selection=selection, nodes=nodes)
         files: dict[Location, GraphFile] = {}  # a file may lie in two bundles
         for _, answer in session.run(work, selection.plans, lambda plan: plan.size):
@@ -94,7 +99,7 @@ def _node(_: Binary, facts: Facts) -> _Node:
 def _files_of(plan: Plan, selection: Selection, nodes: Mapping[Binary, _Node]) -> list[GraphFile]:
     summaries = {binary: node.summary for binary, node in nodes.items()}
     options = loader_options(plan.bundle_rules)
-    needs = dependencies(plan.bundle, selection.companions, summaries, options)
+    needs = dependencies(plan.bundle, selection.companions.bundles, summaries, options)
     return [
         GraphFile(
             location=binary.location,

@@ -5,7 +5,7 @@ Every path is listed before any file is judged, since a link can change which ru
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from binaudit.checks.framework.check import BundleCheck
@@ -15,6 +15,7 @@ from binaudit.engine.session import Session
 from binaudit.engine.targets import is_absent, paths_to_check
 from binaudit.inputs.discovery import Search, tidy_path
 from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.inputs.naming import all_names
 from binaudit.inputs.nested import names_of_archives, nested_bundles
@@ -59,46 +60,53 @@ class Plan:
         return [entry for entry in entries if rule.selects(self.bundle.item(entry))]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Selection:
-    paths: Sequence[str]  # those that were looked at
     partial: bool
-    plans: Sequence[Plan]
-    companions: Sequence[Bundle]
-    stamps: dict[str, Stamp]
-    diagnostics: Sequence[Diagnostic]
-    companion_diagnostics: Sequence[Diagnostic]
+    paths: list[str] = field(default_factory=list)  # those that were looked at
+    plans: list[Plan] = field(default_factory=list)
+    inputs: Inventory = field(default_factory=Inventory)
+    companions: Inventory = field(default_factory=Inventory)
+
+    @property
+    def stamps(self) -> dict[str, Stamp]:
+        return self.inputs.stamps | self.companions.stamps
+
+    def add(self, other: "Selection") -> None:
+        self.paths += other.paths
+        self.plans += other.plans
+        self.inputs.add(other.inputs)
+        self.companions.add(other.companions)
 
 
 def select(
     policy: Policy, request: Request, session: Session, *, with_neighbours: bool = False
-) -> Selection:
+) -> Iterator[Selection]:
+    """Part by part, and the companions last. A part's files last until the next is taken."""
+    partial = request.partial
     targets = paths_to_check(request.paths, policy)
     paths = [tidy_path(path) for path in targets.paths]
     absent = set(filter(is_absent, paths)) if request.allow_missing else set()
     present = [path for path in paths if path not in absent]
-    neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
-    viewpoint = Viewpoint(partial=request.partial, policy_directory=_directory_of(policy))
-    search = Search(paths=present, ignore=policy.ignore, neighbours=neighbours, viewpoint=viewpoint)
-    inputs = session.discover(search)
-    companions = session.discover_companions(request.companions if present else [])
-    notices = map(_not_built, absent)
-    plans: list[Plan] = []
-    unfit = []
-    for bundle in inputs.bundles:
-        try:
-            plans += _plans(bundle, policy.for_bundle(bundle))
-        except UnfitBundleError as error:
-            unfit.append(error.diagnostic)
-    return Selection(
+    not_built = Inventory(diagnostics=[*map(_not_built, absent), *targets.notices])
+    yield Selection(partial=partial, paths=present, inputs=not_built)
+    search = Search(
         paths=present,
-        partial=request.partial,
-        plans=plans,
-        companions=companions.bundles,
-        stamps=inputs.stamps | companions.stamps,
-        diagnostics=[*notices, *targets.notices, *inputs.diagnostics, *unfit],
-        companion_diagnostics=companions.diagnostics,
+        ignore=policy.ignore,
+        neighbours=with_neighbours or any(map(has_bundle_check, policy.rules)),
+        viewpoint=Viewpoint(partial=partial, policy_directory=_directory_of(policy)),
+        all_archives=policy.all_archives,
     )
+    for inputs in session.discover(search):
+        part = Selection(partial=partial, inputs=inputs)
+        for bundle in inputs.bundles:
+            try:
+                part.plans += _plans(bundle, policy.for_bundle(bundle))
+            except UnfitBundleError as error:
+                inputs.diagnostics.append(error.diagnostic)
+        yield part
+    for companions in session.discover_companions(request.companions if present else []):
+        yield Selection(partial=partial, companions=companions)
 
 
 def _not_built(path: str) -> Diagnostic:

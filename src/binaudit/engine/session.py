@@ -1,19 +1,18 @@
-"""What every command that reads binaries shares: temporary storage and supervised workers."""
+"""What every command that reads binaries shares: finding the inputs, and supervised workers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables import lief_process
 from binaudit.engine.request import Settings
 from binaudit.errors import InputError
-from binaudit.inputs.bundles import Inventory
+from binaudit.inputs.companions import parse_companion
 from binaudit.inputs.discovery import Search, discover
 from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary
-from binaudit.inputs.sources import Spool
 from binaudit.io.child_processes import CAN_RUN_WORKERS
 from binaudit.io.workers import Failure, Pool, usable_processors
 from binaudit.model.diagnostics import Diagnostic, unreadable
@@ -31,26 +30,42 @@ _NO_WORKERS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Reading(Generic[Result]):
-    results: dict[Binary, Result]
-    errors: list[Diagnostic]  # for each file that has no result
+    results: dict[Binary, Result] = field(default_factory=dict)
+    errors: list[Diagnostic] = field(default_factory=list)  # for each file that has no result
+
+    def add(self, other: "Reading[Result]") -> None:
+        self.results |= other.results
+        self.errors += other.errors
 
 
 class Session:
-    def __init__(self, settings: Settings, spool: Spool) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._spool = spool
+        self._jobs = settings.jobs or usable_processors()
 
-    def discover(self, search: Search) -> Inventory:
-        return discover(search, self._spool, self._settings.limits)
+    def discover(self, search: Search) -> Iterator[Inventory]:
+        """Part by part. Read a part's files before taking the next, which frees their room."""
+        return discover(search, self._settings.limits, self._jobs if CAN_RUN_WORKERS else 1)
 
-    def discover_companions(self, paths: Sequence[str]) -> Inventory:
+    def discover_companions(self, texts: Sequence[str]) -> Iterator[Inventory]:
         """One at a time, since each has a root of its own."""
+        for companion in [parse_companion(text) for text in texts]:
+            for part in self.discover(Search(paths=[companion.path])):
+                for bundle in part.bundles:
+                    bundle.place = companion.place
+                yield part
+
+    def read_all(
+        self, parts: Iterable[Inventory], work: Callable[[Binary, Facts], Result]
+    ) -> tuple[Inventory, Reading[Result]]:
         found = Inventory()
-        for path in paths:
-            found.add(self.discover(Search(paths=[path])))
-        return found
+        reading: Reading[Result] = Reading()
+        for part in parts:
+            found.add(part)
+            reading.add(self.read(part.binaries, work, part.stamps))
+        return found, reading
 
     def run(
         self, work: Callable[[Task], Result], tasks: Sequence[Task], size: Callable[[Task], int]
@@ -63,7 +78,7 @@ class Session:
         if not tasks:
             return iter(())
         pool = Pool(work, sorted(tasks, key=size, reverse=True), seconds)
-        return pool.run(self._settings.jobs or usable_processors())
+        return pool.run(self._jobs)
 
     def read(
         self,
@@ -98,9 +113,3 @@ class Session:
             else:
                 results[binary] = answer
         return Reading(results=results, errors=errors)
-
-
-@contextmanager
-def open_session(settings: Settings) -> Iterator[Session]:
-    with Spool() as spool:
-        yield Session(settings, spool)

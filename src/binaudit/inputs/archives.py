@@ -1,21 +1,24 @@
 """Lists an archive of any format, and the archives inside it."""
 
 import posixpath
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
+from binaudit.inputs.disk import DiskFile
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import LinkTree, resolve_member_links
-from binaudit.inputs.members import Budget, LimitError, Member, has_execute_bit
+from binaudit.inputs.members import Budget, LimitError, Member, Part, has_execute_bit
 from binaudit.inputs.model import Binary, Contents, Entry
+from binaudit.inputs.package import Package
 from binaudit.inputs.scope import Scope
-from binaudit.inputs.sources import Source
 from binaudit.inputs.unread import compressed_elf_notice, misnamed, refuse_bitcode
 from binaudit.model.diagnostics import passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
+from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
 
 
@@ -29,16 +32,15 @@ class _Archive:
     entries: dict[str, Entry] = field(default_factory=dict)  # the latest member of each name
 
 
-def read_archive(
-    source: Source, format: Format, *, location: Location, inner: InnerPath, scope: Scope
-) -> Contents:
+def read_archive(file: DiskFile, inner: InnerPath, scope: Scope) -> Contents:
     """A fault is among the diagnostics, and the members before it are kept."""
+    assert isinstance(file.kind, Format)
+    archive = _Archive(format=file.kind, location=file.entry.location, inner=inner)
     reader = _Reader(scope)
     try:
-        content = Content.at(source, location.name, scope.spool)
-        reader.read(content, _Archive(format=format, location=location, inner=inner))
+        reader.read(file.content(scope.spool), archive)
     except Exception as error:  # even a fault of ours costs one archive, not the run
-        reader.give_up_on(location, error)
+        reader.give_up_on(archive.location, error)
     return reader.found
 
 
@@ -54,9 +56,14 @@ class _Reader:
         self._budget.require_depth(len(archive.location.members) + 1)
         package = archive.format.package(content)
         self.found.add_package(archive.inner, package)
-        on_system = package is not None and package.layout.prefix == "/"
+        self._add_members(archive.format.members(content, self._budget), archive, package)
+
+    def _add_members(
+        self, members: Iterable[Member], archive: _Archive, package: Package | None
+    ) -> None:
+        on_system = package is not None and package.is_part_of_a_system
         try:
-            for member in archive.format.members(content, self._budget):
+            for member in members:
                 self._add_member(member, archive)
         finally:
             self._follow_links_to_ignored(archive, on_system=on_system)
@@ -84,11 +91,25 @@ class _Reader:
             entry.executable = archive.format.is_executable(member.mode)
         archive.entries[name] = entry
         self.found.entries.append(entry)
-        if self._scope.ignores(entry):
+        if member.part:
+            self._add_part(member.part, entry, member.size, archive)
+        elif self._scope.ignores(entry):
             self.found.diagnostics.append(self._scope.ignored_notice)
             self._keep_for_links(member, entry)
         elif member.type == "file":
             self._add_file(member, entry, archive)
+
+    def _add_part(self, part: Part, entry: Entry, size: int, archive: _Archive) -> None:
+        entry.is_part = True
+        entry.stored_size = size
+        self.found.add_package(entry.inner, part.package)
+        inside = _Archive(format=archive.format, location=entry.location, inner=entry.inner)
+        try:
+            self._add_members(part.members(), inside, part.package)
+        except LimitError:
+            raise
+        except InputError as error:
+            self.give_up_on(entry.location, error)
 
     def _check_name(self, member: Member, name: str, archive: _Archive) -> None:
         if not name or member.name.startswith("/") or ".." in name.split("/"):
@@ -107,6 +128,7 @@ class _Reader:
         entry.type = target.type
         entry.link_target = target.link_target
         entry.executable = target.executable
+        entry.interpreter_line = target.interpreter_line
         if self._scope.ignores(entry):
             if target in self._set_aside:
                 self._set_aside[entry] = self._set_aside[target]
@@ -180,6 +202,9 @@ class _Reader:
         if isinstance(kind, Format):
             self.read(content, _Archive(format=kind, location=entry.location, inner=entry.inner))
             return
+        entry.passed_over = True
+        if entry.executable and content.head.startswith(b"#!"):
+            entry.interpreter_line = decode(content.head[2:].partition(b"\n")[0])
         if archive.format.holds_objects:
             refuse_bitcode(content.head)
         self.found.add_package(archive.inner, package_marked_by(entry.inner.layers[-1], content))

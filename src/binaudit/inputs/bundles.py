@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from binaudit.inputs.archives import read_archive
-from binaudit.inputs.content import Content
 from binaudit.inputs.disk import (
     DiskFile,
     Examined,
-    Stamp,
     examine,
     group_names,
     list_directory,
@@ -17,7 +15,9 @@ from binaudit.inputs.disk import (
 )
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Contents, Entry, Form, Limits
+from binaudit.inputs.nested import split_off_whole_systems
 from binaudit.inputs.package import Package
 from binaudit.inputs.roots import Viewpoint, real_path, true_home
 from binaudit.inputs.scope import Scope
@@ -30,20 +30,13 @@ from binaudit.patterns import PatternSet
 _NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
 
 
-@dataclass(kw_only=True)
-class Inventory:
-    bundles: list[Bundle] = field(default_factory=list)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    stamps: dict[str, Stamp] = field(default_factory=dict)  # of the files that were read
+ArchiveNames = Sequence[DiskFile]  # the names of one archive
 
-    @property
-    def has_errors(self) -> bool:
-        return any(diagnostic.is_error for diagnostic in self.diagnostics)
 
-    def add(self, other: "Inventory") -> None:
-        self.bundles += other.bundles
-        self.diagnostics += other.diagnostics
-        self.stamps |= other.stamps
+@dataclass(frozen=True, kw_only=True)
+class Directory:
+    inventory: Inventory
+    archives: Sequence[DiskFile] = ()  # those that it stands for, which are still to be listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,21 +45,18 @@ class BundleMaker:
     limits: Limits
     ignore: PatternSet
     viewpoint: Viewpoint
+    all_archives: bool  # whether an archive with no ELF file is a bundle too
 
-    def from_archives(self, files: Iterable[DiskFile]) -> Inventory:
-        found = Inventory()
-        for names in group_names(files):
-            found.add(self._from_archive(names))
-        return found
-
-    def _from_archive(self, names: Sequence[DiskFile]) -> Inventory:
+    def from_archive(self, names: ArchiveNames) -> Inventory:
         file = names[0]
         scope = self._scope(file.path, "archive")
         scope.bundle.other_names = _other_names(names)
-        contents = _read_archive(file, BUNDLE_ROOT, scope)
+        contents = read_archive(file, BUNDLE_ROOT, scope)
         for alias in names[1:]:  # a wheel answers for the tags in each of its names
             contents.add_package(BUNDLE_ROOT, self._package_of(alias))
-        found = _finish(scope, contents, stored_size=file.stamp.size, files=names)
+        found = _finish(
+            scope, contents, stored_size=file.stamp.size, files=names, keep_empty=self.all_archives
+        )
         if not found.bundles:
             found.diagnostics.append(passed_over(file.entry.location, _NO_ELF_IN_ARCHIVE))
         return found
@@ -74,9 +64,9 @@ class BundleMaker:
     def _package_of(self, file: DiskFile) -> Package | None:
         if not isinstance(file.kind, Format):
             return None
-        return file.kind.package(Content.at(file.source, file.entry.name, self.spool))
+        return file.kind.package(file.content(self.spool))
 
-    def from_directory(self, path: str) -> Inventory:
+    def from_directory(self, path: str) -> Directory:
         """One with no ELF file or static library of its own stands for the archives in it."""
         scope = self._scope(path, "directory")
         contents = list_tree(path)
@@ -88,14 +78,10 @@ class BundleMaker:
                 files.append(examined.file)
         if any(file.is_build_output for file in files):
             contents.add_package(BUNDLE_ROOT, _unpacked_package(files))
-            found = _gather(scope, contents, files)
-        else:
-            found = self.from_archives(file for file in files if isinstance(file.kind, Format))
-            found.diagnostics += contents.diagnostics
-        if not found.bundles and not found.has_errors:
-            problem = "there is no ELF file in this directory"
-            found.diagnostics.append(_no_elf_file(Location(path), problem))
-        return found
+            return Directory(inventory=_gather(scope, contents, files))
+        found = Inventory(diagnostics=contents.diagnostics, passed_over=_passed_over(contents))
+        archives = [file for file in files if isinstance(file.kind, Format)]
+        return Directory(inventory=found, archives=archives)
 
     def from_loose_files(self, files: Sequence[DiskFile], *, neighbours: bool) -> Inventory:
         """They form one bundle, rooted at their deepest common directory."""
@@ -150,6 +136,7 @@ class BundleMaker:
     def _examine_neighbour(self, entry: Entry, scope: Scope) -> Examined:
         """Nobody asked about an rpm or a private note beside the inputs: only libraries matter."""
         examined = self._examine(entry, scope)
+        entry.passed_over = False
         if examined.file and examined.file.kind is Plain.BINARY:
             return Examined(file=replace(examined.file, named=False))
         if not named_like_library(entry.name):
@@ -164,12 +151,6 @@ class BundleMaker:
             root=self.viewpoint.root_at(path, is_loose=form == "files"),
         )
         return Scope(bundle=bundle, spool=self.spool, limits=self.limits, ignore=self.ignore)
-
-
-def _read_archive(file: DiskFile, inner: InnerPath, scope: Scope) -> Contents:
-    assert isinstance(file.kind, Format)
-    location = file.entry.location
-    return read_archive(file.source, file.kind, location=location, inner=inner, scope=scope)
 
 
 def _unpacked_package(files: Iterable[DiskFile]) -> Package | None:
@@ -196,7 +177,7 @@ def _gather(scope: Scope, contents: Contents, files: Sequence[DiskFile]) -> Inve
             contents.binaries.append(_binary(names))
         elif isinstance(file.kind, Format):
             file.entry.other_names = _other_names(names)
-            nested = _read_archive(file, file.entry.inner, scope)
+            nested = read_archive(file, file.entry.inner, scope)
             contents.add(nested)
             if scope.bundle.form == "files" and not nested.binaries and not nested.has_errors:
                 notices.append(passed_over(file.entry.location, _NO_ELF_IN_ARCHIVE))
@@ -217,7 +198,12 @@ def _binary(names: Sequence[DiskFile]) -> Binary:
 
 
 def _finish(
-    scope: Scope, contents: Contents, *, stored_size: int, files: Sequence[DiskFile]
+    scope: Scope,
+    contents: Contents,
+    *,
+    stored_size: int,
+    files: Sequence[DiskFile],
+    keep_empty: bool = False,
 ) -> Inventory:
     """A bundle with nothing to judge, and nothing wrong, is left out."""
     bundle = replace(
@@ -228,16 +214,27 @@ def _finish(
         packages=contents.packages,
         whole=contents.whole,
     )
-    found = Inventory()
+    found = Inventory(passed_over=_passed_over(contents))
     for file in files:
         if file.kind is Plain.BINARY or isinstance(file.kind, Format):
             found.stamps[file.path] = file.stamp
     if not contents.has_errors:
         found.diagnostics += _hollow_linux_packages(bundle)
-    if contents.has_errors or any(binary.judged for binary in bundle.binaries):
-        found.bundles.append(bundle)
+    rest, *systems = split_off_whole_systems(bundle)
+    if _has_work(rest) or (not systems and (contents.has_errors or keep_empty)):
+        found.bundles.append(rest)
+    found.bundles += [system for system in systems if _has_work(system) or keep_empty]
+    if found.bundles or contents.has_errors:
         found.diagnostics += contents.diagnostics
     return found
+
+
+def _has_work(bundle: Bundle) -> bool:
+    return any(binary.judged for binary in bundle.binaries)
+
+
+def _passed_over(contents: Contents) -> list[Location]:
+    return [entry.location for entry in contents.entries if entry.passed_over]
 
 
 def _hollow_linux_packages(bundle: Bundle) -> Iterator[Diagnostic]:
@@ -248,8 +245,8 @@ def _hollow_linux_packages(bundle: Bundle) -> Iterator[Diagnostic]:
             continue
         nested = (entry.location for entry in bundle.entries if entry.inner == root)
         problem = "its tag says Linux, but there is no ELF file in it"
-        yield _no_elf_file(next(nested, bundle.location), problem)
+        yield no_elf_file(next(nested, bundle.location), problem)
 
 
-def _no_elf_file(location: Location, problem: str) -> Diagnostic:
+def no_elf_file(location: Location, problem: str) -> Diagnostic:
     return Diagnostic(code=Code.NO_ELF_FILE, location=location, problem=problem)

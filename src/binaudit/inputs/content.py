@@ -27,7 +27,8 @@ class Content:
         self, name: str, pieces: Iterator[bytes], *, spool: Spool, source: Source | None = None
     ) -> None:
         self.name = name  # without directories
-        self._spool = spool
+        self.directory: str | None = None  # its path, if it is a directory; it then has no bytes
+        self.spool = spool
         self._source = source
         self._start = first_bytes(pieces, HEAD)
         self._rest = pieces
@@ -39,6 +40,12 @@ class Content:
             head = stored.peek(0, HEAD)
         return cls(name, iter([head]), spool=spool, source=source)
 
+    @classmethod
+    def of_directory(cls, path: str, name: str, spool: Spool) -> "Content":
+        content = cls(name, iter(()), spool=spool)
+        content.directory = path
+        return content
+
     def pieces(self, step: int = _STEP) -> Iterator[bytes]:
         if self._source:
             return self._source.pieces(step)
@@ -47,13 +54,13 @@ class Content:
     def source(self) -> Source:
         """Where a worker can find the bytes later."""
         if self._source is None:
-            self._source = self._spool.keep(self.pieces())
+            self._source = self.spool.keep(self.pieces())
         return self._source
 
     def plain_source(self) -> Source:
         """Where the bytes lie uncompressed, for a format that jumps about in them."""
         if self.source().zipped:
-            self._source = self._spool.keep(self.pieces())
+            self._source = self.spool.keep(self.pieces())
         return self.source()
 
     @property
@@ -67,4 +74,4 @@ class Content:
         """What is inside the compression, if there is any. Raises InputError if it is corrupt."""
         if self.codec is None:
             return self
-        return Content(self.name, inflate(self.pieces(), self.codec, _STEP), spool=self._spool)
+        return Content(self.name, inflate(self.pieces(), self.codec, _STEP), spool=self.spool)

@@ -1,13 +1,15 @@
 """Sorts the paths that the user gave into directories, loose files and archives."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
-from binaudit.inputs.bundles import BundleMaker, Inventory
-from binaudit.inputs.disk import DiskFile, Examined, entry_at, open_file
-from binaudit.inputs.identify import Plain
+from binaudit.inputs.batches import list_archives
+from binaudit.inputs.bundles import ArchiveNames, BundleMaker, Directory, no_elf_file
+from binaudit.inputs.disk import DiskFile, Examined, entry_at, group_names, open_file
+from binaudit.inputs.identify import Plain, directory_format
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Bundle, Limits
 from binaudit.inputs.roots import Viewpoint, true_home
 from binaudit.inputs.scope import IGNORED
@@ -25,33 +27,74 @@ class Search:
     ignore: PatternSet = NO_PATTERNS
     neighbours: bool = False  # whether to list what lies beside files that are named one by one
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
+    all_archives: bool = False  # whether an archive with no ELF file is a bundle too
 
 
-def discover(search: Search, spool: Spool, limits: Limits) -> Inventory:
-    maker = BundleMaker(
-        spool=spool, limits=limits, ignore=search.ignore, viewpoint=search.viewpoint
-    )
+def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
+    """The inputs, part by part. The files of a part can be read until the next is taken."""
+    with Spool() as spool:
+        maker = BundleMaker(
+            spool=spool,
+            limits=limits,
+            ignore=search.ignore,
+            viewpoint=search.viewpoint,
+            all_archives=search.all_archives,
+        )
+        found, paths, files = _sort_paths(search, spool)
+        directories = {path: maker.from_directory(path) for path in paths}
+        archives = [file for file in files if not file.is_build_output]
+        for directory in directories.values():
+            found.add(directory.inventory)
+            archives += directory.archives
+        loose = _not_yet_in(found.bundles, [file for file in files if file.is_build_output])
+        if loose:
+            found.add(maker.from_loose_files(loose, neighbours=search.neighbours))
+        yield found
+    fruitful: set[str] = set()
+    yield from _archives(group_names(archives), maker, jobs, fruitful)
+    yield Inventory(diagnostics=list(_barren_directories(directories, fruitful)))
+
+
+def _sort_paths(search: Search, spool: Spool) -> tuple[Inventory, list[str], list[DiskFile]]:
+    """What is wrong with the paths, the directories among them, and the files."""
     found = Inventory()
     directories: dict[str, str] = {}
-    files: list[DiskFile] = []
+    files = []
     for path in dict.fromkeys(map(tidy_path, search.paths)):
-        if os.path.isdir(path):
+        if os.path.isdir(path) and not directory_format(path):
             directories.setdefault(os.path.realpath(path), path)
             continue
         examined = _examine_named(path, search, spool)
         found.diagnostics += examined.diagnostics
         if examined.file:
             files.append(examined.file)
-    for path in directories.values():
-        found.add(maker.from_directory(path))
-    loose = _not_yet_in(found.bundles, [file for file in files if file.is_build_output])
-    if loose:
-        found.add(maker.from_loose_files(loose, neighbours=search.neighbours))
-    # An archive that is named is a bundle of its own, even if it also lies in a directory that is.
-    bundled = {os.path.abspath(bundle.name) for bundle in found.bundles}
-    archives = [file for file in files if not file.is_build_output]
-    found.add(maker.from_archives(f for f in archives if os.path.abspath(f.path) not in bundled))
-    return found
+        elif examined.passed_over:
+            found.passed_over.append(Location(path))
+    return found, list(directories.values()), files
+
+
+def _archives(
+    archives: Sequence[ArchiveNames], maker: BundleMaker, jobs: int, fruitful: set[str]
+) -> Iterator[Inventory]:
+    """Adds to `fruitful` the path of each archive that gave a bundle or an error."""
+    pending = iter(archives)
+    for batch in list_archives(archives, maker, jobs):
+        found = Inventory()
+        for inventory, names in zip(batch, pending, strict=False):
+            found.add(inventory)
+            if inventory.bundles or inventory.has_errors:
+                fruitful.update(name.path for name in names)
+        yield found
+
+
+def _barren_directories(
+    directories: Mapping[str, Directory], fruitful: set[str]
+) -> Iterator[Diagnostic]:
+    for path, directory in directories.items():
+        if directory.inventory.bundles or directory.inventory.has_errors:
+            continue
+        if not any(archive.path in fruitful for archive in directory.archives):
+            yield no_elf_file(Location(path), "there is no ELF file in this directory")
 
 
 def _examine_named(path: str, search: Search, spool: Spool) -> Examined:
@@ -59,20 +102,21 @@ def _examine_named(path: str, search: Search, spool: Spool) -> Examined:
     if _is_ignored(path, search):
         return _refused(Diagnostic(code=Code.IGNORED, location=location, problem=IGNORED))
     try:
-        file = open_file(entry_at(path, os.path.basename(path)), spool)
+        file = open_file(entry_at(path, os.path.basename(os.path.abspath(path))), spool)
     except FileNotFoundError:
         return _refused(unreadable(location, _why_missing(path)))
     except (InputError, OSError) as error:
         return _refused(unreadable(location, error))
     if file and file.kind is Plain.LINKER_SCRIPT:
-        return _refused(passed_over(location, "a GNU ld script, not a library; skipped"))
+        notice = passed_over(location, "a GNU ld script, not a library; skipped")
+        return Examined(diagnostics=(notice,), passed_over=True)
     if file and file.kind is not Plain.OTHER:
         return Examined(file=file)
     problem = "neither an ELF file nor an archive"
     refusal = Diagnostic(code=Code.NOT_NATIVE, location=location, problem=problem)
     if file and file.notice:
         return _refused(refusal, passed_over(location, file.notice))
-    return _refused(refusal)
+    return Examined(diagnostics=(refusal,), passed_over=True)
 
 
 def _refused(*diagnostics: Diagnostic) -> Examined:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from binaudit.errors import InputError, cause
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.identify import Plain, identify, package_marked_by
+from binaudit.inputs.identify import Plain, directory_format, identify, package_marked_by
 from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import Contents, Entry
@@ -66,6 +66,11 @@ class DiskFile:
     def source(self) -> Source:
         return Source(file=self.path, stored_size=self.stamp.size)
 
+    def content(self, spool: Spool) -> Content:
+        if os.path.isdir(self.path):
+            return Content.of_directory(self.path, self.entry.name, spool)
+        return Content.at(self.source, self.entry.name, spool)
+
     @property
     def is_build_output(self) -> bool:
         """An ELF file or a static library, as opposed to a package of them."""
@@ -78,6 +83,7 @@ class DiskFile:
 class Examined:
     file: DiskFile | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
+    passed_over: bool = False
 
 
 def entry_at(path: str, inner: str) -> Entry:
@@ -113,10 +119,13 @@ def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
     """None unless the entry is, or leads to, a regular file. Raises OSError and InputError."""
     path = entry.location.artifact
     status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode) and (format := directory_format(path)):
+        return DiskFile(entry=entry, kind=format, stamp=Stamp.of(status))
     if not stat.S_ISREG(status.st_mode):
         return None
     content = Content.at(Source(file=path, stored_size=status.st_size), entry.name, spool)
     kind = identify(content)
+    entry.passed_over = entry.type == "file" and kind in (Plain.OTHER, Plain.LINKER_SCRIPT)
     if kind is not Plain.OTHER:
         return DiskFile(entry=entry, kind=kind, stamp=Stamp.of(status))
     return DiskFile(
@@ -165,7 +174,11 @@ def list_tree(root: str) -> Contents:
         listed = list_directory(*pending.pop())
         found.add(listed)
         for entry in listed.entries:
-            if entry.type == "directory":
+            if entry.type != "directory":
+                continue
+            if directory_format(entry.location.artifact):
+                entry.type = "file"  # it is read as the archive that it stands for
+            else:
                 pending.append((entry.location.artifact, f"{entry.inner}/"))
     found.diagnostics += _follow_directory_links(root, found.entries)
     return found

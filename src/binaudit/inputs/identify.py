@@ -48,6 +48,10 @@ def identify(content: Content) -> Format | Plain:
     return Plain.OTHER
 
 
+def directory_format(path: str) -> Format | None:
+    return next((format for format in FORMATS if format.recognises_directory(path)), None)
+
+
 def package_marked_by(path: str, content: Content) -> Package | None:
     """What this file, at this path in a directory or archive, says about that whole."""
     for format in FORMATS:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from binaudit.errors import InputError
 from binaudit.inputs.model import EntryType, Limits
+from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source
 from binaudit.model.units import show_size
 
@@ -24,6 +25,15 @@ class Member:
     # Its bytes from the start. In a stream they can be taken once, before the next member.
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
+    part: "Part | None" = None  # set if it is no file, but one of several trees in the archive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """A tree of files with no bytes of its own, such as one of the images in a file."""
+
+    members: Callable[[], Iterator[Member]]
+    package: Package
 
 
 def has_execute_bit(mode: int | None) -> bool:

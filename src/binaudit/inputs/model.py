@@ -38,6 +38,9 @@ class Entry:
     zip_compressed: bool = False
     binary: "Binary | None" = None  # what it is, or what it leads to
     dangling: bool = False
+    is_part: bool = False  # no file, but one of several images in one
+    passed_over: bool = False  # a regular file that shows no sign of native code
+    interpreter_line: str = ""  # what follows the `#!` of an executable member
     real_path: str = ""  # of a loose file that was named through a link
     is_elsewhere: bool = False  # that link leads to another directory of the project
     leads_to_file: bool = False  # a link, at the end of which is a regular file
@@ -113,6 +116,7 @@ class Bundle:
     binaries: list[Binary] = field(default_factory=list)
     packages: dict[InnerPath, Package] = field(default_factory=dict)  # itself, and those nested
     whole: bool = True  # false if part of it could not be listed
+    place: str | None = None  # of a companion: where it lies, from the root of the bundle
 
     @property
     def name(self) -> str:

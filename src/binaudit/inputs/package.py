@@ -1,6 +1,7 @@
 """What a package says about itself: where it is installed, and for which platforms."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 
@@ -32,16 +33,50 @@ ANYWHERE = InstallLayout()
 
 
 @dataclass(frozen=True, kw_only=True)
+class Image:
+    """How a container image starts, from its configuration."""
+
+    environment: Mapping[str, str] = field(default_factory=dict)
+    entrypoint: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+    working_directory: str = "/"
+    # The bytes of the loader's own settings, by absolute path, with links followed.
+    loader_files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """What a package's metadata claims, in the metadata's own words."""
+
+    system: str  # the packaging system, as a message calls it: `deb`, `image`
+    architecture: str | None = None  # `amd64`, `all`, `arm/v7`
+
+
+@dataclass(frozen=True, kw_only=True)
 class Package:
     layout: InstallLayout = ANYWHERE
     platform_tags: frozenset[str] = frozenset()
+    stands_alone: bool = False  # it is a whole system, and so a bundle even inside another
+    image: Image | None = None
+    declared: Declared | None = None
+
+    @property
+    def is_part_of_a_system(self) -> bool:
+        """It is installed at `/`, among directories that it does not hold."""
+        return self.layout.prefix == "/" and not self.stands_alone
 
     def merged(self, other: "Package | None") -> "Package":
         """A package is held to all that its names and its metadata say."""
         if other is None:
             return self
-        layout = self.layout if other.layout is ANYWHERE else other.layout
-        return Package(layout=layout, platform_tags=self.platform_tags | other.platform_tags)
+        is_plain = type(other.layout) is InstallLayout
+        return Package(
+            layout=self.layout if is_plain else other.layout,
+            platform_tags=self.platform_tags | other.platform_tags,
+            stands_alone=self.stands_alone or other.stands_alone,
+            image=other.image or self.image,
+            declared=other.declared or self.declared,
+        )
 
 
 PLAIN = Package()

@@ -112,18 +112,22 @@ class Spool:
         if self._file:
             self._file.close()
 
-    def keep(self, pieces: Iterable[bytes]) -> Source:
-        with _temporary_storage():
-            if self._file is None:
+    def create(self) -> IO[bytes]:
+        if self._file is None:
+            with _temporary_storage():
                 self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            start = self._file.tell()
+        return self._file
+
+    def keep(self, pieces: Iterable[bytes]) -> Source:
+        file = self.create()
+        start = file.tell()
         for piece in pieces:
             with _temporary_storage():
                 rest = memoryview(piece)
                 while rest:
-                    rest = rest[self._file.write(rest) :]
-        size = self._file.tell() - start
-        return Source(file=self._file.fileno(), offset=start, stored_size=size)
+                    rest = rest[file.write(rest) :]
+        size = file.tell() - start
+        return Source(file=file.fileno(), offset=start, stored_size=size)
 
 
 @contextmanager

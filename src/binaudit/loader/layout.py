@@ -15,7 +15,7 @@ from binaudit.names.paths import parents, resolve
 
 # No search path can hold a zero byte, so only $ORIGIN reaches a directory with one in its name.
 _NAMELESS = "\0"
-_SOMEWHERE = f"/{_NAMELESS}"
+_SOMEWHERE = f"/{_NAMELESS}" * 8  # deep, since a companion may lie a few levels above the bundle
 _UNPACKED = "\1"  # ends the name of the directory that stands for a nested archive
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -78,13 +78,19 @@ class Layout:
 
     def _installed_path(self, inner: InnerPath, source: Bundle) -> str:
         outermost = inner.layers[0]
-        placed = self._install.place(outermost)
-        path = f"{self._top}/{placed}"
-        if path != f"{self.root}/{outermost}":  # the installer moved it
-            path = self._install.canonical(path)
+        path = self._place_of(outermost, source)
         for depth in range(1, len(inner.layers)):
             package = source.packages.get(InnerPath(inner.layers[:depth]), PLAIN)
             path += f"{_UNPACKED}/{package.layout.place_alone(inner.layers[depth])}"
+        return path
+
+    def _place_of(self, member: str, source: Bundle) -> str:
+        if source.place is not None:
+            own = source.package.layout.place_alone(member)
+            return posixpath.normpath(f"{self.root}/{source.place}/{own}")
+        path = f"{self._top}/{self._install.place(member)}"
+        if path != f"{self.root}/{member}":  # the installer moved it
+            return self._install.canonical(path)
         return path
 
     def _list_directories(self) -> set[str]:

@@ -59,6 +59,7 @@ class Report:
     findings: tuple[Finding, ...]
     errors: tuple[Diagnostic, ...]
     notices: tuple[Diagnostic, ...]
+    passed_over: tuple[Location, ...] = ()  # the files that show no sign of native code
     # It reads the inputs again, so only a format that draws the graph pays for it.
     read_graph: Callable[[], Graph] = field(default=Graph, compare=False, repr=False)
 

@@ -26,6 +26,7 @@ class Merged:
     targets: list[Node] = field(default_factory=list)
     ignore: list[Node] = field(default_factory=list)
     stale_waivers: set[str] = field(default_factory=set)
+    all_archives: bool = False
     description: str = ""
 
 
@@ -55,6 +56,7 @@ class Merger:
         _add_new(sibling.targets, merged.targets)
         _add_new(sibling.ignore, merged.ignore)
         merged.stale_waivers |= sibling.stale_waivers
+        merged.all_archives |= sibling.all_archives
         merged.description = merged.description or sibling.description
 
     def _expect_same(self, first: Mapping, second: Mapping, *, what: str, cure: str) -> None:
@@ -97,6 +99,8 @@ class Merger:
             merged.description = header.description
             if "stale_waivers" in root.values:
                 merged.stale_waivers = {header.stale_waivers}
+            if "archives" in root.values:
+                merged.all_archives = header.archives == "all"
         merged.targets = list(root.list_at("targets")) or merged.targets
         merged.ignore += root.list_at("ignore")
         merged.waivers += root.list_at("waivers")

@@ -83,6 +83,7 @@ def load_files(
         targets=tuple(targets),
         ignore=ignore,
         stale_waivers=_strictest(merged.stale_waivers),
+        all_archives=merged.all_archives,
         files=(*merger.files, *expander.files),
         warnings=tuple(sorted(problems.warnings)),
         per_bundle=per_bundle,

@@ -71,6 +71,7 @@ class Policy:
     targets: tuple[str, ...]  # globs from the working directory
     ignore: PatternSet
     stale_waivers: StaleWaivers
+    all_archives: bool  # whether an archive with no ELF file is a bundle too
     files: tuple[Path, ...]  # every file that was read
     warnings: tuple[PolicyProblem, ...] = ()  # patterns that can hardly match
     # Set if a variable comes from each bundle's name. Until `for_bundle` has given it a value,

@@ -106,6 +106,9 @@ class Header(Options):
     ignore: ExcusedPaths = Field(
         NO_PATTERNS, description="Paths that are never read, such as broken test data."
     )
+    archives: Literal["native", "all"] = Field(
+        "native", description="`all`: an archive with no ELF file is a bundle too."
+    )
     stale_waivers: StaleWaivers = Field(
         "warning", description="The severity of a waiver that matched nothing."
     )

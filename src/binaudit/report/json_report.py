@@ -24,6 +24,7 @@ def render(report: Report, style: Style) -> Rendering:
         "findings": [_finding(finding) for finding in report.findings],
         "errors": [diagnostic_json(error) for error in report.errors],
         "notices": [diagnostic_json(notice) for notice in report.notices],
+        "passed_over": len(report.passed_over),
     }
     return Rendering(text=json_text(document))
 

@@ -125,6 +125,8 @@ def totals(report: Report) -> str:
     for status in ("waived", "baselined"):
         if statuses[status]:
             parts.append(f"{statuses[status]} {status}")
+    if report.passed_over:
+        parts.append(f"{plural(len(report.passed_over), 'other file')} passed over")
     if report.errors:
         inputs = {error.location for error in report.errors}
         parts.append(f"{plural(len(inputs), 'input')} could not be checked in full")

@@ -54,6 +54,7 @@ def render(report: Report, style: Style) -> Rendering:
     if style.verbose:
         for file in report.files:
             lines.append(f"checked {printable(file.path)} ({file.kind}, {file.machine})")
+        lines += [f"passed over {printable(path)}" for path in sorted(map(str, report.passed_over))]
     if not style.quiet:
         lines += _rules(rule_summaries(report), style)
     lines.append(_verdict(report, style))

@@ -19,6 +19,10 @@ class Format(ABC):
     def recognises(self, content: Content) -> bool:
         """Asked of every file, so `content.head` and `content.name` should settle most."""
 
+    def recognises_directory(self, path: str) -> bool:
+        """For a format that can also lie on disk as a directory; see `Content.directory`."""
+        return False
+
     @abstractmethod
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         """What would be installed. Each member is charged to `budget` before it is expanded."""

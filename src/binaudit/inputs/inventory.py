@@ -1,0 +1,30 @@
+"""The bundles that were found, and what could not be read on the way."""
+
+from dataclasses import dataclass, field
+
+from binaudit.inputs.disk import Stamp
+from binaudit.inputs.model import Binary, Bundle
+from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.location import Location
+
+
+@dataclass(kw_only=True)
+class Inventory:
+    bundles: list[Bundle] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    stamps: dict[str, Stamp] = field(default_factory=dict)  # of the files that were read
+    passed_over: list[Location] = field(default_factory=list)  # with no sign of native code
+
+    @property
+    def has_errors(self) -> bool:
+        return any(diagnostic.is_error for diagnostic in self.diagnostics)
+
+    @property
+    def binaries(self) -> list[Binary]:
+        return [binary for bundle in self.bundles for binary in bundle.binaries]
+
+    def add(self, other: "Inventory") -> None:
+        self.bundles += other.bundles
+        self.diagnostics += other.diagnostics
+        self.stamps |= other.stamps
+        self.passed_over += other.passed_over
