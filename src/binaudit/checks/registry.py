@@ -13,6 +13,7 @@ _CLASSES = {
     "contents": "shipped.Contents",
     "versions": "versions.Versions",
     "platform": "platform.Platform",
+    "package": "package.PackageMetadata",
     "resolves": "resolves.Resolves",
     "unique": "unique.Unique",
     "family": "family.Family",

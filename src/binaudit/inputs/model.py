@@ -1,10 +1,11 @@
 """What discovery finds: bundles, the paths in them, and where each binary's bytes lie."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from binaudit.inputs.package import PLAIN, Package
+from binaudit.inputs.package import PLAIN, Declared, Package
 from binaudit.inputs.sources import Source
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.file_paths import FilePath, Root, joined
@@ -169,6 +170,13 @@ class Bundle:
         while root.layers and not self.packages.get(root, PLAIN).platform_tags:
             root = root.archive
         return root
+
+    def declared_around(self, inner: InnerPath) -> Iterator[tuple[InnerPath, Declared]]:
+        """The root and metadata of each package that holds this path, the innermost first."""
+        while inner.layers:
+            inner = inner.archive
+            if declared := self.packages.get(inner, PLAIN).declared:
+                yield inner, declared
 
     def platform_tags(self, inner: InnerPath) -> frozenset[str]:
         return self.packages.get(self.package_root(inner), PLAIN).platform_tags

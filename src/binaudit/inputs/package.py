@@ -49,7 +49,13 @@ class Declared:
     """What a package's metadata claims, in the metadata's own words."""
 
     system: str  # the packaging system, as a message calls it: `deb`, `image`
-    architecture: str | None = None  # `amd64`, `all`, `arm/v7`
+    architecture: str | None = None  # `amd64`, `all`, `arm/v7`; npm's list is joined by spaces
+    name: str = ""
+    # Names without versions, each alternative on its own. An rpm's are its capabilities, whole:
+    # `zlib`, `libz.so.1()(64bit)`, `/usr/bin/sh`.
+    provides: frozenset[str] = frozenset()
+    dependencies: frozenset[str] = frozenset()
+    fault: str = ""  # why the metadata could not be read; only a rule that needs it says so
 
 
 @dataclass(frozen=True, kw_only=True)
