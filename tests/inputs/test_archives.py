@@ -36,7 +36,8 @@ def zstd_tar(out, directory):
 
 def conda(out, directory):
     zstd_tar("c/pkg-a-1-0.tar.zst", directory)
-    zstd_tar("c/info-a-1-0.tar.zst", directory)
+    write("about/info/index.json", "{}")
+    zstd_tar("c/info-a-1-0.tar.zst", "about")
     write("c/metadata.json", "{}")
     return zip_of(out, "c", zipfile.ZIP_STORED)
 

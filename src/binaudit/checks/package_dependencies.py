@@ -53,7 +53,7 @@ def _libraries(bundles: Sequence[Bundle], view: BundleView) -> _Libraries:
     for bundle in bundles:
         for binary in bundle.binaries:
             summary = view.summaries.get(binary)
-            if summary is None or summary.kind != "library":
+            if summary is None or summary.kind != "library" or not binary.names[0].is_installed:
                 continue
             for name in {summary.soname, *(entry.name for entry in binary.names)}:
                 if name:

@@ -51,13 +51,17 @@ class Bundled(_BundleList):
         return self.judge(Listing(certain=self._items(view)), partial=view.partial)
 
     def _items(self, view: BundleView) -> Iterator[Item]:
-        for entry in view.entries:
+        for entry in _installed(view):
             binary = entry.binary
             summary = view.summaries.get(binary) if binary else None
             if binary and summary and summary.kind == "library":
                 yield _library(entry, binary, summary)._replace(path=view.bundle.item(entry).path)
             elif _may_be_library(entry, summary):
                 yield _library_by_name(entry, summary)._replace(path=view.bundle.item(entry).path)
+
+
+def _installed(view: BundleView) -> Iterator[Entry]:
+    return (entry for entry in view.entries if entry.is_installed)
 
 
 def _library(entry: Entry, binary: Binary, summary: Summary) -> Item:
@@ -146,7 +150,7 @@ class Contents(_BundleList):
         certain = []
         possible = []
         listed: set[InnerPath] = set()
-        for entry in view.entries:
+        for entry in _installed(view):
             if self._sees(entry, view, faults):
                 item = self._item(entry, view.bundle, faults.get(entry))
                 if self.executable is not None and entry.executable is None:

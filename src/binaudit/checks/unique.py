@@ -81,7 +81,7 @@ class Unique(BundleCheck):
             return None
         matches: dict[Binary, _Matches] = {}
         for binary in view.selected:
-            if view.collected[binary] is not None:
+            if view.collected[binary] is not None and binary.names[0].is_installed:
                 matches[binary] = view.collected[binary]
         return [*self._repeated_libraries(view, matches), *_repeated_exports(matches)]
 

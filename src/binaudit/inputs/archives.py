@@ -12,6 +12,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import LinkTree, resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member, Part, has_execute_bit
+from binaudit.inputs.metadata import package_described_by
 from binaudit.inputs.model import Binary, Contents, Entry
 from binaudit.inputs.package import Package
 from binaudit.inputs.scope import Scope
@@ -82,6 +83,9 @@ class _Reader:
             inner=archive.inner.member(name),
             link_target=member.link_target,
         )
+        if not member.is_installed:
+            self._add_metadata(member, entry, archive)
+            return
         self._check_name(member, name, archive)
         if member.type == "hard link":
             self._copy_hard_link(entry, archive.entries.get(tidy_member_name(member.link_target)))
@@ -98,6 +102,22 @@ class _Reader:
             self._keep_for_links(member, entry)
         elif member.type == "file":
             self._add_file(member, entry, archive)
+
+    def _add_metadata(self, member: Member, entry: Entry, archive: _Archive) -> None:
+        """It is listed only if it is native code, or holds some."""
+        entry.is_installed = False
+        entry.executable = archive.format.is_executable(member.mode)
+        if self._scope.ignores(entry):
+            self.found.diagnostics.append(self._scope.ignored_notice)
+            return
+        start = len(self.found.entries)
+        self.found.entries.append(entry)
+        self._add_file(member, entry, archive)
+        added = self.found.entries[start:]
+        for inside in added:
+            inside.is_installed = False
+        if not any(inside.binary for inside in added):
+            del self.found.entries[start:]
 
     def _add_part(self, part: Part, entry: Entry, size: int, archive: _Archive) -> None:
         entry.is_part = True
@@ -208,6 +228,8 @@ class _Reader:
         if archive.format.holds_objects:
             refuse_bitcode(content.head)
         self.found.add_package(archive.inner, package_marked_by(entry.inner.layers[-1], content))
+        described = package_described_by(entry, content, archive.format)
+        self.found.add_package(archive.inner, described)
         if kind is Plain.OTHER:
             self._note_passed_over(entry, content)
         _verify_checksum(member, content)

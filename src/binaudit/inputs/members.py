@@ -25,6 +25,7 @@ class Member:
     # Its bytes from the start. In a stream they can be taken once, before the next member.
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
+    is_installed: bool = True  # false for a package's metadata and maintainer scripts
     part: "Part | None" = None  # set if it is no file, but one of several trees in the archive
 
 

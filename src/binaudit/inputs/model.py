@@ -39,6 +39,7 @@ class Entry:
     zip_compressed: bool = False
     binary: "Binary | None" = None  # what it is, or what it leads to
     dangling: bool = False
+    is_installed: bool = True  # false for native code among a package's metadata
     is_part: bool = False  # no file, but one of several images in one
     passed_over: bool = False  # a regular file that shows no sign of native code
     interpreter_line: str = ""  # what follows the `#!` of an executable member

@@ -9,8 +9,9 @@ class InstallLayout:
     """Where a package's files land. By default it is unpacked as it is, anywhere."""
 
     prefix: ClassVar[str | None] = None  # the absolute directory that it is always installed at
-    home: ClassVar[str | None] = None  # where its root lies in an environment that it shares
+    home: str | None = None  # where its root lies in an environment that it shares
     makes_links: ClassVar[bool] = True
+    content_directory: ClassVar[str] = "."  # the one of its directories that is installed
 
     def place(self, path: str) -> str:
         """Where a member lands, from the top of the environment."""
@@ -19,6 +20,14 @@ class InstallLayout:
     def place_alone(self, path: str) -> str:
         """Where a member lands when the package is nested, and so is a directory of its own."""
         return path
+
+    def place_companion(self, path: str, own: "InstallLayout") -> str:
+        """Where a member of a companion lands, from the top of this package's environment."""
+        return self.place(path)
+
+    def place_in_directory(self, path: str) -> str:
+        """Where a member lands, from the directory that `--with PATH:DIR` names."""
+        return self.place_alone(path)
 
     def canonical(self, path: str) -> str:
         """One spelling for the directories that differ between installations."""

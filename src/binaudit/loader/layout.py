@@ -86,9 +86,13 @@ class Layout:
 
     def _place_of(self, member: str, source: Bundle) -> str:
         if source.place is not None:
-            own = source.package.layout.place_alone(member)
-            return posixpath.normpath(f"{self.root}/{source.place}/{own}")
-        path = f"{self._top}/{self._install.place(member)}"
+            own = source.package.layout.place_in_directory(member)
+            start = f"{self.root}/{self._install.content_directory}"
+            return posixpath.normpath(f"{start}/{source.place}/{own}")
+        placed = self._install.place(member)
+        if source is not self.bundle:
+            placed = self._install.place_companion(member, source.package.layout)
+        path = f"{self._top}/{placed}"
         if path != f"{self.root}/{member}":  # the installer moved it
             return self._install.canonical(path)
         return path

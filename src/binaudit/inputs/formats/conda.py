@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar import payload_members
+from binaudit.inputs.formats.tar import metadata_members, payload_members
 from binaudit.inputs.formats.zip import Zip, first_member_name
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
+from binaudit.inputs.package import Declared, Package
 
+INDEX = "info/index.json"
+
+_DEPENDENCY = re.compile(r"(?:\S*::)?([\w.+-]+)")  # as in `conda-forge::zlib >=1.3`
 _METADATA = "metadata.json"
 _PAYLOAD = re.compile(r"pkg-[^/]+\.tar\.zst")
 _PART = re.compile(r"metadata\.json|(?:pkg|info)-[^/]+\.tar\.zst")
@@ -27,6 +32,24 @@ class Conda(Format):
         return _METADATA in names and len(names) > 1 and all(map(_PART.fullmatch, names))
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
-        parts = Zip().members(content, budget)
+        parts = list(Zip().members(content, budget))
         payloads = [part for part in parts if _PAYLOAD.fullmatch(part.name)]
-        return payload_members(payloads, budget)
+        infos = [part for part in parts if part.name.startswith("info-")]
+        yield from payload_members(payloads, budget)
+        yield from metadata_members(infos, ".", budget)
+
+
+def read_index(index: dict[str, Any]) -> Package:
+    """Raises ValueError if conda would not install it."""
+    name = index.get("name")
+    depends = index.get("depends") or []
+    if not isinstance(name, str) or not isinstance(depends, list):
+        raise ValueError("it has no name, or no list of dependencies")
+    matches = [_DEPENDENCY.match(str(dependency)) for dependency in depends]
+    declared = Declared(
+        system="conda",
+        architecture=str(index.get("subdir") or ""),
+        name=name,
+        dependencies=frozenset(match[1] for match in matches if match),
+    )
+    return Package(declared=declared)

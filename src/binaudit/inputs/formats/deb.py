@@ -1,13 +1,20 @@
 """Debian packages: an `ar` archive whose payload is a tar archive, installed at `/`."""
 
+import re
 from collections.abc import Iterator
 
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.ar import MAGIC, Ar
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar import payload_members
+from binaudit.inputs.formats.tar import metadata_members, payload_members
 from binaudit.inputs.members import Budget, Member
-from binaudit.inputs.package import Package, SystemLayout
+from binaudit.inputs.package import Declared, Package, SystemLayout
+
+_CONTROL_DIRECTORY = "DEBIAN"  # as `dpkg-deb --build` and `--raw-extract` call it
+CONTROL = f"{_CONTROL_DIRECTORY}/control"
+
+_FIELD = re.compile(r"^([^\s:]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_RELATED_NAME = re.compile(r"(?:\A|[,|])\s*([^\s,|(:]+)")
 
 
 class Deb(Format):
@@ -15,9 +22,24 @@ class Deb(Format):
         return content.head.startswith(MAGIC + b"debian-binary")
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
-        parts = Ar().members(content, budget)
+        parts = list(Ar().members(content, budget))
         payloads = [part for part in parts if part.name.startswith("data.tar")]
-        return payload_members(payloads, budget)
+        controls = [part for part in parts if part.name.startswith("control.tar")]
+        yield from payload_members(payloads, budget)
+        yield from metadata_members(controls, _CONTROL_DIRECTORY, budget)
 
     def package(self, content: Content) -> Package:
         return Package(layout=SystemLayout())
+
+
+def read_control(text: str) -> Package:
+    fields = {name.lower(): value.strip() for name, value in _FIELD.findall(text)}
+    depends = f"{fields.get('depends', '')},{fields.get('pre-depends', '')}"
+    declared = Declared(
+        system="deb",
+        architecture=fields.get("architecture"),
+        name=fields.get("package", ""),
+        provides=frozenset(_RELATED_NAME.findall(fields.get("provides", ""))),
+        dependencies=frozenset(_RELATED_NAME.findall(depends)),
+    )
+    return Package(declared=declared)

@@ -5,13 +5,14 @@ import re
 import tarfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import IO, cast
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.members import Budget, LimitError, Member
 from binaudit.inputs.sources import Spool
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
@@ -68,6 +69,21 @@ def payload_members(payloads: Sequence[Member], budget: Budget) -> Iterator[Memb
         if content.codec is None and name.endswith(".lzma"):  # it has no magic number
             pieces = inflate(pieces, "lzma")
         yield from tar_members(pieces, budget)
+
+
+def metadata_members(parts: Sequence[Member], directory: str, budget: Budget) -> Iterator[Member]:
+    """The files of the tar archives in which a package describes itself."""
+    for part in parts:
+        if not part.size:
+            continue
+        try:
+            for member in payload_members([part], budget):
+                if member.type == "file":
+                    yield replace(member, name=f"{directory}/{member.name}", is_installed=False)
+        except LimitError:
+            raise
+        except InputError as error:
+            raise InputError(f"{part.name}: {error}") from None
 
 
 def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.zip import Zip
 from binaudit.inputs.members import has_execute_bit
-from binaudit.inputs.package import InstallLayout, Package
+from binaudit.inputs.package import Declared, InstallLayout, Package
 
 _SITE_PACKAGES = "lib/python3/site-packages"
 _NAME = re.compile(r".*-.*-([^-]*-[^-]*-[^-]*)\.whl")  # name, version, then the tag
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
+_METADATA_FILE = re.compile(r"[^/]+\.dist-info/METADATA")
+_PROJECT = re.compile(r"^(Name|Requires-Dist):\s*([\w.-]+)", re.MULTILINE | re.IGNORECASE)
 _DATA_DIRECTORY = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
 _LIBRARY_DIRECTORY = re.compile(r"\A[^/]+\.data/(?:platlib|purelib)/")
 _PYTHON_DIRECTORY = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
@@ -63,6 +65,23 @@ class Wheel(Zip):
         lines = filter(str.strip, data.decode("utf-8-sig", "replace").splitlines())
         headers = HeaderParser().parsestr("\n".join(lines))
         return Package(layout=WheelLayout(), platform_tags=_platforms(headers.get_all("Tag", [])))
+
+
+def is_metadata(path: str) -> bool:
+    return path.endswith("/METADATA") and _METADATA_FILE.fullmatch(path) is not None
+
+
+def read_metadata(headers: str) -> Package:
+    name = ""
+    dependencies = set()
+    for header, project in _PROJECT.findall(headers):
+        normalised = re.sub(r"[-_.]+", "-", project).lower()
+        if header.lower() == "name":
+            name = normalised
+        else:
+            dependencies.add(normalised)
+    declared = Declared(system="wheel", name=name, dependencies=frozenset(dependencies))
+    return Package(declared=declared)
 
 
 def _platforms(tag_sets: Iterable[str]) -> frozenset[str]:

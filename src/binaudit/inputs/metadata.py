@@ -1,0 +1,59 @@
+"""Finds a package's metadata among its members. A fault in it is recorded, and never raised."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import Content
+from binaudit.inputs.formats import conda, deb, npm, wheel
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.tar import Tar
+from binaudit.inputs.model import Entry
+from binaudit.inputs.package import Declared, Package
+from binaudit.io.compression import first_bytes
+
+_LARGEST = 1 << 20
+
+
+def package_described_by(entry: Entry, content: Content, format: Format) -> Package | None:
+    """What this member of an archive declares, if it is the archive's metadata."""
+    path = entry.inner.layers[-1]
+    if path == deb.CONTROL and not entry.is_installed:
+        return _read("deb", content, lambda data: deb.read_control(_whole(data)))
+    if path == conda.INDEX and (not entry.is_installed or isinstance(format, Tar)):
+        return _read("conda", content, lambda data: conda.read_index(_object(data)))
+    if path == npm.MANIFEST and isinstance(format, Tar):
+        return _read("npm", content, lambda data: npm.read_manifest(_object(data)))
+    if wheel.is_metadata(path) and isinstance(format, wheel.Wheel):
+        try:
+            return _read("wheel", content, lambda data: wheel.read_metadata(_headers(data)))
+        except InputError as error:  # unlike in a stream, this damage harms no other member
+            return Package(declared=Declared(system="wheel", fault=str(error)))
+    return None
+
+
+def _read(system: str, content: Content, parse: Callable[[bytes], Package]) -> Package:
+    data = first_bytes(content.pieces(), _LARGEST + 1)
+    try:
+        return parse(data)
+    except (ValueError, RecursionError) as error:
+        return Package(declared=Declared(system=system, fault=f"{content.name}: {error}"))
+
+
+def _whole(data: bytes) -> str:
+    if len(data) > _LARGEST:
+        raise ValueError("it is larger than 1 MiB")
+    return data.decode("utf-8-sig", "replace")
+
+
+def _headers(data: bytes) -> str:
+    """Without the description that follows them, which may be long."""
+    return _whole(data.partition(b"\n\n")[0].partition(b"\r\n\r\n")[0])
+
+
+def _object(data: bytes) -> dict[str, Any]:
+    value = json.loads(_whole(data))
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value
