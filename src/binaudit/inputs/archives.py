@@ -76,6 +76,12 @@ class _Reader:
 
     def _add_member(self, member: Member, archive: _Archive) -> None:
         name = tidy_member_name(member.name)
+        if member.notice:
+            self.found.diagnostics.append(passed_over(archive.location, member.notice))
+            return
+        if member.part and not name:
+            self._add_tree(member.part, archive.location, archive.inner, archive.format)
+            return
         if not name and member.type == "directory":
             return
         entry = Entry(
@@ -122,14 +128,17 @@ class _Reader:
     def _add_part(self, part: Part, entry: Entry, size: int, archive: _Archive) -> None:
         entry.is_part = True
         entry.stored_size = size
-        self.found.add_package(entry.inner, part.package)
-        inside = _Archive(format=archive.format, location=entry.location, inner=entry.inner)
+        self._add_tree(part, entry.location, entry.inner, archive.format)
+
+    def _add_tree(self, part: Part, location: Location, inner: InnerPath, format: Format) -> None:
+        self.found.add_package(inner, part.package)
+        inside = _Archive(format=format, location=location, inner=inner)
         try:
             self._add_members(part.members(), inside, part.package)
         except LimitError:
             raise
         except InputError as error:
-            self.give_up_on(entry.location, error)
+            self.give_up_on(location, error)
 
     def _check_name(self, member: Member, name: str, archive: _Archive) -> None:
         if not name or member.name.startswith("/") or ".." in name.split("/"):

@@ -51,6 +51,18 @@ class Content:
             return self._source.pieces(step)
         return chain([self._start], self._rest)
 
+    def start(self, size: int) -> bytes:
+        """More than the head: at least `size` bytes, if there are that many. None is used up."""
+        if self._source:
+            return first_bytes(self._source.pieces(size), size)
+        self._start = first_bytes(chain([self._start], self._rest), size)
+        return self._start
+
+    @property
+    def known_source(self) -> Source | None:
+        """Where the bytes lie already, without being copied."""
+        return self._source
+
     def source(self) -> Source:
         """Where a worker can find the bytes later."""
         if self._source is None:

@@ -26,7 +26,10 @@ class Member:
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
     is_installed: bool = True  # false for a package's metadata and maintainer scripts
-    part: "Part | None" = None  # set if it is no file, but one of several trees in the archive
+    offset: int | None = None  # where its bytes lie in a tar archive, if they lie in one piece
+    # Set if it is no file, but a tree in the archive. With no name, that is the archive's own.
+    part: "Part | None" = None
+    notice: str = ""  # set if it is no member, but says what the format passed over
 
 
 @dataclass(frozen=True, kw_only=True)

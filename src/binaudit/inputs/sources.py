@@ -129,6 +129,13 @@ class Spool:
         size = file.tell() - start
         return Source(file=file.fileno(), offset=start, stored_size=size)
 
+    def shorten_last(self, kept: Source, size: int) -> Source:
+        """Gives back the room of all but the first bytes of what was kept last."""
+        file = self.create()
+        with _temporary_storage():
+            file.truncate(file.seek(kept.offset + size))
+        return kept.part(0, size)
+
 
 @contextmanager
 def _temporary_storage() -> Iterator[None]:

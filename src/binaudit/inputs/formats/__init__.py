@@ -4,6 +4,7 @@ from binaudit.inputs.formats.ar import Ar
 from binaudit.inputs.formats.conda import Conda
 from binaudit.inputs.formats.deb import Deb
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.image import ContainerImage
 from binaudit.inputs.formats.tar import Tar
 from binaudit.inputs.formats.wheel import Wheel
 from binaudit.inputs.formats.zip import Zip
@@ -15,5 +16,6 @@ FORMATS: list[Format] = [
     Zip(),
     Deb(),
     Ar(),
+    ContainerImage(),
     Tar(),
 ]

@@ -118,7 +118,10 @@ def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
     if record.isdev():
         return Member(name=record.name, type="special")
     pieces = partial(_pieces, record, tar)
-    return Member(name=record.name, size=record.size, mode=record.mode, pieces=pieces)
+    offset = None if record.issparse() else record.offset_data
+    return Member(
+        name=record.name, size=record.size, mode=record.mode, pieces=pieces, offset=offset
+    )
 
 
 def _pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:

@@ -1,0 +1,96 @@
+"""Container images: an OCI layout or what `docker save` writes, as a directory or a tar archive."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import HEAD, Content
+from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.tar import Tar, is_tar, tar_members
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.model import Limits
+from binaudit.inputs.sources import Source
+
+_PEEKED_BYTES = 1 << 16
+_PEEKED_MEMBERS = 32
+_IMAGE_FILE = (
+    r"(?:\./)?(?:(?:oci-layout|(?:index|manifest|config)\.json|repositories)$|blobs/"
+    r"|(?:sha256:)?[0-9a-f]{64}|(?:[^/]+/)?layer[^/]*\.tar)"
+)
+_DOCKER_KEYS = (b'"Config"', b'"Layers"')
+
+
+class ContainerImage(Format):
+    """The manifest may come last, so this takes each tar archive that starts as an image might.
+
+    One that turns out to be none is read as a plain archive.
+    """
+
+    def recognises(self, content: Content) -> bool:
+        if not Tar().recognises(content):
+            return False
+        with suppress(InputError):  # the start ends somewhere
+            start = _plain(content).start(_PEEKED_BYTES)
+            members = tar_members(iter([start]), Budget(Limits(expanded_size=sys.maxsize)))
+            return any(re.match(_IMAGE_FILE, one.name) for one in islice(members, _PEEKED_MEMBERS))
+        return False
+
+    def recognises_directory(self, path: str) -> bool:
+        def on_disk(name: str) -> Source | None:
+            file = os.path.join(path, name)
+            if not os.path.isfile(file):
+                return None
+            return Source(file=file, stored_size=os.path.getsize(file))
+
+        with suppress(OSError, InputError):  # reading it as a directory will say why
+            return _is_layout(on_disk("oci-layout")) or _is_saved(on_disk("manifest.json"))
+        return False
+
+    def members(self, content: Content, budget: Budget) -> Iterator[Member]:
+        from binaudit.inputs.formats.image.store import Store, archive_files, directory_files
+
+        if content.directory:
+            files = directory_files(content.directory, budget)
+        else:
+            files = archive_files(_plain(content), budget, content.spool)
+        store = Store(files)
+        is_layout = _is_layout(store.find("oci-layout", claims=False))
+        is_saved = _is_saved(store.find("manifest.json", claims=False))
+        if not is_layout and not is_saved:
+            yield from store.members
+            return
+
+        from binaudit.inputs.formats.image.manifests import Catalogue
+        from binaudit.inputs.formats.image.reader import image_members
+
+        catalogue = Catalogue(store, budget)
+        if is_layout:
+            catalogue.read_index()
+        if is_saved:
+            catalogue.read_docker_manifest()
+        yield from (member for member in store.members if member.notice)
+        yield from image_members(store, catalogue, budget, content.spool)
+
+
+def _plain(content: Content) -> Content:
+    return content if is_tar(content.head) else content.expanded
+
+
+def _start_of(source: Source | None, size: int) -> bytes:
+    if source is None:
+        return b""
+    with source.open() as stored:
+        return stored.peek(0, size)
+
+
+def _is_layout(marker: Source | None) -> bool:
+    return b'"imageLayoutVersion"' in _start_of(marker, HEAD)
+
+
+def _is_saved(manifest: Source | None) -> bool:
+    start = _start_of(manifest, _PEEKED_BYTES)
+    return start.lstrip().startswith(b"[") and all(key in start for key in _DOCKER_KEYS)

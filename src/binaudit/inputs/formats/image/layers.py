@@ -1,0 +1,87 @@
+"""Reads each layer once: verifies it, lists it, and keeps the bytes that may be needed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from binaudit.errors import InputError
+from binaudit.inputs.content import HEAD, Content
+from binaudit.inputs.formats.image.manifests import Layer, verified
+from binaudit.inputs.formats.image.store import Store, in_place, stored_at
+from binaudit.inputs.formats.tar import is_tar, tar_members
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.sources import Source, Spool
+from binaudit.io.compression import inflate
+from binaudit.io.file_slice import CHUNK
+
+# umoci ends a layer with the last byte of its last file: no padding, and no end mark.
+_END_MARK = bytes(3 * 512)
+
+
+class LayerReader:
+    def __init__(self, store: Store, budget: Budget, spool: Spool) -> None:
+        self._store = store
+        self._budget = budget
+        self._spool = spool
+        self._listed: dict[Layer, list[Member]] = {}
+
+    def members(self, layer: Layer) -> list[Member]:
+        if layer in self._listed:
+            self._budget.spend(members=len(self._listed[layer]))
+        else:
+            self._listed[layer] = list(self._read(layer))
+        return self._listed[layer]
+
+    def _read(self, layer: Layer) -> Iterator[Member]:
+        blob = self._store.find(layer.path)
+        if blob is None:
+            raise InputError("it is missing")
+        start = Content.at(blob, "", self._spool)
+        codec = None if is_tar(start.head) else start.codec
+        pieces = verified(blob.pieces(), layer.digest)
+        if codec:
+            pieces = inflate(pieces, codec)
+        tar = _Counted(verified(pieces, layer.diff_id))
+        end = 0
+        for member in tar_members(chain(tar, [_END_MARK]), self._budget):
+            if member.type != "file":
+                yield member
+                continue
+            if member.offset is not None:
+                end = member.offset + member.size
+            yield self._kept(member, None if codec else blob)
+        if end > tar.size:
+            raise InputError("cut short: it ends inside a file")
+
+    def _kept(self, member: Member, plain_layer: Source | None) -> Member:
+        if source := in_place(member, plain_layer):
+            return stored_at(member, source)
+        source = self._spool.keep(member.pieces())
+        if member.size <= CHUNK or "ld.so" in member.name or may_hold_code(member.name, source):
+            return stored_at(member, source)
+        # Large data, such as a model's weights. Its first bytes tell again that it is only that.
+        start = self._spool.shorten_last(source, HEAD)
+        return replace(member, pieces=start.pieces)
+
+
+class _Counted:
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = pieces
+        self.size = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        for piece in self._pieces:
+            self.size += len(piece)
+            yield piece
+
+
+def may_hold_code(path: str, source: Source) -> bool:
+    """Whether a file is a binary or an archive, or a broken one."""
+    from binaudit.inputs.identify import Plain, identify  # which imports every format
+
+    with Spool() as spool:
+        try:
+            content = Content.at(source, path.rpartition("/")[2], spool)
+            return content.codec is not None or identify(content) is not Plain.OTHER
+        except InputError:
+            return True

@@ -1,0 +1,159 @@
+"""Lays layers over each other, as unpacking an image does."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from binaudit.errors import InputError
+from binaudit.inputs.members import Budget, Member
+
+_WHITEOUT = ".wh."
+_OPAQUE = ".wh..wh..opq"
+_MOST_LINKS = 255
+_DEEPEST = 256
+_DIRECTORY = Member(name="", type="directory")
+
+
+@dataclass(kw_only=True, slots=True)
+class _Node:
+    member: Member  # hard links share one
+    layer: int  # the last that wrote it, or anything below it
+    children: dict[str, "_Node"] = field(default_factory=dict)
+
+
+class FileSystem:
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._layer = 0
+        self._root = _Node(member=_DIRECTORY, layer=0)
+
+    def apply(self, layer: Iterable[Member]) -> None:
+        self._layer += 1
+        for member in layer:
+            parent, name = _split(member.name)
+            if name.startswith(_WHITEOUT):
+                self._white_out(self._find(self._resolve(parent)), name)
+            elif name:
+                self._add(member, self._resolve(parent), name)
+            elif member.type != "directory":
+                raise InputError("corrupt: a layer replaces the root directory with a file")
+
+    def members(self) -> Iterator[Member]:
+        """What is left, by path. Of the names of one file, all but the first are hard links."""
+        found = list(_walk(self._root, ""))
+        # A hard link that had no target must not find one that came later, so it goes first.
+        found.sort(key=lambda one: one[1].type != "hard link")
+        first_names: dict[int, str] = {}
+        for path, member in found:
+            first = first_names.setdefault(id(member), path) if member.type == "file" else path
+            if first == path:
+                yield replace(member, name=path)
+            else:
+                yield Member(name=path, type="hard link", link_target=first)
+
+    def file_at(self, path: str) -> Member | None:
+        """The regular file that this path leads to."""
+        node = self._follow(path)
+        return node.member if node and node.member.type == "file" else None
+
+    def names_in(self, directory: str) -> list[str]:
+        node = self._follow(directory)
+        return list(node.children) if node else []
+
+    def paths_named(self, name: str) -> list[str]:
+        return [path for path, _ in _walk(self._root, "/") if path.endswith(f"/{name}")]
+
+    def _follow(self, path: str) -> _Node | None:
+        try:
+            return self._find(self._resolve(path))
+        except InputError:  # a loop of links leads nowhere
+            return None
+
+    def _add(self, member: Member, parents: list[str], name: str) -> None:
+        if member.type == "hard link":
+            member = self._target_of(member)
+        directory = self._make_directories(parents)
+        old = directory.children.get(name)
+        if old and old.member.type == member.type == "directory":
+            old.layer = self._layer
+        else:
+            directory.children[name] = _Node(member=member, layer=self._layer)
+
+    def _target_of(self, link: Member) -> Member:
+        """A link without a target stays as it is, and is an error unless a layer hides it."""
+        parent, name = _split(link.link_target)
+        node = self._find([*self._resolve(parent), name])
+        if node is None or node.member.type == "directory":
+            return link
+        return node.member
+
+    def _make_directories(self, names: list[str]) -> _Node:
+        node = self._root
+        for name in names:
+            child = node.children.get(name)
+            if child is None or child.member.type != "directory":
+                self._budget.spend(members=1)
+                child = node.children[name] = _Node(member=_DIRECTORY, layer=self._layer)
+            child.layer = self._layer
+            node = child
+        return node
+
+    def _white_out(self, directory: _Node | None, name: str) -> None:
+        if directory is None:
+            return
+        names = list(directory.children) if name == _OPAQUE else [name.removeprefix(_WHITEOUT)]
+        self._hide(directory, names)
+
+    def _hide(self, directory: _Node, names: list[str]) -> None:
+        """A whiteout spares what its own layer has written."""
+        for name in names:
+            node = directory.children.get(name)
+            if node and node.layer == self._layer:
+                self._hide(node, list(node.children))
+            elif node:
+                del directory.children[name]
+
+    def _find(self, names: list[str]) -> _Node | None:
+        node = self._root
+        for name in names:
+            if name not in node.children:
+                return None
+            node = node.children[name]
+        return node
+
+    def _resolve(self, path: str) -> list[str]:
+        """With links followed, and never above the root. What is missing is taken as written."""
+        pending = path.split("/")[::-1]
+        names: list[str] = []
+        links = 0
+        while pending:
+            name = pending.pop()
+            if name == "..":
+                del names[-1:]
+            if name in ("", ".", ".."):
+                continue
+            names.append(name)
+            if len(names) > _DEEPEST:
+                raise InputError(f"a layer's directories nest more than {_DEEPEST} deep")
+            node = self._find(names)
+            if node is None or node.member.type != "link":
+                continue
+            links += 1
+            if links > _MOST_LINKS:
+                raise InputError(f"a layer writes below '{path}', which is a loop of links")
+            target = node.member.link_target
+            names = [] if target.startswith("/") else names[:-1]
+            pending += target.split("/")[::-1]
+        return names
+
+
+def _split(path: str) -> tuple[str, str]:
+    parent, _, name = posixpath.normpath(f"/{path}").rpartition("/")
+    return parent, name
+
+
+def _walk(directory: _Node, prefix: str) -> Iterator[tuple[str, Member]]:
+    for name, node in sorted(directory.children.items()):
+        yield prefix + name, node.member
+        if node.children:
+            yield from _walk(node, f"{prefix}{name}/")

@@ -1,0 +1,123 @@
+"""Turns the files of a layout into the members of its images."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from binaudit.errors import InputError
+from binaudit.inputs.formats.image.layers import LayerReader, may_hold_code
+from binaudit.inputs.formats.image.manifests import Catalogue, Listed
+from binaudit.inputs.formats.image.merge import FileSystem
+from binaudit.inputs.formats.image.store import Store, tidy
+from binaudit.inputs.members import Budget, LimitError, Member, Part
+from binaudit.inputs.package import Declared, Image, Package, SystemLayout
+from binaudit.inputs.sources import Spool
+
+_BLOB = re.compile(r"blobs/sha\d+/[0-9a-f]{64,}")
+_DIGEST = re.compile(r"@?(?:sha\d+[:-])?[0-9a-f]{64,}")
+_MUSL_PATH = re.compile(r"ld-musl-.+\.path")
+_LARGEST_LOADER_FILE = 16 << 20
+
+
+def image_members(
+    store: Store, catalogue: Catalogue, budget: Budget, spool: Spool
+) -> Iterator[Member]:
+    if not catalogue.images:
+        raise InputError("; ".join(["there is no Linux image in it", *catalogue.notices]))
+    for notice in catalogue.notices:
+        yield Member(name="", notice=f"{notice}; passed over")
+    strays = []
+    for member in store.unused_files():
+        if not member.source or not may_hold_code(member.name, member.source):
+            continue
+        if _BLOB.fullmatch(tidy(member.name)):
+            yield Member(name="", notice="a blob that belongs to no image; passed over")
+        else:
+            strays.append(member)
+    # An image alone is the archive itself. Among other things it needs a name.
+    names = _names(catalogue.images) if strays or len(catalogue.images) > 1 else [""]
+    layers = LayerReader(store, budget, spool)
+    for name, image in zip(names, catalogue.images, strict=True):
+        size = sum(blob.size for layer in image.layers if (blob := store.find(layer.path)))
+        yield Member(name=name, size=size, part=_part(image, layers, budget))
+    yield from strays
+
+
+def _names(images: Sequence[Listed]) -> list[str]:
+    """The platform if that tells them apart, since it outlasts a release. Else the tag too."""
+    platforms = {image.config.label for image in images}
+    names = []
+    seen: Counter[str] = Counter()
+    for image in images:
+        words = []
+        if len(platforms) < len(images):
+            words.append(_DIGEST.sub("", image.tag).rpartition("/")[2].strip(".:"))
+        if len(platforms) > 1 or not any(words):
+            words.append(image.config.label)
+        name = re.sub(r"[^\w.:+-]", "-", "-".join(filter(None, words)))
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}~{seen[name]}")
+    return names
+
+
+def _part(image: Listed, layers: LayerReader, budget: Budget) -> Part:
+    try:
+        files = _merge(image, layers, budget)
+        return Part(members=files.members, package=_package(image, _loader_files(files)))
+    except LimitError:
+        raise
+    except InputError as error:  # the other images can still be read
+        return Part(members=partial(_fail, error), package=Package())
+
+
+def _fail(error: InputError) -> Iterator[Member]:
+    raise error
+
+
+def _merge(image: Listed, layers: LayerReader, budget: Budget) -> FileSystem:
+    files = FileSystem(budget)
+    for number, layer in enumerate(image.layers, start=1):
+        try:
+            files.apply(layers.members(layer))
+        except LimitError:
+            raise
+        except InputError as error:
+            raise InputError(f"layer {number} of {len(image.layers)}: {error}") from None
+    return files
+
+
+def _package(image: Listed, loader_files: dict[str, bytes]) -> Package:
+    start = image.config.start
+    settings = [setting.partition("=") for setting in start.environment]
+    return Package(
+        layout=SystemLayout(),
+        stands_alone=True,
+        declared=Declared(system="image", architecture=image.config.machine or None),
+        image=Image(
+            environment={name: value for name, _, value in settings},
+            entrypoint=tuple(start.entrypoint),
+            command=tuple(start.command),
+            working_directory=start.working_directory or "/",
+            loader_files=loader_files,
+        ),
+    )
+
+
+def _loader_files(files: FileSystem) -> dict[str, bytes]:
+    found = {}
+    for path in ("/etc/ld.so.cache", "/etc/ld.so.preload", *_musl_path_files(files)):
+        member = files.file_at(path)
+        if member is None:
+            continue
+        if member.source is None or member.size > _LARGEST_LOADER_FILE:
+            raise InputError(f"{path} is too large to be read")
+        found[path] = b"".join(member.source.pieces())
+    return found
+
+
+def _musl_path_files(files: FileSystem) -> Iterator[str]:
+    """musl looks in the `etc` beside the directory of its loader, wherever that is."""
+    for directory in dict.fromkeys(["/etc", *files.paths_named("etc")]):
+        for name in filter(_MUSL_PATH.fullmatch, files.names_in(directory)):
+            yield f"{directory}/{name}"

@@ -1,0 +1,84 @@
+"""The files that an image is made of, in a directory or a tar archive, reachable in any order."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from binaudit.errors import InputError, cause
+from binaudit.inputs.content import HEAD, Content
+from binaudit.inputs.formats.tar import tar_members
+from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.sources import Source, Spool
+from binaudit.io.file_slice import CHUNK
+
+_MOST_LINKS = 40
+
+
+class Store:
+    def __init__(self, members: Iterable[Member]) -> None:
+        self.members = list(members)
+        self._by_name = {tidy(member.name): member for member in self.members}
+        self._used: set[int] = set()
+
+    def find(self, name: str, *, claims: bool = True) -> Source | None:
+        """The file's bytes, with links followed. With `claims` it counts as part of an image."""
+        for _ in range(_MOST_LINKS):
+            member = self._by_name.get(tidy(name))
+            if member is None:
+                return None
+            if claims:
+                self._used.add(id(member))
+            if member.type == "link":
+                name = posixpath.join(posixpath.dirname(name), member.link_target)
+            elif member.type == "hard link":
+                name = member.link_target
+            else:
+                return member.source
+        return None
+
+    def unused_files(self) -> list[Member]:
+        return [one for one in self.members if one.source and id(one) not in self._used]
+
+
+def tidy(name: str) -> str:
+    return posixpath.normpath(f"/{name}").lstrip("/")
+
+
+def stored_at(member: Member, source: Source) -> Member:
+    # With a source, only the first piece is ever taken.
+    return replace(member, source=source, pieces=partial(source.pieces, HEAD))
+
+
+def in_place(member: Member, archive: Source | None) -> Source | None:
+    """Where a member's bytes lie, if its tar archive lies somewhere uncompressed."""
+    if archive is None or archive.zipped or member.offset is None:
+        return None
+    return archive.part(member.offset, member.size)
+
+
+def archive_files(content: Content, budget: Budget, spool: Spool) -> Iterator[Member]:
+    for member in tar_members(content.pieces(CHUNK), budget):
+        if member.type == "file":
+            source = in_place(member, content.known_source) or spool.keep(member.pieces())
+            member = stored_at(member, source)
+        yield member
+
+
+def directory_files(root: str, budget: Budget) -> Iterator[Member]:
+    for directory, subdirectories, names in os.walk(root, onerror=_refuse):
+        for name in sorted(names + subdirectories):
+            path = os.path.join(directory, name)
+            inner = os.path.relpath(path, root)
+            budget.spend(members=1)
+            if os.path.isfile(path):
+                status = os.stat(path)
+                member = Member(name=inner, size=status.st_size, mode=status.st_mode)
+                yield stored_at(member, Source(file=path, stored_size=status.st_size))
+            elif os.path.islink(path) and os.path.isdir(path):
+                yield Member(name="", notice=f"'{inner}' is a link to a directory; not followed")
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"cannot list the directory {error.filename}: {cause(error)}")
