@@ -52,7 +52,7 @@ def test_neighbours_count_for_bundle_checks_only():
         ("a.so.1", b"", "empty"),
         ("a.so", bytes(64), "blank"),
         ("a.so", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        ("a.rpm", b"\xed\xab\xee\xdb" + bytes(99), "rpm"),
+        ("a.rpm", b"\xed\xab\xee\xdb" + bytes(99), "cut short"),
         ("a.7z", b"7z\xbc\xaf\x27\x1c" + bytes(99), "7z"),
         ("a.a", b"!<thin>\n", "thin"),
         ("a.whl", b"", "empty"),

@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.fixtures.workspace import REPOSITORY, program, run, write
+from tests.fixtures.workspace import REPOSITORY, run, write
 
 PAGE = (REPOSITORY / "CONTRIBUTING.md").read_text()
 
@@ -54,5 +54,4 @@ def test_adding_a_check():
 
 
 def test_adding_an_input_format():
-    program("cpio")
     carry_out("Adding an input format")

@@ -11,19 +11,19 @@ from binaudit.names.libraries import named_like_library
 
 _UNPACK = "unpack it and check the directory"
 _CONTAINERS = {
-    rb"\xed\xab\xee\xdb": "an rpm package",
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
     rb"Rar!\x1a\x07": "a RAR archive",
     rb"!<thin>\n": "a thin archive, whose members lie elsewhere",
     rb"hsqs.{24}\x04\0": "a SquashFS image",
-    rb"07070[127][0-9A-Fa-f]{70}": "a cpio archive",
+    rb"07070[127][0-9A-Fa-f]{70}": "a damaged cpio archive",
+    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": "a cpio archive in the old binary form",
 }
 _CONTAINER = re.compile(b"|".join(b"(%s)" % mark for mark in _CONTAINERS), re.DOTALL)
 _RARE_CODECS = (b"\x04\x22\x4d\x18", b"LZIP", b"\x1f\x9d", b"\x5d\0\0", b"\x89LZO")
 _LLVM_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _ELF_IDENTITIES = (b"\1\1\1", b"\1\2\1", b"\2\1\1", b"\2\2\1")  # class, byte order and version
 _LFS_POINTER = b"version https://git-lfs"
-_PACKAGE_SUFFIXES = (".whl", ".deb", ".conda")
+_PACKAGE_SUFFIXES = (".whl", ".deb", ".rpm", ".conda")
 
 
 def refuse_appimage(head: bytes) -> None:

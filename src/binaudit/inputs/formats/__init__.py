@@ -2,9 +2,11 @@
 
 from binaudit.inputs.formats.ar import Ar
 from binaudit.inputs.formats.conda import Conda
+from binaudit.inputs.formats.cpio import Cpio
 from binaudit.inputs.formats.deb import Deb
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import ContainerImage
+from binaudit.inputs.formats.rpm import Rpm
 from binaudit.inputs.formats.tar import Tar
 from binaudit.inputs.formats.wheel import Wheel
 from binaudit.inputs.formats.zip import Zip
@@ -17,5 +19,7 @@ FORMATS: list[Format] = [
     Deb(),
     Ar(),
     ContainerImage(),
+    Rpm(),
+    Cpio(),
     Tar(),
 ]
