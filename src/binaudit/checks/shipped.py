@@ -66,6 +66,8 @@ def _installed(view: BundleView) -> Iterator[Entry]:
 
 def _library(entry: Entry, binary: Binary, summary: Summary) -> Item:
     item = Item(entry.name, location=entry.location, identity=str(binary.location))
+    if entry.is_compressed:  # it is shipped, but cannot be loaded
+        item = item._replace(defined=False)
     # The SONAME goes with the file, so that its links do not repeat a finding on it.
     stands_for_file = entry.type == "file" or entry is binary.names[0]
     if not stands_for_file or summary.soname is None:
@@ -91,7 +93,7 @@ def _library_by_name(entry: Entry, summary: Summary | None) -> Item:
     return Item(
         entry.name,
         evidence=evidence,
-        defined=not entry.dangling and summary is None,
+        defined=not entry.dangling and not entry.is_compressed and summary is None,
         location=entry.location,
         identity=str(entry.location),
     )

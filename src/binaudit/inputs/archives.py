@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
+from binaudit.inputs.carried import carried_by
 from binaudit.inputs.content import Content
 from binaudit.inputs.disk import DiskFile
+from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import LinkTree, resolve_member_links
@@ -16,7 +18,7 @@ from binaudit.inputs.metadata import package_described_by
 from binaudit.inputs.model import Binary, Contents, Entry
 from binaudit.inputs.package import Package
 from binaudit.inputs.scope import Scope
-from binaudit.inputs.unread import compressed_elf_notice, misnamed, refuse_bitcode
+from binaudit.inputs.unread import misnamed, refuse_bitcode
 from binaudit.model.diagnostics import passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.encoding import decode
@@ -88,6 +90,7 @@ class _Reader:
             location=archive.location.member(name),
             inner=archive.inner.member(name),
             link_target=member.link_target,
+            is_compressed=isinstance(archive.format, Compressed),
         )
         if not member.is_installed:
             self._add_metadata(member, entry, archive)
@@ -173,9 +176,9 @@ class _Reader:
         with suppress(InputError):  # broken test data is what `ignore` is for
             content = self._content_of(member, entry)
             kind = identify(content)
-            if kind is Plain.BINARY:
+            if kind is Plain.BINARY and not carried_by(content):
                 self._set_aside[entry] = Binary(source=content.source(), names=[])
-            elif isinstance(kind, Format):
+            elif kind is Plain.BINARY or isinstance(kind, Format):
                 self._set_aside[entry] = None
 
     def _follow_links_to_ignored(self, archive: _Archive, *, on_system: bool) -> None:
@@ -225,8 +228,7 @@ class _Reader:
         content = self._content_of(member, entry)
         kind = identify(content)
         if kind is Plain.BINARY:
-            entry.binary = Binary(source=content.source(), names=[entry])
-            self.found.binaries.append(entry.binary)
+            self._add_binary(content, entry)
             return
         if isinstance(kind, Format):
             self.read(content, _Archive(format=kind, location=entry.location, inner=entry.inner))
@@ -243,8 +245,15 @@ class _Reader:
             self._note_passed_over(entry, content)
         _verify_checksum(member, content)
 
+    def _add_binary(self, content: Content, entry: Entry) -> None:
+        carried = carried_by(content)
+        entry.binary = Binary(source=content.source(), names=[entry])
+        self.found.binaries.append(entry.binary)
+        if carried:
+            self.read(content, _Archive(format=carried, location=entry.location, inner=entry.inner))
+
     def _note_passed_over(self, entry: Entry, content: Content) -> None:
-        if why := compressed_elf_notice(content) or misnamed(content.name):
+        if why := misnamed(content.name):
             self.found.diagnostics.append(passed_over(entry.location, why))
 
 

@@ -175,6 +175,9 @@ def _gather(scope: Scope, contents: Contents, files: Sequence[DiskFile]) -> Inve
         file = names[0]
         if file.kind is Plain.BINARY:
             contents.binaries.append(_binary(names))
+            if file.carried and file.named:
+                archive = replace(file, kind=file.carried)
+                contents.add(read_archive(archive, file.entry.inner, scope))
         elif isinstance(file.kind, Format):
             file.entry.other_names = _other_names(names)
             nested = read_archive(file, file.entry.inner, scope)

@@ -1,5 +1,6 @@
 """The bytes of one file, wherever it lies: on disk, in an archive, or in a stream."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -11,13 +12,27 @@ HEAD = 1024  # this many bytes tell what a file is
 _STEP = 1 << 16
 
 _CODECS: dict[bytes, Codec] = {
-    b"\x1f\x8b\x08": "gzip",
-    b"\xfd7zXZ\0": "xz",
-    b"BZh": "bzip2",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"\x50\x2a\x4d\x18": "zstd",  # pzstd starts with a frame to skip
+    rb"\x1f\x8b\x08": "gzip",
+    rb"\xfd7zXZ\0": "xz",
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90|.{0,5}\Z)": "bzip2",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # it may start with a frame to skip
+    # It has no magic number: these are the usual settings, a size, and the first byte of data.
+    rb"\x5d\0\0(?!\0\0).{2}(?:\xff{8}|(?!\0{5}).{5}\0{3})\0": "lzma",
 }
-_CODEC_MARKS = tuple(_CODECS)
+_CODEC = re.compile(b"|".join(b"(%s)" % mark for mark in _CODECS), re.DOTALL)
+_SUFFIX = re.compile(r"(?<=[^.])\.(?:gz|xz|bz2|zstd?|lzma)$")
+_ANY_LZMA = re.compile(rb"[\0-\xe0].{4}\xff{8}\0", re.DOTALL)
+
+
+def codec_of(head: bytes) -> Codec | None:
+    match = _CODEC.match(head)
+    if match and match.lastindex:
+        return list(_CODECS.values())[match.lastindex - 1]
+    return None
+
+
+def without_codec_suffix(name: str) -> str:
+    return _SUFFIX.sub("", name)
 
 
 class Content:
@@ -75,15 +90,16 @@ class Content:
             self._source = self.spool.keep(self.pieces())
         return self.source()
 
-    @property
+    @cached_property
     def codec(self) -> Codec | None:
-        if not self.head.startswith(_CODEC_MARKS):
-            return None
-        return next(codec for mark, codec in _CODECS.items() if self.head.startswith(mark))
+        if self.name.endswith(".lzma") and _ANY_LZMA.match(self.head):
+            return "lzma"
+        return codec_of(self.head)
 
     @cached_property
     def expanded(self) -> "Content":
         """What is inside the compression, if there is any. Raises InputError if it is corrupt."""
         if self.codec is None:
             return self
-        return Content(self.name, inflate(self.pieces(), self.codec, _STEP), spool=self.spool)
+        pieces = inflate(self.pieces(), self.codec, _STEP)
+        return Content(without_codec_suffix(self.name), pieces, spool=self.spool)

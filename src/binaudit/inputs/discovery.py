@@ -114,8 +114,6 @@ def _examine_named(path: str, search: Search, spool: Spool) -> Examined:
         return Examined(file=file)
     problem = "neither an ELF file nor an archive"
     refusal = Diagnostic(code=Code.NOT_NATIVE, location=location, problem=problem)
-    if file and file.notice:
-        return _refused(refusal, passed_over(location, file.notice))
     return Examined(diagnostics=(refusal,), passed_over=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from binaudit.errors import InputError, cause
+from binaudit.inputs.carried import carried_by
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, directory_format, identify, package_marked_by
@@ -15,7 +16,7 @@ from binaudit.inputs.model import Contents, Entry
 from binaudit.inputs.package import Package
 from binaudit.inputs.roots import path_below
 from binaudit.inputs.sources import Source, Spool
-from binaudit.inputs.unread import compressed_elf_notice, misnamed
+from binaudit.inputs.unread import misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 
@@ -55,7 +56,7 @@ class DiskFile:
     kind: Format | Plain
     stamp: Stamp
     marked: Package | None = None  # what it says about the directory that holds it
-    notice: str | None = None  # why it is worth a word that it is passed over
+    carried: Format | None = None  # of an ELF file that is also an archive
     named: bool = True  # false for a neighbour
 
     @property
@@ -127,13 +128,12 @@ def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
     kind = identify(content)
     entry.passed_over = entry.type == "file" and kind in (Plain.OTHER, Plain.LINKER_SCRIPT)
     if kind is not Plain.OTHER:
-        return DiskFile(entry=entry, kind=kind, stamp=Stamp.of(status))
+        return DiskFile(entry=entry, kind=kind, stamp=Stamp.of(status), carried=carried_by(content))
     return DiskFile(
         entry=entry,
         kind=kind,
         stamp=Stamp.of(status),
         marked=package_marked_by(entry.inner.layers[-1], content),
-        notice=compressed_elf_notice(content),
     )
 
 
@@ -147,9 +147,8 @@ def examine(entry: Entry, spool: Spool) -> Examined:
         return Examined(diagnostics=(unreadable(entry.location, error),))
     if file is None or file.kind is not Plain.OTHER:
         return Examined(file=file)
-    reasons = filter(None, (file.notice, misnamed(entry.name)))
-    notices = tuple(passed_over(entry.location, why) for why in reasons)
-    return Examined(file=file, diagnostics=notices)
+    why = misnamed(entry.name)
+    return Examined(file=file, diagnostics=(passed_over(entry.location, why),) if why else ())
 
 
 def list_directory(directory: str, inner_prefix: str) -> Contents:

@@ -7,7 +7,10 @@ from enum import Enum, auto
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats import FORMATS
+from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.tar import is_tar
+from binaudit.inputs.formats.zip import PrefixedZip, may_have_a_prefix
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, Spool
 from binaudit.inputs.unread import refuse_appimage, refuse_unread
@@ -16,6 +19,7 @@ from binaudit.io.compression import first_bytes
 
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
 _LARGEST_METADATA = 1 << 20
+_SAMPLE = 1 << 16
 _LINKER_SCRIPT = re.compile(
     rb"/\* GNU ld script"
     rb"|(?:\s|/\*.*?\*/|(?:OUTPUT_\w+|SEARCH_DIR)\s*\([^()]*\);?)*+(?:INPUT|GROUP)\s*\(",
@@ -37,15 +41,36 @@ def identify(content: Content) -> Format | Plain:
     if head.startswith(_BINARIES):
         refuse_appimage(head)
         return Plain.BINARY
+    # Expanded first, so that a stream too damaged to show what it holds is an error.
+    inner = content.expanded if content.codec and not is_tar(head) else None
     for format in FORMATS:
         if format.recognises(content):
             return format
-    if content.codec:
-        return Plain.OTHER
+    if inner and _is_worth_opening(inner):
+        return Compressed()
+    if not inner and PrefixedZip().recognises(content):
+        return PrefixedZip()
     refuse_unread(content)
-    if b"\0" not in head and _LINKER_SCRIPT.match(head):
+    if not inner and b"\0" not in head and _LINKER_SCRIPT.match(head):
         return Plain.LINKER_SCRIPT
     return Plain.OTHER
+
+
+def _is_worth_opening(expanded: Content) -> bool:
+    """Decided on a sample, so that compressed text and data are not expanded to their ends."""
+    if expanded.codec:
+        return True
+    sample = expanded.head
+    if b"\0" in sample or may_have_a_prefix(expanded):
+        sample = expanded.start(_SAMPLE)[:_SAMPLE]
+    if len(sample) == _SAMPLE and may_have_a_prefix(expanded):
+        return True
+    try:
+        with Spool() as spool:
+            kind = identify(Content(expanded.name, iter([sample]), spool=spool))
+    except InputError:
+        return True  # reading it in full will tell whether that is an error
+    return kind not in (Plain.OTHER, Plain.LINKER_SCRIPT)
 
 
 def directory_format(path: str) -> Format | None:

@@ -41,6 +41,7 @@ class Entry:
     dangling: bool = False
     is_installed: bool = True  # false for native code among a package's metadata
     is_part: bool = False  # no file, but one of several images in one
+    is_compressed: bool = False  # it is what a file such as `libx.so.gz` expands to
     passed_over: bool = False  # a regular file that shows no sign of native code
     interpreter_line: str = ""  # what follows the `#!` of an executable member
     real_path: str = ""  # of a loose file that was named through a link

@@ -1,34 +1,62 @@
 """Files that should have been checked and cannot be, and those that only look so."""
 
 import re
-from contextlib import suppress
 
 from binaudit.errors import InputError
-from binaudit.inputs.content import Content
+from binaudit.inputs.content import HEAD, Content, without_codec_suffix
 from binaudit.inputs.formats.tar import named_like_tar
+from binaudit.inputs.installers import LONGEST_SCRIPT, is_script, refuse_installer
+from binaudit.inputs.rare_compression import refuse_rare_compression
 from binaudit.io import magic
 from binaudit.names.libraries import named_like_library
 
-_UNPACK = "unpack it and check the directory"
+# What each is, and the command that unpacks it.
 _CONTAINERS = {
-    rb"7z\xbc\xaf\x27\x1c": "a 7z archive",
-    rb"Rar!\x1a\x07": "a RAR archive",
-    rb"!<thin>\n": "a thin archive, whose members lie elsewhere",
-    rb"hsqs.{24}\x04\0": "a SquashFS image",
-    rb"07070[127][0-9A-Fa-f]{70}": "a damaged cpio archive",
-    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": "a cpio archive in the old binary form",
+    rb"7z\xbc\xaf\x27\x1c": ("a 7z archive", "7z x -oDIR FILE"),
+    rb"Rar!\x1a\x07": ("a RAR archive", "unrar x FILE DIR/"),
+    rb"!<thin>\n": ("a thin archive, whose members lie elsewhere", "ar t FILE | xargs cp -t DIR"),
+    rb"hsqs.{24}\x04\0|sqsh.{24}\0[\2\3]|hsqs.{24}[\2\3]\0": (
+        "a SquashFS image",
+        "unsquashfs -d DIR FILE",
+    ),
+    rb"QFI\xfb\0\0\0[\2\3]|.{512}EFI PART\0\0\x01\0": ("a disk image", "7z x -oDIR FILE"),
+    rb"07070[127][0-9A-Fa-f]{70}": ("a damaged cpio archive", "bsdtar -xf FILE -C DIR"),
+    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": ("a cpio archive in the old binary form", "bsdtar -xf FILE -C DIR"),
 }
 _CONTAINER = re.compile(b"|".join(b"(%s)" % mark for mark in _CONTAINERS), re.DOTALL)
-_RARE_CODECS = (b"\x04\x22\x4d\x18", b"LZIP", b"\x1f\x9d", b"\x5d\0\0", b"\x89LZO")
+# These start with room for boot code. Each has its mark at an offset.
+_FILE_SYSTEMS = (
+    (32768, rb"[\0-\2]CD001\x01|\0BEA01\x01", "an ISO image", "bsdtar -xf FILE -C DIR"),
+    (1048, rb"[\0-\6]\0\0\0.{28}\x53\xef", "an ext disk image", '7z x -oDIR FILE'),
+    (1024, rb"\xe2\xe1\xf5\xe0", "an EROFS image", "fsck.erofs --extract=DIR FILE"),
+)
+_BOOT_SECTOR_MARK = b"\x55\xaa"
 _LLVM_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _ELF_IDENTITIES = (b"\1\1\1", b"\1\2\1", b"\2\1\1", b"\2\2\1")  # class, byte order and version
 _LFS_POINTER = b"version https://git-lfs"
-_PACKAGE_SUFFIXES = (".whl", ".deb", ".rpm", ".conda")
+_PACKAGE_SUFFIXES = (".whl", ".deb", ".udeb", ".ddeb", ".rpm", ".conda")
+# `Dockerfile.deb` and `README.rpm` are about a package, and are not named like one.
+_ABOUT_A_PACKAGE = re.compile(
+    r"(?:(?:docker|container|make|jenkins)file|readme|install|news|todo|changelog|copyright|"
+    r"macros|control|rules|env|environment|requirements)(?:\.[a-z_-]+)*\.\w+",
+    re.IGNORECASE,
+)
+_NATIVE_SUFFIXES = (".a", ".o", ".ko", ".rlib", ".node", ".jmod")
+_ARCHIVE_SUFFIXES = (".zip", ".jar", ".war", ".apk", ".aar", ".cpio", ".asar", ".run", ".AppImage")
+_UNREAD_SUFFIXES = (".7z", ".rar", ".iso", ".squashfs", ".snap")
+
+
+def _refuse(what: str, command: str) -> None:
+    raise InputError(
+        f"{what}, which binaudit does not read; unpack it with '{command}' and check the directory"
+    )
 
 
 def refuse_appimage(head: bytes) -> None:
     if head.startswith(magic.ELF) and head[8:11] == b"AI\x02":
-        raise InputError(f"an AppImage, whose contents binaudit does not read; {_UNPACK}")
+        _refuse("an AppImage", "./FILE --appimage-extract")
+    if head.startswith(magic.ELF) and head[8:11] == b"AI\x01":
+        _refuse("an AppImage", "bsdtar -xf FILE -C DIR")
 
 
 def refuse_bitcode(head: bytes) -> None:
@@ -41,26 +69,52 @@ def refuse_bitcode(head: bytes) -> None:
 def refuse_unread(content: Content) -> None:
     """For a file that no format recognised. Its name tells a broken one from other data."""
     head, name = content.head, content.name
-    if container := _container(head, name):
-        raise InputError(f"{container}, which binaudit does not read; {_UNPACK}")
+    if container := container_at(head):
+        _refuse(*container)
+    _refuse_file_system(content)
+    refuse_rare_compression(content)
+    if is_script(head):
+        refuse_installer(content.start(LONGEST_SCRIPT))
     is_library = named_like_library(name)
-    if is_library:
+    if is_library and not content.codec:
         _refuse_broken_library(head)
-    elif name.endswith(_PACKAGE_SUFFIXES) or named_like_tar(name):
+    elif _named_like_package(name, head) or named_like_tar(name):
         _refuse_broken_package(head, name)
+    elif head.startswith(_LFS_POINTER) and _promises_native_code(without_codec_suffix(name)):
+        raise InputError("a Git LFS pointer instead of the file; run 'git lfs pull'")
     if head[4:7] in _ELF_IDENTITIES:
         agreeing = sum(own == right for own, right in zip(head, magic.ELF, strict=False))
         if agreeing >= (2 if is_library else 3):
             raise InputError("damaged: the ELF magic number is wrong")
 
 
-def _container(head: bytes, name: str) -> str | None:
+def container_at(head: bytes) -> tuple[str, str] | None:
     match = _CONTAINER.match(head)
     if match and match.lastindex:
         return list(_CONTAINERS.values())[match.lastindex - 1]
-    if head.startswith(_RARE_CODECS) and named_like_tar(name):
-        return "a tar archive in a rare compression"
     return None
+
+
+def _refuse_file_system(content: Content) -> None:
+    head = content.head
+    is_boot_area = head.count(0) == HEAD or head[510:512] == _BOOT_SECTOR_MARK
+    if not is_boot_area and not content.name.endswith((".iso", ".img")):
+        return
+    start = content.start(1 << 16)
+    for offset, mark, what, command in _FILE_SYSTEMS:
+        if re.match(mark, start[offset:], re.DOTALL):
+            _refuse(what, command)
+
+
+def _named_like_package(name: str, head: bytes) -> bool:
+    if not name.endswith(_PACKAGE_SUFFIXES):
+        return False
+    return b"\0" in head or not _ABOUT_A_PACKAGE.fullmatch(name)
+
+
+def _promises_native_code(name: str) -> bool:
+    suffixes = (*_NATIVE_SUFFIXES, *_ARCHIVE_SUFFIXES, *_UNREAD_SUFFIXES, *_PACKAGE_SUFFIXES)
+    return named_like_library(name) or name.endswith(suffixes)
 
 
 def _refuse_broken_library(head: bytes) -> None:
@@ -80,17 +134,8 @@ def _refuse_broken_package(head: bytes, name: str) -> None:
         raise InputError("the file is empty, but is named like a package")
     if head.startswith(_LFS_POINTER):
         raise InputError("a Git LFS pointer instead of the package; run 'git lfs pull'")
-    if name.endswith(_PACKAGE_SUFFIXES) and b"\0" in head:
+    if name.endswith(_PACKAGE_SUFFIXES):
         raise InputError("damaged: it is named like a package, but does not start like one")
-
-
-def compressed_elf_notice(content: Content) -> str | None:
-    if content.codec is None:
-        return None
-    with suppress(InputError):
-        if content.expanded.head.startswith(magic.ELF):
-            return "a compressed ELF file, which is not read; decompress it to have it checked"
-    return None
 
 
 def misnamed(name: str) -> str | None:
@@ -99,6 +144,6 @@ def misnamed(name: str) -> str | None:
         return "named like a library, but not an ELF file; passed over"
     if name.endswith(".o"):
         return "named like an object file, but not an ELF file (LLVM bitcode, perhaps); passed over"
-    if named_like_tar(name) or name.endswith((*_PACKAGE_SUFFIXES, ".zip", ".jar", ".apk")):
+    if named_like_tar(name) or name.endswith((".zip", ".jar", ".apk")):
         return "named like an archive, but is none; passed over"
     return None

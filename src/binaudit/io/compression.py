@@ -16,6 +16,7 @@ Codec = Literal["deflate", "zlib", "gzip", "bzip2", "xz", "lzma", "zstd"]
 _CONCATENATED = ("gzip", "bzip2", "xz", "zstd")
 # A stream states how much memory it needs, and one that asks for more than 1 GiB is refused.
 _MEMORY_LIMIT_BITS = 30
+_ZSTD_WINDOW_BITS = 31  # but `zstd --long=31` states 2 GiB, of which it uses no more than it holds
 _DEFLATE_CONTAINERS = {
     "deflate": igzip_lib.DECOMP_DEFLATE,
     "zlib": igzip_lib.DECOMP_ZLIB,
@@ -50,7 +51,7 @@ def _new_decompressor(codec: Codec) -> _Decompressor:
         else:
             from backports import zstd
         window_limit = zstd.DecompressionParameter.window_log_max
-        return zstd.ZstdDecompressor(options={window_limit: _MEMORY_LIMIT_BITS})
+        return zstd.ZstdDecompressor(options={window_limit: _ZSTD_WINDOW_BITS})
     return igzip_lib.IgzipDecompressor(_DEFLATE_CONTAINERS[codec])
 
 

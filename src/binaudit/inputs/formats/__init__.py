@@ -1,6 +1,7 @@
 """The archive and package formats, one a file."""
 
 from binaudit.inputs.formats.ar import Ar
+from binaudit.inputs.formats.asar import Asar
 from binaudit.inputs.formats.conda import Conda
 from binaudit.inputs.formats.cpio import Cpio
 from binaudit.inputs.formats.deb import Deb
@@ -21,5 +22,6 @@ FORMATS: list[Format] = [
     ContainerImage(),
     Rpm(),
     Cpio(),
+    Asar(),
     Tar(),
 ]

@@ -27,14 +27,7 @@ class Tar(Format):
     def recognises(self, content: Content) -> bool:
         if is_tar(content.head):
             return True
-        if content.codec is None:
-            return False
-        try:
-            return is_tar(content.expanded.head)
-        except InputError:
-            if named_like_tar(content.name):
-                raise
-            return False
+        return content.codec is not None and is_tar(content.expanded.head)
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         # A member's name comes first in a plain archive, and may look like a compression's mark.

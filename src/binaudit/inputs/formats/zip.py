@@ -1,6 +1,7 @@
 """Zip archives. Listing one inflates only the first bytes of each member."""
 
 import io
+import re
 import stat
 import struct
 import zipfile
@@ -8,21 +9,29 @@ from collections.abc import Iterator
 from functools import partial
 
 from binaudit.errors import InputError
-from binaudit.inputs.content import Content
+from binaudit.inputs.content import HEAD, Content
+from binaudit.inputs.elf_outline import end_of_section_table
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.installers import LONGEST_SCRIPT, is_script, refuse_installer
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, ZipData, unzip
+from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
-_MEMBER_MARK = b"PK\3\4"
+MEMBER_MARK = b"PK\3\4"
 _DIRECTORY_MARK = b"PK\1\2"
 _END_MARK = b"PK\5\6"
 _SPLIT_MARK = b"PK\7\x08"
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # the mark, and the sizes of the name and extra field
 _END_RECORD = struct.Struct("<10xH10x")  # the number of members
 _LONGEST_COMMENT = 1 << 16
+LONGEST_END = _END_RECORD.size + _LONGEST_COMMENT
+_JMOD_MARK = b"JM\1\0"
+# Android's tools fill a gap with a header that has no name and no data, only an extra field.
+_HOLE = re.compile(rb"PK\x03\x04.{10}\0{14}", re.DOTALL)
+_NAMES = (".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".pyz", ".pex", ".par", ".crx", ".exe")
 _CODECS: dict[int, Codec | None] = {0: None, 8: "deflate", 12: "bzip2", 14: "lzma", 93: "zstd"}
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
@@ -35,22 +44,57 @@ class Zip(Format):
     def recognises(self, content: Content) -> bool:
         head = content.head
         if head.startswith(b"#!"):  # a launcher script may stand in front
-            return _MEMBER_MARK in head or content.name.endswith((".jar", ".pyz", ".pex"))
-        return head.startswith((_MEMBER_MARK, _END_MARK, _SPLIT_MARK))
+            return MEMBER_MARK in head or content.name.endswith((".jar", ".pyz", ".pex"))
+        return head.startswith((MEMBER_MARK, _END_MARK, _SPLIT_MARK, _JMOD_MARK))
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         source = content.plain_source()
         with source.open() as archive:
             records = _read_directory(archive, budget)
             budget.spend(members=len(records), size=sum(record.file_size for record in records))
+            prefix_size = _first_offset(archive, records)
             records.reverse()
             while records:  # each is dropped once it is used
                 yield _member(records.pop(), archive, source)
+            if is_script(content.head):  # a launcher may carry more than the archive
+                refuse_installer(archive.peek(0, min(prefix_size, LONGEST_SCRIPT)))
+
+
+class PrefixedZip(Zip):
+    """Known by its end, so it is asked last: a tar or `ar` archive may end in a zip too."""
+
+    def recognises(self, content: Content) -> bool:
+        if len(content.head) < HEAD:
+            return ends_a_zip(content.head)
+        if may_have_a_prefix(content):
+            tail_size = LONGEST_END
+        elif content.known_source and not content.known_source.zipped:
+            tail_size = HEAD
+        else:
+            return False
+        with content.plain_source().open() as file:
+            return ends_a_zip(file.peek(max(0, file.size - tail_size), tail_size))
+
+
+def may_have_a_prefix(content: Content) -> bool:
+    """Whether it is worth expanding all of it to see its end."""
+    head = content.head
+    return is_script(head) or MEMBER_MARK in head or content.name.endswith(_NAMES)
+
+
+def ends_a_zip(tail: bytes) -> bool:
+    """Whether these bytes end with the last record of a directory, its end record and a comment."""
+    end = tail.rfind(_END_MARK + bytes(4))  # on the first disk of one
+    comment = end + _END_RECORD.size
+    if end < 0 or comment > len(tail):
+        return False
+    comment_size = int.from_bytes(tail[comment - 2 : comment], "little")
+    return comment + comment_size == len(tail) and _DIRECTORY_MARK in tail[:end]
 
 
 def first_member_name(head: bytes) -> str:
     """Empty unless these are the first bytes of a zip archive."""
-    if not head.startswith(_MEMBER_MARK) or len(head) < _LOCAL_HEADER.size:
+    if not head.startswith(MEMBER_MARK) or len(head) < _LOCAL_HEADER.size:
         return ""
     _, name_size, _ = _LOCAL_HEADER.unpack_from(head)
     return decode(head[_LOCAL_HEADER.size :][:name_size])
@@ -70,16 +114,30 @@ def _read_directory(archive: FileSlice, budget: Budget) -> list[zipfile.ZipInfo]
 
 def _verify_directory(archive: FileSlice, records: list[zipfile.ZipInfo]) -> None:
     """`zipfile` takes the last directory that it finds, and as many records as fit in it."""
-    tail_size = min(archive.size, _END_RECORD.size + _LONGEST_COMMENT)
+    tail_size = min(archive.size, LONGEST_END)
     tail = archive.read(archive.size - tail_size, tail_size)
     end_record = tail[tail.rfind(_END_MARK) :].ljust(_END_RECORD.size, b"\0")
     (stated,) = _END_RECORD.unpack_from(end_record)
     if stated not in (len(records) & 0xFFFF, 0xFFFF):
         raise InputError(f"corrupt: the zip directory lists {len(records)} of {stated} members")
     # An archive cut just after a stored zip inside it would otherwise read as that inner one.
-    first = min((record.header_offset for record in records), default=archive.size)
-    if first and archive.peek(0, len(_MEMBER_MARK)) == _MEMBER_MARK:
+    start = _usual_start(archive)
+    first = _first_offset(archive, records)
+    while start < first and _HOLE.match(header := archive.peek(start, _LOCAL_HEADER.size)):
+        start += _LOCAL_HEADER.size + int.from_bytes(header[28:], "little")
+    if start < first and archive.peek(start, len(MEMBER_MARK)) == MEMBER_MARK:
         raise InputError("cut short or corrupt: the zip directory does not list the first member")
+
+
+def _first_offset(archive: FileSlice, records: list[zipfile.ZipInfo]) -> int:
+    return min((record.header_offset for record in records), default=archive.size)
+
+
+def _usual_start(archive: FileSlice) -> int:
+    head = archive.peek(0, 64)
+    if head.startswith(magic.ELF):
+        return end_of_section_table(head)
+    return len(_JMOD_MARK) if head.startswith(_JMOD_MARK) else 0
 
 
 def _member(record: zipfile.ZipInfo, archive: FileSlice, source: Source) -> Member:
@@ -111,7 +169,7 @@ def _read_local_header(record: zipfile.ZipInfo, archive: FileSlice) -> tuple[str
     name_offset = record.header_offset + _LOCAL_HEADER.size
     name = archive.read(name_offset, name_size, what)
     encoding = "utf-8" if record.flag_bits & _UTF8_NAME else "cp437"
-    if mark != _MEMBER_MARK or name != record.orig_filename.encode(encoding):
+    if mark != MEMBER_MARK or name != record.orig_filename.encode(encoding):
         raise InputError(f"corrupt: {what} does not agree with the zip directory")
     return decode(name).partition("\0")[0], name_offset + name_size + extra_size
 
