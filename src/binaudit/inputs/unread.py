@@ -27,7 +27,7 @@ _CONTAINER = re.compile(b"|".join(b"(%s)" % mark for mark in _CONTAINERS), re.DO
 # These start with room for boot code. Each has its mark at an offset.
 _FILE_SYSTEMS = (
     (32768, rb"[\0-\2]CD001\x01|\0BEA01\x01", "an ISO image", "bsdtar -xf FILE -C DIR"),
-    (1048, rb"[\0-\6]\0\0\0.{28}\x53\xef", "an ext disk image", '7z x -oDIR FILE'),
+    (1048, rb"[\0-\6]\0\0\0.{28}\x53\xef", "an ext disk image", "7z x -oDIR FILE"),
     (1024, rb"\xe2\xe1\xf5\xe0", "an EROFS image", "fsck.erofs --extract=DIR FILE"),
 )
 _BOOT_SECTOR_MARK = b"\x55\xaa"
