@@ -21,7 +21,10 @@ _CONTAINERS = {
     ),
     rb"QFI\xfb\0\0\0[\2\3]|.{512}EFI PART\0\0\x01\0": ("a disk image", "7z x -oDIR FILE"),
     rb"07070[127][0-9A-Fa-f]{70}": ("a damaged cpio archive", "bsdtar -xf FILE -C DIR"),
-    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": ("a cpio archive in the old binary form", "bsdtar -xf FILE -C DIR"),
+    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": (
+        "a cpio archive in the old binary form",
+        "bsdtar -xf FILE -C DIR",
+    ),
 }
 _CONTAINER = re.compile(b"|".join(b"(%s)" % mark for mark in _CONTAINERS), re.DOTALL)
 # These start with room for boot code. Each has its mark at an offset.
