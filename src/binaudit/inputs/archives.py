@@ -11,6 +11,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.disk import DiskFile
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.image import is_image_marker
 from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import LinkTree, resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member, Part, has_execute_bit
@@ -233,6 +234,8 @@ class _Reader:
         if isinstance(kind, Format):
             self.read(content, _Archive(format=kind, location=entry.location, inner=entry.inner))
             return
+        if is_image_marker(content):
+            self._note_unmerged_image(entry)
         entry.passed_over = True
         if entry.executable and content.head.startswith(b"#!"):
             entry.interpreter_line = decode(content.head[2:].partition(b"\n")[0])
@@ -251,6 +254,12 @@ class _Reader:
         self.found.binaries.append(entry.binary)
         if carried:
             self.read(content, _Archive(format=carried, location=entry.location, inner=entry.inner))
+
+    def _note_unmerged_image(self, marker: Entry) -> None:
+        """Deep in an archive it is only cargo. At the top, the archive is meant to be the image."""
+        why = "part of a container image whose layers are not merged; unpack it and check that"
+        note = passed_over if "/" in marker.inner.layers[-1] else unreadable
+        self.found.diagnostics.append(note(marker.location, why))
 
     def _note_passed_over(self, entry: Entry, content: Content) -> None:
         if why := misnamed(content.name):

@@ -30,7 +30,12 @@ def pair_bundles(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle
     """By name, then by name without the version number, then without the platform tag too."""
     if len(old) == len(new) == 1:  # two lone bundles belong together whatever their names
         return Pairing(pairs=[Pair(old=old[0], new=new[0])], removed=[], added=[])
-    return _pair(old, new, keys=[_name, _name_without_version, _name_without_platform])
+    names: list[Callable[[Bundle], Hashable]]
+    names = [_name, _name_without_version, _name_without_platform]
+    if _are_in_one_file(old) and _are_in_one_file(new):
+        names = [lambda _: None]  # as do the images of two lone files
+    images = [_image_name, _image_name_without_version, _image_platform]
+    return _pair(old, new, keys=[_both(name, image) for name in names for image in images])
 
 
 def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
@@ -79,6 +84,35 @@ def _name_without_version(bundle: Bundle) -> str:
 def _name_without_platform(bundle: Bundle) -> tuple[str, ...]:
     """Of a wheel, this leaves the project, the Python tag and the ABI tag."""
     return tuple(_name_without_version(bundle).split("-")[:3])
+
+
+def _are_in_one_file(bundles: Sequence[Bundle]) -> bool:
+    files = {bundle.location.artifact for bundle in bundles}
+    return len(files) == 1 and all(bundle.package.image for bundle in bundles)
+
+
+def _image_name(bundle: Bundle) -> tuple[str, str]:
+    """Which of the images in a file it is. Empty for any other bundle."""
+    if bundle.package.image is None or bundle.location.name == bundle.base_name:
+        return _image_platform(bundle), ""
+    return _image_platform(bundle), bundle.location.name
+
+
+def _image_name_without_version(bundle: Bundle) -> tuple[str, str]:
+    platform, name = _image_name(bundle)
+    return platform, release_name(name.replace(":", "-"))
+
+
+def _image_platform(bundle: Bundle) -> str:
+    if bundle.package.image is None or bundle.package.declared is None:
+        return ""
+    return bundle.package.declared.architecture or ""
+
+
+def _both(
+    first: Callable[[T], Hashable], second: Callable[[T], Hashable]
+) -> Callable[[T], Hashable]:
+    return lambda thing: (first(thing), second(thing))
 
 
 def _files(bundle: Bundle) -> list[Entry]:

@@ -21,6 +21,7 @@ _IMAGE_FILE = (
     r"(?:\./)?(?:(?:oci-layout|(?:index|manifest|config)\.json|repositories)$|blobs/"
     r"|(?:sha256:)?[0-9a-f]{64}|(?:[^/]+/)?layer[^/]*\.tar)"
 )
+_LAYOUT_KEY = b'"imageLayoutVersion"'
 _DOCKER_KEYS = (b'"Config"', b'"Layers"')
 
 
@@ -76,6 +77,13 @@ class ContainerImage(Format):
         yield from image_members(store, catalogue, budget, content.spool)
 
 
+def is_image_marker(content: Content) -> bool:
+    """Whether this file shows that those around it are an image."""
+    if content.name == "oci-layout":
+        return _LAYOUT_KEY in content.head
+    return content.name == "manifest.json" and _lists_saved_images(content.head)
+
+
 def _plain(content: Content) -> Content:
     return content if is_tar(content.head) else content.expanded
 
@@ -88,9 +96,12 @@ def _start_of(source: Source | None, size: int) -> bytes:
 
 
 def _is_layout(marker: Source | None) -> bool:
-    return b'"imageLayoutVersion"' in _start_of(marker, HEAD)
+    return _LAYOUT_KEY in _start_of(marker, HEAD)
 
 
 def _is_saved(manifest: Source | None) -> bool:
-    start = _start_of(manifest, _PEEKED_BYTES)
+    return _lists_saved_images(_start_of(manifest, _PEEKED_BYTES))
+
+
+def _lists_saved_images(start: bytes) -> bool:
     return start.lstrip().startswith(b"[") and all(key in start for key in _DOCKER_KEYS)

@@ -93,7 +93,7 @@ class Catalogue:
         self, manifest: Descriptor, config: Descriptor, layers: list[Descriptor], tag: str
     ) -> None:
         self._budget.spend(members=1 + len(layers))
-        present = [one for one in (config, *layers) if self._store.find(one.path)]
+        present = [one for one in (config, *layers) if self._store.find(one.path, claims=False)]
         if layers and all(map(_is_statement, layers)):
             return
         if not present and manifest.platform:  # only its manifest was pulled

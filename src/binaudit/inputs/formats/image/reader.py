@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from binaudit.errors import InputError
+from binaudit.inputs.content import Content
 from binaudit.inputs.formats.image.layers import LayerReader, may_hold_code
 from binaudit.inputs.formats.image.manifests import Catalogue, Listed
 from binaudit.inputs.formats.image.merge import FileSystem
 from binaudit.inputs.formats.image.store import Store, tidy
+from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.members import Budget, LimitError, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
 from binaudit.inputs.sources import Spool
 
-_BLOB = re.compile(r"blobs/sha\d+/[0-9a-f]{64,}")
+_BLOB = re.compile(r"blobs/sha\d+/[0-9a-f]{64,}|[0-9a-f]{64}(?:/layer)?\.tar")
 _DIGEST = re.compile(r"@?(?:sha\d+[:-])?[0-9a-f]{64,}")
 _MUSL_PATH = re.compile(r"ld-musl-.+\.path")
 _LARGEST_LOADER_FILE = 16 << 20
@@ -31,8 +33,8 @@ def image_members(
     for member in store.unused_files():
         if not member.source or not may_hold_code(member.name, member.source):
             continue
-        if _BLOB.fullmatch(tidy(member.name)):
-            yield Member(name="", notice="a blob that belongs to no image; passed over")
+        if _is_layer(member.name, Content.at(member.source, "", spool)):
+            yield Member(name="", notice="a layer that belongs to no image; passed over")
         else:
             strays.append(member)
     # An image alone is the archive itself. Among other things it needs a name.
@@ -42,6 +44,11 @@ def image_members(
         size = sum(blob.size for layer in image.layers if (blob := store.find(layer.path)))
         yield Member(name=name, size=size, part=_part(image, layers, budget))
     yield from strays
+
+
+def _is_layer(name: str, content: Content) -> bool:
+    """A tool that changes an image leaves the old layers behind."""
+    return bool(_BLOB.fullmatch(tidy(name)) and (content.codec or is_tar(content.head)))
 
 
 def _names(images: Sequence[Listed]) -> list[str]:

@@ -67,17 +67,21 @@ def archive_files(content: Content, budget: Budget, spool: Spool) -> Iterator[Me
 
 
 def directory_files(root: str, budget: Budget) -> Iterator[Member]:
+    real_root = os.path.realpath(root)
     for directory, subdirectories, names in os.walk(root, onerror=_refuse):
         for name in sorted(names + subdirectories):
             path = os.path.join(directory, name)
             inner = os.path.relpath(path, root)
             budget.spend(members=1)
-            if os.path.isfile(path):
+            real = os.path.relpath(os.path.realpath(path), real_root)
+            if os.path.islink(path) and not real.startswith(".."):
+                yield Member(name=inner, type="link", link_target=f"/{real}")
+            elif os.path.isfile(path):
                 status = os.stat(path)
                 member = Member(name=inner, size=status.st_size, mode=status.st_mode)
                 yield stored_at(member, Source(file=path, stored_size=status.st_size))
             elif os.path.islink(path) and os.path.isdir(path):
-                yield Member(name="", notice=f"'{inner}' is a link to a directory; not followed")
+                yield Member(name="", notice=f"'{inner}' is a link to a directory elsewhere")
 
 
 def _refuse(error: OSError) -> None:
