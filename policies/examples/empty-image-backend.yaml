@@ -1,4 +1,4 @@
-# binaudit check -p empty-image-backend.yaml package/
+# binaudit check -p empty-image-backend.yaml backend.tar   (from docker save; a directory works too)
 description: A backend for an empty container image, as LocalAI packages tinygrad
 rules:
   - id: llvm-shipped
@@ -10,7 +10,9 @@ rules:
   - id: self-contained
     description: The image has no C runtime, and the launcher puts only lib/ on the library path
     help: Copy the library into lib/, under the name that is needed.
-    resolves: {library_path: lib, runtime: bundled, roots: "libLLVM*.so"}
+    # The image is unpacked into a directory, and its launcher runs the loader in lib/ by name.
+    # Without the prefix it would be judged as a root file system, which needs /lib64/ld-linux*.
+    resolves: {prefix: /backends/tinygrad, library_path: lib, runtime: bundled, roots: "libLLVM*.so"}
 
   - id: starts-without-gpu
     description: One package serves every machine, so GPU libraries are opened only once a card is found

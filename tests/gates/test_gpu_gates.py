@@ -5,6 +5,7 @@ from pathlib import Path
 
 import binaudit
 from tests.fixtures.devices import cuda_code, hip_code
+from tests.fixtures.images import docker_save, image
 from tests.fixtures.workspace import (
     EXAMPLES,
     FUNCTION,
@@ -296,4 +297,6 @@ def test_empty_image_backend():
         ("driver-not-shipped", {"lib/libcuda.so.1": library()}),
         ("driver-not-shipped", {"lib/libamdhip64.so.7": library()}),
     ]
-    assert_gate(EXAMPLES / "empty-image-backend.yaml", release, changes)
+    policy = EXAMPLES / "empty-image-backend.yaml"
+    assert_gate(policy, release, changes, pack=lambda root: docker_save("i.tar", image(root)))
+    assert audit(policy, "good").verdict == "pass"

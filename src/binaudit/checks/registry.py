@@ -15,6 +15,7 @@ _CLASSES = {
     "platform": "platform.Platform",
     "package": "package.PackageMetadata",
     "resolves": "resolves.Resolves",
+    "entry_point": "entry_point.EntryPoint",
     "unique": "unique.Unique",
     "family": "family.Family",
     "installed_name": "installed_name.InstalledName",

@@ -7,6 +7,7 @@ from typing import Literal
 
 from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
+from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.printable import strings_near
 from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
 from binaudit.elf.tables.dynamic import Dynamic, Tag
@@ -59,7 +60,13 @@ class Facts:
             interpreter=self.interpreter,
             skips_default_paths="DF_1_NODEFLIB" in self.dynamic.flags,
             libc=self._libc(),
+            default_directories=self._default_directories(),
         )
+
+    def _default_directories(self) -> tuple[str, ...]:
+        if self.kind not in LOADED_KINDS or not is_loader(self.soname or ""):
+            return ()
+        return built_in_directories(self.headers)
 
     def _libc(self) -> Literal["glibc", "musl"] | None:
         loader = (self.interpreter or "").rpartition("/")[2]

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.model.summary import is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.loader.image import ImageSystem
 
 _RUNTIME_LIBRARIES = frozenset(
     (
@@ -55,6 +58,7 @@ class Machine:
     library_path: tuple[str, ...] = ()
     libc: Literal["auto", "glibc", "musl"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
+    image: "ImageSystem | None" = None  # if the bundle is the whole file system
 
     def supplier(self, name: str, tags: Sequence[PlatformTag]) -> Supplier | None:
         if is_runtime(name) and self.has_runtime:
@@ -69,6 +73,10 @@ class Machine:
 def is_part_of_musl(name: str) -> bool:
     """musl's loader is also its C library, and answers to these names without a search."""
     return name.startswith(_PARTS_OF_MUSL)
+
+
+def is_musl_loader(path: str) -> bool:
+    return path.rpartition("/")[2].startswith("ld-musl-")
 
 
 def is_another_libc(name: str) -> bool:

@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
-from binaudit.loader.machine import Machine, Supplier, is_another_libc, is_part_of_musl
+from binaudit.loader.machine import (
+    Machine,
+    Supplier,
+    is_another_libc,
+    is_musl_loader,
+    is_part_of_musl,
+)
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
 from binaudit.loader.search_paths import Place, SearchPaths
@@ -26,22 +32,22 @@ class Process:
         self._machine = machine
         self._root_summary = layout.summaries[root]
         self._tags = parse_tags(layout.bundle.platform_tags(name.inner))
+        self._interpreter = None
+        if machine.image is not None:
+            self._interpreter = machine.image.interpreter_of(self._root_summary)
         self.is_musl = self._follows_musl()
 
         self.loaded: list[Loaded] = []  # in the order of loading
         self._by_binary: dict[Binary, Loaded] = {}
         self._found_by_name: dict[str, Edge] = {}
-        self._search_paths = SearchPaths(
-            layout,
-            library_path=machine.library_path,
-            machine=self._root_summary.machine,
-            is_musl=self.is_musl,
-        )
+        path = self._path_of_root(name)
+        self._search_paths = self._search_paths_from(posixpath.dirname(path))
         self._search = Search(
             layout, root=self._root_summary, loaded=self._by_binary, is_musl=self.is_musl
         )
 
-        self.root = self._load(root, self._path_of_root(name), parent=None)
+        self.root = self._load(root, path, parent=None)
+        self._load_preloads()
         for needer in self.loaded:  # the list grows as libraries are found
             self._load_needs(needer)
 
@@ -50,7 +56,39 @@ class Process:
             return self._machine.libc == "musl"
         if self._root_summary.libc is not None:
             return self._root_summary.libc == "musl"
+        if self._interpreter is not None:
+            return is_musl_loader(self._interpreter)
         return any(tag.family == "musllinux" for tag in self._tags)
+
+    def _search_paths_from(self, origin: str) -> SearchPaths:
+        if self._machine.image is None:
+            return SearchPaths(
+                self._layout,
+                library_path=self._machine.library_path,
+                machine=self._root_summary.machine,
+                is_musl=self.is_musl,
+            )
+        from binaudit.loader.image_paths import ImageSearchPaths
+
+        return ImageSearchPaths(
+            self._layout,
+            self._machine.image,
+            library_path=self._machine.library_path,
+            root=self._root_summary,
+            origin=origin,
+            is_musl=self.is_musl,
+        )
+
+    def _load_preloads(self) -> None:
+        """The loader goes on without one that it cannot find, but not without what one needs."""
+        image = self._machine.image
+        if image is None or is_loader(self._root_summary.soname or ""):
+            return
+        for name in image.preloads(is_musl=self.is_musl):
+            is_path = "/" in name and not name.startswith("$")
+            edge = self._reuse_or_find(image.absolute(name) if is_path else name, self.root)
+            if edge.target is not None and edge.target is not self.root:
+                self.root.edges.append(_bundled(name, edge.target, "preloaded"))
 
     def _path_of_root(self, name: Entry) -> str:
         """A program's $ORIGIN is found with links followed, and a library's is not."""
@@ -97,6 +135,9 @@ class Process:
         if is_the_loader and self._machine.has_runtime:
             return _from_system(name, Supplier.RUNTIME)
 
+        if is_the_loader and (running := self._running_loader(name)):
+            return _bundled(name, self._load_in_place(running, needer), "the image's loader")
+
         places = self._search_paths.places_for(name, needer)
         result = self._search.look_for(name, places)
         if isinstance(result.ending, Accepted):
@@ -105,7 +146,7 @@ class Process:
         if isinstance(result.ending, Refused):
             return _missing(name, result, result.ending.reason)
 
-        if is_the_loader:
+        if is_the_loader and self._machine.image is None:
             loader = self._shipped_loader(name)
             if loader is not None:
                 return _bundled(name, self._load_in_place(loader, needer), "the shipped loader")
@@ -142,6 +183,15 @@ class Process:
     def _load_in_place(self, binary: Binary, needer: Loaded) -> Loaded:
         """For a file that no search path led to."""
         return self._load(binary, self._layout.place(binary.names[0]), parent=needer)
+
+    def _running_loader(self, name: str) -> Binary | None:
+        """In an image, the interpreter is loaded before any search, and answers to its names."""
+        if self._machine.image is None:
+            return None
+        binary = self._machine.image.binary_at(self._interpreter)
+        if binary is None or self.is_musl:
+            return binary
+        return binary if name in library_names(binary, self._layout.summaries.get(binary)) else None
 
     def _shipped_loader(self, name: str) -> Binary | None:
         """A launcher that ships the C runtime starts its own loader, under whatever file name."""

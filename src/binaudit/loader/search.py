@@ -57,6 +57,9 @@ class Search:
         misses = _Misses()
         doubt: Evidence = ()
         for place in places:
+            if place.doubt:
+                doubt = (place.doubt,)
+                continue
             if place.is_relative:
                 misses.add(place, "the working directory decides")
                 continue
@@ -64,7 +67,7 @@ class Search:
                 doubt = (f"{place.label} depends on the machine", "write the directory out")
                 continue
 
-            outcome = self._examine(place, file_name)
+            outcome = self._examine(place, place.file_name or file_name)
             if outcome is None:
                 misses.add(place, self._layout.show(place.directory))
             elif isinstance(outcome, PassedOver):
@@ -102,9 +105,8 @@ class Search:
         link = self._layout.link_at(path)
         if link is None:
             return None
-        return PassedOver(
-            reason=f"{link.location} links to '{link.link_target}', outside the bundle"
-        )
+        where = "not in the image" if self._layout.bundle.package.image else "outside the bundle"
+        return PassedOver(reason=f"{link.location} links to '{link.link_target}', {where}")
 
     def _is_for_this_machine(self, summary: Summary) -> bool:
         return summary.machine == self._root.machine and summary.bits == self._root.bits

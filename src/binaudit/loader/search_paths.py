@@ -18,6 +18,8 @@ _MACHINE_TOKEN = re.compile(r"\$(?:(?:LIB|PLATFORM)(?![A-Za-z0-9_])|\{(?:LIB|PLA
 class Place:
     directory: str
     label: str  # for the reader: why the loader looks here
+    file_name: str | None = None  # if it is not the needed name, as the cache may have it
+    doubt: str = ""  # why it is not known which directory this is
 
     @property
     def is_relative(self) -> bool:
@@ -51,7 +53,7 @@ class SearchPaths:
             return [Place(directory=directory, label="its path")]
         if self._is_musl:
             return list(self._musl_places(needer))
-        return list(self._glibc_places(needer))
+        return list(self._glibc_places(name, needer))
 
     def skips_default_paths(self, needer: Loaded) -> bool:
         """Whether the file is marked DF_1_NODEFLIB, which musl ignores."""
@@ -59,7 +61,7 @@ class SearchPaths:
             return False
         return needer.summary.skips_default_paths
 
-    def _glibc_places(self, needer: Loaded) -> Iterator[Place]:
+    def _glibc_places(self, name: str, needer: Loaded) -> Iterator[Place]:
         if _has_runpath(needer):
             yield from self._library_path
             yield from self._written_places(needer, needer)
@@ -68,8 +70,13 @@ class SearchPaths:
                 if not _has_runpath(owner):  # only RPATH is inherited
                     yield from self._written_places(owner, needer)
             yield from self._library_path
+        yield from self._cached_places(name, needer)
         if not self.skips_default_paths(needer):
             yield from self._defaults
+
+    def _cached_places(self, name: str, needer: Loaded) -> Iterator[Place]:
+        """Only an image has a cache of its own."""
+        return iter(())
 
     def _musl_places(self, needer: Loaded) -> Iterator[Place]:
         yield from self._library_path
@@ -117,6 +124,11 @@ def _default_places(layout: Layout, machine: str, is_musl: bool) -> Iterator[Pla
     for directory in default_directories(machine, is_musl=is_musl):
         if f"{directory}/".startswith(f"{layout.root}/"):
             yield Place(directory=directory, label=f"default directory {directory}")
+
+
+def expand_origin(text: str, directory: str) -> str:
+    """As glibc does it."""
+    return _expand(_GLIBC_ORIGIN, text, directory)
 
 
 def _has_runpath(loaded: Loaded) -> bool:

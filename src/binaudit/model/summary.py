@@ -25,6 +25,7 @@ class Summary:
     interpreter: str | None = None
     skips_default_paths: bool = False  # DF_1_NODEFLIB
     libc: Literal["glibc", "musl"] | None = None
+    default_directories: tuple[str, ...] = ()  # of glibc's loader: those that it searches last
 
 
 def is_loader(name: str) -> bool:

@@ -20,5 +20,8 @@ class ViolationsPerFile:
             if earlier is None or (earlier.status == "unknown" and violation.status == "fail"):
                 self._kept[key] = replace(violation, location=binary.location)
 
+    def without(self, other: "ViolationsPerFile") -> list[Violation]:
+        return [violation for key, violation in self._kept.items() if key not in other._kept]
+
     def __iter__(self) -> Iterator[Violation]:
         return iter(self._kept.values())

@@ -30,6 +30,7 @@ from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
+    from binaudit.loader.image import ImageSystem
 
 FROM_ELSEWHERE = (
     "If another package ships it, add --with PACKAGE. "
@@ -70,13 +71,17 @@ class Resolves(BundleCheck):
         (), description="The launcher's LD_LIBRARY_PATH, from the bundle's root."
     )
     prefix: _Prefix | None = Field(
-        None, description="Where the bundle's root is installed. For a deb package it is `/`."
+        None, description="Where the bundle's root is installed. For a deb or an image it is `/`."
     )
     roots: PathPatterns = Field(
         NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen."
     )
+    start_at: Literal["all", "programs", "libraries"] = Field(
+        "all",
+        description="`programs`: judge only what programs and `roots` load. `libraries`: the rest.",
+    )
     runtime: Literal["host", "bundled"] = Field(
-        "host", description="`bundled`: the machine has no C runtime."
+        "host", description="`bundled`: the machine has no C runtime. So it is for an image."
     )
     libc: Literal["auto", "glibc", "musl"] = Field("auto", description="Whose search rules apply.")
     use_shipped: Flag = Field(
@@ -102,40 +107,63 @@ class Resolves(BundleCheck):
             return None
 
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
-        libraries = LibraryFindings(layout, self._machine(), excepted=self.except_)
+        machine = self._machine(layout)
+        roots = self._extra_roots(view.bundle)
+        libraries = LibraryFindings(layout, machine, excepted=self.except_)
         symbols = SymbolFindings(view.collected)
-        violations = ViolationsPerFile()
-        for process in self.load(layout):
+        wanted = ViolationsPerFile()
+        of_programs = ViolationsPerFile()
+        plugins = {entry.binary for entry in roots}
+        for process in load_all(layout, machine, roots):
+            is_program = _is_program(process.root.binary, layout) or process.root.binary in plugins
+            if self.start_at == "programs" and not is_program:
+                continue
+            violations = of_programs if self.start_at == "libraries" and is_program else wanted
             for loaded in process.loaded:
                 if loaded.binary not in judged:
                     continue
                 violations.add(loaded.binary, libraries.of(loaded, process))
                 if self.symbols:
                     violations.add(loaded.binary, symbols.of(loaded, process))
-        return [*violations, *self._unused_roots(view.bundle)]
+        return [*wanted.without(of_programs), *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout) -> Iterator[Process]:
         """A process for each file at which loading can start."""
-        return load_all(layout, self._machine(), self._extra_roots(layout.bundle))
+        return load_all(layout, self._machine(layout), self._extra_roots(layout.bundle))
 
     def load_each(self, layout: Layout, roots: Sequence[Binary]) -> Iterator[Process]:
         """A process for each of these files, unless it is damaged."""
-        machine = self._machine()
+        machine = self._machine(layout)
         for root in roots:
             if root in layout.summaries:
                 yield Process(layout, machine, root=root, name=root.names[0])
 
-    def _machine(self) -> Machine:
+    def _machine(self, layout: Layout) -> Machine:
         directories = []
         for entry in self.library_path:
             directories += entry.split(":")
+        image = self._image_system(layout)
+        has_runtime = self.runtime == "host"
+        if image is not None and "runtime" not in self.model_fields_set:
+            has_runtime = False
         return Machine(
             host=self.host,
-            has_runtime=self.runtime == "host",
+            has_runtime=has_runtime,
             library_path=tuple(directories),
             libc=self.libc,
             use_shipped=self.use_shipped,
+            image=image,
         )
+
+    def _image_system(self, layout: Layout) -> "ImageSystem | None":
+        """Under another prefix, an image is only files that are unpacked there."""
+        image = layout.bundle.package.image
+        if image is None or not layout.is_installed_at_root:
+            return None
+        from binaudit.loader.image import ImageSystem
+
+        is_overridden = "library_path" in self.model_fields_set
+        return ImageSystem(layout, image, uses_library_path=not is_overridden)
 
     def _extra_roots(self, bundle: Bundle) -> list[Entry]:
         if not self.roots:
@@ -151,6 +179,13 @@ class Resolves(BundleCheck):
         unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
         if unused:
             yield Notice(message=f"roots: {some(unused)} matches no ELF file")
+
+
+def _is_program(binary: Binary, layout: Layout) -> bool:
+    """Nothing starts one that an image holds only in an archive, as in apt's cache."""
+    if layout.bundle.package.image is not None and len(binary.inner.layers) > 1:
+        return False
+    return layout.summaries[binary].kind == "executable"
 
 
 def _names_of_binaries(bundle: Bundle) -> Iterator[Entry]:

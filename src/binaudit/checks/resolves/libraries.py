@@ -9,7 +9,7 @@ from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded, explain
 from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
-from binaudit.model.summary import is_loader
+from binaudit.model.summary import Summary, is_loader
 from binaudit.patterns import PatternSet
 
 _SYSTEM_LOADER_DIRECTORIES = (
@@ -25,6 +25,15 @@ _PROBLEMS = {
     "fail": "needs {n} librar{y} that will not be found",
     "unknown": "needs {n} librar{y} that may not be found",
 }
+_RUN_LDCONFIG = (
+    "ld.so.conf names the library's directory, but the loader reads only ld.so.cache. "
+    "Run ldconfig in the image, after the library is copied."
+)
+_INSTALL_IN_IMAGE = (
+    "Install the library in the image, where its loader looks, or add its directory to "
+    "LD_LIBRARY_PATH. If the container runtime mounts it, list it under 'host' "
+    "(for a built-in policy, in the variable host_libraries)."
+)
 
 
 class LibraryFindings:
@@ -51,7 +60,16 @@ class LibraryFindings:
                 problem=_PROBLEMS[status],
                 evidence=evidence,
                 status=status,
+                help=self._help_in_image(edge.name, process),
             )
+
+    def _help_in_image(self, name: str, process: Process) -> str:
+        image = self._machine.image
+        if image is None:
+            return ""
+        if not process.is_musl and image.configured_directory_with(name):
+            return _RUN_LDCONFIG
+        return _INSTALL_IN_IMAGE
 
     def _interpreter(self, loaded: Loaded) -> Iterator[Violation]:
         if loaded.summary is None or loaded.summary.kind != "executable":
@@ -59,7 +77,16 @@ class LibraryFindings:
         path = loaded.summary.interpreter
         if not path or not self._is_started_by_kernel():
             return
-        if self._machine_will_have(path) or self._excepted.matches_name(path):
+        if self._machine_will_have(path, loaded.summary) or self._excepted.matches_name(path):
+            return
+        if self._machine.image is not None:
+            yield Violation(
+                subject=path,
+                operator="interpreter",
+                problem="names a loader that the image cannot start",
+                evidence=(f"it {self._machine.image.fault_of_interpreter(path, loaded.summary)}",),
+                help="Install that loader, or build the program for the image's C library.",
+            )
             return
         yield Violation(
             subject=path,
@@ -72,10 +99,13 @@ class LibraryFindings:
         """With its own runtime and no fixed place, a bundle is started through its own loader."""
         return self._machine.has_runtime or self._layout.is_installed_at_root
 
-    def _machine_will_have(self, interpreter: str) -> bool:
+    def _machine_will_have(self, interpreter: str, program: Summary) -> bool:
         if self._machine.has_runtime and _is_system_loader(interpreter):
             return True
-        if self._layout.open(interpreter) is not None:
+        image = self._machine.image
+        if image is None and self._layout.open(interpreter) is not None:
+            return True
+        if image is not None and image.fault_of_interpreter(interpreter, program) is None:
             return True
         return host_supplies(self._machine.host, interpreter)
 

@@ -113,7 +113,7 @@ def _package(image: Listed, loader_files: dict[str, bytes]) -> Package:
 
 def _loader_files(files: FileSystem) -> dict[str, bytes]:
     found = {}
-    for path in ("/etc/ld.so.cache", "/etc/ld.so.preload", *_musl_path_files(files)):
+    for path in (*_glibc_files(files), *_musl_path_files(files)):
         member = files.file_at(path)
         if member is None:
             continue
@@ -121,6 +121,13 @@ def _loader_files(files: FileSystem) -> dict[str, bytes]:
             raise InputError(f"{path} is too large to be read")
         found[path] = b"".join(member.source.pieces())
     return found
+
+
+def _glibc_files(files: FileSystem) -> Iterator[str]:
+    yield from ("/etc/ld.so.cache", "/etc/ld.so.preload", "/etc/ld.so.conf")
+    for name in files.names_in("/etc/ld.so.conf.d"):
+        if name.endswith(".conf"):
+            yield f"/etc/ld.so.conf.d/{name}"
 
 
 def _musl_path_files(files: FileSystem) -> Iterator[str]:
