@@ -1,7 +1,7 @@
 """Coverage-guided fuzzing of binaudit's own parsers. Anything but a clear refusal is a fault.
 
 pip install atheris
-python -m fuzz.fuzz {tables,device,ar,image,cpio,rpm,carriers,policy} -max_total_time=600
+python -m fuzz.fuzz {tables,device,ar,image,cpio,rpm,carriers,cache,policy} -max_total_time=600
 """
 
 import contextlib

@@ -126,9 +126,7 @@ def test_damage_is_an_error(guilty):
     manifest = layout.image(one, bytes)
     last = blob_path({"digest": images.digest(one.layers[1])})
     layout.files[last] = one.layers[1].replace(b"right", b"wrong")
-    assert "layer 2 of 2: corrupt: it does not match" in error(
-        layout.save("a", manifest)
-    )
+    assert "layer 2 of 2: corrupt: it does not match" in error(layout.save("a", manifest))
     del layout.files[last]
     assert "layer 2 of 2: it is missing" in error(layout.save("b", manifest))
     write("c.tar", docker_save("c.tar", one).read_bytes().replace(b"right", b"wrong"))
