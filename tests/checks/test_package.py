@@ -208,3 +208,27 @@ def test_an_npm_package_keeps_its_paths_and_has_its_name():
     assert statuses(check("resolves: true", npm("app", "any"))) == []
     app_and_its_library()
     assert statuses(check("resolves: {library_path: package/own}", npm("app", "any"))) == []
+
+
+def rpm(name, tags=""):
+    head = f"Name: {name}\nVersion: 1\nRelease: 1\nSummary: a\nLicense: MIT\n{tags}\n"
+    install = f"%install\nmkdir -p %buildroot\ncp -r {Path(name).resolve()}/lib %buildroot/\n"
+    write("a.spec", f"{head}%description\na\n{install}%files\n/lib/*\n")
+    top = f"_topdir {Path.cwd()}"
+    plain = ("-D", "debug_package %nil", "-D", "__os_install_post %nil")
+    run(program("rpmbuild"), "-bb", "-D", top, *plain, "a.spec")
+    return next(Path("RPMS").glob(f"*/{name}-1-1.*"))
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("", []),  # rpmbuild adds the SONAME's capability
+        ("AutoReq: no", ["fail"]),
+        ("AutoReq: no\nRequires: (other or dep)", []),
+        ("AutoReq: no\nRequires: (other if dep)", ["unknown"]),
+    ],
+)
+def test_rpm_dependencies(tags, expected):
+    app_and_its_library()
+    assert statuses(check(DEPENDENCIES, rpm("app", tags), companions=[rpm("dep")])) == expected

@@ -1,5 +1,6 @@
 """Whether a package declares the companions that its libraries come from."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import Declared
 from binaudit.model.location import BUNDLE_ROOT
 from binaudit.model.units import some
+
+_CONDITION = re.compile(r"\s(?:if|unless|without)\s")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +65,7 @@ def _libraries(bundles: Sequence[Bundle], view: BundleView) -> _Libraries:
 
 
 def _depends_on(declared: Declared | None, library: _Library) -> bool | None:
-    """None if the two have no metadata of one kind to compare."""
+    """None if the two have no metadata of one kind, or the dependency has a condition."""
     supplier = library.declared
     if declared is None or supplier is None or declared.system != supplier.system:
         return None
@@ -71,7 +74,17 @@ def _depends_on(declared: Declared | None, library: _Library) -> bool | None:
     offered = {supplier.name, *supplier.provides}
     if declared.system == "rpm":  # it may also require a file
         offered.update(f"/{entry.inner.layers[-1]}" for entry in library.binary.names)
-    return not offered.isdisjoint(declared.dependencies)
+    if not offered.isdisjoint(declared.dependencies):
+        return True
+    # rpm keeps a boolean dependency, such as `(a or b)`, as one text.
+    for expression in declared.dependencies:
+        if expression.startswith("(") and any(_mentions(expression, name) for name in offered):
+            return None if _CONDITION.search(expression) else True
+    return False
+
+
+def _mentions(expression: str, name: str) -> bool:
+    return re.search(rf"(?:\A|\s)\(*{re.escape(name)}\)*(?:\s|\Z)", expression) is not None
 
 
 def _violation(
@@ -95,7 +108,7 @@ def _violation(
         subject=name,
         operator="dependencies",
         problem="needs {n} librar{y} from what may be no declared dependency",
-        evidence=(comes_from, "the two do not have readable metadata of one kind"),
+        evidence=(comes_from, "their metadata is missing, of two kinds, or conditional"),
         status="unknown",
         help="Check the built package, and give --with the packages that it depends on.",
         location=binary.location,
