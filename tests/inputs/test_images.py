@@ -199,3 +199,9 @@ def test_diff_pairs_images_by_platform(guilty):
     oci("next.tar", arm, amd)
     changes = json.loads(cli("diff", "app-1.tar", "next.tar", "-f", "json").stdout)["changes"]
     assert changes == []
+
+
+def test_looking_for_an_image_hides_no_damage_to_a_plain_archive():
+    cut = lzma.compress(tar_bytes([file("note", b"text")]))[:-4]
+    write("outer.tar", tar_bytes([file("cut.tar.xz", cut)]))
+    assert "cut short" in error("outer.tar")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
+from binaudit.errors import InputError
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import Codec, first_bytes, inflate
 
@@ -33,6 +34,11 @@ def codec_of(head: bytes) -> Codec | None:
 
 def without_codec_suffix(name: str) -> str:
     return _SUFFIX.sub("", name)
+
+
+def _failing(error: InputError) -> Iterator[bytes]:
+    yield from ()
+    raise error
 
 
 class Content:
@@ -70,7 +76,12 @@ class Content:
         """More than the head: at least `size` bytes, if there are that many. None is used up."""
         if self._source:
             return first_bytes(self._source.pieces(size), size)
-        self._start = first_bytes(chain([self._start], self._rest), size)
+        try:
+            while len(self._start) < size and (piece := next(self._rest, None)) is not None:
+                self._start += piece
+        except InputError as error:
+            self._rest = _failing(error)  # whoever reads on must meet the damage too
+            raise
         return self._start
 
     @property
