@@ -134,6 +134,13 @@ def test_the_host_is_judged_too(guilty):
     assert rows(check(RULE, "d/sfx")) == ["fail d/sfx f", "fail d/sfx!x.so f"]
 
 
+def test_the_files_of_a_pyinstaller_program_find_its_libraries_and_no_other_file_does(guilty):
+    user = exe("d/outside", MAIN, "-Wl,--no-as-needed", "w/x.so").read_bytes()
+    write("d/app", exe("host").read_bytes() + pyinstaller_archive("x.so", guilty, inside=user))
+    for given, start in everywhere():
+        assert rows(check("resolves: true", given)) == [f"fail {start}outside x.so"]
+
+
 def test_a_damaged_or_unread_payload_is_an_error(guilty):
     host = exe("host").read_bytes()
     zipped = zip_of("x.zip", "w").read_bytes()

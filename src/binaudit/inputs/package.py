@@ -11,6 +11,7 @@ class InstallLayout:
     prefix: ClassVar[str | None] = None  # the absolute directory that it is always installed at
     home: str | None = None  # where its root lies in an environment that it shares
     makes_links: ClassVar[bool] = True
+    is_on_library_path: ClassVar[bool] = False  # its launcher puts its root on LD_LIBRARY_PATH
     content_directory: ClassVar[str] = "."  # the one of its directories that is installed
 
     def place(self, path: str) -> str:

@@ -111,6 +111,14 @@ class Layout:
         """The absolute path, once it is installed, of a name of a binary."""
         return self._places[entry]
 
+    def launcher_directory(self, entry: Entry) -> str | None:
+        """Where a program that carries this file unpacks it and has the loader look."""
+        archive = entry.inner.archive
+        package = self.bundle.packages.get(archive, PLAIN)
+        if not archive.layers or not package.layout.is_on_library_path:
+            return None
+        return self._installed_path(archive, self.bundle) + _UNPACKED
+
     def real_path(self, path: str) -> str | None:
         if path not in self._resolved:
             canonical = self._install.canonical(path)

@@ -42,6 +42,8 @@ class Process:
         self._found_by_name: dict[str, Edge] = {}
         path = self._path_of_root(name)
         self._search_paths = self._search_paths_from(posixpath.dirname(path))
+        if directory := layout.launcher_directory(name):
+            self._search_paths.put_on_library_path(directory)
         self._search = Search(
             layout, root=self._root_summary, loaded=self._by_binary, is_musl=self.is_musl
         )

@@ -41,6 +41,9 @@ class SearchPaths:
         self._library_path = list(_library_path_places(layout, library_path))
         self._defaults = list(_default_places(layout, machine, is_musl))
 
+    def put_on_library_path(self, directory: str) -> None:
+        self._library_path.insert(0, Place(directory=directory, label="where it is unpacked"))
+
     def expand_name(self, name: str, needer: Loaded) -> str:
         """Only glibc expands $ORIGIN in the name of a needed library."""
         if self._is_musl:

@@ -9,6 +9,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.elf_outline import section_named
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.package import InstallLayout, Package
 from binaudit.io.compression import first_bytes, inflate
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
@@ -27,7 +28,14 @@ _BINARY = b"b"
 _STEP = 1 << 14
 
 
+class _Unpacked(InstallLayout):
+    is_on_library_path = True
+
+
 class PyInstaller(Format):
+    def package(self, content: Content) -> Package:
+        return Package(layout=_Unpacked())
+
     def recognises(self, content: Content) -> bool:
         return False  # it is found through its host
 
