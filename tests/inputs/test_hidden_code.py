@@ -93,6 +93,7 @@ def test_a_compressed_library_is_shipped_but_cannot_be_loaded(guilty):
     exe("d/app", MAIN, "-Wl,--no-as-needed,-rpath,$ORIGIN", "w/x.so")
     for rule in ("resolves: true", "bundled: {require: x.so}", "bundled: {deny: x.so}"):
         assert check(rule, "d").exit_code == 1, rule
+    assert rows(check("contents: {require: [x.so, x.so.gz]}", "d")) == ["fail d x.so"]
     assert check("bundled: {exactly: [ok.so, x.so]}", "d").exit_code == 1
     write("d/x.so", guilty)
     assert check("resolves: true, bundled: {require: x.so}", "d").exit_code == 0

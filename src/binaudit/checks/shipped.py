@@ -188,6 +188,8 @@ class Contents(_BundleList):
 
     def _item(self, entry: Entry, bundle: Bundle, fault: LinkFault | None) -> Item:
         item = bundle.item(entry)
+        if entry.is_compressed:  # `libx.so.gz` does not meet a need for `libx.so`
+            return item._replace(defined=False)
         if fault is None:
             return item
         meets_require = fault.may_work or self._asks_for_dangling_links
