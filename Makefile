@@ -55,4 +55,5 @@ build/peers/.ready:
 bench: $(VENV)/.has-test build/peers/.ready
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.archives
 	$(BIN)/python -m benchmarks.hardening_scores

@@ -35,9 +35,14 @@ class Cost:
         return f"{time_ratio:.2f} time, {memory_ratio:.2f} memory"
 
 
-def parse_options(description):
+def option_parser(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("words", nargs="*", help="run only the rows whose names hold every word")
+    return parser
+
+
+def parse_options(description):
+    parser = option_parser(description)
     parser.add_argument(
         "--beside",
         metavar="PATH",
@@ -65,7 +70,7 @@ def peer(name):
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 
-def run_once(command):
+def run_once(command, statuses=COMPLETE_STATUSES):
     # A child starts with its parent's peak memory, so the small `time` is the parent, not Python.
     # It sees every descendant that was waited for, and binaudit waits for all of its own.
     gnu_time = shutil.which("time") or sys.exit("needs GNU time")
@@ -78,13 +83,13 @@ def run_once(command):
         check=False,
     )
     seconds = time.perf_counter() - start
-    if done.returncode not in COMPLETE_STATUSES:
+    if done.returncode not in statuses:
         sys.exit(f"exit {done.returncode}: {command[:6]}")
     kibibytes = int(peak_file.read_text().split()[-1])
     return Cost(seconds=seconds, megabytes=kibibytes * 1024 / 1e6)
 
 
-def measure(commands, *, runs):
+def measure(commands, *, runs, statuses=COMPLETE_STATUSES):
     """Each named command's median time and highest memory. A slow one is run fewer times."""
     compileall.compile_dir(REPOSITORY / "src", quiet=1)  # as pip does for an ordinary install
     samples = {name: [] for name in commands}
@@ -92,7 +97,7 @@ def measure(commands, *, runs):
         for name, command in commands.items():
             earlier = samples[name]
             if len(earlier) < SLOW_RUNS or earlier[0].seconds < SLOW_SECONDS:
-                earlier.append(run_once(command))
+                earlier.append(run_once(command, statuses))
     return {name: summarise(costs) for name, costs in samples.items()}
 
 

@@ -1,7 +1,8 @@
 """Coverage-guided fuzzing of binaudit's own parsers. Anything but a clear refusal is a fault.
 
 pip install atheris
-python -m fuzz.fuzz {tables,device,ar,image,cpio,rpm,carriers,cache,policy} -max_total_time=600
+python -m fuzz.fuzz TARGET -max_total_time=600
+The targets are listed in tests/fixtures/parsers.py.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["binaudit"], enable_loader_override=False):
+    import binaudit.inputs.formats.rpm_file  # noqa: F401  # or it is loaded too late to be traced
     from tests.fixtures import parsers
 
 from binaudit.errors import BinauditError

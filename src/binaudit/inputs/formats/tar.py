@@ -12,6 +12,7 @@ from typing import IO, cast
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.tar_count import count_small_members
 from binaudit.inputs.members import Budget, LimitError, Member
 from binaudit.inputs.sources import Spool
 from binaudit.io.compression import inflate
@@ -20,6 +21,7 @@ from binaudit.io.file_slice import CHUNK
 _NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
 _MAGIC_FIELD = slice(257, 262)
 _CHECKSUM_FIELD = slice(148, 156)
+_MANY_MEMBERS = 5000
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
 
 
@@ -32,7 +34,21 @@ class Tar(Format):
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         # A member's name comes first in a plain archive, and may look like a compression's mark.
         plain = content if is_tar(content.head) else content.expanded
-        return tar_members(plain.pieces(CHUNK), budget)
+        for listed, member in enumerate(tar_members(plain.pieces(CHUNK), budget), 1):
+            if listed == _MANY_MEMBERS:
+                _count_ahead(content, listed, budget)
+            yield member
+
+
+def _count_ahead(content: Content, listed: int, budget: Budget) -> None:
+    """Refuses an archive of too many members now, instead of after listing them."""
+    if content.known_source is None:  # a stream cannot be read twice
+        return
+    pieces = content.pieces()
+    if content.codec and not is_tar(content.head):
+        pieces = inflate(pieces, content.codec)
+    count = count_small_members(pieces, known=listed, enough=budget.limits.members)
+    budget.require_room(members=count - listed)
 
 
 def named_like_tar(name: str) -> bool:
