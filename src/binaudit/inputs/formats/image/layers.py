@@ -13,6 +13,7 @@ from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
+from binaudit.io.read_ahead import read_ahead
 
 # umoci ends a layer with the last byte of its last file: no padding, and no end mark.
 _END_MARK = bytes(3 * 512)
@@ -41,7 +42,10 @@ class LayerReader:
         pieces = verified(blob.pieces(), layer.digest)
         if codec:
             pieces = inflate(pieces, codec)
-        tar = _Counted(verified(pieces, layer.diff_id))
+        with read_ahead(verified(pieces, layer.diff_id)) as expanded:
+            yield from self._list(_Counted(expanded), None if codec else blob)
+
+    def _list(self, tar: "_Counted", plain_layer: Source | None) -> Iterator[Member]:
         end = 0
         for member in tar_members(chain(tar, [_END_MARK]), self._budget):
             if member.type != "file":
@@ -49,7 +53,7 @@ class LayerReader:
                 continue
             if member.offset is not None:
                 end = member.offset + member.size
-            yield self._kept(member, None if codec else blob)
+            yield self._kept(member, plain_layer)
         if end > tar.size:
             raise InputError("cut short: it ends inside a file")
 
