@@ -17,6 +17,8 @@ from tests.fixtures.carriers import asar, pyinstaller_archive
 from tests.fixtures.devices import zstd
 from tests.fixtures.workspace import (
     MAIN,
+    ORIGIN,
+    calling,
     causes,
     check,
     cli,
@@ -216,3 +218,12 @@ def test_valid_archives_that_look_damaged(guilty):
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr("x.so", guilty)
     assert_found("long.tar.zst!x.so", "skip.tar.zst!x.so", "holes.apk!x.so")
+
+
+def test_a_compressed_library_finds_its_neighbours_and_supplies_nothing():
+    lib("d/libb.so")
+    needer = lib("liba.so", calling("f"), "d/libb.so", ORIGIN)
+    write("d/liba.so.gz", gzip.compress(needer.read_bytes()))
+    assert rows(check("resolves: true", "d")) == []
+    lib("d/libc1.so", calling("f"), "-Wl,--no-as-needed", "liba.so", ORIGIN)
+    assert rows(check("resolves: true", "d")) == ["fail d/libc1.so liba.so"]

@@ -22,7 +22,18 @@ from tests.fixtures.images import (
     tar_bytes,
     whiteout,
 )
-from tests.fixtures.workspace import calling, causes, check, cli, lib, program, rows, run, write
+from tests.fixtures.workspace import (
+    REPOSITORY,
+    calling,
+    causes,
+    check,
+    cli,
+    lib,
+    program,
+    rows,
+    run,
+    write,
+)
 
 RULE = "imports: {deny: forbidden}"
 
@@ -205,3 +216,12 @@ def test_looking_for_an_image_hides_no_damage_to_a_plain_archive():
     cut = lzma.compress(tar_bytes([file("note", b"text")]))[:-4]
     write("outer.tar", tar_bytes([file("cut.tar.xz", cut)]))
     assert "cut short" in error("outer.tar")
+
+
+def test_a_released_baseline_that_names_a_layer_still_accepts_its_finding(guilty):
+    baseline = REPOSITORY / "tests/engine/released/image.json"
+    write("binaudit.yaml", "rules: [{id: r, contents: {deny: '*.la'}}]")
+    layer = [file("opt/note.la", b"x"), file("opt/x.so", guilty)]
+    cli("check", oci("app.tar", image(layer)), "--baseline", baseline, status=0)
+    layer.append(file("opt/other.la", b"x"))
+    cli("check", oci("app.tar", image(layer)), "--baseline", baseline, status=1)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from binaudit.engine.baseline import Baseline, Record
+from binaudit.engine.baseline_layers import places_in_layers, recorded_layers
 from binaudit.engine.findings import Draft, fingerprint_at
-from binaudit.engine.fingerprint import Fingerprinter, without_number
+from binaudit.engine.fingerprint import Fingerprinter, Place, without_number
 from binaudit.engine.recorded_files import RecordedFiles
 from binaudit.engine.selection import Selection
 from binaudit.model.location import Location
@@ -17,13 +18,13 @@ from binaudit.model.location import Location
 @dataclass(frozen=True, kw_only=True)
 class _Failure:
     draft: Draft
-    fingerprints: Sequence[str]  # the released one, and today's if that differs
+    fingerprints: Sequence[str]  # today's, and those that a release may have given it
 
 
 def match_records(
     baseline: Baseline, drafts: Sequence[Draft], selection: Selection
 ) -> dict[Draft, Record]:
-    failures = _failures(drafts)
+    failures = _failures(drafts, recorded_layers(baseline))
     index = _Index(baseline, selection)
     matched: dict[Draft, Record] = {}
     taken: set[Record] = set()
@@ -40,26 +41,35 @@ def match_records(
     return matched
 
 
-def _failures(drafts: Sequence[Draft]) -> list[_Failure]:
+def _failures(drafts: Sequence[Draft], layers: Sequence[str]) -> list[_Failure]:
     fingerprinter = Fingerprinter()
     failures = []
     for draft in drafts:
-        earlier = _released_fingerprint(draft, fingerprinter)  # every finding takes a number
-        if draft.finding.status == "fail":
-            fingerprints = list(dict.fromkeys([earlier, draft.finding.fingerprint]))
-            failures.append(_Failure(draft=draft, fingerprints=fingerprints))
+        site = draft.context.site
+        # Every finding takes a number, whatever its status.
+        earlier = _released_fingerprint(draft, site.former_place, fingerprinter)
+        if draft.finding.status != "fail":
+            continue
+        fingerprints = list(dict.fromkeys([earlier, draft.finding.fingerprint]))
+        if draft.context.bundle.package.image:
+            for place in places_in_layers(site, layers):
+                fingerprints.append(_released_fingerprint(draft, place, fingerprinter))
+        failures.append(_Failure(draft=draft, fingerprints=fingerprints))
     return failures
 
 
-def _released_fingerprint(draft: Draft, fingerprinter: Fingerprinter) -> str:
+def _released_fingerprint(draft: Draft, place: Place, fingerprinter: Fingerprinter) -> str:
     """The one that a baseline holds if an earlier binaudit wrote it."""
     finding = draft.finding
+    subject = draft.context.check.stable_subject(finding.subject)
+    if subject == draft.context.site.former_place.path:  # the finding is about the path itself
+        subject = place.path
     return fingerprinter.next(
         rule=finding.rule,
         check=finding.check,
         operator=finding.operator,
-        place=draft.context.site.former_place,
-        subject=draft.context.check.stable_subject(finding.subject),
+        place=place,
+        subject=subject,
     )
 
 

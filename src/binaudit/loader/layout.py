@@ -61,9 +61,12 @@ class Layout:
     def _lay(self, source: Bundle) -> None:
         for entry in source.entries:
             path = self._installed_path(entry.inner, source)
-            self._entries[path] = entry
+            if entry.is_installed and not entry.is_compressed:  # else the loader cannot open it
+                self._entries[path] = entry
             if entry.binary is None:
                 continue
+            if entry.is_compressed:  # once it is expanded, it lies beside its neighbours
+                path = path.rpartition(_UNPACKED)[0].rpartition("/")[0] + f"/{entry.name}"
             self._places[entry] = path
             if source is not self.bundle and source.form == "files":
                 self._followed_links.add(entry)  # a companion named as a link is its target
