@@ -93,3 +93,29 @@ def test_where_it_does_not_apply():
     assert rows(check(rule, packed(Entrypoint=None))) == []
     assert rows(check(rule, "root")) == []
     assert subjects(check("entry_point: {require_image: true}", "root")) == ["image"]
+
+
+def test_the_user_and_the_working_directory_must_be_usable():
+    system()
+    write("root/etc/passwd", "web:x:4242:4242::/:/bin/sh\n")
+    assert faults(User="web") == faults(User="77:77") == faults(User="root") == []
+    assert faults(User="nobody") == faults(User="web:staff") == ["/usr/bin/app"]
+    assert faults(WorkingDir="/new") == []
+    assert faults(WorkingDir="/etc/passwd") == ["/usr/bin/app"]
+
+
+@pytest.mark.parametrize("closed", ["usr/bin", "usr/bin/app", "**/libc.so.6"])
+def test_a_mode_that_shuts_out_the_user(closed):
+    system()
+    (path,) = Path("root").glob(closed)
+    path.chmod(0o700)
+    assert faults(User=str(path.stat().st_uid)) == []
+    (finding,) = check("entry_point: true", packed(User="4242:4242")).findings
+    assert finding.status == "unknown"
+
+
+def test_env_as_the_entry_point_is_followed():
+    system()
+    exe("root/usr/bin/env")
+    assert faults(Entrypoint=["env", "A=1"], Cmd=["app"]) == []
+    assert faults(Entrypoint=["env", "A=1"], Cmd=["gone"]) == ["env"]

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Literal
 
 from pydantic import Field
@@ -13,8 +14,11 @@ from binaudit.inputs.model import Binary, Entry
 from binaudit.inputs.package import Image
 from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
+from binaudit.loader.machine import Machine
+from binaudit.loader.process import Process
 from binaudit.model.items import Evidence
 from binaudit.model.summary import is_loader
+from binaudit.patterns import NO_PATTERNS
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _MOST_SCRIPTS = 5  # in a row, as Linux allows
@@ -49,7 +53,7 @@ class EntryPoint(BundleCheck):
             return None
 
         layout = Layout(view.bundle, view.companions, view.summaries, None)
-        fault = _Launch(layout, image).of_command(arguments[0], depth=0)
+        fault = _Launch(layout, image).of_container(arguments)
         if fault is None:
             return []
         violation = Violation(
@@ -94,6 +98,19 @@ class _Launch:
         self._layout = layout
         self._system = ImageSystem(layout, image)
         self._path = image.environment.get("PATH", _DEFAULT_PATH)
+        self._user = image.user
+        self._working_directory = posixpath.join("/", image.working_directory)
+
+    def of_container(self, arguments: Sequence[str]) -> _Fault | None:
+        if self._user is not None and self._user.fault:
+            return _fails(self._user.fault)
+        entry = self._layout.open(self._working_directory)
+        if entry is not None and entry.type != "directory":
+            return _fails(f"WorkingDir {self._working_directory} is not a directory")
+        fault = self.of_command(arguments[0], depth=0)
+        if fault is None and posixpath.basename(arguments[0]) == "env" and arguments[1:]:
+            return self._of_env_words(arguments[1:], depth=0)
+        return fault
 
     def of_command(self, name: str, *, depth: int) -> _Fault | None:
         if "/" in name:
@@ -123,12 +140,43 @@ class _Launch:
         if not entry.executable:
             return _fails(f"{path} is not executable")
         if entry.interpreter_line:
-            return self._of_script(path, entry.interpreter_line, depth=depth)
+            fault = self._of_script(path, entry.interpreter_line, depth=depth)
+            return fault or self._of_access(path)
         if entry.binary is not None:
-            return self._of_binary(path, entry.binary)
+            fault = self._of_binary(path, entry.binary)
+            return fault or self._of_access(path) or self._of_libraries(entry.binary)
         if entry.passed_over:
             return _fails(f"{path} is not an ELF file, and does not start with '#!'")
         return _undecided(f"{path} was not read as a program or a script")
+
+    def _of_access(self, path: str) -> _Fault | None:
+        """Undecided, since a runtime may give the user another id, or the right to override."""
+        if self._user is None:
+            return None
+        absolute = PurePosixPath(self._system.absolute(path))
+        for step in (absolute, *absolute.parents):
+            real = PurePosixPath(self._layout.real_path(str(step)) or step)
+            for place in map(str, (real, *real.parents)):
+                if place in self._user.closed:
+                    return _undecided(f"the mode of {place} shuts out the user {self._user.name}")
+        return None
+
+    def _of_libraries(self, program: Binary) -> _Fault | None:
+        if self._user is None or not self._user.closed:
+            return None
+        machine = Machine(
+            host=NO_PATTERNS,
+            has_runtime=False,
+            library_path=(),
+            libc="auto",
+            use_shipped=False,
+            image=self._system,
+        )
+        process = Process(self._layout, machine, root=program, name=program.names[0])
+        for loaded in process.loaded[1:]:
+            if fault := self._of_access(self._layout.place(loaded.binary.names[0])):
+                return fault
+        return None
 
     def _absent(self, path: str) -> _Fault:
         link = self._layout.link_at(self._system.absolute(path))
@@ -171,6 +219,9 @@ class _Launch:
         words: Sequence[str] = [argument]
         if argument.startswith("-S"):
             words = argument.removeprefix("-S").split()
+        return self._of_env_words(words, depth=depth)
+
+    def _of_env_words(self, words: Sequence[str], *, depth: int) -> _Fault | None:
         for word in words:
             if word.startswith(("-", "PATH=")) or any(mark in word for mark in "$\\'\""):
                 return _undecided(f"what env makes of '{word}' is not modelled")

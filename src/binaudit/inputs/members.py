@@ -22,6 +22,7 @@ class Member:
     size: int = 0
     link_target: str = ""
     mode: int | None = None  # None if the archive records no Unix mode
+    access: tuple[int, int, int] | None = None  # in a tar archive: its owner, group and mode
     # Its bytes from the start. In a stream they can be taken once, before the next member.
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later

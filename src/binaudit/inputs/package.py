@@ -43,6 +43,15 @@ ANYWHERE = InstallLayout()
 
 
 @dataclass(frozen=True, kw_only=True)
+class User:
+    """One other than root, as whom a container starts."""
+
+    name: str
+    fault: str = ""  # why the runtime cannot tell who it is
+    closed: frozenset[str] = frozenset()  # the real paths that it cannot enter, read or start
+
+
+@dataclass(frozen=True, kw_only=True)
 class Image:
     """How a container image starts, from its configuration."""
 
@@ -50,6 +59,7 @@ class Image:
     entrypoint: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
     working_directory: str = "/"
+    user: User | None = None
     # The bytes of the loader's own settings, by absolute path, with links followed.
     loader_files: Mapping[str, bytes] = field(default_factory=dict)
 

@@ -122,14 +122,20 @@ def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
         return Member(name=record.name, type="link", link_target=record.linkname)
     if record.islnk():
         return Member(name=record.name, type="hard link", link_target=record.linkname)
+    access = (record.uid, record.gid, record.mode)
     if record.isdir():
-        return Member(name=record.name, type="directory")
+        return Member(name=record.name, type="directory", access=access)
     if record.isdev():
         return Member(name=record.name, type="special")
     pieces = partial(_pieces, record, tar)
     offset = None if record.issparse() else record.offset_data
     return Member(
-        name=record.name, size=record.size, mode=record.mode, pieces=pieces, offset=offset
+        name=record.name,
+        size=record.size,
+        mode=record.mode,
+        access=access,
+        pieces=pieces,
+        offset=offset,
     )
 
 

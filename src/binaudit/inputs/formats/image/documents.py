@@ -56,6 +56,7 @@ class Start(_Document):
     entrypoint: list[str] = Field([], alias="Entrypoint")
     command: list[str] = Field([], alias="Cmd")
     working_directory: str = Field("", alias="WorkingDir")
+    user: str = Field("", alias="User")
 
 
 class RootFs(_Document):

@@ -51,6 +51,10 @@ class FileSystem:
             else:
                 yield Member(name=path, type="hard link", link_target=first)
 
+    def walk(self) -> Iterator[tuple[str, Member]]:
+        """Everything, by its absolute path."""
+        return _walk(self._root, "/")
+
     def file_at(self, path: str) -> Member | None:
         """The regular file that this path leads to."""
         node = self._follow(path)
@@ -75,6 +79,7 @@ class FileSystem:
         directory = self._make_directories(parents)
         old = directory.children.get(name)
         if old and old.member.type == member.type == "directory":
+            old.member = member
             old.layer = self._layer
         else:
             directory.children[name] = _Node(member=member, layer=self._layer)

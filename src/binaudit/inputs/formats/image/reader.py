@@ -11,6 +11,7 @@ from binaudit.inputs.formats.image.layers import LayerReader, may_hold_code
 from binaudit.inputs.formats.image.manifests import Catalogue, Listed
 from binaudit.inputs.formats.image.merge import FileSystem
 from binaudit.inputs.formats.image.store import Store, tidy
+from binaudit.inputs.formats.image.user import find_user
 from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.members import Budget, LimitError, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
@@ -71,7 +72,7 @@ def _names(images: Sequence[Listed]) -> list[str]:
 def _part(image: Listed, layers: LayerReader, budget: Budget) -> Part:
     try:
         files = _merge(image, layers, budget)
-        return Part(members=files.members, package=_package(image, _loader_files(files)))
+        return Part(members=files.members, package=_package(image, files))
     except LimitError:
         raise
     except InputError as error:  # the other images can still be read
@@ -94,7 +95,7 @@ def _merge(image: Listed, layers: LayerReader, budget: Budget) -> FileSystem:
     return files
 
 
-def _package(image: Listed, loader_files: dict[str, bytes]) -> Package:
+def _package(image: Listed, files: FileSystem) -> Package:
     start = image.config.start
     settings = [setting.partition("=") for setting in start.environment]
     return Package(
@@ -106,7 +107,8 @@ def _package(image: Listed, loader_files: dict[str, bytes]) -> Package:
             entrypoint=tuple(start.entrypoint),
             command=tuple(start.command),
             working_directory=start.working_directory or "/",
-            loader_files=loader_files,
+            loader_files=_loader_files(files),
+            user=find_user(start.user, files) if start.user else None,
         ),
     )
 
