@@ -177,3 +177,26 @@ def test_the_built_in_policy():
     assert broken_rules(report) == {"programs-load"} and len(report.findings) == 2
     assert audit("image", packed(), vars={"host_libraries": "libcudart"}).exit_code == 0
     assert "image-starts" in broken_rules(audit("image", tar_of("flat.tgz", "root")))
+
+
+@pytest.mark.parametrize("shipped", ["V1", "V2"])
+def test_a_library_must_have_the_needed_version(shipped):
+    system()
+    for version in ("V1", "V2"):
+        script = write(f"{version}.map", f"{version} {{ global: *; }};")
+        lib(f"{version}/libb.so.1", "int b() { return 0; }", f"-Wl,--version-script={script}")
+    exe("root/usr/bin/app", "int b(); int main() { return b(); }", "V2/libb.so.1")
+    write("root/usr/lib/libb.so.1", Path(shipped, "libb.so.1").read_bytes())
+    starts = shipped == "V2"
+    report = cli("check", "-p", "image", packed(), status=0 if starts else 1)
+    assert ("symbol version" in report.stdout) != starts
+    assert (run_inside("/usr/bin/app").returncode == 0) == starts
+
+
+def test_each_hard_link_of_a_program_has_its_own_origin():
+    app_needing("/usr/bin/private", flags=["-Wl,-rpath,$ORIGIN/private"])
+    Path("root/usr/sbin").mkdir()
+    Path("root/usr/sbin/soft").symlink_to("../bin/app")
+    assert rows(check("resolves: true", packed())) == []
+    Path("root/usr/sbin/hard").hardlink_to("root/usr/bin/app")
+    assert rows(check("resolves: true", packed())) == MISSING

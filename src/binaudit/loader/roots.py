@@ -30,6 +30,8 @@ def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> 
     for binary, summary in summaries.items():
         if summary.kind == "executable" or not needers[binary]:
             roots.append(binary.names[0])
+        if summary.kind == "executable" and machine.image is not None:
+            roots += _hard_links_elsewhere(binary, summary, layout)
     for entry in dict.fromkeys([*roots, *extra_roots]):
         if entry.binary in summaries:
             yield start(entry.binary, entry)
@@ -38,6 +40,17 @@ def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> 
     for binary in sorted(summaries, key=lambda binary: not needers[binary].issubset(reached)):
         if binary not in reached:
             yield start(binary, binary.names[0])
+
+
+def _hard_links_elsewhere(binary: Binary, summary: Summary, layout: Layout) -> list[Entry]:
+    """Unlike a symbolic link, a hard link gives a program another $ORIGIN."""
+    if "ORIGIN" not in (summary.runpath or summary.rpath or ""):
+        return []
+    by_directory: dict[str, Entry] = {}
+    for entry in binary.names:
+        if entry.type != "link":
+            by_directory.setdefault(posixpath.dirname(layout.place(entry)), entry)
+    return list(by_directory.values())
 
 
 def _dynamically_linked(layout: Layout) -> dict[Binary, Summary]:

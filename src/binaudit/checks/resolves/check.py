@@ -18,6 +18,7 @@ from binaudit.checks.framework.options import (
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.symbols import SymbolFindings, read_linkage
+from binaudit.checks.resolves.versions import VersionFindings, Versions, read_versions
 from binaudit.inputs.model import Binary, Bundle, Entry
 from binaudit.loader.binding import Linkage
 from binaudit.loader.layout import Layout
@@ -90,14 +91,19 @@ class Resolves(BundleCheck):
     symbols: Flag = Field(
         False, description="Also fail each strong import that no loaded file defines."
     )
+    versions: Flag = Field(
+        False, description="Also fail each needed symbol version that a shipped library lacks."
+    )
     except_: SubjectPatterns = Field(
         NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Linkage | None:
-        if not self.symbols or facts.kind not in ("library", "executable"):
+    def collect(self, facts: "Facts", names: Sequence[str]) -> Linkage | Versions | None:
+        if facts.kind not in ("library", "executable"):
             return None
-        return read_linkage(facts, excepted=self.except_)
+        if self.symbols:  # which covers the versions of the symbols
+            return read_linkage(facts, excepted=self.except_)
+        return read_versions(facts) if self.versions else None
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial:  # what is missing may be in the rest of the build
@@ -111,6 +117,7 @@ class Resolves(BundleCheck):
         roots = self._extra_roots(view.bundle)
         libraries = LibraryFindings(layout, machine, excepted=self.except_)
         symbols = SymbolFindings(view.collected)
+        versions = VersionFindings(view.collected, excepted=self.except_)
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
         plugins = {entry.binary for entry in roots}
@@ -125,6 +132,8 @@ class Resolves(BundleCheck):
                 violations.add(loaded.binary, libraries.of(loaded, process))
                 if self.symbols:
                     violations.add(loaded.binary, symbols.of(loaded, process))
+                elif self.versions:
+                    violations.add(loaded.binary, versions.of(loaded, process))
         return [*wanted.without(of_programs), *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout) -> Iterator[Process]:

@@ -53,6 +53,8 @@ class LibraryFindings:
             evidence = explain(edge, self._layout)
             if loaded is not process.root:
                 evidence += (f"when loaded by {process.root.binary.inner}",)
+            if self._machine.image is not None and _has_hard_links(process.root):
+                evidence += (f"when started from {process.root.origin}",)
             status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
             yield Violation(
                 subject=edge.name,
@@ -108,6 +110,10 @@ class LibraryFindings:
         if image is not None and image.fault_of_interpreter(interpreter, program) is None:
             return True
         return host_supplies(self._machine.host, interpreter)
+
+
+def _has_hard_links(root: Loaded) -> bool:
+    return sum(entry.type != "link" for entry in root.binary.names) > 1
 
 
 def _is_system_loader(path: str) -> bool:
