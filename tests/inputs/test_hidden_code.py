@@ -185,6 +185,38 @@ def test_installers_and_images_say_how_to_unpack_them(guilty):
     assert_refused(advice)
 
 
+def test_a_payload_is_found_wherever_the_program_ends(guilty):
+    host = exe("host").read_bytes()
+    packed = tar_of("x.tgz", "w").read_bytes()
+    no_table = host[:40] + bytes(8) + host[48:60] + bytes(4) + host[64:]
+    write("d/elf", host + guilty)
+    write("d/padded", host + bytes(5000) + packed)
+    write("d/marked", host + b"PAYLOAD\n" + packed)
+    write("d/no-table", no_table + packed)
+    write("d/signed", host + b"\x30\x82\x1f\x8b\x08" + NOISE)
+    gaps = {"elf": 0, "padded": 5000, "marked": 8, "no-table": 0}
+    assert_refused({name: f"head -c {len(host) + gap} " for name, gap in gaps.items()})
+
+
+def test_payloads_with_no_mark_at_the_start(guilty):
+    packed = tar_of("x.tgz", "w").read_bytes()
+    write("d/setup.run", b"tail -n +3 $0 | tar xz\nexit\n" + packed)
+    write("d/setup.sh", b"base64 -d <<END\n" + base64.encodebytes(packed))
+    write("d/app.phar", b"<?php __HALT_COMPILER(); ?>\r\n" + bytes(40) + guilty)
+    write("d/libx.so.1.b64", base64.encodebytes(guilty))
+    write("d/libs.tar.br", NOISE)
+    write("d/card", bytes(450) + b"\x83" + bytes(59) + b"\x55\xaa" + bytes(9999))
+    advice = {
+        "setup.run": "tail -c",
+        "setup.sh": "base64 -d",
+        "app.phar": "tail -c",
+        "libx.so.1.b64": "in base64",
+        "libs.tar.br": "in Brotli",
+        "card": "disk image",
+    }
+    assert_refused(advice)
+
+
 def test_what_the_real_tools_write(guilty):
     run(program("makeself"), "-q", "w", "d/x.run", "x", "true")
     run(program("lz4"), "-q", "w/x.so", "d/blob")
@@ -197,6 +229,9 @@ def test_ordinary_scripts_and_data_are_passed_over(guilty):
     write("d/key.sh", LAUNCHER + base64.encodebytes(NOISE))
     write("d/note.sh", LAUNCHER + base64.encodebytes(gzip.compress(b"text\n" * 9999)))
     write("d/Dockerfile.deb", "FROM debian\n")
+    write("d/postinst.rpm", "#!/bin/sh\nldconfig\n")
+    write("d/sniff.py", b"#!/usr/bin/python3\nZIP = 'PK\3\4'\n")
+    write("d/index.js.br", NOISE)
     write("d/BZh.txt", "BZh9 is how bzip2 data starts\n")
     write("d/data.gz", gzip.compress(NOISE))
     write("d/empty.gz", gzip.compress(b""))

@@ -7,6 +7,7 @@ from binaudit.inputs.formats import pyinstaller
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.formats.zip import LONGEST_END, MEMBER_MARK, Zip, ends_a_zip
+from binaudit.inputs.installers import LONGEST_SCRIPT, find_code
 from binaudit.inputs.unread import container_at
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
@@ -40,12 +41,23 @@ def _appended(host: FileSlice, start: int) -> Format | None:
         return Zip()
     if pyinstaller.MARK in tail:
         return pyinstaller.PyInstaller()
+    start = elf_outline.end_of_contents(host)
+    if start >= host.size:
+        return None
     first = host.peek(start, 512)
     if first.startswith(MEMBER_MARK):
         return Zip()  # which reports that it is cut short
     if codec_of(first) or is_tar(first) or container_at(first):
-        raise InputError(
-            "a program with an appended archive, which binaudit does not read; split it with "
-            f"'head -c {start} FILE' and 'tail -c +{start + 1} FILE', and check both parts"
-        )
+        _refuse_appended(start)
+    # Padding or a marker line may come first.
+    offset = find_code(host.peek(start, LONGEST_SCRIPT))
+    if offset is not None:
+        _refuse_appended(start + offset)
     return None
+
+
+def _refuse_appended(start: int) -> None:
+    raise InputError(
+        "a program with an appended archive or ELF file, which binaudit does not read; split it "
+        f"with 'head -c {start} FILE' and 'tail -c +{start + 1} FILE', and check both parts"
+    )

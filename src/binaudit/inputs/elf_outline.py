@@ -10,6 +10,7 @@ _HEADER_SIZE = 64
 _EXECUTABLE = 2
 _SHARED = 3
 _PT_INTERP = 3
+_SHT_NOBITS = 8
 _LARGEST_NAMES = 1 << 20
 
 
@@ -55,6 +56,20 @@ def end_of_section_table(head: bytes) -> int:
     return header.sections_offset + header.sections * header.section_size
 
 
+def end_of_contents(file: FileSlice) -> int:
+    """Where the last table, segment or section ends. Go and patchelf write no table last."""
+    head = file.peek(0, _HEADER_SIZE)
+    header = _header(head)
+    ends = [end_of_section_table(head)]
+    segment = struct.Struct(_order(head) + ("8xQ16xQ" if _is_wide(head) else "4xI8xI"))
+    for index in range(header.segments):
+        data = file.peek(header.segments_offset + index * header.segment_size, segment.size)
+        if len(data) == segment.size:
+            ends.append(sum(segment.unpack(data)))
+    ends += [offset + size for _, offset, size in _sections(file, head, slice(None))]
+    return max(ends)
+
+
 def section_named(file: FileSlice, name: bytes) -> FileSlice | None:
     head = file.peek(0, _HEADER_SIZE)
     index = _header(head).names_index
@@ -70,10 +85,12 @@ def section_named(file: FileSlice, name: bytes) -> FileSlice | None:
 
 
 def _sections(file: FileSlice, head: bytes, which: slice) -> Iterator[tuple[int, int, int]]:
-    """The offset of each one's name, and its own offset and size."""
+    """The offset of each one's name, and its own offset and size in the file."""
     header = _header(head)
-    record = struct.Struct(_order(head) + ("I20xQQ" if _is_wide(head) else "I12xII"))
+    record = struct.Struct(_order(head) + ("II16xQQ" if _is_wide(head) else "II8xII"))
     for index in range(header.sections)[which]:
         data = file.peek(header.sections_offset + index * header.section_size, record.size)
         if len(data) == record.size:
-            yield record.unpack(data)
+            name, kind, offset, size = record.unpack(data)
+            if kind != _SHT_NOBITS:
+                yield name, offset, size

@@ -25,6 +25,9 @@ _NATIVE_START = re.compile(
     rb"|\x1f\x8b\x08|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY|hsqs)",
     re.DOTALL,
 )
+# These have no magic number, so only the name tells.
+_UNMARKED = re.compile(r"\.(?:so(?:\.\d+)*|ko|node|tar)\.(br|z|zz|zlib|b64|base64)$")
+_UNMARKED_ENCODINGS = {"br": "Brotli", "b64": "base64", "base64": "base64"}
 _LZIP_AS_LZMA = b"\x5d\0\0\1\0" + b"\xff" * 8  # its settings, and an unknown size
 _LZIP_HEADER_SIZE = 6
 
@@ -32,6 +35,12 @@ _LZIP_HEADER_SIZE = 6
 def refuse_rare_compression(content: Content) -> None:
     head, name = content.head, content.name
     if not head.startswith(_MARKS):
+        if not content.codec and (suffix := _UNMARKED.search(name)):
+            encoding = _UNMARKED_ENCODINGS.get(suffix[1], "zlib")
+            raise InputError(
+                f"named like a library or archive in {encoding}, which binaudit does not read; "
+                "decode it and check the result"
+            )
         return
     tool = next(tool for mark, tool in _TOOLS.items() if head.startswith(mark))
     is_named = named_like_tar(name) or _NATIVE_NAME.search(name)

@@ -5,7 +5,12 @@ import re
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content, without_codec_suffix
 from binaudit.inputs.formats.tar import named_like_tar
-from binaudit.inputs.installers import LONGEST_SCRIPT, is_script, refuse_installer
+from binaudit.inputs.installers import (
+    LONGEST_SCRIPT,
+    is_script,
+    is_script_without_shebang,
+    refuse_installer,
+)
 from binaudit.inputs.rare_compression import refuse_rare_compression
 from binaudit.io import magic
 from binaudit.names.libraries import named_like_library
@@ -20,6 +25,11 @@ _CONTAINERS = {
         "unsquashfs -d DIR FILE",
     ),
     rb"QFI\xfb\0\0\0[\2\3]|.{512}EFI PART\0\0\x01\0": ("a disk image", "7z x -oDIR FILE"),
+    # A boot sector that lists a Linux partition, and has something after it.
+    rb"(?=.{510}\x55\xaa.).{446}(?:.{16}){0,3}[\0\x80].{3}[\x83\x8e]": (
+        "a partitioned disk image",
+        "7z x -oDIR FILE",
+    ),
     rb"07070[127][0-9A-Fa-f]{70}": ("a damaged cpio archive", "bsdtar -xf FILE -C DIR"),
     rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": (
         "a cpio archive in the old binary form",
@@ -44,6 +54,7 @@ _ABOUT_A_PACKAGE = re.compile(
     r"macros|control|rules|env|environment|requirements)(?:\.[a-z_-]+)*\.\w+",
     re.IGNORECASE,
 )
+_PACKAGING_SCRIPT = re.compile(r"\D+\.(?:deb|rpm)")  # `postinst.rpm`, with no version
 _NATIVE_SUFFIXES = (".a", ".o", ".ko", ".rlib", ".node", ".jmod")
 _ARCHIVE_SUFFIXES = (".zip", ".jar", ".war", ".apk", ".aar", ".cpio", ".asar", ".run", ".AppImage")
 _UNREAD_SUFFIXES = (".7z", ".rar", ".iso", ".squashfs", ".snap")
@@ -76,8 +87,8 @@ def refuse_unread(content: Content) -> None:
         _refuse(*container)
     _refuse_file_system(content)
     refuse_rare_compression(content)
-    if is_script(head):
-        refuse_installer(content.start(LONGEST_SCRIPT))
+    if is_script(head) or (not content.codec and is_script_without_shebang(name, head)):
+        refuse_installer(content.start(LONGEST_SCRIPT), name)
     is_library = named_like_library(name)
     if is_library and not content.codec:
         _refuse_broken_library(head)
@@ -112,7 +123,11 @@ def _refuse_file_system(content: Content) -> None:
 def _named_like_package(name: str, head: bytes) -> bool:
     if not name.endswith(_PACKAGE_SUFFIXES):
         return False
-    return b"\0" in head or not _ABOUT_A_PACKAGE.fullmatch(name)
+    if b"\0" in head:
+        return True
+    if is_script(head) and _PACKAGING_SCRIPT.fullmatch(name):
+        return False
+    return not _ABOUT_A_PACKAGE.fullmatch(name)
 
 
 def _promises_native_code(name: str) -> bool:

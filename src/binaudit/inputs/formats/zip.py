@@ -44,7 +44,8 @@ class Zip(Format):
     def recognises(self, content: Content) -> bool:
         head = content.head
         if head.startswith(b"#!"):  # a launcher script may stand in front
-            return MEMBER_MARK in head or content.name.endswith((".jar", ".pyz", ".pex"))
+            has_member = MEMBER_MARK in head and b"\0" in head  # not just the mark, quoted
+            return has_member or content.name.endswith((".jar", ".pyz", ".pex"))
         return head.startswith((MEMBER_MARK, _END_MARK, _SPLIT_MARK, _JMOD_MARK))
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
