@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.fixtures.images import file, image, oci, whiteout
 from tests.fixtures.systems import packed, run_inside, system
 from tests.fixtures.workspace import MAIN, check, exe, lib, rows, subjects, write
 
@@ -119,3 +120,10 @@ def test_env_as_the_entry_point_is_followed():
     exe("root/usr/bin/env")
     assert faults(Entrypoint=["env", "A=1"], Cmd=["app"]) == []
     assert faults(Entrypoint=["env", "A=1"], Cmd=["gone"]) == ["env"]
+
+
+@pytest.mark.parametrize("rest", [[], [file("etc/note")]])
+def test_an_image_with_no_elf_file_left_is_still_judged(rest):
+    emptied = oci("emptied.tar", image([file("app"), *rest], [whiteout("app")], Cmd=["/app"]))
+    system()
+    assert subjects(check("entry_point: true", packed(), emptied)) == ["/app"]

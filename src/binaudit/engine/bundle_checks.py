@@ -42,7 +42,8 @@ def check_bundles(selection: Selection, files: FileResults, session: Session) ->
 
     def work(task: BundleTask) -> Outcome:
         view = _view(task, selection, files.results)
-        return task.check.check_bundle(view) if view.entries else None
+        is_empty_image = view.bundle.package.image is not None and not view.bundle.entries
+        return task.check.check_bundle(view) if view.entries or is_empty_image else None
 
     answers = dict(session.run(work, tasks, lambda task: task.plan.size))
     outcomes = {}

@@ -233,6 +233,8 @@ def _finish(
 
 
 def _has_work(bundle: Bundle) -> bool:
+    if bundle.package.image is not None:  # it must start, even if no ELF file is left in it
+        return True
     return any(binary.judged for binary in bundle.binaries)
 
 
