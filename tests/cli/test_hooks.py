@@ -59,7 +59,8 @@ def test_files_named_like_options_are_judged():
         write(name, guilty)
     write("-1.png", IMAGE)
     output = hook("binaudit", "-p", "gate.yaml", *names, "-1.png", status=1)
-    assert f"in {len(names)} of {len(names)} files (policy: gate.yaml)" in output
+    assert f"in {len(names)} of {len(names)} files; 1 other file passed over" in output
+    assert "(policy: gate.yaml)" in output
 
 
 def test_options_stay_options_beside_files_of_their_name():

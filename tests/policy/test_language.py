@@ -8,6 +8,7 @@ from binaudit.policy.sources import built_ins
 from tests.fixtures.workspace import (
     FUNCTION,
     MAIN,
+    REPOSITORY,
     audit,
     broken_rules,
     calling,
@@ -95,7 +96,7 @@ def test_extends_replaces_or_changes_a_rule_and_paths_stay_relative_to_their_fil
 
 
 def test_any_two_built_ins_combine():
-    assert len(built_ins()) == 7
+    assert len(built_ins()) == len(list(REPOSITORY.glob("policies/*.yaml"))) > 1
     for pair in combinations(built_ins(), 2):
         assert binaudit.load_policy(*pair).names == pair
 
