@@ -4,6 +4,9 @@ vars:
   host_libraries:
     description: Libraries that the container runtime mounts, beside the NVIDIA driver's
     default: [libcuda.so.1]
+  preloaded_libraries:
+    description: Shipped libraries that the host program loads before those that need them
+    default: none
 rules:
   - id: image-architecture
     description: The runtime picks an image by the architecture that it declares
@@ -34,4 +37,4 @@ rules:
   - id: libraries-load
     description: A library that no program needs may be opened by name, or never
     severity: warning
-    resolves: {start_at: libraries, versions: true, host: *supplied}
+    resolves: {start_at: libraries, versions: true, host: *supplied, preloaded: $(preloaded_libraries)}

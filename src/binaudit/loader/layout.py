@@ -37,7 +37,7 @@ class Layout:
         home = self._install.home
         self.root = f"{self._top}/{home}" if home else self._top
         self.has_no_links = bundle.form == "archive" and not self._install.makes_links
-        self._companion_binaries = [binary for other in companions for binary in other.binaries]
+        self.companion_binaries = [binary for other in companions for binary in other.binaries]
         self._places: dict[Entry, str] = {}
         self._entries: dict[str, Entry] = {}
         self._followed_links: set[Entry] = set()
@@ -150,7 +150,7 @@ class Layout:
         """A companion's library of this name. It stands for the one that the machine supplies."""
         if name not in self._copies:
             return None
-        for binary in self._companion_binaries:
+        for binary in self.companion_binaries:
             summary = self.summaries.get(binary)
             if summary is None or summary.machine != machine:
                 continue

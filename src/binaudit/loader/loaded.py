@@ -16,7 +16,7 @@ class Loaded:
     binary: Binary
     summary: Summary | None  # None if the file is damaged
     origin: str  # the directory that $ORIGIN stands for
-    parent: "Loaded | None"  # the file that first needed it; None for the root
+    parent: "Loaded | None"  # the file that first needed it; None for the root and the preloaded
     edges: list["Edge"] = field(default_factory=list)
 
 

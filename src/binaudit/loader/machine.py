@@ -12,6 +12,7 @@ from binaudit.patterns import NO_PATTERNS, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.loader.image import ImageSystem
+    from binaudit.loader.preloaded import Preloaded
 
 _RUNTIME_LIBRARIES = frozenset(
     (
@@ -59,6 +60,7 @@ class Machine:
     libc: Literal["auto", "glibc", "musl"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
     image: "ImageSystem | None" = None  # if the bundle is the whole file system
+    preloaded: "Preloaded | None" = None
 
     def supplier(self, name: str, tags: Sequence[PlatformTag]) -> Supplier | None:
         if is_runtime(name) and self.has_runtime:

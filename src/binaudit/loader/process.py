@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from itertools import islice
 
 from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
@@ -50,8 +51,10 @@ class Process:
 
         self.root = self._load(root, path, parent=None)
         self._load_preloads()
+        opened_first = self._load_for_host_program()
         for needer in self.loaded:  # the list grows as libraries are found
-            self._load_needs(needer)
+            if needer not in opened_first:
+                self._load_needs(needer)
 
     def _follows_musl(self) -> bool:
         if self._machine.libc != "auto":
@@ -91,6 +94,17 @@ class Process:
             edge = self._reuse_or_find(image.absolute(name) if is_path else name, self.root)
             if edge.target is not None and edge.target is not self.root:
                 self.root.edges.append(_bundled(name, edge.target, "preloaded"))
+
+    def _load_for_host_program(self) -> set[Loaded]:
+        """Loads `preloaded` with all that it needs. musl would not know these by their SONAMEs."""
+        if self._machine.preloaded is None or self.is_musl:
+            return set()
+        start = len(self.loaded)
+        for binary in self._machine.preloaded.before(self.root.binary):
+            self._load(binary, self._layout.place(binary.names[0]), parent=None)
+        for needer in islice(self.loaded, start, None):  # this too sees the list grow
+            self._load_needs(needer)
+        return set(self.loaded[start:])
 
     def _path_of_root(self, name: Entry) -> str:
         """A program's $ORIGIN is found with links followed, and a library's is not."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
-from binaudit.elf.tables.tags import FLAG_BITS
+from binaudit.elf.tables.tags import FLAG_BITS, Tag
 from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.patterns import Domain, PatternSet, tidy_search_entry
 
@@ -32,6 +32,15 @@ def _search_path(facts: "Facts", wanted: PatternSet | None) -> Listing:
     return _entries(facts.runpath, ("in RUNPATH",))
 
 
+def _also_loaded(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    items = []
+    for tag in (Tag.AUDIT, Tag.DEPAUDIT, Tag.AUXILIARY, Tag.FILTER):
+        for text in facts.dynamic.texts(tag):
+            names = text.split(":") if tag in (Tag.AUDIT, Tag.DEPAUDIT) else [text]
+            items += [Item(name, evidence=(f"in DT_{tag.name}",)) for name in names if name]
+    return Listing(certain=items)
+
+
 NEEDED = Subject(
     name="needed",
     doc="The libraries in DT_NEEDED, in their order.",
@@ -42,6 +51,16 @@ NEEDED = Subject(
         "libraries."
     ),
     example="{deny: [libcublas, libcudnn]}",
+    domain=Domain.LIBRARY,
+)
+
+ALSO_LOADED = Subject(
+    name="also_loaded",
+    doc="The libraries in DT_AUDIT, DT_DEPAUDIT, DT_AUXILIARY and DT_FILTER.",
+    items=_also_loaded,
+    wording=Wording(verb="has", noun="audit or filter librar{y}"),
+    fix="Change the linker's --audit, --depaudit, --auxiliary or --filter option.",
+    example='{deny: "/*"}',
     domain=Domain.LIBRARY,
 )
 

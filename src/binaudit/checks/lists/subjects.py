@@ -9,6 +9,7 @@ _ALL = (
     symbols.CALLS,
     initializers.INITIALIZERS,
     linkage.NEEDED,
+    linkage.ALSO_LOADED,
     linkage.SEARCH_PATH,
     linkage.RUNPATH,
     linkage.RPATH,

@@ -32,6 +32,7 @@ from binaudit.patterns import NO_PATTERNS
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
     from binaudit.loader.image import ImageSystem
+    from binaudit.loader.preloaded import Preloaded
 
 FROM_ELSEWHERE = (
     "If another package ships it, add --with PACKAGE. "
@@ -67,6 +68,10 @@ class Resolves(BundleCheck):
 
     host: LibraryPatterns = Field(
         NO_PATTERNS, description="Libraries that the target machine supplies."
+    )
+    preloaded: LibraryPatterns = Field(
+        NO_PATTERNS,
+        description="Libraries of the bundle or a companion that the host program loads first.",
     )
     library_path: OneOrMore[Text] = Field(
         (), description="The launcher's LD_LIBRARY_PATH, from the bundle's root."
@@ -162,7 +167,15 @@ class Resolves(BundleCheck):
             libc=self.libc,
             use_shipped=self.use_shipped,
             image=image,
+            preloaded=self._preloaded(layout),
         )
+
+    def _preloaded(self, layout: Layout) -> "Preloaded | None":
+        if not self.preloaded:
+            return None
+        from binaudit.loader.preloaded import Preloaded
+
+        return Preloaded(layout, self.preloaded)
 
     def _image_system(self, layout: Layout) -> "ImageSystem | None":
         """Under another prefix, an image is only files that are unpacked there."""

@@ -29,6 +29,11 @@ _RUN_LDCONFIG = (
     "ld.so.conf names the library's directory, but the loader reads only ld.so.cache. "
     "Run ldconfig in the image, after the library is copied."
 )
+_OUT_OF_REACH = (
+    "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). "
+    "If the host program loads it first, as with ctypes.CDLL, list its SONAME under 'preloaded' "
+    "(for wheel@2, relocatable@2 and image, in the variable preloaded_libraries)."
+)
 _INSTALL_IN_IMAGE = (
     "Install the library in the image, where its loader looks, or add its directory to "
     "LD_LIBRARY_PATH. If the container runtime mounts it, list it under 'host' "
@@ -62,16 +67,21 @@ class LibraryFindings:
                 problem=_PROBLEMS[status],
                 evidence=evidence,
                 status=status,
-                help=self._help_in_image(edge.name, process),
+                help=self._help(edge.name, process),
             )
 
-    def _help_in_image(self, name: str, process: Process) -> str:
+    def _help(self, name: str, process: Process) -> str:
         image = self._machine.image
-        if image is None:
-            return ""
-        if not process.is_musl and image.configured_directory_with(name):
+        if image is not None and not process.is_musl and image.configured_directory_with(name):
             return _RUN_LDCONFIG
-        return _INSTALL_IN_IMAGE
+        if self._could_be_preloaded(name, process):
+            return _OUT_OF_REACH
+        return "" if image is None else _INSTALL_IN_IMAGE
+
+    def _could_be_preloaded(self, name: str, process: Process) -> bool:
+        if process.is_musl or self._layout.summaries[process.root.binary].kind != "library":
+            return False
+        return "/" not in name and bool(self._layout.copies_of(name))
 
     def _interpreter(self, loaded: Loaded) -> Iterator[Violation]:
         if loaded.summary is None or loaded.summary.kind != "executable":
