@@ -12,9 +12,20 @@ from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves import FROM_ELSEWHERE
 from binaudit.checks.versions import OLDER_SYSTEM, symbols_by_version, why_needed
+from binaudit.elf.os_abi import foreign_to_glibc
+from binaudit.elf.tables.tags import Tag
+from binaudit.inputs.formats.wheel import platforms_of
 from binaudit.inputs.model import Binary, Bundle
+from binaudit.inputs.package import PLAIN
 from binaudit.loader.machine import host_supplies
-from binaudit.loader.platform_tags import PlatformTag, Promise, parse_tag, parse_tags
+from binaudit.loader.platform_tags import (
+    PlatformTag,
+    Promise,
+    glibc_only_symbols,
+    parse_tag,
+    parse_tags,
+    plain_machine,
+)
 from binaudit.loader.process import library_names
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
@@ -49,6 +60,9 @@ class _Demands:
     strong_c_imports: frozenset[str]
     isa_level: int
     soft_float: bool
+    has_relr: bool  # and leaves it to the loader
+    foreign_header: str | None
+    glibc_stand_ins: frozenset[str]  # what it exports that musl lacks, as libucontext does
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +70,13 @@ class _File:
     summary: Summary
     demands: _Demands
     shipped: set[str]  # the names of the libraries that are installed with it
+    stand_ins: set[str]  # those of all the files that are installed with it
 
 
 class Platform(BundleCheck):
     """Fails what a manylinux or musllinux tag forbids: another machine, a newer symbol version,
-    an x86-64 level, and a needed library that is neither shipped, nor the tag's, nor in `host`.
+    an x86-64 level, an import or relocation that the tag's C library lacks, and a needed library
+    that is neither shipped, nor the tag's, nor in `host`.
     """
 
     key = "platform"
@@ -85,6 +101,9 @@ class Platform(BundleCheck):
             strong_c_imports=frozenset(name for name in strong if not name.startswith("_Z")),
             isa_level=facts.isa_level,
             soft_float=_is_soft_float(facts),
+            has_relr=Tag.RELR in facts.dynamic and facts.kind != "static-executable",
+            foreign_header=foreign_to_glibc(facts.headers) if facts.kind == "library" else None,
+            glibc_stand_ins=_glibc_stand_ins(facts),
         )
 
     def check_bundle(self, view: BundleView) -> Outcome:
@@ -92,16 +111,18 @@ class Platform(BundleCheck):
         any_tagged = any_untagged = False
         for binary, file in _files(view):
             tags = self._tags_of(binary, view.bundle)
+            if "auto" in self.tag:
+                violations.add(binary, _plain_tags(binary, file, view.bundle))
             if not tags:
                 any_untagged = True
             for tag in tags:
                 any_tagged = True
                 violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
-        if any_untagged and not view.partial:
+        if any_untagged and not view.partial and (any_tagged or not list(violations)):
             return [*violations, self._no_tag()]
         if not any_tagged:
-            return None
+            return list(violations) or None
         return list(violations)
 
     def _tags_of(self, binary: Binary, bundle: Bundle) -> list[PlatformTag]:
@@ -132,8 +153,26 @@ class Platform(BundleCheck):
         yield from _newer_processor(tag, file)
         if not partial:  # the library may be in the rest of the build
             yield from self._outside_libraries(tag, file)
+            yield from self._glibc_imports(tag, file)
+        yield from _refused_by_loader(tag, file)
         yield from _absent_symbols(tag, file)
         yield from _newer_versions(tag, file)
+
+    def _glibc_imports(self, tag: PlatformTag, file: _File) -> Iterator[Violation]:
+        # A file that needs glibc itself fails for that.
+        if tag.family != "musllinux" or file.summary.libc == "glibc":
+            return
+        unread = [name for name in file.summary.needed if host_supplies(self.host, name)]
+        doubts = [f"{name} may define it" for name in unread]
+        for name in sorted((file.demands.strong_c_imports & glibc_only_symbols()) - file.stand_ins):
+            yield Violation(
+                subject=name,
+                operator="symbol",
+                problem="imports {n} symbol{s} that the tag does not promise",
+                evidence=("glibc has it, and musl does not", *doubts),
+                status="unknown" if unread else "fail",
+                help="Build it, and every static library in it, against musl.",
+            )
 
     def _outside_libraries(self, tag: PlatformTag, file: _File) -> Iterator[Violation]:
         for library in file.summary.needed:
@@ -153,9 +192,16 @@ def _is_soft_float(facts: "Facts") -> bool:
     return facts.machine == "armv7l" and facts.headers.flags & _ARM_ABI_BITS != _EABI5_HARD_FLOAT
 
 
+def _glibc_stand_ins(facts: "Facts") -> frozenset[str]:
+    if facts.summary.libc == "glibc":
+        return frozenset()
+    return glibc_only_symbols().intersection(symbol.name for symbol in facts.exports())
+
+
 def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
     """The selected programs and libraries."""
     shipped_by_wheel: dict[InnerPath, set[str]] = {}
+    stand_ins_by_wheel: dict[InnerPath, set[str]] = {}
     for binary in view.selected:
         demands = view.collected[binary]
         if demands is None:
@@ -163,18 +209,35 @@ def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
         wheel = view.bundle.package_root(binary.inner)
         if wheel not in shipped_by_wheel:
             shipped_by_wheel[wheel] = _shipped_libraries(wheel, view)
-        shipped = shipped_by_wheel[wheel]
-        yield binary, _File(summary=view.summaries[binary], demands=demands, shipped=shipped)
+            stand_ins_by_wheel[wheel] = _shipped_stand_ins(wheel, view)
+        file = _File(
+            summary=view.summaries[binary],
+            demands=demands,
+            shipped=shipped_by_wheel[wheel],
+            stand_ins=stand_ins_by_wheel[wheel],
+        )
+        yield binary, file
 
 
-def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
+def _installed_with(wheel: InnerPath, view: BundleView) -> list[Binary]:
     """Those of a wheel and the companions. Another wheel of the bundle is installed on its own."""
     binaries = [binary for binary in view.bundle.binaries if wheel.holds(binary.inner)]
     for companion in view.companions:
         binaries += companion.binaries
+    return binaries
 
+
+def _shipped_stand_ins(wheel: InnerPath, view: BundleView) -> set[str]:
     names: set[str] = set()
-    for binary in binaries:
+    for binary in _installed_with(wheel, view):
+        if demands := view.collected.get(binary):
+            names |= demands.glibc_stand_ins
+    return names
+
+
+def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
+    names: set[str] = set()
+    for binary in _installed_with(wheel, view):
         summary = view.summaries.get(binary)
         if summary is None or summary.kind == "library":  # a damaged file may be a library
             names.update(library_names(binary, summary))
@@ -202,6 +265,44 @@ def _wrong_machine(tag: PlatformTag, file: _File) -> Violation | None:
         evidence=(f"{tag} does not cover it",),
         status="unknown",
     )
+
+
+def _plain_tags(binary: Binary, file: _File, bundle: Bundle) -> Iterator[Violation]:
+    """`any` and `linux_ARCH`, which speak only of the machine."""
+    machine = file.summary.machine
+    package = bundle.packages.get(bundle.package_root(binary.inner), PLAIN)
+    for tag in sorted(platforms_of(package.wheel_tags)):
+        if tag == "any":
+            yield Violation(
+                subject=machine,
+                operator="machine",
+                problem="is for one machine only",
+                evidence=("the tag is any, so pip installs it on every machine",),
+                help="Give the wheel a platform tag.",
+            )
+        elif plain_machine(tag) not in (None, machine):
+            yield _another_machine(machine, f"the tag is {tag}")
+
+
+def _refused_by_loader(tag: PlatformTag, file: _File) -> Iterator[Violation]:
+    if tag.family == "manylinux" and file.demands.foreign_header:
+        yield Violation(
+            subject="os_abi",
+            operator="load",
+            problem="will not load, for {n} reason{s}",
+            evidence=(file.demands.foreign_header,),
+            help="Link it with a toolchain for Linux, or leave it out.",
+        )
+    # A file that asks for the version fails for that.
+    is_marked = any(version == "GLIBC_ABI_DT_RELR" for version, _ in file.demands.versions)
+    if file.demands.has_relr and not tag.reads_relr and not is_marked:
+        yield Violation(
+            subject="relr",
+            operator="load",
+            problem="will not load, for {n} reason{s}",
+            evidence=(f"it has DT_RELR, which the loader of {tag} does not apply",),
+            help="Link without -z pack-relative-relocs and --pack-dyn-relocs.",
+        )
 
 
 def _another_machine(machine: str, why: str) -> Violation:

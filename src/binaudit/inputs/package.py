@@ -82,6 +82,9 @@ class Declared:
 class Package:
     layout: InstallLayout = ANYWHERE
     platform_tags: frozenset[str] = frozenset()
+    named_tags: frozenset[str] = frozenset()  # whole, as `cp311-abi3-any`, from a wheel's name
+    stated_tags: frozenset[str] = frozenset()  # the same, from its WHEEL file
+    root_is_purelib: bool = False
     stands_alone: bool = False  # it is a whole system, and so a bundle even inside another
     image: Image | None = None
     declared: Declared | None = None
@@ -91,6 +94,11 @@ class Package:
         """It is installed at `/`, among directories that it does not hold."""
         return self.layout.prefix == "/" and not self.stands_alone
 
+    @property
+    def wheel_tags(self) -> frozenset[str]:
+        """pip goes by the file name. An unpacked wheel has only its WHEEL file."""
+        return self.named_tags or self.stated_tags
+
     def merged(self, other: "Package | None") -> "Package":
         """A package is held to all that its names and its metadata say."""
         if other is None:
@@ -99,6 +107,9 @@ class Package:
         return Package(
             layout=self.layout if is_plain else other.layout,
             platform_tags=self.platform_tags | other.platform_tags,
+            named_tags=self.named_tags | other.named_tags,
+            stated_tags=self.stated_tags | other.stated_tags,
+            root_is_purelib=self.root_is_purelib or other.root_is_purelib,
             stands_alone=self.stands_alone or other.stands_alone,
             image=other.image or self.image,
             declared=other.declared or self.declared,

@@ -12,6 +12,17 @@ from binaudit.model.summary import is_loader
 from binaudit.names.versions import release_of
 
 _TABLE = Path(__file__).with_suffix(".json")  # written by scripts/generate_platform_tags.py
+_GLIBC_ONLY = _TABLE.with_name("glibc_only.txt")  # written by scripts/generate_glibc_only.py
+_FIRST_WITH_RELR = {"manylinux": (2, 36), "musllinux": (1, 2)}
+_MACHINE_BY_OTHER_NAME = {
+    "armv5tel": "armv7l",
+    "armv6l": "armv7l",
+    "armv8l": "armv7l",
+    "i386": "i686",
+    "i586": "i686",
+    "arm64": "aarch64",
+    "amd64": "x86_64",
+}
 _ALIASES = {
     "manylinux1": "manylinux_2_5",
     "manylinux2010": "manylinux_2_12",
@@ -54,6 +65,10 @@ class PlatformTag:
         """Symbols that some of the tag's systems lack, though they have the library."""
         return _nearest_listed(self).absent_symbols.get(library, "").split()
 
+    @property
+    def reads_relr(self) -> bool:
+        return self.release >= _FIRST_WITH_RELR[self.family]
+
     def knows(self, machine: str) -> bool:
         return _listed_at_or_below(self, machine) is not None
 
@@ -90,6 +105,20 @@ def parse_tag(text: str) -> PlatformTag | None:
         release=(int(match["major"]), int(match["minor"])),
         machine=match["machine"] or "",
     )
+
+
+def plain_machine(text: str) -> str | None:
+    """The machine of a tag such as `linux_x86_64`, which promises nothing else."""
+    if not text.startswith("linux_"):
+        return None
+    machine = text.removeprefix("linux_")
+    return _MACHINE_BY_OTHER_NAME.get(machine, machine)
+
+
+@cache
+def glibc_only_symbols() -> frozenset[str]:
+    """Those that glibc exports and no musl does."""
+    return frozenset(_GLIBC_ONLY.read_text().split())
 
 
 def parse_tags(texts: Iterable[str]) -> list[PlatformTag]:

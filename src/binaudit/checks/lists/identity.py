@@ -17,6 +17,7 @@ _MACHINE_BY_OTHER_NAME = {
     "arm64": "aarch64",
     "i386": "i686",
 }
+_OS_BY_OTHER_NAME = {"gnu": "linux", "none": "sysv", "android": "sysv"}
 
 
 def _note(facts: "Facts", value: str | None) -> Listing:
@@ -31,6 +32,19 @@ def _check_machine_spelling(pattern: Pattern) -> None:
     # In a regular expression, a capital may be syntax.
     if not pattern.risky and pattern.text != pattern.text.lower():
         raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
+
+
+def _os(facts: "Facts") -> Listing:
+    from binaudit.elf.os_abi import os_name  # reading a policy must not wait for the inspector
+
+    return listing_of([os_name(facts.headers)])
+
+
+def _check_os_spelling(pattern: Pattern) -> None:
+    if pattern.text.lower() in _OS_BY_OTHER_NAME:
+        raise ValueError(f"that OS ABI is called '{_OS_BY_OTHER_NAME[pattern.text.lower()]}' here")
+    if not pattern.risky and pattern.text != pattern.text.lower():
+        raise ValueError(f"OS ABIs are named in lower case; write '{pattern.text.lower()}'")
 
 
 BUILD_ID = Subject(
@@ -72,6 +86,22 @@ MACHINE = Subject(
     domain=Domain.MACHINE,
     kinds=ALL_KINDS,
     check_spelling=_check_machine_spelling,
+    single=True,
+)
+
+OS = Subject(
+    name="os",
+    doc=(
+        "The header's OS ABI: `sysv`, `linux`, `freebsd`, `solaris` and others. Most Linux and "
+        "Android files say `sysv`; those that use a GNU extension say `linux`."
+    ),
+    items=lambda facts, _: _os(facts),
+    wording=Wording(verb="is for", noun="OS ABI{s}"),
+    fix="Build it with the target's compiler, or leave it out.",
+    example="{allow: [sysv, linux]}",
+    kinds=ALL_KINDS,
+    elf_only=True,
+    check_spelling=_check_os_spelling,
     single=True,
 )
 

@@ -18,6 +18,7 @@ _ALL = (
     identity.BUILD_ID,
     identity.ABI_TAG,
     identity.MACHINE,
+    identity.OS,
     identity.KIND,
     linkage.FLAGS,
     layout.SEGMENTS,

@@ -82,6 +82,7 @@ class Headers:
     flags: int = 0
     os_abi: int = 0
     abi_version: int = 0
+    entry: int = 0
     program_headers: range = range(0)
     segments: tuple[Segment, ...] = ()
     sections: tuple[Section, ...] = ()
@@ -178,6 +179,7 @@ def read_headers(window: FileSlice) -> Headers:
         flags=header.e_flags,
         os_abi=os_abi,
         abi_version=abi_version,
+        entry=header.e_entry,
         program_headers=range(header.e_phoff, header.e_phoff + segment_count * header.e_phentsize),
         segments=_read_segments(window, header, records["Elf_Phdr"], segment_count),
         sections=sections,

@@ -49,7 +49,10 @@ class Wheel(Zip):
     def package(self, content: Content) -> Package | None:
         # Only the tag is parsed: a wheel with an odd name or version is still held to it.
         name = _NAME.fullmatch(content.name)
-        return Package(platform_tags=_platforms([name[1]])) if name else None
+        if name is None:
+            return None
+        tags = _tags([name[1]])
+        return Package(platform_tags=platforms_of(tags), named_tags=tags)
 
     def is_executable(self, mode: int | None) -> bool:
         # pip sets the bit only where the mode also says that this is a regular file.
@@ -64,7 +67,13 @@ class Wheel(Zip):
         # Tools that retag a wheel may append after a blank line, which would end the headers.
         lines = filter(str.strip, data.decode("utf-8-sig", "replace").splitlines())
         headers = HeaderParser().parsestr("\n".join(lines))
-        return Package(layout=WheelLayout(), platform_tags=_platforms(headers.get_all("Tag", [])))
+        tags = _tags(headers.get_all("Tag", []))
+        return Package(
+            layout=WheelLayout(),
+            platform_tags=platforms_of(tags),
+            stated_tags=tags,
+            root_is_purelib=headers.get("Root-Is-Purelib", "").strip().lower() == "true",
+        )
 
 
 def is_metadata(path: str) -> bool:
@@ -84,13 +93,17 @@ def read_metadata(headers: str) -> Package:
     return Package(declared=declared)
 
 
-def _platforms(tag_sets: Iterable[str]) -> frozenset[str]:
+def platforms_of(tags: Iterable[str]) -> frozenset[str]:
+    return frozenset(tag.rpartition("-")[2] for tag in tags)
+
+
+def _tags(tag_sets: Iterable[str]) -> frozenset[str]:
     from packaging.tags import parse_tag  # most runs meet no wheel
 
-    platforms: set[str] = set()
+    tags: set[str] = set()
     for tag_set in tag_sets:
         try:
-            platforms.update(tag.platform for tag in parse_tag(tag_set.strip()))
+            tags.update(str(tag) for tag in parse_tag(tag_set.strip()))
         except ValueError:
             continue  # no installer accepts it; a wheel with no other tag is `unknown`
-    return frozenset(platforms)
+    return frozenset(tags)
