@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
@@ -22,6 +22,9 @@ from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.dlopen import Opened
 
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
 _ISA_LEVEL_BITS = 0b1111
@@ -88,6 +91,12 @@ class Facts:
     @cached_property
     def device_code(self) -> DeviceCode:
         return read_device_code(self.headers)
+
+    @cached_property
+    def opened(self) -> "Opened":
+        from binaudit.elf.dlopen import read_opened  # it brings numpy and capstone
+
+        return read_opened(self)
 
     @cached_property
     def static_symbols(self) -> SymbolTable:

@@ -13,6 +13,14 @@ _LOADER_PREFIXES = ("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1")
 
 
 @dataclass(frozen=True, kw_only=True)
+class OpenedLibrary:
+    """A library that a file may pass to dlopen."""
+
+    names: tuple[str, ...]  # alternatives, best first; one is enough
+    source: str  # for the reader: how the file holds the name
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     kind: Kind
     machine: str

@@ -1,6 +1,6 @@
 """Every list that a file has, by its name, in the order that `explain` and `inspect` show."""
 
-from binaudit.checks.lists import gpu, identity, initializers, layout, linkage, symbols
+from binaudit.checks.lists import dlopen, gpu, identity, initializers, layout, linkage, symbols
 
 _ALL = (
     symbols.IMPORTS,
@@ -9,6 +9,7 @@ _ALL = (
     symbols.CALLS,
     initializers.INITIALIZERS,
     linkage.NEEDED,
+    dlopen.DLOPEN,
     linkage.ALSO_LOADED,
     linkage.SEARCH_PATH,
     linkage.RUNPATH,

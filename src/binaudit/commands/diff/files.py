@@ -26,6 +26,7 @@ _NOTABLE_GROWTH = 1.1
 _SINGLE_VALUES = ("machine", "kind", "soname", "interpreter", "abi_tag")
 _LISTS = (
     _List(check="needed", risk_of_added="high", risk_of_removed="low", identity=without_hashes),
+    _List(check="dlopen", risk_of_added="medium", risk_of_removed="low", identity=without_hashes),
     _List(check="search_path", risk_of_added="high", risk_of_removed="high"),
     _List(check="gpu", risk_of_added="low", risk_of_removed="high"),
     _List(check="exports", risk_of_added="medium", risk_of_removed="high"),

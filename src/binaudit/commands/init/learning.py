@@ -29,7 +29,8 @@ _INFERRED_FEATURES = ("canary", "fortify")
 def learn_rules(inspection: Inspection) -> LearntRules:
     build_tree = BuildTree(inspection.bundles)
     return LearntRules(
-        needed=_needed(inspection, build_tree),
+        needed=_libraries("needed", inspection, build_tree),
+        dlopen=_libraries("dlopen", inspection, build_tree),
         search_paths=_search_paths(inspection, build_tree),
         versions=list(_version_ceilings(inspection)),
         device_targets=list(_device_targets(inspection)),
@@ -44,13 +45,13 @@ def _in_any_file(inspection: Inspection, subject: str) -> set[str]:
     return found
 
 
-def _needed(inspection: Inspection, build_tree: BuildTree) -> list[str]:
+def _libraries(subject: str, inspection: Inspection, build_tree: BuildTree) -> list[str]:
     own = _in_any_file(inspection, "soname")
     for bundle in inspection.bundles:
         own.update(entry.name for entry in bundle.entries if entry.binary)
 
     names = set()
-    for name in _in_any_file(inspection, "needed"):
+    for name in _in_any_file(inspection, subject):
         # The build's own libraries get new versions and hashes with each release. A new version
         # of any other library is a new dependency.
         is_own = name in own or without_hashes(name) != name

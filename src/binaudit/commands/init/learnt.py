@@ -59,6 +59,7 @@ class Hardening:
 @dataclass(frozen=True, kw_only=True)
 class LearntRules:
     needed: Sequence[str]
+    dlopen: Sequence[str]
     search_paths: SearchPaths
     versions: Sequence[VersionCeilings]
     device_targets: Sequence[DeviceTargets]

@@ -37,7 +37,7 @@ _WAIVERS_HEADING = (
 def write_rules(rules: LearntRules, *, targets: Sequence[str]) -> str:
     """A whole policy, to which waivers can be appended."""
     blocks = [_HEADING, _targets(targets), "rules:"]
-    blocks += [_needed(rules.needed), _search_paths(rules.search_paths)]
+    blocks += [_needed(rules.needed), _dlopen(rules.dlopen), _search_paths(rules.search_paths)]
     blocks += [_version_ceilings(learnt) for learnt in rules.versions]
     blocks += _device_targets(rules.device_targets)
     blocks += [_kept_features(learnt) for learnt in rules.hardening.kept]
@@ -74,6 +74,14 @@ def _needed(allowed: Sequence[str]) -> str:
         id="known-dependencies",
         description="A new dependency must be shipped or installed by users",
         lines=["    needed:", _list("allow", allowed, indent=_OPTION_INDENT)],
+    )
+
+
+def _dlopen(allowed: Sequence[str]) -> str:
+    return _rule(
+        id="known-dlopen-names",
+        description="A library that is opened at run time is a dependency that no linker shows",
+        lines=["    dlopen:", _list("allow", allowed, indent=_OPTION_INDENT)],
     )
 
 

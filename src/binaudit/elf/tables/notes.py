@@ -1,4 +1,4 @@
-"""ELF notes: the build ID, the ABI tag and the GNU properties.
+"""ELF notes: the build ID, the ABI tag, the GNU properties and the libraries for dlopen.
 
 These are read with pyelftools' records, because LIEF changes a note's bytes: it pads them to a
 multiple of four, and in a big-endian file it reverses each four, which gives a wrong build ID.
@@ -31,6 +31,7 @@ class _NoteKind:
 _ABI_TAG = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_ABI_TAG"])
 _BUILD_ID = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_BUILD_ID"])
 _PROPERTIES = _NoteKind(owner=b"GNU", type=ENUM_NOTE_N_TYPE["NT_GNU_PROPERTY_TYPE_0"])
+_DLOPEN = _NoteKind(owner=b"FDO", type=0x407C0C0A)
 
 
 class Notes:
@@ -56,6 +57,27 @@ class Notes:
 
     def has_owner(self, owner: bytes) -> bool:
         return any(kind.owner == owner for kind in self._all)
+
+    @property
+    def dlopen(self) -> list[bytes]:
+        """The JSON of each dlopen note."""
+        return self._dlopen_notes.dlopen
+
+    @property
+    def has_whole_dlopen_notes(self) -> bool:
+        # A stale segment is no loss where the sections show that there is no such note.
+        if self._headers.sections and self._dlopen_notes is self._loaded:
+            return True
+        return self._dlopen_notes.is_whole
+
+    @cached_property
+    def _dlopen_notes(self) -> "_NoteReader":
+        section = self._headers.section(".note.dlopen")
+        if section is None:
+            return self._loaded
+        reader = _NoteReader(self._headers)
+        reader.read(self._headers.contents(section), section.align)
+        return reader
 
     @property
     def build_id(self) -> str | None:
@@ -96,6 +118,7 @@ class _NoteReader:
     def __init__(self, headers: Headers) -> None:
         self._layout = headers.records["Elf_Nhdr"]
         self.notes: dict[_NoteKind, bytes] = {}
+        self.dlopen: list[bytes] = []  # of this kind, every note counts
         self.is_whole = True
 
     def read(self, area: FileSlice, alignment: int) -> None:
@@ -118,7 +141,10 @@ class _NoteReader:
             if owner_end > len(data) or (header.n_descsz and end > len(data)):
                 return False
             owner = data[owner_start:owner_end].rstrip(b"\0")
-            self.notes.setdefault(_NoteKind(owner=owner, type=header.n_type), data[start:end])
+            kind = _NoteKind(owner=owner, type=header.n_type)
+            self.notes.setdefault(kind, data[start:end])
+            if kind == _DLOPEN:
+                self.dlopen.append(data[start:end])
             offset = round_up(end, alignment)
         return True
 

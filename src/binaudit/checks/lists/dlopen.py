@@ -1,0 +1,33 @@
+"""The list of libraries that a file may open at run time."""
+
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Item, Listing
+from binaudit.patterns import Domain, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+def _opened(facts: "Facts", wanted: PatternSet | None) -> Listing:
+    items = {}
+    for library in facts.opened.libraries:
+        for name in library.names:
+            items[name] = Item(name, evidence=(library.source,))
+    return Listing(certain=list(items.values()), gap=facts.opened.gap)
+
+
+DLOPEN = Subject(
+    name="dlopen",
+    doc=(
+        "The libraries in `.note.dlopen`, and the library names held by a file that can call "
+        "dlopen. A name that is computed at run time is not seen."
+    ),
+    items=_opened,
+    wording=Wording(verb="may open", noun="librar{y}"),
+    fix="Change the code that passes the name to dlopen, or the build option that turns it on.",
+    example="{deny: [libcublas, libnccl]}",
+    domain=Domain.LIBRARY,
+    long=True,
+)
