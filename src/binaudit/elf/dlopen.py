@@ -10,13 +10,13 @@ from binaudit.elf.calls.references import READABLE_MACHINES, ReferenceSearch
 from binaudit.elf.calls.regions import program_regions
 from binaudit.elf.facts import Facts
 from binaudit.elf.literals import split_literals
+from binaudit.elf.literals.state import VECTOR
 from binaudit.io.file_slice import strings_holding
 from binaudit.model.items import Evidence
 from binaudit.model.summary import OpenedLibrary, is_loader
 
 _OPENERS = {"dlopen", "dlmopen", "__libc_dlopen_mode", "android_dlopen_ext"}
 _LONGEST_NAME = 512
-_VECTOR = 16
 # A version may be left to be filled in, as in `libz.so.%d`, `libz.so.{}` and `libz.so.`.
 _NAME = re.compile(r"(?:[\w$.{}+@-]*/)*\w[\w.+-]*\.so(?:\.\d+)*(?:\.|(?:\.?(?:%\w+|\{\w*\}))+)?")
 _TAIL_START = re.compile(r"(?=lib)|(?<= )(?=\S)")
@@ -73,14 +73,16 @@ def _can_open(facts: Facts) -> bool:
 def _held_names(facts: Facts) -> dict[str, str]:
     """Each name, and how the file holds it."""
     split = set()
+    vectors: set[int] = set()
     for literal in split_literals(facts, {b"lib", b".so"}):
         if _NAME.fullmatch(literal.text):
             split.add(literal.text)
+            vectors.update(literal.vectors)
     held = dict.fromkeys(split, "the code puts the name together from pieces")
 
     tails = {}
     for address, text in _strings(facts):
-        if _is_made_of_pieces(text, address, split):
+        if _is_made_of_pieces(text, address, names=split, vectors=vectors):
             continue
         if _NAME.fullmatch(text):
             held[text] = "the file holds the name as a string"
@@ -94,12 +96,13 @@ def _held_names(facts: Facts) -> dict[str, str]:
     return held
 
 
-def _is_made_of_pieces(text: str, address: int, names: set[str]) -> bool:
+def _is_made_of_pieces(text: str, address: int, *, names: set[str], vectors: set[int]) -> bool:
     """The vectors from which code builds names lie end to end, and can look like a string."""
-    if address % _VECTOR or len(text) + 1 < _VECTOR:
-        return False
-    pieces = [text[start : start + _VECTOR] for start in range(0, len(text), _VECTOR)]
-    return all(any(piece in name for name in names) for piece in pieces)
+    for start in range(0, len(text), VECTOR):
+        piece = text[start : start + VECTOR]
+        if address + start not in vectors or not any(piece in name for name in names):
+            return False
+    return True
 
 
 def _strings(facts: Facts) -> Iterator[tuple[int, str]]:

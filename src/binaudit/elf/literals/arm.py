@@ -37,14 +37,14 @@ class ArmReader:
             wanted = moves[np.isin(words[moves] >> 5 & 0xFFFF, self._pairs)]
             yield from (region.address + offset + 4 * index for index in wanted.tolist())
 
-    def texts_near(self, region: Region, *, first: int, last: int) -> set[bytes]:
+    def follow(self, region: Region, *, first: int, last: int) -> State:
         start = max(region.address, first - _BEFORE)
         code = region.read(start, last + _AFTER)
         state = State(self._regions)
         for _, _, mnemonic, operands in self._disassembler.disasm_lite(code, start):
             _step(state, mnemonic, operands)
         state.leave()
-        return state.texts
+        return state
 
 
 def _step(state: State, mnemonic: str, text: str) -> None:

@@ -17,6 +17,7 @@ _LONGEST_RUN = 1 << 16
 class SplitLiteral:
     text: str
     address: int  # of code near that which stores it
+    vectors: Set[int]  # the addresses of the 16-byte constants that this code reads
 
 
 def split_literals(facts: Facts, fragments: Set[bytes]) -> Iterator[SplitLiteral]:
@@ -34,9 +35,10 @@ def split_literals(facts: Facts, fragments: Set[bytes]) -> Iterator[SplitLiteral
         if not region.executable:
             continue
         for first, last in _runs(reader.sites(region)):
-            for text in sorted(reader.texts_near(region, first=first, last=last)):
+            state = reader.follow(region, first=first, last=last)
+            for text in sorted(state.texts):
                 if any(fragment in text for fragment in fragments):
-                    yield SplitLiteral(text=text.decode(), address=first)
+                    yield SplitLiteral(text=text.decode(), address=first, vectors=state.vectors)
 
 
 def _runs(sites: Iterable[int]) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from binaudit.elf.calls.regions import Region
 
+VECTOR = 16
+
 _TEXT = re.compile(rb"[ -~]{4,}")
 _LONGEST_TEXT = 1024
 
@@ -22,6 +24,7 @@ class State:
 
     def __init__(self, regions: Sequence[Region]) -> None:
         self.texts: set[bytes] = set()
+        self.vectors: set[int] = set()  # the addresses of the 16-byte constants that were read
         self._regions = regions
         self._registers: dict[str, bytes | Pointer] = {}
         self._bases = count()
@@ -29,6 +32,7 @@ class State:
         self._starts: set[Pointer] = set()
 
     def constant(self, address: int, size: int) -> bytes | None:
+        self.vectors.update(range(address, address + size - VECTOR + 1, VECTOR))
         return constant_at(self._regions, address, size)
 
     def value(self, register: str) -> bytes | None:

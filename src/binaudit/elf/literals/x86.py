@@ -83,7 +83,7 @@ class X86Reader:
                 return True
         return False
 
-    def texts_near(self, region: Region, *, first: int, last: int) -> set[bytes]:
+    def follow(self, region: Region, *, first: int, last: int) -> State:
         """Decoding may begin inside an instruction, but falls into step within a few."""
         start = max(region.address, first - _BEFORE)
         code = region.read(start, last + _AFTER)
@@ -91,7 +91,7 @@ class X86Reader:
         for address, size, mnemonic, operands in self._disassembler.disasm_lite(code, start):
             _step(state, mnemonic, operands.split(", "), after=address + size)
         state.leave()
-        return state.texts
+        return state
 
 
 def _step(state: State, mnemonic: str, operands: list[str], *, after: int) -> None:
