@@ -18,7 +18,6 @@ rules:
     description: The image's own loader finds every library that a program needs
     resolves:
       start_at: programs
-      versions: true
       host: &supplied
         - $(host_libraries)
         # What NVIDIA's container toolkit mounts from the driver. The CUDA runtime is not among it.
@@ -37,4 +36,4 @@ rules:
   - id: libraries-load
     description: A library that no program needs may be opened by name, or never
     severity: warning
-    resolves: {start_at: libraries, versions: true, host: *supplied, preloaded: $(preloaded_libraries)}
+    resolves: {start_at: libraries, host: *supplied, preloaded: $(preloaded_libraries)}

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
 _ISA_LEVEL_BITS = 0b1111
+_ARM_EABI_VERSION = 5  # the first whose header gives the float ABI
+_ARM_SOFT_FLOAT = 0x200
+_ARM_HARD_FLOAT = 0x400
 
 
 class Facts:
@@ -58,13 +61,27 @@ class Facts:
             soname=self.soname,
             needed=self.needed,
             filters=self.dynamic.texts(Tag.FILTER),
+            auxiliaries=self.dynamic.texts(Tag.AUXILIARY),
             rpath=self.rpath,
             runpath=self.runpath,
             interpreter=self.interpreter,
             skips_default_paths="DF_1_NODEFLIB" in self.dynamic.flags,
+            refuses_dlopen="DF_1_NOOPEN" in self.dynamic.flags,
+            is_only_a_program=self.headers.type == "EXEC" or "DF_1_PIE" in self.dynamic.flags,
+            os_abi=self.headers.os_abi,
+            abi_version=self.headers.abi_version,
+            float_abi=self._float_abi(),
             libc=self._libc(),
             default_directories=self._default_directories(),
         )
+
+    def _float_abi(self) -> Literal["hard", "soft"] | None:
+        flags = self.headers.flags
+        if not self.machine.startswith("arm") or flags >> 24 != _ARM_EABI_VERSION:
+            return None
+        if flags & _ARM_HARD_FLOAT:
+            return "hard"
+        return "soft" if flags & _ARM_SOFT_FLOAT else None
 
     def _default_directories(self) -> tuple[str, ...]:
         if self.kind not in LOADED_KINDS or not is_loader(self.soname or ""):

@@ -1,7 +1,10 @@
 """Binding the imports of a loaded file to the definitions in its process."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from binaudit.inputs.model import Binary
@@ -9,6 +12,12 @@ from binaudit.loader.loaded import Loaded
 from binaudit.loader.process import Process
 
 NO_VERSION = ""
+# Those of standard C. A file that was linked without libm imports them with no version.
+_MATH_FUNCTION = re.compile(
+    "(c?a?(sin|cos|tan)h?|atan2|sincos|c?(exp|log|pow|sqrt)|exp(2|10|m1)|log(2|10|1p|b)|ilogb|cbrt"
+    "|hypot|erfc?|[lt]gamma|ceil|floor|trunc|nearbyint|l{0,2}(rint|round)|fmod|remainder|remquo"
+    "|nan|nextafter|nexttoward|fdim|fmax|fmin|fma|fabs|cabs|carg)[fl]?"
+)
 
 
 class Import(NamedTuple):
@@ -26,75 +35,80 @@ class Linkage:
     imports: Sequence[Import]  # those that must be defined
     exports: frozenset[str]
     exports_by_version: Mapping[str, frozenset[str]]
-    versions: frozenset[str] | None  # those it defines; None if glibc accepts it for any version
+    hidden: frozenset[str]  # the exports that have no default version
+    oldest_version: str  # glibc gives it to an import with no version, even if it is hidden
 
-    def defines(self, symbol: Import) -> bool:
+    def defines(self, symbol: Import, *, is_musl: bool) -> bool:
         if symbol.name not in self.exports:
             return False
+        if is_musl:  # it reads no version, only the hidden bit
+            return symbol.name not in self.hidden
         if symbol.version == NO_VERSION:
-            return True
-        if symbol.name in self.exports_by_version.get(symbol.version, ()):
-            return True
-        return symbol.name in self.exports_by_version.get(NO_VERSION, ())
+            return symbol.name not in self.hidden or self._has(symbol.name, self.oldest_version)
+        return self._has(symbol.name, symbol.version) or self._has(symbol.name, NO_VERSION)
 
-    def lacks_version(self, version: str) -> bool:
-        return self.versions is not None and version not in self.versions
+    def _has(self, name: str, version: str) -> bool:
+        return name in self.exports_by_version.get(version, ())
 
 
 class Binder:
     """Binds the files of one bundle, in any number of processes."""
 
-    def __init__(self, linkages: Mapping[Binary, Linkage | None]) -> None:
+    def __init__(self, linkages: Mapping[Binary, Linkage]) -> None:
         self._linkages = linkages
-        self._left_by_direct_needs: dict[tuple[Binary, ...], list[Import]] = {}
-
-    def with_lost_version(self, loaded: Loaded, process: Process) -> Iterator[Import]:
-        """glibc refuses a library that lacks a needed version, whoever else defines the symbol."""
-        if process.is_musl:
-            return
-        providers = {}
-        for edge in loaded.edges:
-            if edge.target is not None:
-                providers[edge.name] = self._linkages.get(edge.target.binary)
-        for symbol in self._imports(loaded):
-            provider = providers.get(symbol.library)
-            if provider is not None and provider.lacks_version(symbol.version):
-                yield symbol
+        self._left_by_direct_needs: dict[tuple[bool, tuple[Binary, ...]], list[Import]] = {}
 
     def undefined(self, loaded: Loaded, process: Process) -> list[Import]:
         """The imports that no loaded file defines, and no library of the machine is asked for."""
-        left = self._not_met_directly(loaded)
-        if not left:
-            return []
-        binaries = [other.binary for other in process.loaded]
-        return self._not_defined(_not_asked_of_system(left, process.loaded), binaries)
+        left = []
+        for symbol in self._not_met_directly(loaded, is_musl=process.is_musl):
+            if _is_asked_of_system(symbol, process):
+                continue
+            definers = self._definers(symbol, is_musl=process.is_musl)
+            if not any(map(process.holds, definers)):
+                left.append(symbol)
+        return left
 
-    def _not_met_directly(self, loaded: Loaded) -> list[Import]:
-        """A file's own needs meet most of its imports under any root, so the answer is kept."""
-        targets = [edge.target.binary for edge in loaded.edges if edge.target is not None]
-        binaries = (loaded.binary, *targets)
-        if binaries not in self._left_by_direct_needs:
-            imports = _not_asked_of_system(self._imports(loaded), [loaded])
-            self._left_by_direct_needs[binaries] = self._not_defined(imports, binaries)
-        return self._left_by_direct_needs[binaries]
-
-    def _not_defined(self, imports: list[Import], binaries: Iterable[Binary]) -> list[Import]:
-        for binary in binaries:
-            linkage = self._linkages.get(binary)
-            if linkage is not None:
-                imports = [symbol for symbol in imports if not linkage.defines(symbol)]
-        return imports
-
-    def _imports(self, loaded: Loaded) -> Sequence[Import]:
-        linkage = self._linkages[loaded.binary]
+    def imports(self, loaded: Loaded) -> Sequence[Import]:
+        linkage = self._linkages.get(loaded.binary)
         if linkage is None:
             return ()
         return linkage.imports
 
+    def _not_met_directly(self, loaded: Loaded, *, is_musl: bool) -> list[Import]:
+        """A file's own needs meet most of its imports under any root, so the answer is kept."""
+        targets = [edge.target.binary for edge in loaded.edges if edge.target is not None]
+        binaries = (loaded.binary, *targets)
+        key = (is_musl, binaries)
+        if key not in self._left_by_direct_needs:
+            supplied = {edge.name for edge in loaded.edges if edge.state == "system"}
+            left = [symbol for symbol in self.imports(loaded) if symbol.library not in supplied]
+            for binary in binaries:
+                if linkage := self._linkages.get(binary):
+                    left = [each for each in left if not linkage.defines(each, is_musl=is_musl)]
+            self._left_by_direct_needs[key] = left
+        return self._left_by_direct_needs[key]
 
-def _not_asked_of_system(imports: Iterable[Import], needers: Iterable[Loaded]) -> list[Import]:
+    def _definers(self, symbol: Import, *, is_musl: bool) -> Iterator[Binary]:
+        for binary in self._exporters.get(symbol.name, ()):
+            if self._linkages[binary].defines(symbol, is_musl=is_musl):
+                yield binary
+
+    @cached_property
+    def _exporters(self) -> Mapping[str, list[Binary]]:
+        """For each name that any file imports."""
+        imported = {each.name for linkage in self._linkages.values() for each in linkage.imports}
+        found = defaultdict(list)
+        for binary, linkage in self._linkages.items():
+            for name in linkage.exports & imported:
+                found[name].append(binary)
+        return found
+
+
+def _is_asked_of_system(symbol: Import, process: Process) -> bool:
     """An import with a version from a library that the machine supplies is taken to be there."""
-    supplied: set[str] = set()
-    for needer in needers:
-        supplied.update(edge.name for edge in needer.edges if edge.state == "system")
-    return [symbol for symbol in imports if symbol.library not in supplied]
+    library = symbol.library
+    if not library and _MATH_FUNCTION.fullmatch(symbol.name):
+        library = "libm.so.6"
+    edge = process.requested.get(library)
+    return edge is not None and edge.state == "system"

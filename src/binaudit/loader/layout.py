@@ -17,7 +17,21 @@ from binaudit.names.paths import parents, resolve
 _NAMELESS = "\0"
 _SOMEWHERE = f"/{_NAMELESS}" * 8  # deep, since a companion may lie a few levels above the bundle
 _UNPACKED = "\1"  # ends the name of the directory that stands for a nested archive
+_PYTHON_DIRECTORY = re.compile(r"/lib(?:64)?/(python3\.\d+t?)/")
+_ONE_PYTHON = re.compile(r"cp3(\d+)-(?:none|cp3\d+(t?)[dmu]*)-.*")
 _WILDCARD = re.compile(r"[*?\[]")
+
+
+@cache
+def _python_directories(tags: frozenset[str]) -> frozenset[str]:
+    """Such as `python3.12`, if a wheel with these tags is only for certain Pythons."""
+    names = set()
+    for tag in tags:
+        match = _ONE_PYTHON.fullmatch(tag)
+        if match is None:
+            return frozenset()
+        names.add(f"python3.{match[1]}{match[2] or ''}")
+    return frozenset(names)
 
 
 class Layout:
@@ -97,8 +111,15 @@ class Layout:
             placed = self._install.place_companion(member, source.package.layout)
         path = f"{self._top}/{placed}"
         if path != f"{self.root}/{member}":  # the installer moved it
-            return self._install.canonical(path)
+            return self._canonical(path)
         return path
+
+    def _canonical(self, path: str) -> str:
+        """The directory of a Python that will not install the wheel stays a place of its own."""
+        pythons = _python_directories(self.bundle.package.named_tags)
+        if pythons and not pythons.issuperset(_PYTHON_DIRECTORY.findall(path)):
+            return path
+        return self._install.canonical(path)
 
     def _list_directories(self) -> set[str]:
         directories = {path for path, entry in self._entries.items() if entry.type == "directory"}
@@ -124,7 +145,7 @@ class Layout:
 
     def real_path(self, path: str) -> str | None:
         if path not in self._resolved:
-            canonical = self._install.canonical(path)
+            canonical = self._canonical(path)
             is_directory = self._directories.__contains__
             self._resolved[path] = resolve(canonical, self._read_link, is_directory)
         return self._resolved[path]

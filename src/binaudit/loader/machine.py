@@ -59,6 +59,7 @@ class Machine:
     library_path: tuple[str, ...] = ()
     libc: Literal["auto", "glibc", "musl"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
+    hwcaps: tuple[str, ...] = ()  # the glibc-hwcaps levels of its processor, the best first
     image: "ImageSystem | None" = None  # if the bundle is the whole file system
     preloaded: "Preloaded | None" = None
 
@@ -86,6 +87,11 @@ def is_another_libc(name: str) -> bool:
     return name in ("libc.so", "libm.so", "libdl.so") or name.startswith("libc.musl-")
 
 
+def is_in_every_process(name: str) -> bool:
+    """Whether a program has loaded it before it can call `dlopen`."""
+    return name == "libc.so.6" or is_loader(name)
+
+
 def is_runtime(name: str) -> bool:
     return name in _RUNTIME_LIBRARIES or is_loader(name) or is_another_libc(name)
 
@@ -100,7 +106,7 @@ def host_supplies(host: PatternSet, name: str) -> bool:
     return host.matches_name(name)
 
 
-def default_directories(machine: str, *, is_musl: bool) -> list[str]:
+def default_directories(machine: str, *, is_musl: bool, is_debian: bool = False) -> list[str]:
     """Where a package that is installed under a prefix is found without a search path."""
     if is_musl:
         return ["/lib", "/usr/local/lib", "/usr/lib"]
@@ -108,4 +114,6 @@ def default_directories(machine: str, *, is_musl: bool) -> list[str]:
     directories = []
     for top in ("/usr/local", "", "/usr"):
         directories += [f"{top}/lib/{triplet}", f"{top}/lib64", f"{top}/lib"]
+    if is_debian:
+        return [directory for directory in directories if not directory.endswith("/lib64")]
     return directories

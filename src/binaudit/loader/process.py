@@ -10,13 +10,15 @@ from binaudit.loader.loaded import Edge, Loaded
 from binaudit.loader.machine import (
     Machine,
     Supplier,
+    host_supplies,
     is_another_libc,
+    is_in_every_process,
     is_musl_loader,
     is_part_of_musl,
 )
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
-from binaudit.loader.search_paths import Place, SearchPaths
+from binaudit.loader.search_paths import Place, SearchPaths, with_hwcaps
 from binaudit.model.summary import Summary, is_loader
 
 
@@ -37,8 +39,10 @@ class Process:
         if machine.image is not None:
             self._interpreter = machine.image.interpreter_of(self._root_summary)
         self.is_musl = self._follows_musl()
+        self.is_of_a_program = self._root_summary.kind == "executable"
 
         self.loaded: list[Loaded] = []  # in the order of loading
+        self.requested: dict[str, Edge] = {}  # by needed name, with $ORIGIN expanded
         self._by_binary: dict[Binary, Loaded] = {}
         self._found_by_name: dict[str, Edge] = {}
         path = self._path_of_root(name)
@@ -55,6 +59,9 @@ class Process:
         for needer in self.loaded:  # the list grows as libraries are found
             if needer not in opened_first:
                 self._load_needs(needer)
+
+    def holds(self, binary: Binary) -> bool:
+        return binary in self._by_binary
 
     def _follows_musl(self) -> bool:
         if self._machine.libc != "auto":
@@ -131,8 +138,24 @@ class Process:
     def _load_needs(self, needer: Loaded) -> None:
         if needer.summary is None:
             return
-        for name in (*needer.summary.needed, *needer.summary.filters):
-            needer.edges.append(self._reuse_or_find(name, needer))
+        for name in needer.summary.needed:
+            self._add_edge(needer, self._reuse_or_find(name, needer))
+        if not self.is_musl:  # which knows no filters
+            self._load_filtees(needer, needer.summary)
+
+    def _load_filtees(self, needer: Loaded, summary: Summary) -> None:
+        for name in summary.filters:
+            self._add_edge(needer, self._reuse_or_find(name, needer))
+        for name in summary.auxiliaries:
+            edge = self._reuse_or_find(name, needer)
+            if edge.is_found:
+                self._add_edge(needer, edge)
+
+    def _add_edge(self, needer: Loaded, edge: Edge) -> None:
+        needer.edges.append(edge)
+        name = self._search_paths.expand_name(edge.name, needer)
+        if edge.is_found or name not in self.requested:
+            self.requested[name] = edge
 
     def _reuse_or_find(self, name: str, needer: Loaded) -> Edge:
         expanded = self._search_paths.expand_name(name, needer)
@@ -155,6 +178,8 @@ class Process:
             return _bundled(name, self._load_in_place(running, needer), "the image's loader")
 
         places = self._search_paths.places_for(name, needer)
+        if self._machine.hwcaps and not self.is_musl and "/" not in name:
+            places = with_hwcaps(places, self._machine.hwcaps)
         result = self._search.look_for(name, places)
         if isinstance(result.ending, Accepted):
             target = self._load(result.ending.binary, result.ending.path, parent=needer)
@@ -178,13 +203,18 @@ class Process:
         needs_glibc = self._root_summary.libc == "glibc"
         if supplier is Supplier.RUNTIME and needs_glibc and is_another_libc(name):
             return _missing(name, result, "it belongs to another C library than glibc")
+        if supplier is Supplier.RUNTIME and self.is_musl and name == "libresolv.so.2":
+            if not host_supplies(self._machine.host, name):
+                return _missing(name, result, "musl has no such library")
+            supplier = Supplier.HOST
 
         stand_in = self._layout.companion_library(name, self._root_summary.machine)
         if stand_in is not None:
             target = self._load_in_place(stand_in, needer)
             return _bundled(name, target, f"{supplier.value}, as the companion has it")
 
-        if not self._reaches_machine(needer, places):
+        is_loaded = is_in_every_process(name) and not self.is_of_a_program
+        if not is_loaded and not self._reaches_machine(needer, places):
             return _missing(name, result, "DF_1_NODEFLIB hides the machine's copy")
         if self._machine.use_shipped and self._layout.copies_of(name):
             return _not_found(name, result)

@@ -3,12 +3,21 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
 from binaudit.model.summary import Summary
+
+# The subdirectories of glibc-hwcaps. A processor that has one level has those after it.
+_HWCAPS = (
+    ("x86-64-v4", "x86-64-v3", "x86-64-v2"),
+    ("power10", "power9"),
+    ("z17", "z16", "z15", "z14", "z13"),
+)
+_HWCAPS_MARK = "/glibc-hwcaps/"
 
 
 def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> Iterator[Process]:
@@ -21,10 +30,17 @@ def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> 
     needers = _needers(summaries)
     reached: set[Binary] = set()
 
-    def start(root: Binary, name: Entry) -> Process:
-        process = Process(layout, machine, root=root, name=name)
-        reached.update(loaded.binary for loaded in process.loaded)
-        return process
+    machines = [machine, *_newer_processors(layout, machine)]
+
+    def start(root: Binary, name: Entry) -> Iterator[Process]:
+        seen = set()
+        for each in machines:
+            process = Process(layout, each, root=root, name=name)
+            binaries = tuple(loaded.binary for loaded in process.loaded)
+            if binaries not in seen:
+                seen.add(binaries)
+                reached.update(binaries)
+                yield process
 
     roots = []
     for binary, summary in summaries.items():
@@ -34,12 +50,25 @@ def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> 
             roots += _hard_links_elsewhere(binary, summary, layout)
     for entry in dict.fromkeys([*roots, *extra_roots]):
         if entry.binary in summaries:
-            yield start(entry.binary, entry)
+            yield from start(entry.binary, entry)
 
     # A library that an unreached one needs goes last: it may load through that one's RPATH.
     for binary in sorted(summaries, key=lambda binary: not needers[binary].issubset(reached)):
         if binary not in reached:
-            yield start(binary, binary.names[0])
+            yield from start(binary, binary.names[0])
+
+
+def _newer_processors(layout: Layout, machine: Machine) -> Iterator[Machine]:
+    """One for each glibc-hwcaps level for which the bundle has a library."""
+    shipped = set()
+    for binary in layout.bundle.binaries:
+        for entry in binary.names:
+            _, _, below = layout.place(entry).partition(_HWCAPS_MARK)
+            shipped.add(below.partition("/")[0])
+    for levels in _HWCAPS:
+        for number, level in enumerate(levels):
+            if level in shipped:
+                yield replace(machine, hwcaps=levels[number:])
 
 
 def _hard_links_elsewhere(binary: Binary, summary: Summary, layout: Layout) -> list[Entry]:
@@ -62,11 +91,17 @@ def _dynamically_linked(layout: Layout) -> dict[Binary, Summary]:
     return found
 
 
+def _filtees(summary: Summary) -> tuple[str, ...]:
+    if summary.libc == "musl":
+        return ()
+    return (*summary.filters, *summary.auxiliaries)
+
+
 def _needers(summaries: Mapping[Binary, Summary]) -> dict[Binary, set[Binary]]:
     """For each file, the others that need a library of its name, wherever they look for it."""
     by_name: dict[str, set[Binary]] = defaultdict(set)
     for binary, summary in summaries.items():
-        for name in summary.needed:
+        for name in (*summary.needed, *_filtees(summary)):
             by_name[posixpath.basename(name)].add(binary)
 
     found = {}

@@ -5,6 +5,12 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from binaudit.inputs.model import Binary
+from binaudit.loader.acceptance import (
+    abi_fault,
+    fault_as_library,
+    has_foreign_abi,
+    has_other_float_abi,
+)
 from binaudit.loader.layout import Layout
 from binaudit.loader.search_paths import Place
 from binaudit.model.items import Evidence
@@ -96,10 +102,19 @@ class Search:
             if self._is_musl:
                 return Refused(reason=reason)
             return PassedOver(reason=reason)
-        if summary.kind != "library" and entry.binary not in self._loaded:
-            what = f"which is no library but {summary.kind}"
-            return Refused(reason=f"the loader stops at {entry.location}, {what}")
+        if not self._is_musl and has_other_float_abi(summary, self._root):
+            return PassedOver(reason=f"{entry.location} has the {summary.float_abi} float ABI")
+        if entry.binary in self._loaded:
+            return accepted
+        if fault := self._fault_of(summary):
+            return Refused(reason=f"the loader stops at {entry.location}, which {fault}")
         return accepted
+
+    def _fault_of(self, summary: Summary) -> str | None:
+        # The files of another system are left to that system's loader.
+        if not self._is_musl and has_foreign_abi(summary) and not has_foreign_abi(self._root):
+            return abi_fault(summary)
+        return fault_as_library(summary, is_musl=self._is_musl)
 
     def _link_out_of_bundle(self, path: str) -> PassedOver | None:
         link = self._layout.link_at(path)

@@ -124,9 +124,23 @@ def _default_places(layout: Layout, machine: str, is_musl: bool) -> Iterator[Pla
     """The loader's own directories, where the bundle is installed into them."""
     if not layout.is_installed:
         return
-    for directory in default_directories(machine, is_musl=is_musl):
+    declared = layout.bundle.package.declared
+    is_debian = declared is not None and declared.system == "deb"
+    for directory in default_directories(machine, is_musl=is_musl, is_debian=is_debian):
         if f"{directory}/".startswith(f"{layout.root}/"):
             yield Place(directory=directory, label=f"default directory {directory}")
+
+
+def with_hwcaps(places: Sequence[Place], levels: Sequence[str]) -> list[Place]:
+    """Before each directory, glibc tries its subdirectories for the processor."""
+    found = []
+    for place in places:
+        if place.file_name is None and not place.doubt and not place.is_relative:
+            for level in levels:
+                directory = f"{place.directory}/glibc-hwcaps/{level}"
+                found.append(Place(directory=directory, label=f"{place.label}, for {level}"))
+        found.append(place)
+    return found
 
 
 def expand_origin(text: str, directory: str) -> str:

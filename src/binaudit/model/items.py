@@ -20,6 +20,7 @@ class Item(NamedTuple):
 
     # Symbols
     version: str = ""
+    hidden: bool = False  # its version is not the default: `f@V`, not `f@@V`
     binding: str = ""
     type: str = ""
     section: int = 0  # the number of the one that it lies in

@@ -28,10 +28,16 @@ class Summary:
     soname: str | None = None
     needed: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()  # DT_FILTER loads a library as DT_NEEDED does
+    auxiliaries: tuple[str, ...] = ()  # so does DT_AUXILIARY, if it is there
     rpath: str | None = None
     runpath: str | None = None
     interpreter: str | None = None
     skips_default_paths: bool = False  # DF_1_NODEFLIB
+    refuses_dlopen: bool = False  # DF_1_NOOPEN
+    is_only_a_program: bool = False  # ET_EXEC or DF_1_PIE
+    os_abi: int = 0
+    abi_version: int = 0
+    float_abi: Literal["hard", "soft"] | None = None  # on 32-bit Arm
     libc: Literal["glibc", "musl"] | None = None
     default_directories: tuple[str, ...] = ()  # of glibc's loader: those that it searches last
 

@@ -83,8 +83,9 @@ def _name_pattern(text: str, form: Form, domain: Domain, *, excuses: bool) -> Pa
         body = body.removesuffix("::*").strip(":")
     else:
         spelling = spellings.spoken_of(body, domain, excuses=excuses)
-    if spelling in (spellings.raw_with_version, spellings.demangled_with_version):
-        body = body.replace("@@", "@")
+    if spelling in spellings.WITH_DEFAULT_VERSION and spellings.DEFAULT_VERSION_MARK in body:
+        spelling = spellings.WITH_DEFAULT_VERSION[spelling]
+        body = body.replace(spellings.DEFAULT_VERSION_MARK, spellings.VERSION_MARK)
     elif domain is Domain.SEARCH_PATH:
         body = tidy_search_entry(body)
     elif domain in PERMISSION_DOMAINS and form is Form.GLOB:

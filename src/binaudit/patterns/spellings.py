@@ -10,6 +10,7 @@ from binaudit.patterns.pattern import Domain, Spellings
 
 SCOPE_MARK = "::"  # a pattern that has it speaks of demangled names
 VERSION_MARK = "@"  # a pattern that has it speaks of symbol versions
+DEFAULT_VERSION_MARK = "@@"
 PATH_MARK = re.compile(r"(?<!\[[!^])/")  # a pattern that has it speaks of paths; `[^/]` does not
 
 _AFTER_FUNCTION_NAME = re.compile(r"\(|\[abi:")
@@ -27,6 +28,11 @@ def raw_with_version(item: Item) -> Iterable[str]:
     return (f"{item.name}@{item.version}",)
 
 
+def raw_with_default_version(item: Item) -> Iterable[str]:
+    """Nothing for a hidden version, against which no new program can link."""
+    return () if item.hidden else raw_with_version(item)
+
+
 def raw_in_full(item: Item) -> Iterable[str]:
     """With the version if there is one."""
     return raw_with_version(item) or raw(item)
@@ -41,6 +47,16 @@ def demangled_with_version(item: Item) -> Iterable[str]:
     if not item.version:
         return ()
     return (f"{demangle(item.name)}@{item.version}",)
+
+
+def demangled_with_default_version(item: Item) -> Iterable[str]:
+    return () if item.hidden else demangled_with_version(item)
+
+
+WITH_DEFAULT_VERSION: dict[Spellings, Spellings] = {
+    raw_with_version: raw_with_default_version,
+    demangled_with_version: demangled_with_default_version,
+}
 
 
 def demangled_in_full(item: Item) -> Iterable[str]:

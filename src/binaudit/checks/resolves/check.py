@@ -16,11 +16,9 @@ from binaudit.checks.framework.options import (
     parsed_by,
 )
 from binaudit.checks.framework.per_file import ViolationsPerFile
-from binaudit.checks.resolves.libraries import LibraryFindings
-from binaudit.checks.resolves.symbols import SymbolFindings, read_linkage
-from binaudit.checks.resolves.versions import VersionFindings, Versions, read_versions
+from binaudit.checks.resolves.findings import Collected, Findings, collect
+from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.inputs.model import Binary, Bundle, Entry
-from binaudit.loader.binding import Linkage
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
@@ -96,19 +94,14 @@ class Resolves(BundleCheck):
     symbols: Flag = Field(
         False, description="Also fail each strong import that no loaded file defines."
     )
-    versions: Flag = Field(
-        False, description="Also fail each needed symbol version that a shipped library lacks."
-    )
     except_: SubjectPatterns = Field(
         NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Linkage | Versions | None:
+    def collect(self, facts: "Facts", names: Sequence[str]) -> Collected | None:
         if facts.kind not in ("library", "executable"):
             return None
-        if self.symbols:  # which covers the versions of the symbols
-            return read_linkage(facts, excepted=self.except_)
-        return read_versions(facts) if self.versions else None
+        return collect(facts, names, symbols=self.symbols, excepted=self.except_)
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial:  # what is missing may be in the rest of the build
@@ -120,25 +113,23 @@ class Resolves(BundleCheck):
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
         machine = self._machine(layout)
         roots = self._extra_roots(view.bundle)
-        libraries = LibraryFindings(layout, machine, excepted=self.except_)
-        symbols = SymbolFindings(view.collected)
-        versions = VersionFindings(view.collected, excepted=self.except_)
+        roots += _python_modules(view)
+        findings = Findings(layout, machine, view.collected, excepted=self.except_)
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
-        plugins = {entry.binary for entry in roots}
+        plugins = {entry.binary for entry in roots if entry.binary}
         for process in load_all(layout, machine, roots):
             is_program = _is_program(process.root.binary, layout) or process.root.binary in plugins
             if self.start_at == "programs" and not is_program:
                 continue
             violations = of_programs if self.start_at == "libraries" and is_program else wanted
-            for loaded in process.loaded:
-                if loaded.binary not in judged:
-                    continue
-                violations.add(loaded.binary, libraries.of(loaded, process))
-                if self.symbols:
-                    violations.add(loaded.binary, symbols.of(loaded, process))
-                elif self.versions:
-                    violations.add(loaded.binary, versions.of(loaded, process))
+            is_opened = process.root.binary in plugins
+            for binary, found in findings.of(process, judged, is_opened=is_opened):
+                violations.add(binary, found)
+        for binary in judged & plugins:
+            summary = view.summaries[binary]
+            if summary.kind == "static-executable":  # no process starts at one
+                wanted.add(binary, fault_of_opened_root(summary, is_musl=False))
         return [*wanted.without(of_programs), *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout) -> Iterator[Process]:
@@ -201,6 +192,14 @@ class Resolves(BundleCheck):
         unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
         if unused:
             yield Notice(message=f"roots: {some(unused)} matches no ELF file")
+
+
+def _python_modules(view: BundleView) -> Iterator[Entry]:
+    """Python opens each extension module of a wheel with `dlopen`."""
+    for binary in view.bundle.binaries:
+        collected = view.collected.get(binary)
+        if collected and collected.is_python_module and view.bundle.platform_tags(binary.inner):
+            yield binary.names[0]
 
 
 def _is_program(binary: Binary, layout: Layout) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 from binaudit.checks.framework.check import Violation
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded, explain
-from binaudit.loader.machine import Machine, host_supplies
+from binaudit.loader.machine import Machine, host_supplies, is_musl_loader
 from binaudit.loader.process import Process
 from binaudit.model.summary import Summary, is_loader
 from binaudit.patterns import PatternSet
@@ -21,6 +21,15 @@ _SYSTEM_LOADER_DIRECTORIES = (
     "/usr/lib64",
     "/system/bin",
 )
+# The kernel opens the very path, and each ABI fixes it.
+_GLIBC_LOADERS = {
+    "x86_64": ("/lib64/ld-linux-x86-64.so.2", "/libx32/ld-linux-x32.so.2"),
+    "i686": ("/lib/ld-linux.so.2",),
+    "aarch64": ("/lib/ld-linux-aarch64.so.1",),
+    "armv7l": ("/lib/ld-linux-armhf.so.3", "/lib/ld-linux.so.3"),
+    "ppc64le": ("/lib64/ld64.so.2",),
+    "s390x": ("/lib/ld64.so.1",),
+}
 _PROBLEMS = {
     "fail": "needs {n} librar{y} that will not be found",
     "unknown": "needs {n} librar{y} that may not be found",
@@ -112,7 +121,7 @@ class LibraryFindings:
         return self._machine.has_runtime or self._layout.is_installed_at_root
 
     def _machine_will_have(self, interpreter: str, program: Summary) -> bool:
-        if self._machine.has_runtime and _is_system_loader(interpreter):
+        if self._machine.has_runtime and _is_system_loader(interpreter, program.machine):
             return True
         image = self._machine.image
         if image is None and self._layout.open(interpreter) is not None:
@@ -126,8 +135,12 @@ def _has_hard_links(root: Loaded) -> bool:
     return sum(entry.type != "link" for entry in root.binary.names) > 1
 
 
-def _is_system_loader(path: str) -> bool:
+def _is_system_loader(path: str, machine: str) -> bool:
     directory, name = posixpath.split(path)
     if directory not in _SYSTEM_LOADER_DIRECTORIES:
         return False
+    if is_musl_loader(name):
+        return directory == "/lib"
+    if is_loader(name) and machine in _GLIBC_LOADERS:
+        return path.removeprefix("/usr") in _GLIBC_LOADERS[machine]
     return is_loader(name) or name.startswith("linker")  # Android's is `linker` or `linker64`

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
+from binaudit.checks.resolves.versions import Need
 from binaudit.inputs.model import Binary
-from binaudit.loader.binding import Binder, Import, Linkage
+from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
 from binaudit.loader.loaded import Edge, Loaded
 from binaudit.loader.machine import Supplier
 from binaudit.loader.process import Process
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
+_FIRST_VERSION_INDEX = 2
 _FIX = (
     "Link against the library that defines it, built with the same ABI; "
     "-Wl,-z,defs catches this early."
@@ -26,15 +28,24 @@ _FIX = (
 
 
 def read_linkage(facts: "Facts", *, excepted: PatternSet) -> Linkage:
-    exports_by_version = _exports_by_version(facts)
-    # glibc accepts for any version a library that defines none, but only if it has a table of
-    # symbol versions. Needing a version of another library gives it one.
-    stands_in_for_any = bool(facts.version_needs) and not facts.defined_versions
+    # A program's copy of a library's variable is both an import and an export. It defines nothing.
+    imported = {symbol.number for symbol in facts.imports}
+    by_version: dict[str, list[str]] = defaultdict(list)
+    by_default = set()
+    for symbol in facts.exports():
+        if symbol.number in imported:
+            continue
+        by_version[symbol.version].append(symbol.name)
+        if not symbol.hidden:
+            by_default.add(symbol.name)
+    exports = frozenset[str]().union(*by_version.values())
+    oldest = facts.dynamic.version_definitions.get(_FIRST_VERSION_INDEX)
     return Linkage(
         imports=list(_required_imports(facts, excepted)),
-        exports=frozenset().union(*exports_by_version.values()),
-        exports_by_version=exports_by_version,
-        versions=None if stands_in_for_any else facts.defined_versions,
+        exports=exports,
+        exports_by_version={version: frozenset(names) for version, names in by_version.items()},
+        hidden=exports - by_default,
+        oldest_version=oldest.name if oldest else NO_VERSION,
     )
 
 
@@ -46,25 +57,18 @@ def _required_imports(facts: "Facts", excepted: PatternSet) -> Iterator[Import]:
             yield Import(name=symbol.name, version=symbol.version, library=symbol.library)
 
 
-def _exports_by_version(facts: "Facts") -> dict[str, frozenset[str]]:
-    # A program's copy of a library's variable is both an import and an export. It defines nothing.
-    imported = {symbol.number for symbol in facts.imports}
-    found: dict[str, list[str]] = defaultdict(list)
-    for symbol in facts.exports():
-        if symbol.number not in imported:
-            found[symbol.version].append(symbol.name)
-    return {version: frozenset(names) for version, names in found.items()}
-
-
 class SymbolFindings:
-    def __init__(self, linkages: Mapping[Binary, Linkage | None]) -> None:
+    def __init__(self, linkages: Mapping[Binary, Linkage]) -> None:
         self._binder = Binder(linkages)
 
-    def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
-        for symbol in self._binder.with_lost_version(loaded, process):
-            lack = f"the shipped {symbol.library} has no version {symbol.version}"
-            yield _undefined(symbol, (lack,))
+    def of_lost_version(self, loaded: Loaded, need: Need) -> Iterator[Violation]:
+        """glibc refuses a library that lacks a needed version, whoever else defines the symbol."""
+        for symbol in self._binder.imports(loaded):
+            if (symbol.library, symbol.version) == need:
+                lack = f"the shipped {symbol.library} has no version {symbol.version}"
+                yield _undefined(symbol, (lack,))
 
+    def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         undefined = self._binder.undefined(loaded, process)
         if not undefined:
             return

@@ -25,6 +25,7 @@ class Version:
     index: int  # the number by which symbols name it
     name: str
     library: str = ""  # empty for a version that this file defines
+    is_weak: bool = False  # of a needed one: the loader goes on without it
 
 
 @dataclass(frozen=True, kw_only=True)

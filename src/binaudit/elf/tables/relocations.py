@@ -46,6 +46,17 @@ THREAD_OFFSET = {
     "armv7l": (enums.ENUM_RELOC_TYPE_ARM["R_ARM_TLS_TPOFF32"],),
     "s390x": (enums.ENUM_RELOC_TYPE_S390X["R_390_TLS_TPOFF"],),
 }
+# IRELATIVE: the loader calls a function of the file to choose the address.
+INDIRECT = {
+    "x86_64": 37,
+    "i686": 42,
+    "aarch64": 1032,
+    "armv7l": 160,
+    "ppc64le": 248,
+    "s390x": 61,
+    "riscv64": 58,
+    "loongarch64": 12,
+}
 # The tag of each table, and the tag of its size.
 _PLAIN_TABLES = {Tag.RELA: Tag.RELASZ, Tag.REL: Tag.RELSZ, Tag.JMPREL: Tag.PLTRELSZ}
 _PACKED_TABLES = {Tag.ANDROID_RELA: Tag.ANDROID_RELASZ, Tag.ANDROID_REL: Tag.ANDROID_RELSZ}

@@ -53,6 +53,7 @@ _BINDING_BY_INFO = [_BINDINGS.get(info >> 4, "global") for info in range(256)]
 _TYPE_BY_INFO = [_TYPES.get(info & 0xF, "notype") for info in range(256)]
 _VISIBLE_BY_OTHER = [(other & 0x3) in _VISIBLE for other in range(256)]
 
+_INFO_AT = {32: 12, 64: 4}  # where in an entry its `info` byte lies
 _NO_VERSION = Version(index=0, name="")
 _ROWS_AT_ONCE = 100_000  # LIEF stops at a million, and memory should not grow with the table
 _MOST_KEPT = 150_000  # a larger table is decoded again each time
@@ -70,6 +71,7 @@ class Symbol(NamedTuple):
     value: int
     size: int
     number: int  # its place in the table
+    hidden: bool = False  # it is defined at a version that is not the default
 
     def as_item(self) -> Item:
         origin = (f"from {self.library}",) if self.library else ()
@@ -82,6 +84,7 @@ class Symbol(NamedTuple):
             identity,
             defined,
             self.version,
+            self.hidden,
             self.binding,
             self.type,
             self.section,
@@ -95,6 +98,9 @@ class _SymbolVersions:
 
     def of(self, symbol_numbers: Sequence[int]) -> list[Version]:
         return [self.by_index[self.indices[number]] for number in symbol_numbers]
+
+    def hidden(self, symbol_numbers: Sequence[int]) -> list[bool]:
+        return [self.indices[number] > INDEX_MASK for number in symbol_numbers]
 
 
 class SymbolTable:
@@ -150,6 +156,17 @@ class SymbolTable:
             ]
             table = b"".join([data[row * size : (row + 1) * size] for row in rows])
             yield from self._decode(table, strings, [symbol_numbers[row] for row in rows])
+
+    def defined_of_type(self, type: str) -> list[Symbol]:
+        """The rest are never decoded."""
+        self.validate()
+        wanted = []
+        for symbol_numbers, data in self._slices():
+            infos = data[_INFO_AT[self.headers.bits] :: self.entry_size]
+            for number, info in zip(symbol_numbers, infos, strict=True):
+                if _TYPE_BY_INFO[info] == type:
+                    wanted.append(number)
+        return [symbol for symbol in self.pick(wanted) if symbol.section]
 
     def mentions(self, text: str) -> bool:
         return self.strings.holds(encode(text))
@@ -217,22 +234,26 @@ class SymbolTable:
     ) -> Iterator[Symbol]:
         rows = decode_symbols(self.headers.records, table, strings)
         versions: Iterable[Version] = repeat(_NO_VERSION, len(rows))
+        hidden_bits: Iterable[bool] = repeat(False, len(rows))
         if self._versions is not None:
+            hidden_bits = self._versions.hidden(symbol_numbers)
             versions = self._versions.of(symbol_numbers)
-        for number, row, version in zip(symbol_numbers, rows, versions, strict=True):
+        columns = zip(symbol_numbers, rows, versions, hidden_bits, strict=True)
+        for number, row, listed, hidden in columns:
             name, info, other, section, value, size = row
             if isinstance(name, bytes):
                 name = decode(name)
-            version_name = version.name
-            if "@" in name and not version_name:  # .symtab spells the version in the name
-                name, _, version_name = name.replace("@@", "@").partition("@")
-            library = version.library
+            version = listed.name
+            if "@" in name and not version:  # .symtab spells the version in the name
+                hidden = section != 0 and "@@" not in name
+                name, _, version = name.replace("@@", "@").partition("@")
+            library = listed.library
             binding = _BINDING_BY_INFO[info]
             type = _TYPE_BY_INFO[info]
             visible = _VISIBLE_BY_OTHER[other]
             # In the order of the fields: keywords would add over a second for a million symbols.
-            yield Symbol._make(
-                (name, version_name, library, binding, type, visible, section, value, size, number)
+            yield Symbol(
+                name, version, library, binding, type, visible, section, value, size, number, hidden
             )
 
 

@@ -5,7 +5,7 @@ loader follows the links, so a count that is too low would hide a version. The l
 here to find where a table ends and how many versions LIEF must return.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from binaudit.elf.tables.decoding import Versions, VersionTable, decode_versions
@@ -16,6 +16,7 @@ from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
 INDEX_MASK = 0x7FFF  # the top bit of a version's index marks it as hidden
+_WEAK = 0x2  # VER_FLG_WEAK
 _MOST_VERSIONS = INDEX_MASK + 1
 
 
@@ -40,9 +41,13 @@ def read_versions(
         need_table = walk.needs(needs, library_count)
     if definitions is not None:
         definition_table = walk.definitions(definitions)
-    return decode_versions(
+    versions = decode_versions(
         records, needs=need_table, definitions=definition_table, strings=walk.names.table()
     )
+    if not walk.weak:
+        return versions
+    needed = [replace(need, is_weak=need.index in walk.weak) for need in versions.needed]
+    return replace(versions, needed=needed)
 
 
 class _Walk:
@@ -52,6 +57,7 @@ class _Walk:
         self._records = records
         self._strings = strings
         self.names = NameCopier(strings)
+        self.weak: set[int] = set()  # the indices of the weak needs
 
     def needs(self, table: FileSlice, library_count: int | None) -> VersionTable:
         library_layout = self._records["Elf_Verneed"]
@@ -74,6 +80,8 @@ class _Walk:
                     f"damaged: the versions needed from {source} are not as many as stated"
                 )
             for version in versions:
+                if version.record.vna_flags & _WEAK:
+                    self.weak.add(version.record.vna_other)
                 name = self.names.copy(version.record.vna_name, "a version")
                 _put(copy, version.offset, version_layout.repack(version.record, vna_name=name))
             count += len(versions)

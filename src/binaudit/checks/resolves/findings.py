@@ -1,0 +1,100 @@
+"""What `resolves` reads from each file, and all that it finds in one process."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.check import Violation
+from binaudit.checks.resolves.libraries import LibraryFindings
+from binaudit.checks.resolves.refusals import (
+    MuslFacts,
+    Refusals,
+    fault_of_opened_root,
+    read_musl_facts,
+)
+from binaudit.checks.resolves.symbols import SymbolFindings, read_linkage
+from binaudit.checks.resolves.versions import Need, VersionFindings, Versions, read_versions
+from binaudit.inputs.model import Binary
+from binaudit.loader.binding import Linkage
+from binaudit.loader.layout import Layout
+from binaudit.loader.loaded import Loaded
+from binaudit.loader.machine import Machine
+from binaudit.loader.process import Process
+from binaudit.patterns import PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collected:
+    versions: Versions
+    musl: MuslFacts | None
+    linkage: Linkage | None  # only with `symbols: true`
+    is_python_module: bool
+
+
+def collect(
+    facts: "Facts", names: Sequence[str], *, symbols: bool, excepted: PatternSet
+) -> Collected:
+    return Collected(
+        versions=read_versions(facts),
+        musl=read_musl_facts(facts),
+        linkage=read_linkage(facts, excepted=excepted) if symbols else None,
+        is_python_module=_is_python_module(facts, names),
+    )
+
+
+def _is_python_module(facts: "Facts", names: Sequence[str]) -> bool:
+    for name in names:
+        if not name.endswith(".so"):
+            continue
+        function = f"PyInit_{name.partition('.')[0]}"
+        if any(symbol.name == function for symbol in facts.exports({function})):
+            return True
+    return False
+
+
+class Findings:
+    def __init__(
+        self,
+        layout: Layout,
+        machine: Machine,
+        collected: Mapping[Binary, Collected | None],
+        *,
+        excepted: PatternSet,
+    ) -> None:
+        files = {binary: file for binary, file in collected.items() if file is not None}
+        self._excepted = excepted
+        self._libraries = LibraryFindings(layout, machine, excepted=excepted)
+        versions = {binary: file.versions for binary, file in files.items()}
+        self._versions = VersionFindings(versions, excepted=excepted)
+        self._musl = {binary: file.musl for binary, file in files.items() if file.musl}
+        linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
+        self._symbols = SymbolFindings(linkages) if linkages else None
+
+    def of(
+        self, process: Process, judged: Container[Binary], *, is_opened: bool
+    ) -> Iterator[tuple[Binary, list[Violation]]]:
+        """`is_opened` says that `dlopen` loads the root."""
+        refusals = Refusals(process, self._musl, is_opened=is_opened)
+        for loaded in process.loaded:
+            if loaded.binary not in judged:
+                continue
+            refused = list(refusals.of(loaded))
+            if is_opened and loaded is process.root and loaded.summary is not None:
+                refused += fault_of_opened_root(loaded.summary, is_musl=process.is_musl)
+            found = [each for each in refused if not self._excepted.matches_name(each.subject)]
+            found += self._libraries.of(loaded, process)
+            found += self._of_symbols_and_versions(loaded, process)
+            yield loaded.binary, found
+
+    def _of_symbols_and_versions(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        reported: set[Need] = set()
+        if self._symbols is not None:
+            for need in self._versions.lost(loaded, process):
+                for violation in self._symbols.of_lost_version(loaded, need):
+                    reported.add(need)
+                    yield violation
+            yield from self._symbols.of(loaded, process)
+        yield from self._versions.of(loaded, process, reported=reported)
