@@ -13,6 +13,7 @@ _CLASSES = {
     "contents": "shipped.Contents",
     "versions": "versions.Versions",
     "platform": "platform.Platform",
+    "python": "python.Python",
     "package": "package.PackageMetadata",
     "resolves": "resolves.Resolves",
     "entry_point": "entry_point.EntryPoint",
