@@ -20,7 +20,7 @@ RULE = "resolves: {preloaded: libfirst}"
 
 
 def python_loads(*paths):
-    script = "import ctypes, sys; [ctypes.CDLL('./' + path) for path in sys.argv[1:]]"
+    script = "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"
     return run(sys.executable, "-c", script, *paths, check=False).returncode == 0
 
 

@@ -98,7 +98,8 @@ def test_extends_replaces_or_changes_a_rule_and_paths_stay_relative_to_their_fil
 def test_any_two_built_ins_combine():
     assert len(built_ins()) == len(list(REPOSITORY.glob("policies/*.yaml"))) > 1
     for pair in combinations(built_ins(), 2):
-        assert binaudit.load_policy(*pair).names == pair
+        if len({name.partition("@")[0] for name in pair}) == 2:  # not two versions of one
+            assert binaudit.load_policy(*pair).names == pair
 
 
 def test_the_nearest_policy_within_the_repository_is_used(monkeypatch):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -88,6 +88,11 @@ def _power_of_two(text: str) -> int:
 
 Text = Annotated[str, parsed_by(str), WithJsonSchema(SCALAR)]
 Flag = Annotated[bool, parsed_by(_flag), WithJsonSchema({"anyOf": [{"type": "boolean"}, VARIABLE]})]
+FlagOrCertain = Annotated[
+    bool | Literal["certain"],
+    parsed_by(lambda text: text if text == "certain" else _flag(text)),
+    WithJsonSchema({"anyOf": [{"type": "boolean"}, {"const": "certain"}, VARIABLE]}),
+]
 Whole = Annotated[
     int,
     parsed_by(_whole_number),

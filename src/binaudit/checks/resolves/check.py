@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome
 from binaudit.checks.framework.options import (
     Flag,
+    FlagOrCertain,
     LibraryPatterns,
     OneOrMore,
     PathPatterns,
@@ -91,8 +92,12 @@ class Resolves(BundleCheck):
     use_shipped: Flag = Field(
         False, description="Fail a shipped library that loses to the machine's copy."
     )
-    symbols: Flag = Field(
-        False, description="Also fail each strong import that no loaded file defines."
+    symbols: FlagOrCertain = Field(
+        False,
+        description=(
+            "Also fail each strong import that no loaded file defines. "
+            "`certain`: only if neither the machine nor a host program can."
+        ),
     )
     except_: SubjectPatterns = Field(
         NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
@@ -101,7 +106,7 @@ class Resolves(BundleCheck):
     def collect(self, facts: "Facts", names: Sequence[str]) -> Collected | None:
         if facts.kind not in ("library", "executable"):
             return None
-        return collect(facts, names, symbols=self.symbols, excepted=self.except_)
+        return collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial:  # what is missing may be in the rest of the build
@@ -114,7 +119,13 @@ class Resolves(BundleCheck):
         machine = self._machine(layout)
         roots = self._extra_roots(view.bundle)
         roots += _python_modules(view)
-        findings = Findings(layout, machine, view.collected, excepted=self.except_)
+        findings = Findings(
+            layout,
+            machine,
+            view.collected,
+            excepted=self.except_,
+            only_certain=self.symbols == "certain",
+        )
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
         plugins = {entry.binary for entry in roots if entry.binary}

@@ -63,6 +63,7 @@ class Findings:
         collected: Mapping[Binary, Collected | None],
         *,
         excepted: PatternSet,
+        only_certain: bool,
     ) -> None:
         files = {binary: file for binary, file in collected.items() if file is not None}
         self._excepted = excepted
@@ -72,6 +73,11 @@ class Findings:
         self._musl = {binary: file.musl for binary, file in files.items() if file.musl}
         linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
         self._symbols = SymbolFindings(linkages) if linkages else None
+        self._certain = None
+        if only_certain:
+            from binaudit.checks.resolves.certain import CertainlyUndefined
+
+            self._certain = CertainlyUndefined(layout.bundle, linkages)
 
     def of(
         self, process: Process, judged: Container[Binary], *, is_opened: bool
@@ -96,5 +102,6 @@ class Findings:
                 for violation in self._symbols.of_lost_version(loaded, need):
                     reported.add(need)
                     yield violation
-            yield from self._symbols.of(loaded, process)
+            undefined = self._symbols.of(loaded, process)
+            yield from self._certain.among(undefined, process) if self._certain else undefined
         yield from self._versions.of(loaded, process, reported=reported)

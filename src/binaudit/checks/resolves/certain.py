@@ -1,0 +1,144 @@
+"""`symbols: certain`: of the imports that no loaded file defines, those that nothing else can."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from binaudit.checks.framework.check import Violation
+from binaudit.inputs.model import Binary, Bundle
+from binaudit.loader.binding import Linkage
+from binaudit.loader.machine import Supplier
+from binaudit.loader.process import Process
+from binaudit.model.items import Evidence
+
+_OF_LIBSTDCXX = re.compile(
+    r"_Z(T[CVIST]|T[hv][n0-9_]+|GV|GTt)?N?K?(S[abdiost]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug)"
+    r"|_Z(n[aw]|d[al]|T[IS]P?K?[a-zD])|__(cxa_|gxx_|dynamic_cast|once_proxy)"
+)
+_OF_NODE = ("napi_", "node_api_")
+_C_DRIVERS = ("libcuda.so", "libnvidia-ml.so")
+_PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3|pypy[^.]+)\.so$")
+_START_OF_CXX_NAME = re.compile(r"_Z(NK?)?")
+_LENGTH = re.compile(r"\d{1,4}")
+_OLD_STRING_OR_LIST = re.compile(r"S[sb]|St4list")
+_FIX = (
+    "Link against the library that defines it, built with the same ABI. If the host program loads "
+    "that library first, give it with --with and list it under 'preloaded' "
+    "(for a built-in policy, in the variable preloaded_libraries)."
+)
+
+
+class CertainlyUndefined:
+    def __init__(self, bundle: Bundle, linkages: Mapping[Binary, Linkage]) -> None:
+        self._bundle = bundle
+        self._linkages = linkages
+        self._cxx_exports = cache(self._cxx_exports_by_name)
+
+    def among(self, violations: Iterable[Violation], process: Process) -> Iterator[Violation]:
+        for violation in violations:
+            if violation.operator != "symbol" or (violation.version and violation.status == "fail"):
+                yield violation
+            elif (evidence := self._proof(violation.subject, process)) is not None:
+                yield replace(
+                    violation,
+                    status="fail",
+                    problem="imports {n} symbol{s} that nothing defines",
+                    evidence=evidence,
+                    help=_FIX,
+                )
+
+    def _proof(self, name: str, process: Process) -> Evidence | None:
+        """None if something that was not read may define the name."""
+        is_program = process.root.summary is not None and process.root.summary.kind != "library"
+        if name in _runtime_symbols():
+            return None
+        if not is_program and (name.startswith(_OF_NODE) or name in self._defined_anywhere):
+            return None
+        if library := self._with_other_string_abi(name, process):
+            wanted = int("cxx11" not in name)
+            return (
+                f"{library.inner} has it for the other C++ string ABI",
+                f"compile with -D_GLIBCXX_USE_CXX11_ABI={wanted}",
+            )
+        if not is_program and not self._is_loaded_by_python(process.root.binary):
+            return None
+        return None if _machine_may_define(name, process) else ()
+
+    def _is_loaded_by_python(self, library: Binary) -> bool:
+        return bool(
+            self._bundle.platform_tags(library.inner)
+            or _PYTHON_MODULE.search(library.names[0].name)
+        )
+
+    @cached_property
+    def _defined_anywhere(self) -> set[str]:
+        """Any shipped file may be the host program, or be opened first with RTLD_GLOBAL."""
+        names: set[str] = set()
+        for linkage in self._linkages.values():
+            names.update(linkage.exports)
+        return names
+
+    def _with_other_string_abi(self, name: str, process: Process) -> Binary | None:
+        qualified = _qualified_name(name)
+        if not qualified:
+            return None
+        for loaded in process.loaded:
+            for other in self._cxx_exports(loaded.binary).get(qualified, ()):
+                if _is_old_form_of(name, other) or _is_old_form_of(other, name):
+                    return loaded.binary
+        return None
+
+    def _cxx_exports_by_name(self, binary: Binary) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        linkage = self._linkages.get(binary)
+        for name in linkage.exports if linkage else ():
+            found[_qualified_name(name)].append(name)
+        return found
+
+
+@cache
+def _runtime_symbols() -> frozenset[str]:
+    """Written by scripts/generate_runtime_symbols.py."""
+    return frozenset(Path(__file__).with_name("runtime_symbols.txt").read_text().split())
+
+
+def _machine_may_define(name: str, process: Process) -> bool:
+    is_cxx = name.startswith("_Z")
+    for loaded in process.loaded:
+        for edge in loaded.edges:
+            if edge.state != "system":
+                continue
+            if edge.name.startswith("libstdc++"):
+                may_define = _OF_LIBSTDCXX.match(name) is not None
+            elif edge.supplier is Supplier.RUNTIME:
+                may_define = process.is_musl and not is_cxx
+            elif edge.supplier is Supplier.WHEEL_TAG or edge.name.startswith(_C_DRIVERS):
+                may_define = not is_cxx
+            else:
+                may_define = True
+            if may_define:
+                return True
+    return False
+
+
+def _qualified_name(mangled: str) -> str:
+    """The start of a C++ name, up to its parameters or its first template. Empty for any other."""
+    start = _START_OF_CXX_NAME.match(mangled)
+    if start is None:
+        return ""
+    end = start.end()
+    while length := _LENGTH.match(mangled, end):
+        end = length.end() + int(length[0])
+        if not start[1]:
+            break
+    return mangled[:end] if end > start.end() else ""
+
+
+def _is_old_form_of(old: str, new: str) -> bool:
+    if "cxx11" in old or "cxx11" not in new:
+        return False
+    # A function that only returns a string differs by a tag.
+    return new.replace("B5cxx11", "") == old or _OLD_STRING_OR_LIST.search(old) is not None
