@@ -2,8 +2,8 @@ description: A container image that starts, and in which every program loads.
 extends: essentials@1
 vars:
   host_libraries:
-    description: Libraries that the container runtime mounts, beside the NVIDIA driver's
-    default: [libcuda.so.1]
+    description: Libraries that users must supply, beside the C and C++ runtime
+    default: [libcuda.so.1, libnvidia-ml.so.1]
   preloaded_libraries:
     description: Shipped libraries that the host program loads before those that need them
     default: [libnone]    # a variable cannot be empty
