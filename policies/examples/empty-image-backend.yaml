@@ -12,7 +12,12 @@ rules:
     help: Copy the library into lib/, under the name that is needed.
     # The image is unpacked into a directory, and its launcher runs the loader in lib/ by name.
     # Without the prefix it would be judged as a root file system, which needs /lib64/ld-linux*.
-    resolves: {prefix: /backends/tinygrad, library_path: lib, runtime: bundled, roots: "libLLVM*.so"}
+    resolves:
+      prefix: /backends/tinygrad
+      library_path: lib
+      runtime: bundled
+      roots: "libLLVM*.so"
+      dlopen: ["libLLVM*", "libgcc_s*"]  # glibc opens libgcc_s by name, to end a thread
 
   - id: starts-without-gpu
     description: One package serves every machine, so GPU libraries are opened only once a card is found

@@ -39,7 +39,8 @@ rules:
   - id: dependencies-in-bundle
     description: The machine supplies only the C and C++ runtime
     help: Copy the library beside the plugin, and give whatever needs it the RUNPATH $ORIGIN.
-    resolves: {roots: libpjrt_rocm.so}
+    # ROCm opens these by name, and would take a missing one from the machine.
+    resolves: {roots: libpjrt_rocm.so, dlopen: ["libamd_comgr*", "libhipblaslt*", "libhiprtc*"]}
 
   - id: no-system-rocm
     description: An absolute or relative search path can load another ROCm in place of the one that is shipped

@@ -6,9 +6,14 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.workspace import (
+    FUNCTION,
+    OLD_ORIGIN,
+    ORIGIN,
+    calling,
     check,
     cli,
     compiler,
+    defining,
     drop_section_headers,
     exe,
     lib,
@@ -116,3 +121,62 @@ def test_inspect_diff_and_init():
     write("learnt.yaml", cli("init", "old", status=0).stdout)
     cli("check", "-p", "learnt.yaml", "old", status=0)
     assert "liby.so.2" in cli("check", "-p", "learnt.yaml", "new", status=1).stdout
+
+
+PLUGINS = 'resolves: {dlopen: "libplug*", symbols: true}'
+OPENS_ALL = "int open_all(void); int main(void) { return !open_all(); }"
+
+
+def assert_as_the_loader(*, loads, rule=PLUGINS):
+    assert (run("d/app", check=False).returncode == 0) == loads
+    assert check(rule, "d").verdict == ("pass" if loads else "fail")
+
+
+@pytest.mark.parametrize("cc", ["gcc", "musl-gcc"])
+@pytest.mark.parametrize("owner", ["program", "caller", "inherited"])
+def test_whose_search_path_counts(cc, owner):
+    options = {"cc": program(cc)}
+    lib("d/p/libplug.so", **options)
+    own_path = [f"{ORIGIN}/p"] if owner == "caller" else []
+    lib("d/libcaller.so", opening("libplug.so"), *own_path, **options)
+    path = {
+        "program": f"{ORIGIN}:$ORIGIN/p",
+        "caller": ORIGIN,
+        "inherited": f"{OLD_ORIGIN}:$ORIGIN/p",
+    }
+    exe("d/app", OPENS_ALL, "d/libcaller.so", path[owner], **options)
+    ignored = "program" if cc == "gcc" else "caller"
+    assert_as_the_loader(loads=owner != ignored, rule="resolves: {dlopen: libplug}")
+
+
+def test_a_plugin_is_loaded_into_the_process():
+    source = opening("libplug.so") + OPENS_ALL + defining("of_program")
+    exe("d/app", source, ORIGIN, "-rdynamic")
+    lib("d/libplug.so", calling("of_program"))
+    assert_as_the_loader(loads=True)
+    assert "libplug.so (dlopen) => " in cli("tree", "d").stdout
+    lib("d/libplug.so", FUNCTION, "-Wl,--no-as-needed", lib("away/libdep.so"))
+    assert_as_the_loader(loads=False)
+    lib("d/libplug.so", FUNCTION, "-Wl,-z,nodlopen")
+    assert_as_the_loader(loads=False)
+
+
+def test_a_plugin_defines_nothing_for_what_was_loaded_before():
+    lib("d/libplug.so", defining("late"))
+    lib("d/libcaller.so", opening("libplug.so") + calling("late"), ORIGIN, "-Wl,-z,now")
+    exe("d/app", OPENS_ALL, "d/libcaller.so", ORIGIN, "-Wl,--allow-shlib-undefined")
+    assert_as_the_loader(loads=False)
+
+
+def test_one_alternative_is_enough():
+    lib("d/a.so", note('[{"soname":["libplug.so.2","libplug.so.1"]}]'), ORIGIN)
+    assert list(subjects(check(PLUGINS, "d"))) == ["libplug.so.2"]
+    lib("d/libplug.so.1")
+    assert check(PLUGINS, "d").verdict == "pass"
+
+
+def test_what_cannot_be_followed_is_unknown():
+    lib("d/a.so", opening("libplug.so.%d"))
+    lib("d/b.so", note("[{"))
+    exe("d/app", opening("libplug.so") + OPENS_ALL, "-static")
+    assert [each.status for each in check(PLUGINS, "d").findings] == ["unknown"] * 3

@@ -21,8 +21,9 @@ def android(soname="libfoo.so", link=None):
     return "system"
 
 
-def cudnn(members=CUDNN, last_version="9.1.0", last_directory="lib"):
-    lib("package/lib/libggml-cuda.so", FUNCTION, *BARE)
+def cudnn(members=CUDNN, last_version="9.1.0", last_directory="lib", opens=False):
+    opener = 'void *dlopen(char *, int); void *f(void) { return dlopen("libcudnn.so.9", 2); }'
+    lib("package/lib/libggml-cuda.so", opener if opens else FUNCTION, *BARE)
     for name in members:
         is_last = name == CUDNN[-1]
         directory = Path("package", last_directory if is_last else "lib")
@@ -47,6 +48,8 @@ GATES = {
     "localai-cudnn": (
         cudnn,
         ("", {"members": []}),
+        ("", {"opens": True}),
+        ("cudnn-shipped-if-opened", {"members": [], "opens": True}),
         ("cudnn-whole", {"members": CUDNN[:2]}),
         ("cudnn-whole", {"last_version": "9.2.0"}),
         ("cudnn-whole", {"last_directory": "venv/nvidia/cudnn/lib"}),

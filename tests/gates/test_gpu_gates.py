@@ -41,6 +41,10 @@ def executable(*needed, code="", path=ORIGIN):
     )
 
 
+def opening(name):
+    return f'void *dlopen(const char *, int); void *f(void) {{ return dlopen("{name}", 2); }}'
+
+
 def data(out):
     write(out, "data\n")
 
@@ -240,6 +244,7 @@ def test_rocm_pjrt_plugin():
         "sandbox/lib/rocblas/library/TensileManifest.txt",
     )
     reaching = runpath("$ORIGIN:$ORIGIN/../sandbox/lib")
+    opens_comgr = library("libhsa-runtime64.so.1", code=opening("libamd_comgr.so.3"))
     release = {
         "bin/server": executable("librocksdb.so.9", "libc.so.6"),
         "bin/librocksdb.so.9": library(),
@@ -260,6 +265,8 @@ def test_rocm_pjrt_plugin():
             {"sandbox": lambda out: out.rename(out.with_name("rocm"))},
         ),
         *(("kernel-data-shipped", {table: remove}) for table in tables),
+        ("dependencies-in-bundle", {hip: opens_comgr}),
+        ("", {hip: opens_comgr, "sandbox/lib/libamd_comgr.so.3": library()}),
         ("dependencies-in-bundle", {"sandbox/lib/libhsa-runtime64.so.1": remove}),
         (
             "no-system-rocm",
@@ -287,6 +294,9 @@ def test_empty_image_backend():
         ("llvm-shipped", {llvm: remove, "venv/lib/libLLVM-18.so.1": library()}),
         ("", {llvm: remove, "lib/libLLVM.so.19.1": library()}),
         ("self-contained", {"lib/libc.so.6": remove}),
+        ("self-contained", {"lib/libc.so.6": library(code=opening("libgcc_s.so.1"))}),
+        ("self-contained", {module: library(code=opening("libLLVM-17.so.1"))}),
+        ("", {module: library(code=opening("libLLVM-18.so.1"))}),
         ("self-contained", {"lib/libstdc++.so.6": remove, "libstdc++.so.6": library()}),
         (
             "starts-without-gpu",

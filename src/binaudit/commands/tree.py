@@ -1,6 +1,7 @@
 """What each file loads, for `tree`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from binaudit.checks.resolves import Resolves
 from binaudit.elf.facts import Facts
@@ -11,7 +12,7 @@ from binaudit.engine.session import Session
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Diagnostic, errors_among
-from binaudit.model.summary import Summary
+from binaudit.model.summary import LOADED_KINDS, Summary
 
 
 def load_trees(
@@ -33,4 +34,6 @@ def load_trees(
 
 
 def _summary(_: Binary, facts: Facts) -> Summary:
-    return facts.summary
+    if facts.kind not in LOADED_KINDS:
+        return facts.summary
+    return replace(facts.summary, opened=facts.opened.libraries)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from binaudit.checks.resolves import Resolves
 from binaudit.inputs.model import Binary, Bundle
@@ -20,6 +21,7 @@ class Branch:
     depth: int  # 1 for what the root itself needs
     dependency: Dependency
     reason: Evidence  # how it was found, or what was tried
+    is_opened: bool  # by dlopen, and so perhaps never
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,19 +70,27 @@ def _branches(process: Process, layout: Layout) -> Iterator[Branch]:
     """Depth first. A library's own needs stand under the file that first loaded it."""
     # A loop and not recursion, since a chain of libraries may be of any length.
     path = [process.root]
-    edges_left = {process.root: iter(process.root.edges)}
+    edges_left = {process.root: chain(process.root.edges, process.root.opened)}
     while path:
         needer = path[-1]
         edge = next(edges_left[needer], None)
         if edge is None:
             path.pop()
             continue
-        yield Branch(depth=len(path), dependency=_dependency(edge), reason=explain(edge, layout))
+        is_opened = any(edge is opened for opened in needer.opened)
+        yield Branch(
+            depth=len(path),
+            dependency=_dependency(edge),
+            reason=explain(edge, layout),
+            is_opened=is_opened,
+        )
 
         target = edge.target
-        if target is not None and target.parent is needer and target not in edges_left:
+        if target is None or target in edges_left:
+            continue
+        if target.parent is needer or (is_opened and target.opening > needer.opening):
             path.append(target)
-            edges_left[target] = iter(target.edges)
+            edges_left[target] = chain(target.edges, target.opened)
 
 
 def dependencies(

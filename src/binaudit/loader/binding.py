@@ -65,7 +65,7 @@ class Binder:
             if _is_asked_of_system(symbol, process):
                 continue
             definers = self._definers(symbol, is_musl=process.is_musl)
-            if not any(map(process.holds, definers)):
+            if not any(process.holds(binary, when_binding=loaded) for binary in definers):
                 left.append(symbol)
         return left
 

@@ -18,6 +18,8 @@ class Loaded:
     origin: str  # the directory that $ORIGIN stands for
     parent: "Loaded | None"  # the file that first needed it; None for the root and the preloaded
     edges: list["Edge"] = field(default_factory=list)
+    opened: list["Edge"] = field(default_factory=list)  # what it passes to dlopen
+    opening: int = 0  # the number of the dlopen call that loaded it; 0 if it was there before
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

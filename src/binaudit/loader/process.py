@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
 from binaudit.inputs.model import Binary, Entry
+from binaudit.loader.dlopen import open_library, searcher
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
 from binaudit.loader.machine import (
@@ -59,9 +61,26 @@ class Process:
         for needer in self.loaded:  # the list grows as libraries are found
             if needer not in opened_first:
                 self._load_needs(needer)
+        for caller in self.loaded:
+            self._load_opened(caller)
 
-    def holds(self, binary: Binary) -> bool:
-        return binary in self._by_binary
+    def holds(self, binary: Binary, *, when_binding: Loaded) -> bool:
+        """What a later dlopen loads defines nothing for the files that were there before."""
+        loaded = self._by_binary.get(binary)
+        return loaded is not None and loaded.opening <= when_binding.opening
+
+    def _load_opened(self, caller: Loaded) -> None:
+        if caller.summary is None or not caller.summary.opened:
+            return
+        owner = searcher(caller, self.root, is_musl=self.is_musl)
+        find = partial(self._reuse_or_find, needer=owner)
+        for library in caller.summary.opened:
+            start = len(self.loaded)
+            opening = self.loaded[-1].opening + 1
+            caller.opened.append(open_library(library, find, is_musl=self.is_musl))
+            for needer in islice(self.loaded, start, None):
+                needer.opening = opening
+                self._load_needs(needer)
 
     def _follows_musl(self) -> bool:
         if self._machine.libc != "auto":

@@ -103,6 +103,9 @@ def _needers(summaries: Mapping[Binary, Summary]) -> dict[Binary, set[Binary]]:
     for binary, summary in summaries.items():
         for name in (*summary.needed, *_filtees(summary)):
             by_name[posixpath.basename(name)].add(binary)
+        for library in summary.opened:
+            for name in library.names:
+                by_name[posixpath.basename(name)].add(binary)
 
     found = {}
     for binary, summary in summaries.items():

@@ -29,6 +29,7 @@ class Summary:
     needed: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()  # DT_FILTER loads a library as DT_NEEDED does
     auxiliaries: tuple[str, ...] = ()  # so does DT_AUXILIARY, if it is there
+    opened: tuple[OpenedLibrary, ...] = ()  # filled in only by whoever wants them loaded
     rpath: str | None = None
     runpath: str | None = None
     interpreter: str | None = None

@@ -26,6 +26,8 @@ def _tree(tree: Tree, style: Style) -> Iterator[str]:
 def _branch(branch: Branch, root: Location, style: Style) -> Iterator[str]:
     need = branch.dependency
     name = printable(need.name)
+    if branch.is_opened:
+        name += " (dlopen)"
     if need.state == "bundled":
         assert need.location is not None
         file = printable(need.location.seen_from(root.archive))
@@ -35,6 +37,9 @@ def _branch(branch: Branch, root: Location, style: Style) -> Iterator[str]:
     if need.state == "system":
         how = style.paint(f"[from the machine: {printable(branch.reason[0])}]", Colour.DIM)
         yield f"{name}  {how}"
+        return
+    if branch.is_opened:  # many such names are optional, so a miss is no alarm
+        yield f"{name}  {style.paint('[not found in the bundle]', Colour.DIM)}"
         return
     if need.state == "missing":
         yield f"{name}  {style.paint('NOT FOUND', Colour.RED)}"

@@ -17,3 +17,9 @@ rules:
   - id: cudnn-whole
     description: cuDNN opens its parts by name, and would take a missing one from the host
     family: {libraries: $(members)}
+
+  - id: cudnn-shipped-if-opened
+    description: A binary that opens cuDNN by name needs it as much as one that links to it
+    when: {dlopen: "libcudnn*"}
+    optional: true
+    resolves: {dlopen: "libcudnn*", library_path: lib, host: libcuda}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome
+from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
 from binaudit.checks.framework.options import (
     Flag,
     FlagOrCertain,
@@ -17,6 +17,7 @@ from binaudit.checks.framework.options import (
     parsed_by,
 )
 from binaudit.checks.framework.per_file import ViolationsPerFile
+from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.inputs.model import Binary, Bundle, Entry
@@ -81,6 +82,9 @@ class Resolves(BundleCheck):
     roots: PathPatterns = Field(
         NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen."
     )
+    dlopen: LibraryPatterns = Field(
+        NO_PATTERNS, description="Names of the list `dlopen` that must be found, and are loaded."
+    )
     start_at: Literal["all", "programs", "libraries"] = Field(
         "all",
         description="`programs`: judge only what programs and `roots` load. `libraries`: the rest.",
@@ -103,7 +107,13 @@ class Resolves(BundleCheck):
         NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Collected | None:
+    def collect(self, facts: "Facts", names: Sequence[str]) -> Opener | Collected | None:
+        collected = self._collect(facts, names)
+        if self.dlopen and facts.kind in LOADED_KINDS:
+            return read_opener(facts, self.dlopen, rest=collected)
+        return collected
+
+    def _collect(self, facts: "Facts", names: Sequence[str]) -> Collected | None:
         if facts.kind not in ("library", "executable"):
             return None
         return collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
@@ -115,6 +125,10 @@ class Resolves(BundleCheck):
         if not judged:
             return None
 
+        unfollowed: list[Violation | Notice] = []
+        if self.dlopen:
+            unfollowed += not_followed(view, self.dlopen, excepted=self.except_)
+            view = with_opened_names(view)
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
         machine = self._machine(layout)
         roots = self._extra_roots(view.bundle)
@@ -141,7 +155,7 @@ class Resolves(BundleCheck):
             summary = view.summaries[binary]
             if summary.kind == "static-executable":  # no process starts at one
                 wanted.add(binary, fault_of_opened_root(summary, is_musl=False))
-        return [*wanted.without(of_programs), *self._unused_roots(view.bundle)]
+        return [*wanted.without(of_programs), *unfollowed, *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout) -> Iterator[Process]:
         """A process for each file at which loading can start."""

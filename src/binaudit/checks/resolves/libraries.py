@@ -58,6 +58,7 @@ class LibraryFindings:
 
     def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         yield from self._needed_libraries(loaded, process)
+        yield from self._opened_libraries(loaded, process)
         yield from self._interpreter(loaded)
 
     def _needed_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
@@ -91,6 +92,20 @@ class LibraryFindings:
         if process.is_musl or self._layout.summaries[process.root.binary].kind != "library":
             return False
         return "/" not in name and bool(self._layout.copies_of(name))
+
+    def _opened_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        for edge in loaded.opened:
+            if edge.is_found or self._excepted.matches_name(edge.name):
+                continue
+            status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
+            yield Violation(
+                subject=edge.name,
+                operator="dlopen",
+                problem=_PROBLEMS[status].replace("needs", "opens"),
+                evidence=explain(edge, self._layout),
+                status=status,
+                help=self._help(edge.name, process),
+            )
 
     def _interpreter(self, loaded: Loaded) -> Iterator[Violation]:
         if loaded.summary is None or loaded.summary.kind != "executable":

@@ -89,14 +89,15 @@ class Refusals:
                 self._tls |= facts.exported_tls
 
     def of(self, loaded: Loaded) -> Iterator[Violation]:
+        is_opened = self._is_opened or loaded.opening > 0
         if self._is_musl and loaded.binary in self._files:
-            yield from self._under_musl(self._files[loaded.binary])
-        if self._process.is_musl or not self._is_opened or loaded.summary is None:
+            yield from self._under_musl(self._files[loaded.binary], is_opened=is_opened)
+        if self._process.is_musl or not is_opened or loaded.summary is None:
             return
         if loaded.summary.refuses_dlopen:
             yield _not_opened("DF_1_NOOPEN", "it has that flag", "Link it without -z nodlopen.")
 
-    def _under_musl(self, facts: MuslFacts) -> Iterator[Violation]:
+    def _under_musl(self, facts: MuslFacts, *, is_opened: bool) -> Iterator[Violation]:
         if facts.calls_own_ifunc or not self._ifuncs.isdisjoint(facts.imports):
             yield Violation(
                 subject="ifunc",
@@ -104,7 +105,7 @@ class Refusals:
                 problem="calls an indirect function, which musl cannot bind",
                 help="Build it without the ifunc and target_clones attributes.",
             )
-        if not self._is_opened:
+        if not is_opened:
             return
         if facts.has_own_initial_exec or not self._tls.isdisjoint(facts.initial_exec_imports):
             why = "musl allows it only in what a program loads at its start"

@@ -1,0 +1,78 @@
+"""`resolves: {dlopen}`: the names that a file opens at run time must be found too."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from binaudit.checks.framework.check import BundleView, Notice, Violation
+from binaudit.inputs.model import Binary
+from binaudit.model.items import Evidence, Item
+from binaudit.model.summary import OpenedLibrary
+from binaudit.model.units import some
+from binaudit.patterns import PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opener:
+    """What `resolves` reads from a file when it has the option."""
+
+    libraries: tuple[OpenedLibrary, ...]  # those that the option selects
+    gap: Evidence
+    rest: Any  # what it reads without the option
+
+
+def read_opener(facts: "Facts", wanted: PatternSet, *, rest: Any) -> Opener:
+    libraries = []
+    for library in facts.opened.libraries:
+        if any(map(wanted.matches_name, library.names)):
+            libraries.append(library)
+    return Opener(libraries=tuple(libraries), gap=facts.opened.gap, rest=rest)
+
+
+def with_opened_names(view: BundleView) -> BundleView:
+    """Moves the names into the summaries, where the loader sees them."""
+    summaries = dict(view.summaries)
+    collected = {}
+    for binary, opener in view.collected.items():
+        collected[binary] = opener.rest if opener else None
+        if opener:
+            summaries[binary] = replace(summaries[binary], opened=opener.libraries)
+    return replace(view, summaries=summaries, collected=collected)
+
+
+def not_followed(
+    view: BundleView, wanted: PatternSet, *, excepted: PatternSet
+) -> Iterator[Violation | Notice]:
+    """What the option asks for and no process shows."""
+    openers: Mapping[Binary, Opener | None] = view.collected
+    held: list[Item] = []
+    for binary in view.selected:
+        opener = openers.get(binary)
+        if opener is None:
+            continue
+        if opener.gap:
+            yield _unknown("dlopen", binary, opener.gap)
+        names = [name for library in opener.libraries for name in library.names]
+        held += map(Item, names)
+        if view.summaries[binary].kind != "static-executable":
+            continue
+        for name in names:
+            if not excepted.matches_name(name):
+                yield _unknown(name, binary, ("a static program's search is not modelled",))
+    unused = [pattern.text for pattern in wanted.unmatched(held) if "*" not in pattern.text]
+    if unused:
+        yield Notice(message=f"dlopen: no file holds a name that matches {some(unused)}")
+
+
+def _unknown(subject: str, binary: Binary, why: Evidence) -> Violation:
+    return Violation(
+        subject=subject,
+        operator="dlopen",
+        problem="opens libraries that cannot be followed",
+        evidence=why,
+        status="unknown",
+        location=binary.location,
+    )
