@@ -177,4 +177,7 @@ def test_imports_that_musl_lacks():
 def test_a_wheel_is_held_to_the_plain_tags_in_its_name(tag, expected):
     lib("w/a.so")
     path = wheel("w", "any").rename(f"p-1.0-py3-none-{tag}.whl")
-    assert subjects(check("platform: true", path)) == expected
+    findings = check("platform: true", path).findings
+    assert [each.subject for each in findings if each.status == "fail"] == expected
+    # So a waiver for the machine does not pass a wheel whose libraries went unchecked.
+    assert any(each.status == "unknown" for each in findings) == ("manylinux" not in tag)

@@ -119,7 +119,7 @@ class Platform(BundleCheck):
                 any_tagged = True
                 violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
-        if any_untagged and not view.partial and (any_tagged or not list(violations)):
+        if any_untagged and not view.partial:
             return [*violations, self._no_tag()]
         if not any_tagged:
             return list(violations) or None
