@@ -5,6 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.measure import (
     BINAUDIT,
@@ -65,12 +66,35 @@ def findings(count):
     return check("{id: r, exports: {deny: 'v*'}}", library_exporting(count), "-f", "json")
 
 
+def plugins(count, *, options="true"):
+    """Half are plugins. They share a chain of the others, and each file has an undefined import."""
+    directory = Path(f"plugins-{count}")
+    if not directory.exists():
+        directory.mkdir()
+        run("as", "-o", "import.o", input=".data\n.dc.a undefined\n")
+        link = ["ld", "-shared", "import.o", "-rpath", "$ORIGIN"]
+        needed = []
+        for number in range(count // 2):
+            name = f"lib{number}.so"
+            run(*link, *needed, "-soname", name, "-o", directory / name)
+            needed = [directory / name]
+        for number in range(count // 2):
+            run(*link, *needed, "-soname", f"{number}.so", "-o", directory / f"{number}.so")
+    return check(f"{{id: r, resolves: {options}}}", str(directory))
+
+
+def plugins_with_symbols(count):
+    return plugins(count, options="{symbols: true}")
+
+
 DIMENSIONS = [
     Dimension(name="Files", count=1_000, prepare=files),
     Dimension(name="Symbols", count=100_000, prepare=symbols),
     Dimension(name="Archive members", count=20_000, prepare=members),
     Dimension(name="Patterns", count=2_000, prepare=patterns),
     Dimension(name="Findings", count=20_000, prepare=findings),
+    Dimension(name="Plugins and libraries", count=200, prepare=plugins),
+    Dimension(name="The same, with `symbols`", count=200, prepare=plugins_with_symbols),
 ]
 
 

@@ -94,10 +94,29 @@ class Binder:
             if self._linkages[binary].defines(symbol, is_musl=is_musl):
                 yield binary
 
+    def offers(self, binary: Binary, *, is_musl: bool) -> frozenset[Import]:
+        """The imports of any file that this one would meet."""
+        linkage = self._linkages.get(binary)
+        if linkage is None:
+            return frozenset()
+        met: set[Import] = set()
+        for name in linkage.exports:
+            wanted = self._imports_by_name.get(name, ())
+            met.update(each for each in wanted if linkage.defines(each, is_musl=is_musl))
+        return frozenset(met)
+
+    @cached_property
+    def _imports_by_name(self) -> Mapping[str, set[Import]]:
+        found = defaultdict(set)
+        for linkage in self._linkages.values():
+            for symbol in linkage.imports:
+                found[symbol.name].add(symbol)
+        return found
+
     @cached_property
     def _exporters(self) -> Mapping[str, list[Binary]]:
         """For each name that any file imports."""
-        imported = {each.name for linkage in self._linkages.values() for each in linkage.imports}
+        imported = set(self._imports_by_name)
         found = defaultdict(list)
         for binary, linkage in self._linkages.items():
             for name in linkage.exports & imported:

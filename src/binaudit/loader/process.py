@@ -1,7 +1,8 @@
 """Loading one program or library and all that it needs, as glibc and musl do it."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -20,7 +21,8 @@ from binaudit.loader.machine import (
 )
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
-from binaudit.loader.search_paths import Place, SearchPaths, with_hwcaps
+from binaudit.loader.search_paths import SearchPaths, with_hwcaps
+from binaudit.loader.sharing import Sharing
 from binaudit.model.summary import Summary, is_loader
 
 
@@ -31,8 +33,19 @@ class Process:
     its own needs under one root and miss them under another.
     """
 
-    def __init__(self, layout: Layout, machine: Machine, *, root: Binary, name: Entry) -> None:
-        """`name` is that one of the root's names by which it is started or opened."""
+    def __init__(
+        self,
+        layout: Layout,
+        machine: Machine,
+        *,
+        root: Binary,
+        name: Entry,
+        sharing: Sharing | None = None,
+    ) -> None:
+        """`name` is that one of the root's names by which it is started or opened.
+
+        `sharing` is only for a root that no file needs.
+        """
         self._layout = layout
         self._machine = machine
         self._root_summary = layout.summaries[root]
@@ -49,8 +62,9 @@ class Process:
         self._found_by_name: dict[str, Edge] = {}
         path = self._path_of_root(name)
         self._search_paths = self._search_paths_from(posixpath.dirname(path))
-        if directory := layout.launcher_directory(name):
-            self._search_paths.put_on_library_path(directory)
+        self._launcher_directory = layout.launcher_directory(name)
+        if self._launcher_directory:
+            self._search_paths.put_on_library_path(self._launcher_directory)
         self._search = Search(
             layout, root=self._root_summary, loaded=self._by_binary, is_musl=self.is_musl
         )
@@ -58,7 +72,18 @@ class Process:
         self.root = self._load(root, path, parent=None)
         self._load_preloads()
         opened_first = self._load_for_host_program()
-        for needer in self.loaded:  # the list grows as libraries are found
+        self._calls_dlopen = False
+        self.original = self  # or an earlier process that differs only in its root
+        if self.root not in opened_first:
+            self._load_needs(self.root)
+        if sharing is not None and not opened_first:
+            first = sharing.first_like(self, self._start())
+            if not first._calls_dlopen:  # else the root may decide where that looks
+                self.original = first
+        if self.original is not self:
+            self._take_over(self.original)
+            return
+        for needer in islice(self.loaded, 1, None):  # the list grows as libraries are found
             if needer not in opened_first:
                 self._load_needs(needer)
         for caller in self.loaded:
@@ -72,6 +97,7 @@ class Process:
     def _load_opened(self, caller: Loaded) -> None:
         if caller.summary is None or not caller.summary.opened:
             return
+        self._calls_dlopen = True
         owner = searcher(caller, self.root, is_musl=self.is_musl)
         find = partial(self._reuse_or_find, needer=owner)
         for library in caller.summary.opened:
@@ -81,6 +107,43 @@ class Process:
             for needer in islice(self.loaded, start, None):
                 needer.opening = opening
                 self._load_needs(needer)
+
+    @property
+    def new(self) -> list[Loaded]:
+        """The files that this process did not take over from another."""
+        return self.loaded if self.original is self else [self.root]
+
+    def _start(self) -> Hashable:
+        """Once the root's needs are found, all that the rest of the loading depends on."""
+        summary = self._root_summary
+        edges = []
+        for edge in self.root.edges:
+            edges.append((edge.name, edge.state, edge.target and edge.target.binary))
+        return (
+            replace(summary, soname=None, rpath=None, runpath=None),
+            self._machine.hwcaps,
+            tuple(self._tags),
+            self._launcher_directory,
+            tuple(map(self._real, self._search_paths.inherited_from(self.root))),
+            tuple(edges),
+            tuple(self.requested),
+            tuple((loaded.binary, self._real(loaded.origin)) for loaded in self.loaded[1:]),
+        )
+
+    def _real(self, directory: str) -> str:
+        if not directory.startswith("/"):
+            return directory
+        return self._layout.real_path(directory) or directory
+
+    def _take_over(self, original: "Process") -> None:
+        self.loaded = [self.root, *original.loaded[1:]]
+        self.requested = original.requested
+        self._by_binary = {**original._by_binary, self.root.binary: self.root}
+        if original.root.binary is not self.root.binary:
+            del self._by_binary[original.root.binary]
+        for number, edge in enumerate(self.root.edges):
+            if edge.target is not None:
+                self.root.edges[number] = replace(edge, target=self._by_binary[edge.target.binary])
 
     def _follows_musl(self) -> bool:
         if self._machine.libc != "auto":
@@ -210,11 +273,9 @@ class Process:
             loader = self._shipped_loader(name)
             if loader is not None:
                 return _bundled(name, self._load_in_place(loader, needer), "the shipped loader")
-        return self._find_on_machine(name, needer, places=places, result=result)
+        return self._find_on_machine(name, needer, result=result)
 
-    def _find_on_machine(
-        self, name: str, needer: Loaded, *, places: Sequence[Place], result: SearchResult
-    ) -> Edge:
+    def _find_on_machine(self, name: str, needer: Loaded, *, result: SearchResult) -> Edge:
         """For a library that the search did not find in the bundle."""
         supplier = self._machine.supplier(name, self._tags)
         if supplier is None:
@@ -233,16 +294,17 @@ class Process:
             return _bundled(name, target, f"{supplier.value}, as the companion has it")
 
         is_loaded = is_in_every_process(name) and not self.is_of_a_program
-        if not is_loaded and not self._reaches_machine(needer, places):
+        if not is_loaded and not self._reaches_machine(name, needer):
             return _missing(name, result, "DF_1_NODEFLIB hides the machine's copy")
         if self._machine.use_shipped and self._layout.copies_of(name):
             return _not_found(name, result)
         return _from_system(name, supplier)
 
-    def _reaches_machine(self, needer: Loaded, places: Sequence[Place]) -> bool:
+    def _reaches_machine(self, name: str, needer: Loaded) -> bool:
         """Whether the loader looks in any directory that may hold the machine's libraries."""
         if not self._search_paths.skips_default_paths(needer):
             return True
+        places = self._search_paths.places_for(name, needer)
         return any(self._layout.is_fixed_place(place.directory) for place in places)
 
     def _load_in_place(self, binary: Binary, needer: Loaded) -> Loaded:

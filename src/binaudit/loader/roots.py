@@ -9,6 +9,7 @@ from binaudit.inputs.model import Binary, Entry
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
+from binaudit.loader.sharing import Sharing
 from binaudit.model.summary import Summary
 
 # The subdirectories of glibc-hwcaps. A processor that has one level has those after it.
@@ -20,7 +21,9 @@ _HWCAPS = (
 _HWCAPS_MARK = "/glibc-hwcaps/"
 
 
-def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> Iterator[Process]:
+def load_all(
+    layout: Layout, machine: Machine, extra_roots: Sequence[Entry], sharing: Sharing | None = None
+) -> Iterator[Process]:
     """One process for each root, until every library of the bundle has been loaded.
 
     The roots are the programs, the libraries that nothing needs, and `extra_roots`. A library
@@ -33,14 +36,17 @@ def load_all(layout: Layout, machine: Machine, extra_roots: Sequence[Entry]) -> 
     machines = [machine, *_newer_processors(layout, machine)]
 
     def start(root: Binary, name: Entry) -> Iterator[Process]:
-        seen = set()
+        shared = None if needers[root] else sharing
+        seen = []
         for each in machines:
-            process = Process(layout, each, root=root, name=name)
-            binaries = tuple(loaded.binary for loaded in process.loaded)
-            if binaries not in seen:
-                seen.add(binaries)
-                reached.update(binaries)
-                yield process
+            process = Process(layout, each, root=root, name=name, sharing=shared)
+            reached.update(loaded.binary for loaded in process.new)
+            if len(machines) > 1:
+                binaries = [loaded.binary for loaded in process.loaded]
+                if binaries in seen:
+                    continue
+                seen.append(binaries)
+            yield process
 
     roots = []
     for binary, summary in summaries.items():

@@ -1,7 +1,7 @@
 """Looking for one library in a list of places, and what the loader does with each file it meets."""
 
 import posixpath
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from binaudit.inputs.model import Binary
@@ -58,7 +58,7 @@ class Search:
         self._loaded = loaded
         self._is_musl = is_musl
 
-    def look_for(self, name: str, places: Sequence[Place]) -> SearchResult:
+    def look_for(self, name: str, places: Iterable[Place]) -> SearchResult:
         file_name = posixpath.basename(name)
         misses = _Misses()
         doubt: Evidence = ()

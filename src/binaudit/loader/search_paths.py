@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from binaudit.loader.layout import Layout
@@ -50,13 +50,21 @@ class SearchPaths:
             return name
         return _expand(_GLIBC_ORIGIN, name, needer.origin)
 
-    def places_for(self, name: str, needer: Loaded) -> list[Place]:
+    def places_for(self, name: str, needer: Loaded) -> Iterable[Place]:
+        """They come one by one: far down a chain, very many are inherited."""
         if "/" in name:
             directory = posixpath.dirname(self.expand_name(name, needer))
             return [Place(directory=directory, label="its path")]
         if self._is_musl:
-            return list(self._musl_places(needer))
-        return list(self._glibc_places(name, needer))
+            return self._musl_places(needer)
+        return self._glibc_places(name, needer)
+
+    def inherited_from(self, root: Loaded) -> list[str]:
+        """The directories in which libraries look because of this root."""
+        places = list(self._library_path)  # an image's may hold $ORIGIN
+        if self._is_musl or not _has_runpath(root):
+            places += self._written_places(root, root)
+        return [place.directory for place in places]
 
     def skips_default_paths(self, needer: Loaded) -> bool:
         """Whether the file is marked DF_1_NODEFLIB, which musl ignores."""
@@ -131,7 +139,7 @@ def _default_places(layout: Layout, machine: str, is_musl: bool) -> Iterator[Pla
             yield Place(directory=directory, label=f"default directory {directory}")
 
 
-def with_hwcaps(places: Sequence[Place], levels: Sequence[str]) -> list[Place]:
+def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:
     """Before each directory, glibc tries its subdirectories for the processor."""
     found = []
     for place in places:

@@ -50,6 +50,19 @@ class CertainlyUndefined:
                     help=_FIX,
                 )
 
+    def role_of(self, root: Binary) -> tuple[bool, frozenset[str]]:
+        """All that `among` takes from a root, besides its kind, to judge another file."""
+        exports = self._cxx_exports(root)
+        rivals = [name for key in exports if key in self._cxx_imports for name in exports[key]]
+        return self._is_loaded_by_python(root), frozenset(rivals)
+
+    @cached_property
+    def _cxx_imports(self) -> set[str]:
+        names: set[str] = set()
+        for linkage in self._linkages.values():
+            names.update(_qualified_name(symbol.name) for symbol in linkage.imports)
+        return names - {""}
+
     def _proof(self, name: str, process: Process) -> Evidence | None:
         """None if something that was not read may define the name."""
         is_program = process.root.summary is not None and process.root.summary.kind != "library"

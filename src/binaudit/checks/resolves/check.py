@@ -1,6 +1,6 @@
 """Whether everything in a bundle will load."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
@@ -25,6 +25,7 @@ from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
 from binaudit.loader.roots import load_all
+from binaudit.loader.sharing import Sharing
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.patterns import NO_PATTERNS
@@ -143,7 +144,11 @@ class Resolves(BundleCheck):
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
         plugins = {entry.binary for entry in roots if entry.binary}
-        for process in load_all(layout, machine, roots):
+
+        def role(root: Binary) -> Hashable:
+            return root in plugins, _is_program(root, layout), findings.role_of(root)
+
+        for process in load_all(layout, machine, roots, Sharing(role)):
             is_program = _is_program(process.root.binary, layout) or process.root.binary in plugins
             if self.start_at == "programs" and not is_program:
                 continue

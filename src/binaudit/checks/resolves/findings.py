@@ -1,12 +1,13 @@
 """What `resolves` reads from each file, and all that it finds in one process."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.refusals import (
+    Exporters,
     MuslFacts,
     Refusals,
     fault_of_opened_root,
@@ -71,6 +72,7 @@ class Findings:
         versions = {binary: file.versions for binary, file in files.items()}
         self._versions = VersionFindings(versions, excepted=excepted)
         self._musl = {binary: file.musl for binary, file in files.items() if file.musl}
+        self._exporters = Exporters(self._musl)
         linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
         self._symbols = SymbolFindings(linkages) if linkages else None
         self._certain = None
@@ -79,12 +81,26 @@ class Findings:
 
             self._certain = CertainlyUndefined(layout.bundle, linkages)
 
+    def role_of(self, root: Binary) -> Hashable:
+        """All that a root's contents mean to the findings in its libraries."""
+        musl = self._musl.get(root)
+        if musl is None:
+            return self._offers(root)
+        return self._offers(root), musl.exported_ifuncs, musl.exported_tls
+
+    def _offers(self, root: Binary) -> Hashable:
+        if self._symbols is None:
+            return None
+        if self._certain is None:
+            return self._symbols.offers(root)
+        return self._symbols.offers(root), self._certain.role_of(root)
+
     def of(
         self, process: Process, judged: Container[Binary], *, is_opened: bool
     ) -> Iterator[tuple[Binary, list[Violation]]]:
         """`is_opened` says that `dlopen` loads the root."""
-        refusals = Refusals(process, self._musl, is_opened=is_opened)
-        for loaded in process.loaded:
+        refusals = Refusals(process, self._musl, self._exporters, is_opened=is_opened)
+        for loaded in process.new:
             if loaded.binary not in judged:
                 continue
             refused = list(refusals.of(loaded))

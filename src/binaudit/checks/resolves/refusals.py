@@ -69,36 +69,48 @@ def fault_of_opened_root(summary: Summary, *, is_musl: bool) -> Iterator[Violati
         yield _not_opened("dlopen", f"it {fault}", "Link it with -shared, for this system.")
 
 
+class Exporters:
+    """The files of a bundle that export each ifunc and thread-local variable."""
+
+    def __init__(self, files: Mapping[Binary, MuslFacts]) -> None:
+        self.ifuncs: dict[str, list[Binary]] = {}
+        self.tls: dict[str, list[Binary]] = {}
+        for binary, facts in files.items():
+            for name in facts.exported_ifuncs:
+                self.ifuncs.setdefault(name, []).append(binary)
+            for name in facts.exported_tls:
+                self.tls.setdefault(name, []).append(binary)
+
+
 class Refusals:
     """For the files of one process."""
 
     def __init__(
-        self, process: Process, files: Mapping[Binary, MuslFacts], *, is_opened: bool
+        self,
+        process: Process,
+        files: Mapping[Binary, MuslFacts],
+        exporters: Exporters,
+        *,
+        is_opened: bool,
     ) -> None:
         self._process = process
         self._files = files
         self._is_opened = is_opened
         self._is_musl = process.is_musl and process.root.binary in files
-        self._ifuncs: set[str] = set()
-        self._tls: set[str] = set()
-        if not self._is_musl:
-            return
-        for loaded in process.loaded:
-            if facts := files.get(loaded.binary):
-                self._ifuncs |= facts.exported_ifuncs
-                self._tls |= facts.exported_tls
+        self._exporters = exporters
 
     def of(self, loaded: Loaded) -> Iterator[Violation]:
         is_opened = self._is_opened or loaded.opening > 0
         if self._is_musl and loaded.binary in self._files:
-            yield from self._under_musl(self._files[loaded.binary], is_opened=is_opened)
+            yield from self._under_musl(loaded, is_opened=is_opened)
         if self._process.is_musl or not is_opened or loaded.summary is None:
             return
         if loaded.summary.refuses_dlopen:
             yield _not_opened("DF_1_NOOPEN", "it has that flag", "Link it without -z nodlopen.")
 
-    def _under_musl(self, facts: MuslFacts, *, is_opened: bool) -> Iterator[Violation]:
-        if facts.calls_own_ifunc or not self._ifuncs.isdisjoint(facts.imports):
+    def _under_musl(self, loaded: Loaded, *, is_opened: bool) -> Iterator[Violation]:
+        facts = self._files[loaded.binary]
+        if facts.calls_own_ifunc or self._binds(loaded, facts.imports, self._exporters.ifuncs):
             yield Violation(
                 subject="ifunc",
                 operator="refused",
@@ -107,9 +119,19 @@ class Refusals:
             )
         if not is_opened:
             return
-        if facts.has_own_initial_exec or not self._tls.isdisjoint(facts.initial_exec_imports):
+        uses_another_s = self._binds(loaded, facts.initial_exec_imports, self._exporters.tls)
+        if facts.has_own_initial_exec or uses_another_s:
             why = "musl allows it only in what a program loads at its start"
             yield _not_opened("initial-exec TLS", why, "Build it with -ftls-model=global-dynamic.")
+
+    def _binds(
+        self, loaded: Loaded, names: frozenset[str], exporters: Mapping[str, list[Binary]]
+    ) -> bool:
+        for name in names:
+            for binary in exporters.get(name, ()):
+                if self._process.holds(binary, when_binding=loaded):
+                    return True
+        return False
 
 
 def _not_opened(subject: str, why: str, fix: str) -> Violation:

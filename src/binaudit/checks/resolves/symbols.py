@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
 _FIRST_VERSION_INDEX = 2
+_PROCESSES_KEPT = 64
 _FIX = (
     "Link against the library that defines it, built with the same ABI; "
     "-Wl,-z,defs catches this early."
@@ -60,6 +62,13 @@ def _required_imports(facts: "Facts", excepted: PatternSet) -> Iterator[Import]:
 class SymbolFindings:
     def __init__(self, linkages: Mapping[Binary, Linkage]) -> None:
         self._binder = Binder(linkages)
+        # A process has many files, so what holds for all of them is worked out once.
+        self._not_loaded = lru_cache(_PROCESSES_KEPT)(_libraries_not_loaded)
+        self._not_read = lru_cache(_PROCESSES_KEPT)(_libraries_not_read)
+
+    def offers(self, binary: Binary) -> Hashable:
+        """What it defines for other files, under either loader."""
+        return self._binder.offers(binary, is_musl=False), self._binder.offers(binary, is_musl=True)
 
     def of_lost_version(self, loaded: Loaded, need: Need) -> Iterator[Violation]:
         """glibc refuses a library that lacks a needed version, whoever else defines the symbol."""
@@ -72,11 +81,11 @@ class SymbolFindings:
         undefined = self._binder.undefined(loaded, process)
         if not undefined:
             return
-        not_loaded = _libraries_not_loaded(process)
+        not_loaded = self._not_loaded(process.original)
         if not_loaded:
             yield _untraceable(not_loaded)
             return
-        unread = _libraries_not_read(process)
+        unread = self._not_read(process.original)
         for symbol in undefined:
             if unread:
                 yield _perhaps_undefined(symbol, unread)

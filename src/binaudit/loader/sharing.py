@@ -1,0 +1,25 @@
+"""Plugins with the same needs load the same libraries, which need be loaded only once."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+from binaudit.inputs.model import Binary
+
+if TYPE_CHECKING:
+    from binaudit.loader.process import Process
+
+
+class Sharing:
+    """The first process of each sort.
+
+    `role` gives all that a root means to the verdict on its libraries, apart from how they are
+    found: which of their imports it defines, say.
+    """
+
+    def __init__(self, role: Callable[[Binary], Hashable]) -> None:
+        self._role = role
+        self._first: dict[Hashable, Process] = {}
+
+    def first_like(self, process: "Process", start: Hashable) -> "Process":
+        """`start` is all that decides the rest of the loading. This process may be the first."""
+        return self._first.setdefault((start, self._role(process.root.binary)), process)
