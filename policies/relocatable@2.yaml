@@ -18,3 +18,7 @@ rules:
   - id: relocatable-no-absolute-hooks
     description: The loader opens an audit or filter library at that very path, on the user's machine
     also_loaded: {deny: "/*"}
+  - id: relocatable-python
+    description: Python imports each extension module of a wheel, in every version that its tag promises
+    when: {bundle: "*.whl"}
+    python: true

@@ -22,3 +22,6 @@ rules:
   - id: wheel-no-absolute-hooks
     description: The loader opens an audit or filter library at that very path, on the user's machine
     also_loaded: {deny: "/*"}
+  - id: wheel-python
+    description: Python imports each extension module of a wheel, in every version that its tag promises
+    python: true

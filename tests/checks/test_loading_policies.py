@@ -89,6 +89,14 @@ def test_the_other_string_abi(abi):
     assert all(f"CXX11_ABI={abi}" in finding.evidence[-1] for finding in findings)
 
 
+def test_modules_are_held_to_a_tag_only_in_a_wheel():
+    lib("w/p/renamed.so", defining("PyInit_other"))
+    assert audit("relocatable@2", tar_of("plain.tgz", "w")).verdict == "pass"
+    path = wheel("w")
+    assert "wheel-python" in broken_rules(audit("wheel@2", path))
+    assert "relocatable-python" in broken_rules(audit("relocatable@2", path))
+
+
 def test_links_and_execute_bits():
     exe("d/app")
     lib("d/libx.so").chmod(0o644)
