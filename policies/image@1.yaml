@@ -6,7 +6,7 @@ vars:
     default: [libcuda.so.1, libnvidia-ml.so.1]
   preloaded_libraries:
     description: Shipped libraries that the host program loads before those that need them
-    default: [libnone]    # a variable cannot be empty
+    default: []
 rules:
   - id: image-architecture
     description: The runtime picks an image by the architecture that it declares

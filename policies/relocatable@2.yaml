@@ -3,7 +3,7 @@ extends: relocatable@1
 vars:
   preloaded_libraries:
     description: Shipped libraries that the host program loads before those that need them
-    default: [libnone]    # a variable cannot be empty
+    default: []
 rules:
   - id: dependencies-resolve
     description: Every needed library is in the bundle, where the loader will find it, and defines what is asked of it

@@ -3,7 +3,7 @@ extends: wheel@1
 vars:
   preloaded_libraries:
     description: Shipped libraries that the host program loads before those that need them
-    default: [libnone]    # a variable cannot be empty
+    default: []
 rules:
   - id: wheel-resolves
     description: Python may import any extension module first, so each must find its libraries and symbols on its own

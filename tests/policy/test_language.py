@@ -162,3 +162,12 @@ def test_ignored_files_are_not_read_but_are_still_contents():
     write("d/testdata/broken.so", b"\x7fELF")
     report = audit("ignore: testdata/**\nrules: [{id: r, contents: {deny: broken.so}}]", "d")
     assert subjects(report) == ["testdata/broken.so"] and "ignore" in report.notices[0].message
+
+
+def test_an_empty_default_serves_only_where_it_checks_more():
+    empty = "vars: {x: {default: []}}\n"
+    write("host.yaml", empty + "rules: [{id: r, resolves: {host: $(x)}}]")
+    assert binaudit.load_policy("host.yaml").variables == {"x": ()}
+    write("deny.yaml", empty + "rules: [{id: r, imports: {deny: [f, $(x)]}}]")
+    with pytest.raises(binaudit.PolicyError, match="a variable here is empty"):
+        binaudit.load_policy("deny.yaml")

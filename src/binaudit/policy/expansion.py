@@ -27,6 +27,8 @@ _PATTERN_FILE = re.compile(r"file:(?!:)")
 _COMMENT = re.compile(r"(?:^|\s)#")
 _KEYS_WITHOUT_PATTERNS = (*PROSE_KEYS, "id")
 _KEYS_THAT_NEED_PATTERNS = ("deny", "require")
+# An empty list makes these stricter. Elsewhere it would leave something unchecked.
+_KEYS_THAT_MAY_BE_EMPTY = ("except", "exclude", "host", "preloaded")
 _KEYS_FOR_WHOLE_RUN = ("id", "severity")
 _MOST_ITEMS = 100_000
 
@@ -83,6 +85,11 @@ class Expander:
         choices = [self._variables.values[name] for name in names]
         if is_prose:
             choices = [(", ".join(values),) for values in choices]
+        if not all(choices) and key not in _KEYS_THAT_MAY_BE_EMPTY:
+            keys = ", ".join(_KEYS_THAT_MAY_BE_EMPTY)
+            message = f"a variable here is empty; give it a value, or use it only in {keys}"
+            self._problems.at(scalar.mark, message)
+            return scalar.as_unresolved()
         if math.prod(map(len, choices)) > _MOST_ITEMS:
             message = f"its variables make more than {_MOST_ITEMS} items of this"
             self._problems.at(scalar.mark, message)

@@ -98,6 +98,9 @@ class DeclaredVariables:
             self.waiting.append(name)
             self._check_possible_values(name, variable, mark)
             return
+        elif variable.default == () and variable.choices is None:
+            self.values[name] = ()
+            return
         elif variable.default is not None:
             values = variable.default
             source = f"the variable '{name}'"
