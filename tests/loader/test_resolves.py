@@ -239,9 +239,9 @@ def test_a_root_that_matches_nothing_gets_a_notice():
     )
 
 
-def test_musl_s_unversioned_names_are_unknown():
-    lib("d/a.so", calling("puts"), cc=program("musl-gcc"))
-    assert rows(check(SYMBOLS, "d")) == ["unknown d/a.so puts"]
+def test_a_name_that_a_later_musl_may_have_is_unknown():
+    lib("d/a.so", calling("puts", "later"), cc=program("musl-gcc"))
+    assert rows(check(SYMBOLS, "d")) == ["unknown d/a.so later"]
 
 
 def test_the_built_in_policies():

@@ -14,3 +14,19 @@ def test_the_verdict_is_the_real_loaders(libc, workspace):
     assert not [str(result) for result in results if result.is_wrong]
     verdicts = [result.verdict for result in results]
     assert min(verdicts.count("pass"), verdicts.count("fail")) > SCENARIOS // 5
+
+
+@pytest.mark.parametrize(
+    ("libc", "seed", "feature"),
+    [
+        ("glibc", 167, "other_libc(None getgid)"),
+        ("musl", 110, "packed_relocations(libx0.so)"),
+        ("musl", 180, "edited_needs(--remove-needed libx1.so)"),
+        ("musl", 224, "other_libc(glibc gnu_get_libc_release)"),
+        ("musl", 342, "replaced(program)"),
+    ],
+)
+def test_a_scenario_that_was_once_misjudged(libc, seed, feature, workspace):
+    results = list(compare(libc, [seed], Builder(workspace / "parts"), workspace))
+    assert feature in results[0].labels
+    assert not [str(result) for result in results if result.is_wrong]

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
+from binaudit.checks.resolves.refusals import is_for_android
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE
 from binaudit.elf.tables.tags import Tag
@@ -53,6 +54,8 @@ def _alignment(facts: "Facts") -> Iterator[Violation]:
 
 
 def _version_needs(facts: "Facts") -> Iterator[Violation]:
+    if facts.summary.libc == "musl" and not is_for_android(facts):  # musl never reads the table
+        return
     versioned = {version.library for version in facts.version_needs}
     not_needed = sorted(name for name in versioned - set(facts.needed) if not is_loader(name))
     if not_needed:

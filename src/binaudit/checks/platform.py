@@ -239,7 +239,8 @@ def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
     names: set[str] = set()
     for binary in _installed_with(wheel, view):
         summary = view.summaries.get(binary)
-        if summary is None or summary.kind == "library":  # a damaged file may be a library
+        # A damaged file may be a library, and musl loads a program as one.
+        if summary is None or summary.kind == "library" or summary.libc == "musl":
             names.update(library_names(binary, summary))
     return names
 

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from binaudit.inputs.model import Binary
+from binaudit.loader.c_library import symbols_of_libc
 from binaudit.loader.loaded import Loaded
+from binaudit.loader.machine import is_part_of_musl
 from binaudit.loader.process import Process
 
 NO_VERSION = ""
@@ -37,6 +39,8 @@ class Linkage:
     exports_by_version: Mapping[str, frozenset[str]]
     hidden: frozenset[str]  # the exports that have no default version
     oldest_version: str  # glibc gives it to an import with no version, even if it is hidden
+    has_relr: bool
+    is_for_android: bool  # whose C library is taken for musl, by its name
 
     def defines(self, symbol: Import, *, is_musl: bool) -> bool:
         if symbol.name not in self.exports:
@@ -62,12 +66,19 @@ class Binder:
         """The imports that no loaded file defines, and no library of the machine is asked for."""
         left = []
         for symbol in self._not_met_directly(loaded, is_musl=process.is_musl):
-            if _is_asked_of_system(symbol, process):
+            if _is_asked_of_system(symbol, process) or self._is_in_libc(symbol, loaded, process):
                 continue
             definers = self._definers(symbol, is_musl=process.is_musl)
             if not any(process.holds(binary, when_binding=loaded) for binary in definers):
                 left.append(symbol)
         return left
+
+    def _is_in_libc(self, symbol: Import, loaded: Loaded, process: Process) -> bool:
+        if self._linkages[loaded.binary].is_for_android or not process.has_libc_of_machine:
+            return False
+        if symbol.version and not process.is_musl:
+            return False
+        return symbol.name in symbols_of_libc(is_musl=process.is_musl)
 
     def imports(self, loaded: Loaded) -> Sequence[Import]:
         linkage = self._linkages.get(loaded.binary)
@@ -82,6 +93,8 @@ class Binder:
         key = (is_musl, binaries)
         if key not in self._left_by_direct_needs:
             supplied = {edge.name for edge in loaded.edges if edge.state == "system"}
+            if is_musl:
+                supplied = {name for name in supplied if not _is_glibc_under_musl(name)}
             left = [symbol for symbol in self.imports(loaded) if symbol.library not in supplied]
             for binary in binaries:
                 if linkage := self._linkages.get(binary):
@@ -124,10 +137,17 @@ class Binder:
         return found
 
 
+def _is_glibc_under_musl(library: str) -> bool:
+    """musl answers to a name such as libc.so.6, but has not all that glibc has there."""
+    return is_part_of_musl(library) and ".so." in library
+
+
 def _is_asked_of_system(symbol: Import, process: Process) -> bool:
     """An import with a version from a library that the machine supplies is taken to be there."""
     library = symbol.library
     if not library and _MATH_FUNCTION.fullmatch(symbol.name):
         library = "libm.so.6"
+    if process.is_musl and _is_glibc_under_musl(library):
+        return False
     edge = process.requested.get(library)
     return edge is not None and edge.state == "system"

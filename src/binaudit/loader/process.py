@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 from binaudit.inputs.model import Binary, Entry
@@ -93,6 +93,24 @@ class Process:
         """What a later dlopen loads defines nothing for the files that were there before."""
         loaded = self._by_binary.get(binary)
         return loaded is not None and loaded.opening <= when_binding.opening
+
+    @cached_property
+    def has_libc_of_machine(self) -> bool:
+        """Whether the C library is the machine's, and so was not read."""
+        if self.is_musl:
+            return self._machine.has_runtime and self.musl is None
+        edge = self.requested.get("libc.so.6")
+        if edge is None:  # the program that opens a library has it
+            return self._machine.has_runtime and not self.is_of_a_program
+        return edge.state == "system"
+
+    @cached_property
+    def musl(self) -> Binary | None:
+        """The copy of musl that is loaded, unless it is the machine's."""
+        for name, edge in self.requested.items():
+            if is_part_of_musl(name) and edge.target is not None:
+                return edge.target.binary
+        return None
 
     def _load_opened(self, caller: Loaded) -> None:
         if caller.summary is None or not caller.summary.opened:
@@ -254,6 +272,9 @@ class Process:
     def _find(self, name: str, needer: Loaded) -> Edge:
         is_the_loader = is_part_of_musl(name) if self.is_musl else is_loader(name)
         if is_the_loader and self._machine.has_runtime:
+            if self.is_musl and (copy := self._musl_among_companions()):
+                target = self._load_in_place(copy, needer)
+                return _bundled(name, target, "runtime, as the companion has it")
             return _from_system(name, Supplier.RUNTIME)
 
         if is_the_loader and (running := self._running_loader(name)):
@@ -319,6 +340,13 @@ class Process:
         if binary is None or self.is_musl:
             return binary
         return binary if name in library_names(binary, self._layout.summaries.get(binary)) else None
+
+    def _musl_among_companions(self) -> Binary | None:
+        machine = self._root_summary.machine
+        for name in ("libc.so", f"ld-musl-{machine}.so.1", f"libc.musl-{machine}.so.1"):
+            if copy := self._layout.companion_library(name, machine):
+                return copy
+        return None
 
     def _shipped_loader(self, name: str) -> Binary | None:
         """A launcher that ships the C runtime starts its own loader, under whatever file name."""

@@ -106,6 +106,8 @@ class Findings:
             refused = list(refusals.of(loaded))
             if is_opened and loaded is process.root and loaded.summary is not None:
                 refused += fault_of_opened_root(loaded.summary, is_musl=process.is_musl)
+            if self._symbols is not None and self._certain is None:
+                refused += self._symbols.of_packed_relocations(loaded, process)
             found = [each for each in refused if not self._excepted.matches_name(each.subject)]
             found += self._libraries.of(loaded, process)
             found += self._of_symbols_and_versions(loaded, process)

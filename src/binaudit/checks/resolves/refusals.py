@@ -30,7 +30,7 @@ class MuslFacts:
 
 def read_musl_facts(facts: "Facts") -> MuslFacts | None:
     """None for a file that is built for another C library."""
-    if facts.summary.libc == "glibc" or _is_for_android(facts):
+    if facts.summary.libc == "glibc" or is_for_android(facts):
         return None
     table = facts.dynamic_symbols
     ifuncs = {symbol.number: symbol.name for symbol in table.defined_of_type("ifunc")}
@@ -54,7 +54,7 @@ def read_musl_facts(facts: "Facts") -> MuslFacts | None:
     )
 
 
-def _is_for_android(facts: "Facts") -> bool:
+def is_for_android(facts: "Facts") -> bool:
     """Its C library is also named libc.so, but has versions."""
     if facts.headers.section(".note.android.ident") or "/system/" in (facts.interpreter or ""):
         return True

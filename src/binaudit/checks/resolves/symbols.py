@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
+from binaudit.checks.resolves.refusals import is_for_android
 from binaudit.checks.resolves.versions import Need
+from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
 from binaudit.loader.loaded import Edge, Loaded
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
 _FIRST_VERSION_INDEX = 2
+_UNTIL_MUSL_HAD_RELR = "fopen64"  # 1.2.4 brought DT_RELR, and stopped exporting this
 _PROCESSES_KEPT = 64
 _FIX = (
     "Link against the library that defines it, built with the same ABI; "
@@ -48,6 +51,8 @@ def read_linkage(facts: "Facts", *, excepted: PatternSet) -> Linkage:
         exports_by_version={version: frozenset(names) for version, names in by_version.items()},
         hidden=exports - by_default,
         oldest_version=oldest.name if oldest else NO_VERSION,
+        has_relr=Tag.RELR in facts.dynamic,
+        is_for_android=is_for_android(facts),
     )
 
 
@@ -61,6 +66,7 @@ def _required_imports(facts: "Facts", excepted: PatternSet) -> Iterator[Import]:
 
 class SymbolFindings:
     def __init__(self, linkages: Mapping[Binary, Linkage]) -> None:
+        self._linkages = linkages
         self._binder = Binder(linkages)
         # A process has many files, so what holds for all of them is worked out once.
         self._not_loaded = lru_cache(_PROCESSES_KEPT)(_libraries_not_loaded)
@@ -76,6 +82,20 @@ class SymbolFindings:
             if (symbol.library, symbol.version) == need:
                 lack = f"the shipped {symbol.library} has no version {symbol.version}"
                 yield _undefined(symbol, (lack,))
+
+    def of_packed_relocations(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        linkage = self._linkages.get(loaded.binary)
+        if not process.is_musl or not linkage or not linkage.has_relr or linkage.is_for_android:
+            return
+        musl = self._linkages.get(process.musl) if process.musl else None
+        if musl is None or _UNTIL_MUSL_HAD_RELR in musl.exports:
+            yield Violation(
+                subject="relr",
+                operator="refused",
+                problem="has DT_RELR, which musl applies only since 1.2.4",
+                status="unknown",
+                help="Give a newer musl with --with, or link without -z pack-relative-relocs.",
+            )
 
     def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         undefined = self._binder.undefined(loaded, process)
