@@ -18,6 +18,7 @@ from tests.fixtures.workspace import (
     exe,
     lib,
     program,
+    rows,
     run,
     subjects,
     write,
@@ -180,3 +181,17 @@ def test_what_cannot_be_followed_is_unknown():
     lib("d/b.so", note("[{"))
     exe("d/app", opening("libplug.so") + OPENS_ALL, "-static")
     assert [each.status for each in check(PLUGINS, "d").findings] == ["unknown"] * 3
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_plugin_does_not_see_an_earlier_one(is_linked):
+    first = lib("d/libpluga.so", defining("shared"))
+    between = lib("d/libbetween.so", FUNCTION, first, ORIGIN)
+    lib("d/libplugb.so", calling("shared"), *([between, ORIGIN] if is_linked else []))
+    source = opening("libpluga.so", "libplugb.so") + "int main(void) { return !open_all(); }"
+    exe("d/app", source, ORIGIN)
+    assert (run("d/app", check=False).returncode == 0) == is_linked
+    rule = "resolves: {dlopen: 'libplug*', start_at: programs, symbols: %s}"
+    expected = [] if is_linked else ["unknown d/libplugb.so shared"]
+    assert rows(check(rule % "true", "d")) == expected
+    assert subjects(check(rule % "certain", "d")) == []

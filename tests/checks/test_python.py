@@ -116,3 +116,16 @@ def test_purelib():
 
 def test_a_module_in_no_wheel_is_not_passed():
     assert not check("python: true", module("m.abi3.so")).complete
+
+
+def test_a_module_that_hides_its_hook():
+    lib("w/m.abi3.so", calling("PyModuleDef_Init"))
+    lib("w/for_ctypes.abi3.so", calling("PyLong_FromLong"))
+    assert subjects(judge(f"cp311-abi3-{LINUX}")) == ["PyInit_m"]
+
+
+def test_a_debug_file_in_place_of_the_module():
+    run("objcopy", "--only-keep-debug", module("debug/m.abi3.so"))
+    assert subjects(judge(f"cp311-abi3-{LINUX}")) == ["kind"]
+    module("m.abi3.so")
+    assert subjects(judge(f"cp311-abi3-{LINUX}")) == []

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _PYTHON_PREFIXES = ("Py", "_Py", "PY_")
 _HOOKS = ("PyInit", "PyModExport")
 _HOOK = re.compile(r"(?:PyInit|PyModExport)U?_")
+_MODULE_MAKERS = frozenset({"PyModule_Create2", "PyModuleDef_Init"})
 _PURELIB = re.compile(r"[^/]+\.data/purelib/")
 _DATA_DIRECTORY = re.compile(r"[^/]+\.data/")
 _FIRST_STABLE = 2  # the stable ABI began with Python 3.2
@@ -131,6 +132,9 @@ class Python(BundleCheck):
         for binary in view.selected:
             symbols = view.collected[binary]
             if symbols is None:
+                if _stands_in_for_module(binary, view):
+                    judged = True
+                    violations.add(binary, [_not_a_library(view.summaries[binary].kind)])
                 continue
             root = view.bundle.package_root(binary.inner)
             if root not in wheels:
@@ -157,6 +161,28 @@ class Python(BundleCheck):
             status="unknown",
             help="Check the wheel itself.",
         )
+
+
+def _stands_in_for_module(binary: Binary, view: BundleView) -> bool:
+    """For a file that no loader takes. Debug files may bear the name of a module that is there."""
+    name = parse_module_name(binary.inner.name)
+    if name is None or not name.python or not view.bundle.platform_tags(binary.inner):
+        return False
+    for other, summary in view.summaries.items():
+        if summary.kind == "library" and other.inner.name == binary.inner.name:
+            return False
+    return True
+
+
+def _not_a_library(kind: str) -> Violation:
+    return Violation(
+        subject="kind",
+        subject_is_label=True,
+        operator="kind",
+        problem="is named like an extension module, but is no library",
+        evidence=(f"its kind is {kind}",),
+        help="Ship the linked module. 'objcopy --only-keep-debug' with one file overwrites it.",
+    )
 
 
 def _like_pythons(names: list[str]) -> frozenset[str]:
@@ -264,7 +290,8 @@ def _wrong_hook(
     module = name.module
     if module == "__init__":
         module = posixpath.basename(_directory(binary.inner))
-    if not symbols.hooks or _own_hooks(module) & symbols.exports:
+    creates_module = bool(name.python and symbols.strong_imports & _MODULE_MAKERS)
+    if not (symbols.hooks or creates_module) or _own_hooks(module) & symbols.exports:
         return
     # A library may hold the code of modules that are thin files elsewhere.
     if binary.inner.name in wheel.needed or (not name.python and module.startswith("lib")):
@@ -273,8 +300,8 @@ def _wrong_hook(
         subject=f"PyInit_{module}",
         operator="init",
         problem="does not export its own PyInit_ function",
-        evidence=(f"it exports {some(symbols.hooks)}",),
-        help="Give the file the name that the module has in its source.",
+        evidence=(f"it exports {some(symbols.hooks) if symbols.hooks else 'none'}",),
+        help="Give the file the name that the module has in its source, and export that function.",
     )
 
 

@@ -73,6 +73,21 @@ class Binder:
                 left.append(symbol)
         return left
 
+    def met_only_if_global(
+        self, loaded: Loaded, process: Process
+    ) -> Iterator[tuple[Import, Binary]]:
+        """The imports that only the file of another dlopen call defines, each with that file."""
+        if not loaded.opening:
+            return
+        scope = process.local_scope(loaded.opening)
+        for symbol in self._not_met_directly(loaded, is_musl=process.is_musl):
+            if _is_asked_of_system(symbol, process) or self._is_in_libc(symbol, loaded, process):
+                continue
+            definers = self._definers(symbol, is_musl=process.is_musl)
+            held = [binary for binary in definers if process.holds(binary, when_binding=loaded)]
+            if held and scope.isdisjoint(held):
+                yield symbol, held[0]
+
     def _is_in_libc(self, symbol: Import, loaded: Loaded, process: Process) -> bool:
         if self._linkages[loaded.binary].is_for_android or not process.has_libc_of_machine:
             return False

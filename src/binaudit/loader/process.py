@@ -94,6 +94,17 @@ class Process:
         loaded = self._by_binary.get(binary)
         return loaded is not None and loaded.opening <= when_binding.opening
 
+    def local_scope(self, opening: int) -> set[Binary]:
+        """What the files of one dlopen call see, if no earlier call said RTLD_GLOBAL."""
+        reached = [loaded for loaded in self.loaded if loaded.opening in (0, opening)]
+        scope = {loaded.binary for loaded in reached}
+        for loaded in reached:  # grows as it goes
+            for edge in loaded.edges:
+                if edge.target is not None and edge.target.binary not in scope:
+                    scope.add(edge.target.binary)
+                    reached.append(edge.target)
+        return scope
+
     @cached_property
     def has_libc_of_machine(self) -> bool:
         """Whether the C library is the machine's, and so was not read."""

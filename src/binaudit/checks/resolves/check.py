@@ -18,6 +18,7 @@ from binaudit.checks.framework.options import (
 )
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
+from binaudit.checks.resolves.excuses import excuses
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.inputs.model import Binary, Bundle, Entry
@@ -26,9 +27,10 @@ from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
 from binaudit.loader.roots import load_all
 from binaudit.loader.sharing import Sharing
+from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
-from binaudit.patterns import NO_PATTERNS
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -118,6 +120,9 @@ class Resolves(BundleCheck):
         if facts.kind not in ("library", "executable"):
             return None
         return collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
+
+    def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
+        return excuses(patterns, subject)
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial:  # what is missing may be in the rest of the build

@@ -122,4 +122,6 @@ class Findings:
                     yield violation
             undefined = self._symbols.of(loaded, process)
             yield from self._certain.among(undefined, process) if self._certain else undefined
+            if self._certain is None:
+                yield from self._symbols.of_other_plugins(loaded, process)
         yield from self._versions.of(loaded, process, reported=reported)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from binaudit.checks.framework.check import Violation
+from binaudit.checks.resolves.excuses import excuses
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded, explain
 from binaudit.loader.machine import Machine, host_supplies, is_musl_loader
 from binaudit.loader.process import Process
+from binaudit.model.items import Item
 from binaudit.model.summary import Summary, is_loader
 from binaudit.patterns import PatternSet
 
@@ -63,7 +65,7 @@ class LibraryFindings:
 
     def _needed_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         for edge in loaded.edges:
-            if edge.is_found or self._excepted.matches_name(edge.name):
+            if edge.is_found or excuses(self._excepted, Item(edge.name)):
                 continue
             evidence = explain(edge, self._layout)
             if loaded is not process.root:
@@ -95,7 +97,7 @@ class LibraryFindings:
 
     def _opened_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         for edge in loaded.opened:
-            if edge.is_found or self._excepted.matches_name(edge.name):
+            if edge.is_found or excuses(self._excepted, Item(edge.name)):
                 continue
             status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
             yield Violation(
@@ -113,7 +115,7 @@ class LibraryFindings:
         path = loaded.summary.interpreter
         if not path or not self._is_started_by_kernel():
             return
-        if self._machine_will_have(path, loaded.summary) or self._excepted.matches_name(path):
+        if self._machine_will_have(path, loaded.summary) or excuses(self._excepted, Item(path)):
             return
         if self._machine.image is not None:
             yield Violation(

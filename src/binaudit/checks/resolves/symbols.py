@@ -97,6 +97,19 @@ class SymbolFindings:
                 help="Give a newer musl with --with, or link without -z pack-relative-relocs.",
             )
 
+    def of_other_plugins(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        """The flags and the order of the dlopen calls are not read."""
+        for symbol, definer in self._binder.met_only_if_global(loaded, process):
+            yield Violation(
+                subject=symbol.name,
+                version=symbol.version,
+                operator="symbol",
+                problem="imports {n} symbol{s} from a library that it does not need",
+                evidence=(f"met only if {definer.inner} is opened first, with RTLD_GLOBAL",),
+                status="unknown",
+                help=_FIX,
+            )
+
     def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         undefined = self._binder.undefined(loaded, process)
         if not undefined:
