@@ -13,6 +13,7 @@ GLIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 MUSL = Path("/usr/lib/x86_64-linux-musl/libc.so")
 OUT = Path(__file__).parents[1] / "src/binaudit/loader"
 LAST_GLIBC_MINOR = 17
+OF_GLIBC_LOADER = {"__tls_get_addr"}  # libc.so.6 needs the loader
 OF_X86 = re.compile(r"(__)?arch_prctl|ioperm|iopl|modify_ldt")
 
 
@@ -39,7 +40,7 @@ def write(name, symbols):
 
 def main():
     with GLIBC.open("rb") as file:
-        write("glibc_symbols.txt", of_old_glibc(ELFFile(file)))
+        write("glibc_symbols.txt", of_old_glibc(ELFFile(file)) | OF_GLIBC_LOADER)
     with MUSL.open("rb") as file:
         write("musl_symbols.txt", {name for _, name in definitions(ELFFile(file))})
 

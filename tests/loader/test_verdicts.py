@@ -20,10 +20,12 @@ def test_the_verdict_is_the_real_loaders(libc, workspace):
     ("libc", "seed", "feature"),
     [
         ("glibc", 167, "other_libc(None getgid)"),
+        ("glibc", 1300, "other_libc(None getgid)"),
         ("musl", 110, "packed_relocations(libx0.so)"),
         ("musl", 180, "edited_needs(--remove-needed libx1.so)"),
         ("musl", 224, "other_libc(glibc gnu_get_libc_release)"),
         ("musl", 342, "replaced(program)"),
+        ("musl", 1042, "other_libc(glibc getgid)"),
     ],
 )
 def test_a_scenario_that_was_once_misjudged(libc, seed, feature, workspace):

@@ -315,7 +315,8 @@ class Process:
         needs_glibc = self._root_summary.libc == "glibc"
         if supplier is Supplier.RUNTIME and needs_glibc and is_another_libc(name):
             return _missing(name, result, "it belongs to another C library than glibc")
-        if supplier is Supplier.RUNTIME and self.is_musl and name == "libresolv.so.2":
+        is_of_glibc = name == "libresolv.so.2" or (is_loader(name) and not is_part_of_musl(name))
+        if supplier is Supplier.RUNTIME and self.is_musl and is_of_glibc:
             if not host_supplies(self._machine.host, name):
                 return _missing(name, result, "musl has no such library")
             supplier = Supplier.HOST
