@@ -1,6 +1,8 @@
 """The contents of sections as their readers see them: expanded, if they are stored compressed."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from binaudit.elf.tables.headers import Headers, Section
@@ -50,6 +52,29 @@ def expanded_pieces(headers: Headers, section: Section) -> Iterator[bytes]:
         yield from _expand(_stream_of(headers, section))
     except InputError as error:
         raise InputError(f"section {section.name} cannot be expanded: {error}") from None
+
+
+@contextmanager
+def temporary_file(pieces: Iterable[bytes]) -> Iterator[FileSlice]:
+    with tempfile.TemporaryFile() as file:
+        file.writelines(pieces)
+        file.flush()
+        yield FileSlice(file.fileno(), 0, file.tell())
+
+
+def inflated_file(data: FileSlice, codec: Codec) -> AbstractContextManager[FileSlice]:
+    """For a stream that does not declare its size."""
+    return temporary_file(_within_limit(inflate(data.pieces(), codec), data.size))
+
+
+def _within_limit(pieces: Iterable[bytes], stored_size: int) -> Iterator[bytes]:
+    limit = max(_LARGE_SIZE, _LARGE_RATIO * stored_size)
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > limit:
+            raise InputError(f"it expands to more than the limit of {show_size(limit)}")
+        yield piece
 
 
 def _stream_of(headers: Headers, section: Section) -> _Stream:

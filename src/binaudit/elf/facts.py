@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from binaudit.elf.debug_sections import DebugSections
 from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.printable import strings_near
+from binaudit.elf.recovered import RecoveredNames, recover_names
 from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
 from binaudit.elf.tables.dynamic import Dynamic, Tag
 from binaudit.elf.tables.headers import read_headers
@@ -19,7 +22,7 @@ from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence, Listing
-from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
+from binaudit.model.summary import CODE_KINDS, LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
@@ -37,6 +40,7 @@ class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
     def __init__(self, window: FileSlice) -> None:
+        self._cleanup = ExitStack()
         self.size = window.size
         self.headers = standalone_headers(window) or read_headers(window)
         self.machine = self.headers.machine
@@ -51,6 +55,10 @@ class Facts:
         self.version_needs = self.dynamic.version_needs
         self.dynamic_symbols = dynamic_table(self.dynamic)
         self.linked_symbols.validate()
+
+    def close(self) -> None:
+        """Frees the files that were opened or expanded for it."""
+        self._cleanup.close()
 
     @cached_property
     def summary(self) -> Summary:
@@ -119,6 +127,16 @@ class Facts:
     def static_symbols(self) -> SymbolTable:
         return static_table(self.headers)
 
+    @cached_property
+    def debug_sections(self) -> DebugSections:
+        return DebugSections(self.headers, self._cleanup)
+
+    @cached_property
+    def recovered_names(self) -> list[RecoveredNames]:
+        if self.kind not in CODE_KINDS or self.kind == "object" or not self._is_stripped:
+            return []
+        return list(recover_names(self))
+
     @property
     def linked_symbols(self) -> SymbolTable:
         """The table that other files link against."""
@@ -176,21 +194,27 @@ class Facts:
                 yield symbol
 
     def named_symbols(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
-        """Both tables, without file and section names. With `fragments`, others may be left out."""
+        """Both tables, without file and section names, and the names that were recovered.
+
+        With `fragments`, symbols that hold none of them may be left out.
+        """
         for table in (self.dynamic_symbols, self.static_symbols):
             for symbol in table.holding(fragments):
                 if symbol.name and symbol.type not in ("file", "section"):
                     yield symbol
+        for recovered in self.recovered_names:
+            yield from recovered.holding(fragments)
 
     @cached_property
     def symbol_gap(self) -> Evidence:
         """Why `named_symbols` may be incomplete."""
         if self.linkage_gap:
             return self.linkage_gap
-        if self._is_stripped():
+        if self._is_stripped and not any(names.is_complete for names in self.recovered_names):
             return "the file is stripped", "check it before it is stripped"
         return ()
 
+    @cached_property
     def _is_stripped(self) -> bool:
         table = self.static_symbols
         if self.kind == "object":

@@ -1,6 +1,7 @@
 """What every command that reads binaries shares: finding the inputs, and supervised workers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -89,8 +90,8 @@ class Session:
         """Runs `work` on each file. Nothing is kept of one that no longer fits its stamp."""
 
         def read_one(binary: Binary) -> Result:
-            with binary.source.open() as content:
-                return work(binary, Facts(content))
+            with binary.source.open() as content, closing(Facts(content)) as facts:
+                return work(binary, facts)
 
         if binaries and not CAN_RUN_WORKERS:
             raise InputError(f"{binaries[0].location}: {_NO_WORKERS}")

@@ -48,10 +48,15 @@ class AddressMap:
         # The functions and variables that have a size, in order of address.
         has_type = np.isin(rows["info"] & _TYPE_BITS, (_STT_OBJECT, _STT_FUNC, _STT_GNU_IFUNC))
         sized = np.flatnonzero(in_section & has_type & (rows["size"] > 0))
-        self._numbers = sized[np.argsort(self.addresses[sized], kind="stable")]
-        self._starts = self.addresses[self._numbers]
-        self._ends = self._starts + rows["size"][self._numbers].astype(np.int64)
-        self._decoded: dict[int, Symbol] = {}
+        recovered = _recovered_functions(facts)  # they are numbered on from the table's end
+        self._decoded = dict(enumerate(recovered, start=len(rows)))
+        numbers = _joined(sized, list(self._decoded))
+        starts = _joined(self.addresses[sized], [symbol.value for symbol in recovered])
+        sizes = _joined(rows["size"][sized].astype(np.int64), [symbol.size for symbol in recovered])
+        order = np.argsort(starts, kind="stable")
+        self._numbers = numbers[order]
+        self._starts = starts[order]
+        self._ends = self._starts + sizes[order]
 
     def address_of(self, symbol: Symbol) -> int:
         if self._is_object:
@@ -84,6 +89,19 @@ class AddressMap:
             if address < self._ends[position]:
                 return position
         return None
+
+
+def _recovered_functions(facts: Facts) -> list[Symbol]:
+    return [
+        symbol
+        for names in facts.recovered_names
+        for symbol in names.holding(None)
+        if symbol.size and symbol.value + symbol.size < HIGHEST_ADDRESS
+    ]
+
+
+def _joined(first: Numbers, second: list[int]) -> Numbers:
+    return np.concatenate([first, np.array(second, dtype=np.int64)])
 
 
 def _fullest_table(facts: Facts) -> SymbolTable:

@@ -57,6 +57,8 @@ class _Candidate:
         evidence = [origin]
         if self.callers:
             evidence.append(", ".join(self.callers))
+        if self.symbol and self.symbol.origin:
+            evidence.append(f"named by {self.symbol.origin}")
         return item._replace(evidence=tuple(evidence))
 
 

@@ -72,9 +72,12 @@ class Symbol(NamedTuple):
     size: int
     number: int  # its place in the table
     hidden: bool = False  # it is defined at a version that is not the default
+    origin: str = ""  # where the name came from, if not from the file's own symbol tables
 
     def as_item(self) -> Item:
-        origin = (f"from {self.library}",) if self.library else ()
+        origin: tuple[str, ...] = (f"from {self.library}",) if self.library else ()
+        if self.origin:
+            origin += (f"named by {self.origin}",)
         identity = ""
         defined = self.section != 0
         # In the order of the fields, for the reason given in `SymbolTable._decode`.

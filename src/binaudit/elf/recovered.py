@@ -1,0 +1,50 @@
+"""Names of functions that the symbol tables have lost, but that the file holds elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from binaudit.elf.tables.headers import Headers
+from binaudit.elf.tables.symbols import ABSOLUTE, Symbol
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecoveredNames:
+    """What one source knows."""
+
+    origin: str  # it completes "named by ..." in a finding
+    functions: Sequence[Symbol]
+    is_complete: bool = False  # whether no name of the file is missing now
+
+    def holding(self, fragments: set[str] | None) -> Iterator[Symbol]:
+        for symbol in self.functions:
+            if fragments is None or any(fragment in symbol.name for fragment in fragments):
+                yield symbol._replace(origin=self.origin)
+
+
+def function_at(headers: Headers, *, name: str, address: int, size: int) -> Symbol:
+    """For a source that has no symbols of its own. With a size of 0, it owns no code."""
+    numbers = (number for number, found in enumerate(headers.sections) if found.holds(address))
+    return Symbol(
+        name=name,
+        version="",
+        library="",
+        binding="local",
+        type="func",
+        visible=True,
+        section=next(numbers, ABSOLUTE),
+        value=address,
+        size=size,
+        number=0,
+    )
+
+
+def recover_names(facts: "Facts") -> Iterator[RecoveredNames]:
+    """Asks each source about a linked file that is stripped. None may use `facts.symbol_gap`."""
+    if facts.headers.section(".gnu_debugdata"):
+        from binaudit.elf.mini_debug_info import read_mini_debug_info
+
+        yield read_mini_debug_info(facts.headers)
