@@ -53,7 +53,9 @@ def _alignment(facts: "Facts") -> Iterator[Violation]:
         return
 
 
-def _version_needs(facts: "Facts") -> Iterator[Violation]:
+def _version_needs(facts: "Facts", siblings: Sequence[Check]) -> Iterator[Violation]:
+    if any(check.follows_the_loader for check in siblings):  # another file may load the library
+        return
     if facts.summary.libc == "musl" and not is_for_android(facts):  # musl never reads the table
         return
     versioned = {version.library for version in facts.version_needs}
@@ -203,7 +205,7 @@ class Loadable(FileCheck):
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         return [
             *_alignment(facts),
-            *_version_needs(facts),
+            *_version_needs(facts, siblings),
             *_os_abi(facts),
             *_relr(facts),
             *(list(_stray_code(facts)) or _moved_code(facts)),

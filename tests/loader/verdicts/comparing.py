@@ -12,9 +12,8 @@ from tests.loader.verdicts.features import draw
 
 POLICY = """
 rules:
-  - id: resolves
+  - id: loads
     resolves: {{symbols: true, roots: "plugins/*", start_at: programs, libc: {libc}}}
-  - id: loadable
     loadable: {{}}
 """
 PLATFORM_RULE = """\
@@ -112,7 +111,7 @@ def _audit(homes, policy, companions):
         remarks[home].append((status, f"{status} {path.relative_to(home)} {text}"))
 
     for finding in report.findings:
-        add(finding.file, finding.status, f"{finding.rule} {finding.subject}: {finding.message}")
+        add(finding.file, finding.status, f"{finding.check} {finding.subject}: {finding.message}")
     for error in report.errors:
         assert "internal fault" not in error.message, error
         add(error.file, "unknown", error.message)

@@ -72,6 +72,8 @@ class Check(Options):
     glossary: ClassVar[Glossary | None] = None
     # Whether a failure in one file explains the unknowns of every other file.
     failure_explains_other_files: ClassVar[bool] = False
+    # Whether it knows each library of a process, and so can judge what one file alone cannot.
+    follows_the_loader: ClassVar[bool] = False
     subject_is_path: ClassVar[bool] = False  # a path from the bundle's root
 
     @classmethod

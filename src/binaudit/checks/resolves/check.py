@@ -63,6 +63,7 @@ class Resolves(BundleCheck):
 
     key = "resolves"
     failure_explains_other_files = True  # the missing library may define their imports
+    follows_the_loader = True
     fix = (
         "Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' "
         f"(or patchelf --set-rpath). {FROM_ELSEWHERE}"
