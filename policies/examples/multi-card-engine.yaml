@@ -19,7 +19,9 @@ rules:
     description: Neither an engine nor its own libraries can call a peer function of the runtime or driver API
     help: Copy through host memory instead.
     exclude: [libcudart.so, libcublas.so, libcublasLt.so]
-    calls: {deny: ["cuda*Peer*", "cu[A-Z]*Peer*", cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute]}
+    calls:
+      deny: ["cuda*Peer*", "cu[A-Z]*Peer*", cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute]
+      strict: true  # a stripped file is unknown, unless --debug gives its names back
 
   - id: runpath-origin
     description: An engine looks for libraries beside itself, wherever it is unpacked

@@ -17,6 +17,7 @@ from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Finding, Origin
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
+from binaudit.model.units import some
 from binaudit.names.releases import release_path, with_plain_library
 from binaudit.policy.loaded import Policy, Rule
 
@@ -86,7 +87,7 @@ def make_findings(
         drafts=list(tally.drafts()),
         rules=[tally.result(rule, rule.id in running or not selection.plans) for rule in enabled],
         running=running,
-        notices=tally.notices,
+        notices=[*tally.notices, *tally.shared_notices()],
     )
 
 
@@ -102,6 +103,7 @@ def _by_location(
 class _Tally:
     def __init__(self) -> None:
         self.notices: list[Diagnostic] = []
+        self._files_by_notice: dict[str, dict[Location, None]] = defaultdict(dict)
         self._extents: dict[str, _Extent] = defaultdict(_Extent)
         self._violations: dict[tuple[str, ...], list[tuple[Violation, Context]]] = defaultdict(list)
 
@@ -146,11 +148,19 @@ class _Tally:
             if isinstance(said, Notice):
                 problem = f"rule '{context.rule.id}': {said.message}"
                 location = context.site.location
+                if said.once:
+                    self._files_by_notice[problem][location] = None
+                    continue
                 self.notices.append(
                     Diagnostic(code=Code.ADVICE, location=location, problem=problem)
                 )
             else:
                 self._violations[context.order].append((_in_doubt(said, applies), context))
+
+    def shared_notices(self) -> Iterator[Diagnostic]:
+        for problem, files in self._files_by_notice.items():
+            shown = some([str(location) for location in files], 3)
+            yield Diagnostic(code=Code.ADVICE, location=None, problem=f"{problem}: {shown}")
 
     def drafts(self) -> Iterator[Draft]:
         fingerprinter = Fingerprinter()

@@ -39,6 +39,7 @@ class Notice:
     """Something that the policy's author should know, and that fails nothing."""
 
     message: str
+    once: bool = False  # a rule says it once, followed by the files that it holds for
 
 
 Outcome = Sequence[Violation | Notice] | None  # None if the check does not apply

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
 from binaudit.checks.framework.list_check import SearchCheck, SetCheck
@@ -24,7 +24,7 @@ from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
-from binaudit.patterns import NO_PATTERNS, Domain
+from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
 # As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
+_PASSED_WITHOUT_NAMES = (
+    "'calls' cannot see a function that was linked in and lost its name; "
+    "'strict: true' makes that unknown. Passed without function names"
+)
 _USE_RUNPATH = (
     "Link with -Wl,--enable-new-dtags. "
     "To accept either tag, check 'search_path' instead of 'runpath'."
@@ -216,17 +220,50 @@ def _name_in_source(symbol: "Symbol") -> str | None:
     return match[1] or match[2]
 
 
+class _Calls(_UsedSymbols):
+    strict: Flag = Field(False, description="A file whose function names are gone is unknown.")
+
+    @field_validator("deny", "require")
+    @classmethod
+    def _with_cuda_renames(cls, patterns: PatternSet) -> PatternSet:
+        return patterns.with_cuda_renames()
+
+    def listing(self, facts: "Facts") -> Listing:
+        listing = super().listing(facts)
+        if self.strict and not listing.gap:
+            return replace(listing, gap=facts.symbol_gap)
+        return listing
+
+    def amend(
+        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+    ) -> Sequence[Violation | Notice]:
+        found = super().amend(violations, facts, siblings)
+        if violations or not self.deny or not facts.symbol_gap:
+            return found
+        return [*found, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
+
+
 class _Imports(_UsedSymbols, SetCheck):
     """Also gives notice of a denied function that is linked statically, and so is no import."""
 
     def amend(
         self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
-        found = super().amend(violations, facts, siblings)
+        found = [*super().amend(violations, facts, siblings), *self._renamed_by_cuda(facts)]
         already_denied = any(violation.operator == DENY for violation in violations)
         if already_denied or _is_checked(CALLS, siblings):
             return found
         return [*found, *self._static_copies(facts)]
+
+    def _renamed_by_cuda(self, facts: "Facts") -> Iterator[Notice]:
+        if not self.deny:
+            return
+        renamed = self.deny.with_cuda_renames()
+        for symbol in facts.imports:
+            item = symbol.as_item()
+            if renamed.matches(item) and not self.deny.matches(item):
+                cause = "which is what CUDA's headers make of a denied name"
+                yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
     def _static_copies(self, facts: "Facts") -> Iterator[Notice]:
         if not self.deny:
@@ -262,7 +299,7 @@ _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
     IMPORTS: _Imports,
     EXPORTS: SymbolCheck,
     SYMBOLS: _Symbols,
-    CALLS: _UsedSymbols,
+    CALLS: _Calls,
     INITIALIZERS: _Initializers,
     RUNPATH: _Runpath,
     RPATH: _Rpath,

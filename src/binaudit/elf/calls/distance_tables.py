@@ -37,6 +37,19 @@ def possible_entries(regions: Sequence[Region], targets: Set[int]) -> Iterator[T
             yield from _entries_in_chunk(region, region.address + offset, chunk, sorted_targets)
 
 
+def could_be_a_table(entry: TableEntry, regions: Sequence[Region], span: range) -> bool:
+    """Whether each number before the entry leads into the `span` of the file's addresses too.
+
+    Text does not, and the last letter of a padded string looks like a short distance.
+    """
+    for region in regions:
+        if region.holds(entry.table_start):
+            earlier = region.read(entry.table_start, entry.site)
+            distances = np.frombuffer(earlier, "<i4", len(earlier) // _ENTRY_SIZE)
+            return all(entry.table_start + distance in span for distance in distances.tolist())
+    return False
+
+
 def _entries_in_chunk(
     region: Region, base: int, chunk: bytes, targets: list[int]
 ) -> Iterator[TableEntry]:

@@ -14,7 +14,7 @@ from binaudit.elf.calls.addresses import AddressMap
 from binaudit.elf.calls.arm import ArmReader
 from binaudit.elf.calls.arrays import Numbers, positions_in
 from binaudit.elf.calls.code import CodeReader, Confirmation
-from binaudit.elf.calls.distance_tables import possible_entries
+from binaudit.elf.calls.distance_tables import could_be_a_table, possible_entries
 from binaudit.elf.calls.pointers import RelocationRows, find_pointers, relocation_rows
 from binaudit.elf.calls.regions import Region, program_regions
 from binaudit.elf.calls.x86 import X86Reader
@@ -82,10 +82,12 @@ class ReferenceSearch:
         routes = {target: target for target in own_targets} | got_slots | self._stubs(got_slots)
 
         tables: dict[int, set[int]] = defaultdict(set)  # the targets in each, by its start
+        loads = self._facts.headers.loads
+        span = range(max((load.address + load.memory_size for load in loads), default=0) + 1)
         for entry in possible_entries(self._regions, own_targets):
             if self._is_in_vtable(entry.site, entry.table_start):
                 yield self._reference(entry.target, entry.site, in_code=False)
-            elif entry.table_start not in routes:
+            elif entry.table_start not in routes and could_be_a_table(entry, self._regions, span):
                 tables[entry.table_start].add(entry.target)
 
         used_targets = set()

@@ -11,6 +11,7 @@ from binaudit.elf.calls.functions import defined_functions, source_name
 from binaudit.elf.calls.name_strings import NameStringSearch, looks_up_names
 from binaudit.elf.calls.references import READABLE_MACHINES, Reference, ReferenceSearch
 from binaudit.elf.calls.regions import program_regions
+from binaudit.elf.calls.split_names import split_names
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence, Item, Listing
@@ -84,8 +85,10 @@ class CallSearch:
             untraced = [symbol.name for symbol in defined] + list(strings.values())
             for name in untraced:
                 self._candidates[name].doubt = (obstacle, _UNREADABLE_CODE_ADVICE)
-        elif functions or strings:
+            return self._listing()
+        if functions or strings:
             self._trace(functions, strings)
+        self._collect_split_names()
         return self._listing()
 
     @cached_property
@@ -119,6 +122,24 @@ class CallSearch:
             else:
                 to_trace[string.address] = string.name
         return to_trace
+
+    def _collect_split_names(self) -> None:
+        """Record a doubt for each name that code puts together, which no string then shows."""
+        for literal in split_names(self._facts, self._wanted):
+            candidate = self._candidates[literal.text]
+            if candidate.is_called or candidate.doubt:
+                continue
+            if candidate.symbol and not (self._looks_up_names or self._has_static_runtime):
+                continue
+            owner = self._addresses.owner(literal.address)
+            user = source_name(owner.name) if owner else ""
+            if user == literal.text:  # a function may hold its own name, for its messages
+                continue
+            place = brief(user) or f"the code at {literal.address:#x}"
+            candidate.doubt = (
+                f"{place} puts this name together from pieces, so it may be looked up at run time",
+                "call it directly, or waive this",
+            )
 
     def _string_doubt(self, subject_and_verb: str) -> Evidence:
         fact = f"{subject_and_verb} this name as a string"
@@ -158,8 +179,9 @@ class CallSearch:
             return False
         if self._has_static_runtime and cuda_runtime.belongs_to_runtime(user):
             return False
-        self._candidates[name].doubt = self._string_doubt(f"{_describe_site(reference)} uses")
-        return True
+        verb = "uses" if reference.certain else "may use"
+        self._candidates[name].doubt = self._string_doubt(f"{_describe_site(reference)} {verb}")
+        return reference.certain
 
     def _record_function_use(self, names: Set[str], reference: Reference) -> bool:
         """Returns whether further references to the function would add nothing."""

@@ -11,6 +11,7 @@ from binaudit.elf.literals.state import State, little_endian
 
 _BEFORE = 256
 _AFTER = 512
+_PRINTABLE = range(ord(" "), ord("~") + 1)
 _SIZES = {"b": 1, "h": 2, "w": 4, "s": 4, "x": 8, "d": 8, "q": 16, "v": 16}
 _REGISTER = re.compile(r"([bhwsxdqv])(\d+|zr)|sp")
 _ACCESS = re.compile(r"(.+), \[(\w+)(?:, #(-?\w+))?\](!)?(?:, #(-?\w+))?")
@@ -26,6 +27,8 @@ class ArmReader:
         for fragment in fragments:
             for start in range(len(fragment) - 1):
                 self._pairs.append(int.from_bytes(fragment[start : start + 2], "little"))
+        if b"" in fragments:
+            self._pairs = [low | high << 8 for low in _PRINTABLE for high in _PRINTABLE]
         self._disassembler = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
         self._disassembler.skipdata = True
 

@@ -23,8 +23,8 @@ class SplitLiteral:
 def split_literals(facts: Facts, fragments: Set[bytes]) -> Iterator[SplitLiteral]:
     """The printable strings that code stores piece by piece, and that hold one of the fragments.
 
-    A fragment needs three bytes or more. Only x86-64 and AArch64 are read, and a piece that was
-    loaded far from its store is missed.
+    A fragment needs three bytes or more, or none to find every string. Only x86-64 and AArch64 are
+    read, and a piece that was loaded far from its store is missed.
     """
     if facts.machine not in _READERS or facts.headers.order != "<":
         return
