@@ -72,6 +72,7 @@ def audit(
     policy: Policy | StrPath | None = None,
     *,
     companions: Paths = (),
+    debug: Paths = (),
     baseline: StrPath | None = None,
     fail_on: Severity = "error",
     partial: bool = False,
@@ -99,18 +100,18 @@ def audit(
         partial=partial,
         allow_missing=allow_missing,
         baseline=None if baseline is None else read_baseline(os.fspath(baseline)),
-        settings=Settings(jobs=jobs),
+        settings=Settings(jobs=jobs, debug=_texts(debug)),
     )
     return run_audit(loaded, request)
 
 
-def inspect(paths: Paths) -> list[FileFacts]:
+def inspect(paths: Paths, *, debug: Paths = ()) -> list[FileFacts]:
     """What `binaudit inspect` shows. Raises InputError if any input cannot be read."""
     names = _texts(paths)
     if not names:
         raise UsageError("nothing to inspect: the list of paths is empty")
     require_working_directory()
-    found = inspect_inputs(names, Settings())
+    found = inspect_inputs(names, Settings(debug=_texts(debug)))
     if found.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in found.errors))
     return found.files

@@ -80,7 +80,7 @@ def check(
     outputs = parse_outputs(format=format, output=output, reports=report or [])
     loaded = load(policy or [], options.parse_variables(var))
 
-    inputs = [*(paths or []), *(companions or []), *map(str, loaded.files)]
+    inputs = [*(paths or []), *(companions or []), *(reading.debug or []), *map(str, loaded.files)]
     report_files = [one.path for one in outputs if one.path is not None]
     new_baseline = [write_baseline] if write_baseline else []
     protect_inputs(destinations=report_files + new_baseline, inputs=inputs)

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -74,6 +74,12 @@ def complain(problem: object) -> None:
 def warn(warning: PolicyProblem) -> None:
     place = f"{warning.file}:{warning.line}:{warning.column}"
     _to_stderr(printable(f"{place}: warning: {warning.message}") + "\n")
+
+
+def mention(notices: Iterable["Diagnostic"]) -> None:
+    """For the commands whose output has no place for a notice."""
+    for notice in notices:
+        complain(f"notice: {notice.file}: {notice.message}")
 
 
 def stop_on(errors: Sequence["Diagnostic"]) -> None:

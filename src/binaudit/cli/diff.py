@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import show, stop_on, style_for
+from binaudit.cli.console import mention, show, stop_on, style_for
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 
 
@@ -27,11 +27,13 @@ def diff(
     """
     from binaudit.commands.diff import compare
     from binaudit.commands.inspection import inspect_inputs
+    from binaudit.engine.debug_inputs import unused_notices
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
     with reading.settings() as settings:
         before = inspect_inputs([old], settings)
         after = inspect_inputs([new], settings)
+    mention(unused_notices(before.unused_debug & after.unused_debug))
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
     changes = compare(before, after)
     if format == "json":

@@ -1,7 +1,7 @@
 """`binaudit init`."""
 
 from binaudit.cli import options
-from binaudit.cli.console import show, stop_on
+from binaudit.cli.console import mention, show, stop_on
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 
 
@@ -22,9 +22,11 @@ def init(
     """
     from binaudit.commands.init import first_policy
     from binaudit.commands.inspection import inspect_inputs
+    from binaudit.engine.debug_inputs import unused_notices
 
     with reading.settings() as settings:
         found = inspect_inputs(paths, settings)
         text = "" if found.errors else first_policy(paths, found, settings)
+    mention(unused_notices(found.unused_debug))
     stop_on(found.errors)
     show(text)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import show, stop_on, style_for
+from binaudit.cli.console import mention, show, stop_on, style_for
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 
 
@@ -29,6 +29,7 @@ def inspect(
       binaudit inspect -f json dist/*.whl
     """
     from binaudit.commands.inspection import inspect_inputs
+    from binaudit.engine.debug_inputs import unused_notices
     from binaudit.report.facts import facts_json, facts_text
 
     with reading.settings() as settings:
@@ -37,4 +38,5 @@ def inspect(
         show(facts_json(found))
     else:
         show(facts_text(found, style_for(verbose=verbose, quiet=quiet)))
+    mention(unused_notices(found.unused_debug))
     stop_on(found.errors)

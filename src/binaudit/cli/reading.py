@@ -1,4 +1,4 @@
-"""The options of every command that reads binaries: workers, time and the limits on archives."""
+"""The options of every command that reads binaries: debug files, workers, time and limits."""
 
 import functools
 import inspect
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadingOptions:
+    debug: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="A debug file or unstripped twin, or a directory or package of them; repeatable.",
+        ),
+    ] = None
     jobs: Annotated[
         int | None,
         typer.Option("-j", "--jobs", min=1, metavar="N", help="Workers. Default: one a processor."),
@@ -59,7 +66,13 @@ class ReadingOptions:
             expanded_size=self._expanded_size(default.expanded_size),
         )
         with progress_bar(wanted=not quiet) as progress:
-            yield Settings(jobs=self.jobs, timeout=self.timeout, limits=limits, progress=progress)
+            yield Settings(
+                jobs=self.jobs,
+                timeout=self.timeout,
+                debug=self.debug or [],
+                limits=limits,
+                progress=progress,
+            )
 
     def _expanded_size(self, default: int) -> int:
         if self.max_expanded is None:

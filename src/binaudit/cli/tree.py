@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import show, stop_on, style_for
+from binaudit.cli.console import mention, show, stop_on, style_for
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.errors import UsageError
 
@@ -51,6 +51,7 @@ def tree(
     if prefix:
         loader = loader.model_copy(update={"prefix": prefix})
     with reading.settings() as settings:
-        trees, errors = load_trees(paths, companions or [], loader, settings)
+        trees, errors, notices = load_trees(paths, companions or [], loader, settings)
     show(trees_text(trees, style_for()))
+    mention(notices)
     stop_on(errors)

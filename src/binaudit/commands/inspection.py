@@ -8,10 +8,12 @@ from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
+from binaudit.engine.debug_inputs import UnusedDebugFile
 from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
-from binaudit.engine.session import Session
+from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.inputs.discovery import Search
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Diagnostic, errors_among
 from binaudit.model.graph import DeviceTarget
@@ -42,6 +44,7 @@ class Inspection:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
     errors: tuple[Diagnostic, ...]
+    unused_debug: frozenset[UnusedDebugFile]
 
     @property
     def files(self) -> list[FileFacts]:
@@ -49,12 +52,16 @@ class Inspection:
 
 
 def inspect_inputs(paths: Sequence[str], settings: Settings) -> Inspection:
-    session = Session(settings)
-    inputs, reading = session.read_all(session.discover(Search(paths=paths)), _describe)
-    errors = errors_among([*inputs.diagnostics, *reading.errors])
+    def read(session: Session) -> tuple[Inventory, Reading[FileFacts]]:
+        return session.read_all(session.discover(Search(paths=paths)), _describe)
+
+    (inputs, reading), debug = with_debug_files(settings, read)
+    errors = errors_among([*inputs.diagnostics, *reading.errors, *debug.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)
-    return Inspection(bundles=inputs.bundles, facts=reading.results, errors=errors)
+    return Inspection(
+        bundles=inputs.bundles, facts=reading.results, errors=errors, unused_debug=debug.unused()
+    )
 
 
 def _describe(binary: Binary, facts: Facts) -> FileFacts:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from binaudit.checks.resolves import Resolves
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
+from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.dependencies import Tree, trees
 from binaudit.engine.request import Settings
-from binaudit.engine.session import Session
+from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.inputs.discovery import Search
+from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Diagnostic, errors_among
 from binaudit.model.summary import LOADED_KINDS, Summary
@@ -17,20 +19,25 @@ from binaudit.model.summary import LOADED_KINDS, Summary
 
 def load_trees(
     paths: Sequence[str], companion_paths: Sequence[str], options: Resolves, settings: Settings
-) -> tuple[list[Tree], tuple[Diagnostic, ...]]:
-    """The trees, and an error for each input that could not be read."""
-    session = Session(settings)
-    parts = session.discover(Search(paths=paths, neighbours=True))
-    inputs, reading = session.read_all(parts, _summary)
-    companions, more = session.read_all(session.discover_companions(companion_paths), _summary)
-    reading.add(more)
+) -> tuple[list[Tree], tuple[Diagnostic, ...], list[Diagnostic]]:
+    """The trees, an error for each input that could not be read, and the notices."""
+
+    def read(session: Session) -> tuple[Inventory, Inventory, Reading[Summary]]:
+        parts = session.discover(Search(paths=paths, neighbours=True))
+        inputs, reading = session.read_all(parts, _summary)
+        companions, more = session.read_all(session.discover_companions(companion_paths), _summary)
+        reading.add(more)
+        return inputs, companions, reading
+
+    (inputs, companions, reading), debug = with_debug_files(settings, read)
+    reading.errors += debug.errors
     errors = errors_among([*inputs.diagnostics, *companions.diagnostics, *reading.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)
     found: list[Tree] = []
     for bundle in inputs.bundles:
         found += trees(bundle, companions.bundles, reading.results, options)
-    return found, errors
+    return found, errors, list(unused_notices(debug.unused()))
 
 
 def _summary(_: Binary, facts: Facts) -> Summary:

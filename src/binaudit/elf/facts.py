@@ -1,18 +1,20 @@
 """Everything that rules can ask about one file. Costly facts are read when first asked for."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from binaudit.elf.debug_files import DebugFile
+from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
 from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.printable import strings_near
 from binaudit.elf.recovered import RecoveredNames, recover_names
-from binaudit.elf.stripping import has_unnamed_code, lost_its_locals
+from binaudit.elf.stripping import has_unnamed_code, is_thinned
 from binaudit.elf.tables.dynamic import Dynamic, Tag
 from binaudit.elf.tables.headers import read_headers
 from binaudit.elf.tables.notes import X86_ISA_NEEDED, Notes
@@ -22,7 +24,7 @@ from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence, Listing
-from binaudit.model.summary import CODE_KINDS, LOADED_KINDS, Kind, Summary, is_loader
+from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
@@ -39,8 +41,9 @@ _ARM_HARD_FLOAT = 0x400
 class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
-    def __init__(self, window: FileSlice) -> None:
+    def __init__(self, window: FileSlice, debug_files: Sequence[DebugFile] = ()) -> None:
         self._cleanup = ExitStack()
+        self._debug_files = debug_files
         self.size = window.size
         self.headers = standalone_headers(window) or read_headers(window)
         self.machine = self.headers.machine
@@ -59,6 +62,7 @@ class Facts:
     def close(self) -> None:
         """Frees the files that were opened or expanded for it."""
         self._cleanup.close()
+        vars(self).pop("debug_search", None)  # it refers back, which would keep the tables alive
 
     @cached_property
     def summary(self) -> Summary:
@@ -124,16 +128,27 @@ class Facts:
         return read_opened(self)
 
     @cached_property
-    def static_symbols(self) -> SymbolTable:
+    def debug_search(self) -> DebugSearch:
+        return DebugSearch(self, self._debug_files, self._cleanup)
+
+    @cached_property
+    def own_static_symbols(self) -> SymbolTable:
         return static_table(self.headers)
 
     @cached_property
+    def static_symbols(self) -> SymbolTable:
+        """The file's `.symtab`, or its debug file's if its own is not whole."""
+        if self.kind not in LOADED_KINDS or not self._lost_symbols:
+            return self.own_static_symbols
+        return self.debug_search.symbols() or self.own_static_symbols
+
+    @cached_property
     def debug_sections(self) -> DebugSections:
-        return DebugSections(self.headers, self._cleanup)
+        return self.debug_search.sections()
 
     @cached_property
     def recovered_names(self) -> list[RecoveredNames]:
-        if self.kind not in CODE_KINDS or self.kind == "object" or not self._is_stripped:
+        if self.kind not in LOADED_KINDS or not self._is_stripped:
             return []
         return list(recover_names(self))
 
@@ -211,18 +226,29 @@ class Facts:
         if self.linkage_gap:
             return self.linkage_gap
         if self._is_stripped and not any(names.is_complete for names in self.recovered_names):
-            return "the file is stripped", "check it before it is stripped"
+            return "the file is stripped", self.stripped_advice
         return ()
 
-    @cached_property
+    @property
+    def stripped_advice(self) -> str:
+        if self.kind in LOADED_KINDS:
+            return "give its debug file with --debug, or check it before it is stripped"
+        return "check it before it is stripped"
+
+    @property
     def _is_stripped(self) -> bool:
-        table = self.static_symbols
+        """And no debug file makes up for it."""
+        return self._lost_symbols and self.static_symbols is self.own_static_symbols
+
+    @cached_property
+    def _lost_symbols(self) -> bool:
+        table = self.own_static_symbols
         if self.kind == "object":
             return len(table) > 0 and has_unnamed_code(table)
         # A whole table has the null symbol, and at least one more, and every dynamic one.
         if len(table) < max(2, len(self.dynamic_symbols)):
             return True
-        return self.kind in LOADED_KINDS and lost_its_locals(table)
+        return self.kind in LOADED_KINDS and is_thinned(table)
 
     def strings(self, wanted: PatternSet | None) -> Listing:
         fragments = wanted.fragments if wanted else None

@@ -13,8 +13,13 @@ _START_UP_LOCALS = ("frame_dummy", "__do_init")
 _SYMBOLS_AT_ONCE = 64  # the answer is nearly always among the first few
 
 
-def lost_its_locals(table: SymbolTable) -> bool:
-    """For a linked file. The linker adds locals of its own, so only a source file's count."""
+def is_thinned(table: SymbolTable) -> bool:
+    """For a linked file. A whole table has the null symbol, and at least one more."""
+    return len(table) < 2 or _lost_its_locals(table)
+
+
+def _lost_its_locals(table: SymbolTable) -> bool:
+    """The linker adds locals of its own, so only a source file's count."""
     headers = table.headers
     local_count = min(headers.sections_of("SYMTAB")[0].info, len(table))
     has_file = has_local = False

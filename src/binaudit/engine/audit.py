@@ -1,14 +1,19 @@
 """One run of a policy, in five steps. Each takes what the earlier ones returned."""
 
+from dataclasses import replace
+from functools import partial
+
 from binaudit.engine.bundle_checks import check_bundles
 from binaudit.engine.completeness import diagnose
+from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.file_checks import FileResults, check_files
 from binaudit.engine.findings import make_findings
 from binaudit.engine.graph import GraphPass
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
-from binaudit.engine.session import Session
+from binaudit.engine.session import Session, with_debug_files
 from binaudit.engine.suppression import apply_suppressions
+from binaudit.engine.targets import is_absent
 from binaudit.engine.waivers import stale_waiver_results
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
@@ -16,16 +21,15 @@ from binaudit.policy.loaded import Policy
 
 
 def run_audit(policy: Policy, request: Request) -> Report:
-    session = Session(request.settings)
-    selection = Selection(partial=request.partial)
-    files = FileResults()
-    # The first two steps take turns, so that only a few archives are unpacked at a time.
-    for part in select(policy, request, session):
-        selection.add(part)
-        files.add(check_files(part, selection.plans, session))
-    bundles = check_bundles(selection, files, session)
+    settings = request.settings
+    if request.allow_missing:
+        settings = replace(settings, debug=[path for path in settings.debug if not is_absent(path)])
+    (selection, files), debug = with_debug_files(settings, partial(_read, policy, request))
+    files.errors += debug.errors
+    bundles = check_bundles(selection, files, Session(settings))
     found = make_findings(policy, selection, files, bundles)
     diagnostics = diagnose(selection, files, bundles, found)
+    diagnostics += unused_notices(debug.unused())
     errors = errors_among(diagnostics)
     # A waiver that matched nothing may be for what was not seen.
     saw_everything = bool(selection.plans) and not request.partial and not errors
@@ -45,6 +49,16 @@ def run_audit(policy: Policy, request: Request) -> Report:
         passed_over=tuple(dict.fromkeys(selection.inputs.passed_over)),
         read_graph=GraphPass(policy, request, judged, selection.stamps),
     )
+
+
+def _read(policy: Policy, request: Request, session: Session) -> tuple[Selection, FileResults]:
+    """The first two steps take turns, so that only a few archives are unpacked at a time."""
+    selection = Selection(partial=request.partial)
+    files = FileResults()
+    for part in select(policy, request, session):
+        selection.add(part)
+        files.add(check_files(part, selection.plans, session))
+    return selection, files
 
 
 def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile, ...]:

@@ -14,6 +14,7 @@ class Settings:
 
     jobs: int | None = None
     timeout: float | None = None  # seconds for one task; by default it grows with the task's size
+    debug: Sequence[str] = ()  # debug files, and directories and packages of them
     limits: Limits = field(default_factory=Limits)
     progress: Callable[[int, int], None] | None = None  # told how many files are done, of how many
 

@@ -2,21 +2,29 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from binaudit.elf.debug_files import Build
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables import lief_process
+from binaudit.engine.debug_inputs import (
+    DebugInputs,
+    DebugUse,
+    as_debug_file,
+    as_detached_debug_file,
+    debug_use,
+)
 from binaudit.engine.request import Settings
 from binaudit.errors import InputError
 from binaudit.inputs.companions import parse_companion
-from binaudit.inputs.discovery import Search, discover
+from binaudit.inputs.discovery import Search, discover, tidy_path
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary
 from binaudit.io.child_processes import CAN_RUN_WORKERS
 from binaudit.io.workers import Failure, Pool, usable_processors
-from binaudit.model.diagnostics import Diagnostic, unreadable
+from binaudit.model.diagnostics import Code, Diagnostic, unreadable
 from binaudit.model.location import Location
 
 Task = TypeVar("Task")
@@ -42,7 +50,8 @@ class Reading(Generic[Result]):
 
 
 class Session:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, debug: DebugInputs | None = None) -> None:
+        self._debug = debug or DebugInputs()
         self._settings = settings
         self._jobs = settings.jobs or usable_processors()
 
@@ -89,15 +98,17 @@ class Session:
     ) -> Reading[Result]:
         """Runs `work` on each file. Nothing is kept of one that no longer fits its stamp."""
 
-        def read_one(binary: Binary) -> Result:
-            with binary.source.open() as content, closing(Facts(content)) as facts:
-                return work(binary, facts)
+        debug_files = self._debug.files
+
+        def read_one(binary: Binary) -> tuple[Result, DebugUse]:
+            with binary.source.open() as content, closing(Facts(content, debug_files)) as facts:
+                return work(binary, facts), debug_use(binary, facts)
 
         if binaries and not CAN_RUN_WORKERS:
             raise InputError(f"{binaries[0].location}: {_NO_WORKERS}")
         if binaries:
             lief_process.wait_until_ready()  # before the workers are forked, so that they share it
-        answers: dict[Binary, Result | Failure] = {}
+        answers: dict[Binary, tuple[Result, DebugUse] | Failure] = {}
         for binary, answer in self.run(read_one, binaries, lambda binary: binary.source.size):
             answers[binary] = answer
             if self._settings.progress:
@@ -112,5 +123,52 @@ class Session:
             if isinstance(answer, Failure):
                 errors.append(unreadable(binary.location, answer.cause))
             else:
-                results[binary] = answer
+                results[binary], use = answer
+                self._debug.record(binary, use)
         return Reading(results=results, errors=errors)
+
+
+def with_debug_files(
+    settings: Settings, job: Callable[[Session], Result]
+) -> tuple[Result, DebugInputs]:
+    """Runs a job that reads the inputs, with the debug files that were given or lie among them.
+
+    Those among the inputs are known only once all is read, so the job may be run a second time.
+    """
+    debug = DebugInputs()
+    with debug.spool:
+        for path in dict.fromkeys(map(tidy_path, settings.debug)):
+            found = _find_debug_files([path], as_debug_file, settings, debug)
+            debug.given[path] = list(found.results.values())
+            debug.errors += found.errors
+        result = job(Session(settings, debug))
+        if paths := debug.helpful_inputs():
+            # What is wrong with an input has been reported already.
+            _find_debug_files(paths, as_detached_debug_file, settings, debug)
+            result = job(Session(settings, debug))
+    for path, stamp in debug.stamps.items():
+        if not stamp.still_fits(path):
+            debug.errors.append(unreadable(Location(path), _CHANGED))
+    return result, debug
+
+
+def _find_debug_files(
+    paths: Sequence[str],
+    identify: Callable[[Binary, Facts], Build | None],
+    settings: Settings,
+    debug: DebugInputs,
+) -> Reading[str]:
+    """Keeps them in `debug`, and returns their names."""
+    session = Session(replace(settings, progress=None))
+    found: Reading[str] = Reading()
+    for part in session.discover(Search(paths=paths)):
+        reading = session.read(part.binaries, identify, part.stamps)
+        for binary, build in reading.results.items():
+            if build:
+                found.results[binary] = debug.keep(binary, build)
+        debug.stamps |= part.stamps
+        found.errors += reading.errors
+        for one in part.diagnostics:
+            if one.is_error and one.code is not Code.NO_ELF_FILE:
+                found.errors.append(unreadable(one.location, one.message))
+    return found

@@ -22,6 +22,7 @@ class Code(Enum):
     PASSED_OVER = auto()
     IGNORED = auto()
     UNUSED_PATTERN = auto()
+    UNUSED_DEBUG_FILE = auto()
     ADVICE = auto()
 
     POLICY_WARNING = auto()
@@ -33,7 +34,13 @@ class Code(Enum):
 _URGENT_NOTICES = frozenset(
     (Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED, Code.NOT_BUILT)
 )
-_NOTICES = _URGENT_NOTICES | {Code.PASSED_OVER, Code.IGNORED, Code.UNUSED_PATTERN, Code.ADVICE}
+_NOTICES = _URGENT_NOTICES | {
+    Code.PASSED_OVER,
+    Code.IGNORED,
+    Code.UNUSED_PATTERN,
+    Code.UNUSED_DEBUG_FILE,
+    Code.ADVICE,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

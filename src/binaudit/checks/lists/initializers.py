@@ -39,7 +39,10 @@ def _lost_names(found: "Initializers") -> Evidence:
     number = found.unnamed + found.doubtful
     if not number:
         return ()
-    return f"no name is left for {number} of them", "check the file before it is stripped"
+    return (
+        f"no name is left for {number} of them",
+        "give its debug file with --debug, or check it before it is stripped",
+    )
 
 
 def count_initializers(found: "Initializers", count: Count, except_: PatternSet) -> list[Violation]:

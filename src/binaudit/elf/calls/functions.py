@@ -19,7 +19,9 @@ def source_name(name: str) -> str:
 
 def defined_functions(facts: Facts, wanted: PatternSet) -> Iterator[Symbol]:
     for symbol in facts.named_symbols(wanted.fragments):
-        if not _defines_function(symbol, facts.headers.sections):
+        # A debug file numbers the sections in its own way.
+        holder = facts.static_symbols.headers if symbol.origin else facts.headers
+        if not _defines_function(symbol, holder.sections):
             continue
         function = symbol._replace(name=source_name(symbol.name))
         if wanted.matches(function.as_item()):

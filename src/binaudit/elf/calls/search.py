@@ -144,7 +144,7 @@ class CallSearch:
     def _string_doubt(self, subject_and_verb: str) -> Evidence:
         fact = f"{subject_and_verb} this name as a string"
         if self._facts.symbol_gap:
-            return (f"{fact}, and is stripped", "check it before it is stripped")
+            return (f"{fact}, and is stripped", self._facts.stripped_advice)
         return (f"{fact}, so it may be looked up at run time", "call it directly, or waive this")
 
     def _trace(self, functions: Sequence[Symbol], strings: Mapping[int, str]) -> None:

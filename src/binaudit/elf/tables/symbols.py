@@ -116,7 +116,9 @@ class SymbolTable:
         entries: FileSlice,
         strings: FileSlice,
         versions: _SymbolVersions | None = None,
+        origin: str = "",
     ) -> None:
+        self._origin = origin
         self.headers = headers
         self.entries = entries
         self.strings = strings
@@ -256,11 +258,12 @@ class SymbolTable:
             visible = _VISIBLE_BY_OTHER[other]
             # In the order of the fields: keywords would add over a second for a million symbols.
             yield Symbol(
-                name, version, library, binding, type, visible, section, value, size, number, hidden
-            )
+                name, version, library, binding, type, visible, section, value, size, number,
+                hidden, self._origin,
+            )  # fmt: skip
 
 
-def static_table(headers: Headers) -> SymbolTable:
+def static_table(headers: Headers, *, origin: str = "") -> SymbolTable:
     """The `.symtab` section; empty in a stripped file."""
     tables = headers.sections_of("SYMTAB")
     if not tables:
@@ -269,7 +272,7 @@ def static_table(headers: Headers) -> SymbolTable:
     if len(tables) > 1 or link >= len(headers.sections) or headers.sections[link].type != "STRTAB":
         raise InputError("damaged: the symbol table has no string table of its own")
     strings = headers.contents(headers.sections[link])
-    return SymbolTable(headers, entries=headers.contents(tables[0]), strings=strings)
+    return SymbolTable(headers, entries=headers.contents(tables[0]), strings=strings, origin=origin)
 
 
 def dynamic_table(dynamic: Dynamic) -> SymbolTable:

@@ -1,0 +1,164 @@
+"""Which debug file belongs to a file. One of another build would give wrong names."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from isal.isal_zlib import crc32
+
+from binaudit.elf.compressed import plain_name
+from binaudit.elf.stripping import is_thinned
+from binaudit.elf.tables.headers import Headers, Section, read_headers
+from binaudit.elf.tables.records import round_up
+from binaudit.elf.tables.symbols import static_table
+from binaudit.errors import InputError, cause
+from binaudit.io.file_slice import FileSlice
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+# With the code, these stay where the linker put them. patchelf moves the dynamic tables and notes.
+_DATA_SECTIONS = (".rodata", ".data", ".data.rel.ro", ".bss", ".eh_frame")
+_LONGEST_LINK = 8192
+_CRC_SIZE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """What a file has in common with its debug file."""
+
+    machine: str
+    build_id: str | None
+    sections: frozenset[tuple[str, int, int]]  # the name, address and size of each
+    code_segments: frozenset[tuple[int, int]]
+    link_crc: int | None  # of the debug file that `.gnu_debuglink` names
+
+    def may_use(self, debug: "Build") -> bool:
+        """Without two build IDs, the CRC has still to be compared."""
+        if self.build_id and debug.build_id:
+            return self.build_id == debug.build_id and self._has_layout_of(debug)
+        return self.link_crc is not None and self._has_layout_of(debug)
+
+    def _has_layout_of(self, debug: "Build") -> bool:
+        """A build ID can be a constant, or a copy."""
+        if self.machine != debug.machine:
+            return False
+        if self.sections:
+            return self.sections == debug.sections
+        return bool(self.code_segments) and self.code_segments == debug.code_segments
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DebugFile:
+    """A detached debug file, or an unstripped twin."""
+
+    name: str
+    build: Build
+    open: Callable[[], AbstractContextManager[FileSlice]]
+
+    def headers(self, cleanup: ExitStack) -> Headers:
+        try:
+            return read_headers(cleanup.enter_context(self.open()))
+        except (InputError, OSError) as error:
+            raise InputError(f"its debug file {self.name} cannot be read: {cause(error)}") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    file: DebugFile
+    headers: Headers
+
+
+def build_of(facts: "Facts") -> Build:
+    headers = facts.headers
+    fixed = filter(_stays_in_place, headers.sections)
+    code = (load for load in headers.loads if "X" in load.permissions)
+    return Build(
+        machine=facts.machine,
+        build_id=facts.notes.build_id,
+        sections=frozenset((section.name, section.address, section.size) for section in fixed),
+        code_segments=frozenset((load.address, load.memory_size) for load in code),
+        link_crc=_link_crc(headers),
+    )
+
+
+def has_dwarf(headers: Headers) -> bool:
+    """A file that dwz made to be shared may hold only strings."""
+    names = (plain_name(section) for section in headers.sections if section.in_file)
+    return any(name in (".debug_info", ".debug_str") for name in names)
+
+
+def matches_among(files: Sequence[DebugFile], facts: "Facts", cleanup: ExitStack) -> list[Match]:
+    """All that are of this build, the most useful first. None, if they contradict each other."""
+    build = build_of(facts)
+    matches = []
+    for file in files:
+        if not build.may_use(file.build):
+            continue
+        headers = file.headers(cleanup)
+        has_both_ids = build.build_id and file.build.build_id
+        if not has_both_ids and _crc(headers) != build.link_crc:
+            continue
+        if headers.is_debug or _code_digest(headers, facts.headers) == _code_digest(facts.headers):
+            matches.append(Match(file=file, headers=headers))
+    if len(matches) > 1 and not _agree_on_names(matches):
+        matches = [match for match in matches if _crc(match.headers) == build.link_crc]
+    return sorted(matches, key=lambda match: (not has_dwarf(match.headers), match.file.name))
+
+
+def shared_file_of(headers: Headers, files: Sequence[DebugFile]) -> DebugFile | None:
+    """The one into which dwz moved what several debug files have in common."""
+    _, _, build_id = _link(headers, ".gnu_debugaltlink").partition(b"\0")
+    if not build_id:
+        return None
+    return next((file for file in files if file.build.build_id == build_id.hex()), None)
+
+
+def _stays_in_place(section: Section) -> bool:
+    if not section.allocated or not section.size:
+        return False
+    return section.executable or section.name in _DATA_SECTIONS
+
+
+def _link(headers: Headers, name: str) -> bytes:
+    section = headers.section(name)
+    return headers.contents(section).peek(0, _LONGEST_LINK) if section else b""
+
+
+def _link_crc(headers: Headers) -> int | None:
+    link = _link(headers, ".gnu_debuglink")
+    start = round_up(link.find(b"\0") + 1, _CRC_SIZE)
+    crc = link[start : start + _CRC_SIZE]
+    if not start or len(crc) < _CRC_SIZE:
+        return None
+    return int.from_bytes(crc, "little" if headers.order == "<" else "big")
+
+
+def _crc(headers: Headers) -> int:
+    crc = 0
+    for piece in headers.window.pieces():
+        crc = crc32(piece, crc)
+    return crc
+
+
+def _code_digest(headers: Headers, described_by: Headers | None = None) -> bytes:
+    digest = hashlib.sha256()
+    for section in (described_by or headers).sections:
+        if section.executable and section.allocated and section.in_file and section.size:
+            code = headers.at(section.address, section.name).part(0, section.size, section.name)
+            for piece in code.pieces():
+                digest.update(piece)
+    return digest.digest()
+
+
+def _agree_on_names(matches: Sequence[Match]) -> bool:
+    """Builds that differ only in a name have the same layout."""
+    seen = set()
+    for match in matches:
+        table = static_table(match.headers)
+        if not is_thinned(table):
+            functions = table.defined_of_type("func")
+            seen.add(frozenset((symbol.name, symbol.value) for symbol in functions))
+    return len(seen) <= 1
