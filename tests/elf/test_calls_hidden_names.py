@@ -55,7 +55,8 @@ def test_a_pass_without_names_has_one_notice_or_is_unknown():
     report = check("calls: {deny: secret}", "d")
     assert rows(report) == []
     assert len(report.notices) == 1
-    assert "names: d/a.so, d/b.so" in str(report.notices)
+    assert report.notices[0].file == "d/a.so"
+    assert report.notices[0].message.endswith("The same holds for d/b.so")
     strict = check("calls: {deny: secret, strict: true}", "d")
     assert [row.split()[:2] for row in rows(strict)] == [
         ["unknown", "d/a.so"],

@@ -236,6 +236,13 @@ class Facts:
         return "check it before it is stripped"
 
     @property
+    def function_gap(self) -> Evidence:
+        """Why `named_symbols` may lack a function."""
+        if any(names.has_every_function for names in self.recovered_names):
+            return ()
+        return self.symbol_gap
+
+    @property
     def _is_stripped(self) -> bool:
         """And no debug file makes up for it."""
         return self._lost_symbols and self.static_symbols is self.own_static_symbols

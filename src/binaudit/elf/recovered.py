@@ -18,6 +18,7 @@ class RecoveredNames:
     origin: str  # it completes "named by ..." in a finding
     functions: Sequence[Symbol]
     is_complete: bool = False  # whether no name of the file is missing now
+    has_every_function: bool = False  # whether only the names of variables may be missing
 
     def holding(self, fragments: set[str] | None) -> Iterator[Symbol]:
         for symbol in self.functions:
@@ -48,3 +49,10 @@ def recover_names(facts: "Facts") -> Iterator[RecoveredNames]:
         from binaudit.elf.mini_debug_info import read_mini_debug_info
 
         yield read_mini_debug_info(facts.headers)
+    if facts.toolchain.is_go:
+        from binaudit.elf.go.function_table import read_function_table
+        from binaudit.elf.go.memory import Memory
+
+        is_pure_go = facts.toolchain.is_pure_go
+        if names := read_function_table(Memory(facts.dynamic), is_pure_go=is_pure_go):
+            yield names

@@ -10,6 +10,8 @@ from binaudit.elf.tables.notes import Notes
 from binaudit.io.file_slice import FileSlice, strings_holding
 from binaudit.names.encoding import decode
 
+GO_BUILD_INFO_MAGIC = b"\xff Go buildinf:"
+_GO_SECTIONS = (".go.buildinfo", ".gopclntab")
 _FLAG_SECTIONS = (".GCC.command.line", ".debug_str")
 _COMMAND_LINE = re.compile(r"GNU [A-Z]|.*clang|\S*(?:cc1|gcc)|-f\S+$")
 _STACK_PROTECTOR = re.compile(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\S)")
@@ -29,7 +31,14 @@ class Toolchain:
 
     @cached_property
     def is_go(self) -> bool:
-        return self._notes.has_owner(b"Go") or self._headers.section(".go.buildinfo") is not None
+        headers = self._headers
+        if self._notes.has_owner(b"Go"):
+            return True
+        if headers.sections:
+            return any(section.name in _GO_SECTIONS for section in headers.sections)
+        writable = [load for load in headers.loads if "W" in load.permissions]
+        parts = [headers.window.part(load.offset, load.file_size, "a segment") for load in writable]
+        return any(part.holds(GO_BUILD_INFO_MAGIC) for part in parts)
 
     @property
     def is_pure_go(self) -> bool:

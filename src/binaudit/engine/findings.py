@@ -159,8 +159,10 @@ class _Tally:
 
     def shared_notices(self) -> Iterator[Diagnostic]:
         for problem, files in self._files_by_notice.items():
-            shown = some([str(location) for location in files], 3)
-            yield Diagnostic(code=Code.ADVICE, location=None, problem=f"{problem}: {shown}")
+            first, *others = files
+            if others:
+                problem += f". The same holds for {some([str(other) for other in others], 3)}"
+            yield Diagnostic(code=Code.ADVICE, location=first, problem=problem)
 
     def drafts(self) -> Iterator[Draft]:
         fingerprinter = Fingerprinter()

@@ -39,7 +39,7 @@ class Notice:
     """Something that the policy's author should know, and that fails nothing."""
 
     message: str
-    once: bool = False  # a rule says it once, followed by the files that it holds for
+    once: bool = False  # a rule says it once, of the first file, and names the others
 
 
 Outcome = Sequence[Violation | Notice] | None  # None if the check does not apply

@@ -39,6 +39,7 @@ class Subject:
     fix_to_have_none: str = ""  # the advice where a rule wants the list empty, if it differs
     domain: Domain = Domain.PLAIN
     kinds: frozenset[Kind] = LOADED_KINDS
+    only_if: Callable[["Facts"], bool] | None = None  # which files of those kinds have it
     elf_only: bool = False  # device code in another format does not have it
     single: bool = False  # one item or none
     costly: bool = False  # read only when a rule asks
@@ -49,7 +50,9 @@ class Subject:
     def applies_to(self, facts: "Facts") -> bool:
         if self.elf_only and not facts.headers.type:
             return False
-        return facts.kind in self.kinds
+        if facts.kind not in self.kinds:
+            return False
+        return self.only_if is None or self.only_if(facts)
 
 
 def reject_impossible(subject: Subject, patterns: PatternSet) -> None:

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 # As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
 _PASSED_WITHOUT_NAMES = (
-    "'calls' cannot see a function that was linked in and lost its name; "
-    "'strict: true' makes that unknown. Passed without function names"
+    "passes, but it is stripped, and 'calls' cannot see a function that lost its name; "
+    "'strict: true' makes that unknown"
 )
 _USE_RUNPATH = (
     "Link with -Wl,--enable-new-dtags. "
@@ -231,14 +231,14 @@ class _Calls(_UsedSymbols):
     def listing(self, facts: "Facts") -> Listing:
         listing = super().listing(facts)
         if self.strict and not listing.gap:
-            return replace(listing, gap=facts.symbol_gap)
+            return replace(listing, gap=facts.function_gap)
         return listing
 
     def amend(
         self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         found = super().amend(violations, facts, siblings)
-        if violations or not self.deny or not facts.symbol_gap:
+        if violations or not self.deny or not facts.function_gap:
             return found
         return [*found, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
 

@@ -1,6 +1,6 @@
 """Every list that a file has, by its name, in the order that `explain` and `inspect` show."""
 
-from binaudit.checks.lists import dlopen, gpu, identity, initializers, layout, linkage, symbols
+from binaudit.checks.lists import dlopen, go, gpu, identity, initializers, layout, linkage, symbols
 
 _ALL = (
     symbols.IMPORTS,
@@ -27,6 +27,7 @@ _ALL = (
     layout.SECTION_PERMISSIONS,
     layout.STRINGS,
     gpu.GPU,
+    go.GO,
 )
 
 SUBJECTS = {subject.name: subject for subject in _ALL}

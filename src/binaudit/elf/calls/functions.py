@@ -26,6 +26,8 @@ def defined_functions(facts: Facts, wanted: PatternSet) -> Iterator[Symbol]:
         function = symbol._replace(name=source_name(symbol.name))
         if wanted.matches(function.as_item()):
             yield function
+        elif function != symbol and facts.toolchain.is_go and wanted.matches(symbol.as_item()):
+            yield symbol  # `main.part` is no clone of `main`
 
 
 def _defines_function(symbol: Symbol, sections: Sequence[Section]) -> bool:

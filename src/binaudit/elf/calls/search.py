@@ -19,6 +19,10 @@ from binaudit.names.mangling import brief
 from binaudit.patterns import PatternSet
 
 _MOST_CALLERS = 3
+_KEPT_BY_GO = (
+    "Go's linker kept it, so an interface or reflection may reach it",
+    "remove what uses it, or waive this",
+)
 _UNREADABLE_CODE_ADVICE = "link it dynamically, or check an x86-64 or AArch64 build"
 
 
@@ -89,6 +93,8 @@ class CallSearch:
         if functions or strings:
             self._trace(functions, strings)
         self._collect_split_names()
+        if facts.toolchain.is_go:
+            self._doubt_go_functions(defined)
         return self._listing()
 
     @cached_property
@@ -122,6 +128,12 @@ class CallSearch:
             else:
                 to_trace[string.address] = string.name
         return to_trace
+
+    def _doubt_go_functions(self, defined: Sequence[Symbol]) -> None:
+        """Go reaches methods through tables that hold no address, and drops what is unreachable."""
+        for symbol in defined:
+            if "." in symbol.name:  # a C function has no package
+                self._candidates[symbol.name].doubt = _KEPT_BY_GO
 
     def _collect_split_names(self) -> None:
         """Record a doubt for each name that code puts together, which no string then shows."""
@@ -209,7 +221,7 @@ class CallSearch:
             elif candidate.doubt:
                 possible.append(candidate.as_item(name))
         facts = self._facts
-        gap = facts.symbol_gap if facts.kind == "static-executable" else facts.linkage_gap
+        gap = facts.function_gap if facts.kind == "static-executable" else facts.linkage_gap
         return Listing(certain=certain, possible=possible, gap=gap)
 
 

@@ -1,0 +1,36 @@
+"""The list of how a Go file was built."""
+
+from typing import TYPE_CHECKING
+
+from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.model.items import Listing, listing_of
+from binaudit.model.summary import CODE_KINDS
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+def _build_settings(facts: "Facts") -> Listing:
+    # Reading a policy must not wait for the inspector.
+    from binaudit.elf.go.build_info import read_build_info
+    from binaudit.elf.go.memory import Memory
+
+    info = read_build_info(Memory(facts.dynamic))
+    return listing_of([info.version, *info.settings], info.gap)
+
+
+GO = Subject(
+    name="go",
+    doc=(
+        "The toolchain's version (`go1.22.3`) and each build setting (`CGO_ENABLED=0`) of a file "
+        "that holds Go code."
+    ),
+    items=lambda facts, _: _build_settings(facts),
+    wording=Wording(verb="has", noun="Go build setting{s}"),
+    fix="Change the toolchain, or the flags or environment of 'go build'.",
+    example="{require: CGO_ENABLED=0}",
+    kinds=CODE_KINDS,
+    only_if=lambda facts: facts.toolchain.is_go,
+    elf_only=True,
+    costly=True,
+)

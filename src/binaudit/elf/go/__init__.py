@@ -1,0 +1,1 @@
+"""What the Go linker leaves in a file, even a stripped one: how it was built, and its functions."""
