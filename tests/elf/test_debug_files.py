@@ -121,16 +121,28 @@ def test_every_command_names_only_the_unused_file(command):
     assert done.stderr.count("notice") == 1 and "third/dbg: 1 debug file" in done.stderr
 
 
-@pytest.mark.parametrize("form", ["none", "zlib", "zlib-gnu"])
+@pytest.mark.parametrize("form", ["none", "zlib", "zlib-gnu", "zstd"])
 def test_dwarf_sections_are_expanded(form):
     lib("a.so", SOURCE, "-g")
     run("objcopy", "--dump-section", ".debug_info=expected", "a.so")
-    run("objcopy", f"--compress-debug-sections={form}", "a.so")
+    if run("objcopy", f"--compress-debug-sections={form}", "a.so", check=False).returncode:
+        pytest.skip(f"this objcopy has no {form}")
     with open("a.so", "rb") as file:
         window = FileSlice(file.fileno(), 0, Path("a.so").stat().st_size)
         with closing(Facts(window)) as facts:
             found = facts.debug_sections.contents(".debug_info").read_all()
     assert found == Path("expected").read_bytes()
+
+
+def test_the_file_that_dwz_shares_is_found_by_its_build_id():
+    common = "struct wide { int first, second, third; long fourth, fifth; } shared;"
+    split(common + SOURCE)
+    split(common + "int g(void) { return 1; }", under="other")
+    run(program("dwz"), "-m", "dbg/common", "dbg/a.debug", "other/dbg/a.debug")
+    report = check(RULE, "ship", debug="dbg")
+    assert rows(report) == FOUND and not report.notices
+    report = check(RULE, "ship", debug=["twin", "dbg/common"])
+    assert [notice.file for notice in report.notices] == ["dbg/common"]
 
 
 def add_mini_debug_info(length=None):
