@@ -3,15 +3,17 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
 
 import pytest
 
 import binaudit
 from benchmarks.measure import WORK, heading, peer, row
-from tests.fixtures.matrix import BUILDERS, grade
+from tests.fixtures.matrix import BUILDERS, TOOLCHAINS, c_programs, grade
 from tests.fixtures.workspace import run
 
 WRONG_GRADES = ("wrong pass", "wrong fail")
@@ -98,8 +100,27 @@ def score(tool, answers, truths):
     row(tool, *(counts[name] for name in GRADES), by_feature)
 
 
+def score_recorded_canary():
+    """The C programs again, with their flags recorded in a section that survives `strip`."""
+    truths = {}
+    for name in TOOLCHAINS:
+        flag = "-frecord-command-line" if "clang" in name else "-frecord-gcc-switches"
+        try:
+            built = c_programs(name, flag)
+        except pytest.skip.Exception as reason:
+            print(f"left out {name}: {reason}")
+            continue
+        truths |= {path: {"canary": truth["canary"]} for path, truth in built.items()}
+    heading("Canary, flags recorded", *map(str.capitalize, GRADES), "Wrong answers by feature")
+    score("binaudit", ask_binaudit(list(truths)), truths)
+
+
 def main():
     WORK.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as scratch, chdir(scratch):
+        score_recorded_canary()
+    if "--only-recorded" in sys.argv:
+        return
     tools = {"binaudit": ask_binaudit}
     if shutil.which("checksec"):
         tools["checksec"] = ask_shell_checksec

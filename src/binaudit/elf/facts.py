@@ -30,6 +30,7 @@ from binaudit.patterns import PatternSet
 
 if TYPE_CHECKING:
     from binaudit.elf.dlopen import Opened
+    from binaudit.elf.recorded_flags import RecordedFlags
 
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
 _ISA_LEVEL_BITS = 0b1111
@@ -116,6 +117,12 @@ class Facts:
     @cached_property
     def toolchain(self) -> Toolchain:
         return Toolchain(self.headers, self.notes)
+
+    @cached_property
+    def recorded_flags(self) -> "RecordedFlags":
+        from binaudit.elf.recorded_flags import read_recorded_flags  # it brings a DWARF reader
+
+        return read_recorded_flags(self)
 
     @cached_property
     def device_code(self) -> DeviceCode:

@@ -1,7 +1,7 @@
 """What a file reveals of the compilers that made it: the language, and any recorded flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from binaudit.elf.compressed import expanded_pieces, plain_name
@@ -16,7 +16,7 @@ _FLAG_SECTIONS = (".GCC.command.line", ".debug_str")
 _COMMAND_LINE = re.compile(r"GNU [A-Z]|.*clang|\S*(?:cc1|gcc)|-f\S+$")
 _STACK_PROTECTOR = re.compile(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\S)")
 # The start-up code of libgcc, glibc and musl is in every program, and has no canary on purpose.
-_RUNTIME_UNIT = re.compile(
+RUNTIME_UNIT = re.compile(
     r"-fbuilding-libgcc|-fgnu89-inline.*-frounding-math|-ffreestanding.*-frounding-math"
 )
 _RUST_MARK = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}")
@@ -60,12 +60,8 @@ class Toolchain:
         """The deciding stack-protector option of each compilation unit that recorded one."""
         options = set()
         for section in self._headers.sections:
-            if plain_name(section) not in _FLAG_SECTIONS:
-                continue
-            for line in self._lines_holding(section, b"stack-protector"):
-                found = _STACK_PROTECTOR.findall(line)
-                if found and _COMMAND_LINE.match(line) and not _RUNTIME_UNIT.search(line):
-                    options.add(found[-1])
+            if plain_name(section) in _FLAG_SECTIONS:
+                options |= stack_protector_options(self._lines_holding(section, b"stack-protector"))
         return options
 
     def _lines_holding(self, section: Section, fragment: bytes) -> Iterator[str]:
@@ -74,6 +70,16 @@ class Toolchain:
             finished, _, unfinished = (unfinished[-_LONGEST_LINE:] + piece).rpartition(b"\0")
             for start, end in strings_holding(finished, {fragment}):
                 yield decode(finished[start:end])
+
+
+def stack_protector_options(lines: Iterable[str]) -> set[str]:
+    """The last such option of each command line, other than those of the compiler's runtime."""
+    options = set()
+    for line in lines:
+        found = _STACK_PROTECTOR.findall(line)
+        if found and _COMMAND_LINE.match(line) and not RUNTIME_UNIT.search(line):
+            options.add(found[-1])
+    return options
 
 
 def _mentions_rustc(place: FileSlice) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
+from binaudit.elf.toolchain import stack_protector_options
 from binaudit.model.units import some
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _ARM = ("aarch64", "aarch64_be")
 
 
 def canary(facts: "Facts") -> Answer:
-    recorded = facts.toolchain.stack_protector_options
+    recorded = _recorded_protectors(facts)
     if "-fno-stack-protector" in recorded:
         return missing("a compilation unit recorded -fno-stack-protector")
     if recorded - {"-fstack-protector-explicit"}:
@@ -43,6 +44,16 @@ def canary(facts: "Facts") -> Answer:
     return unknown(
         "it does not import __stack_chk_fail, which code without stack buffers never needs"
     )
+
+
+def _recorded_protectors(facts: "Facts") -> set[str]:
+    own = facts.toolchain.stack_protector_options
+    sections = facts.debug_sections
+    if not sections.origin and sections.shared is None:
+        return own
+    # A search of the strings will not do here: a dwz file also has those of other programs.
+    lines = [compilation.line for compilation in facts.recorded_flags.compilations]
+    return own | stack_protector_options(lines)
 
 
 def _exports_canary_symbol(facts: "Facts") -> bool:

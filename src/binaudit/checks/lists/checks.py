@@ -13,6 +13,7 @@ from binaudit.checks.framework.list_check import SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import ExcusingNames, Flag, NamePatterns, OneOrMore
 from binaudit.checks.framework.subject import Subject, reject_impossible
+from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, require_in_every_unit
 from binaudit.checks.lists.initializers import (
     INITIALIZERS,
     count_initializers,
@@ -294,6 +295,22 @@ class _Initializers(SubjectCheck):
         return violations
 
 
+class _CompilerFlags(SubjectCheck):
+    """Runs `require` on each unit, and the other operators on the flags of all units together."""
+
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+        if not self.subject.applies_to(facts):
+            return None
+        if not facts.has_code and not facts.linkage_gap and not facts.recorded_flags.compilations:
+            return None
+        violations = [v for v in self.judge(self.listing(facts)) if v.operator != "require"]
+        required = self.require + (self.exactly or NO_PATTERNS)
+        return [*require_in_every_unit(facts.recorded_flags, required), *violations]
+
+    def listing(self, facts: "Facts") -> Listing:
+        return self.subject.items(facts, self.deny)
+
+
 # Every other list gets a plain SubjectCheck.
 _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
     IMPORTS: _Imports,
@@ -303,6 +320,7 @@ _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
     INITIALIZERS: _Initializers,
     RUNPATH: _Runpath,
     RPATH: _Rpath,
+    COMPILER_FLAGS: _CompilerFlags,
 }
 
 

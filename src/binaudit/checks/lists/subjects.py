@@ -1,6 +1,7 @@
 """Every list that a file has, by its name, in the order that `explain` and `inspect` show."""
 
 from binaudit.checks.lists import dlopen, go, gpu, identity, initializers, layout, linkage, symbols
+from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS
 
 _ALL = (
     symbols.IMPORTS,
@@ -26,6 +27,7 @@ _ALL = (
     layout.SECTIONS,
     layout.SECTION_PERMISSIONS,
     layout.STRINGS,
+    COMPILER_FLAGS,
     gpu.GPU,
     go.GO,
 )

@@ -9,6 +9,7 @@ from binaudit.checks.framework.check import Check
 from binaudit.checks.framework.list_check import SearchCheck
 from binaudit.checks.framework.subject import Subject, reject_impossible
 from binaudit.checks.lists.checks import SubjectSearch
+from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, is_omitted_by_gcc
 from binaudit.patterns import Domain, Pattern, PatternSet
 from binaudit.policy.lint.commas import Reading, reading_of
 from binaudit.policy.lint.doubts import doubt_about
@@ -29,6 +30,12 @@ def review(model: BaseModel, node: Node, problems: Problems) -> None:
         _review_pattern(written, [written.pattern.domain], problems)
         if subject:
             _warn_if_impossible(written, subject, problems)
+        if subject is COMPILER_FLAGS and is_omitted_by_gcc(written.pattern):
+            problems.warn(
+                written.mark,
+                f"gcc does not record flags like '{written.pattern.text}', "
+                "so only code from Clang can be checked for it",
+            )
 
 
 def review_waiver(

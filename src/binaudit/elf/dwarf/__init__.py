@@ -1,0 +1,1 @@
+"""DWARF: `opener` hands it to pyelftools, and `units` lists what was compiled."""
