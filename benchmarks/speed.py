@@ -1,5 +1,6 @@
 """binaudit and its peers on published wheels."""
 
+import subprocess
 import sys
 import zipfile
 from dataclasses import dataclass
@@ -124,6 +125,15 @@ def calls():
     return Case(arguments=arguments, peer=IMPORT_LIEF)
 
 
+def stripped_calls():
+    (path,) = libraries("xgboost==3.2.0", "libxgboost.so")
+    stripped = path.with_name("stripped.so")
+    if not stripped.exists():
+        subprocess.run(["x86_64-linux-gnu-strip", path, "-o", stripped], check=True)
+    arguments = check('{id: r, calls: {deny: "cu*Peer*"}}', stripped)
+    return Case(arguments=arguments, peer=IMPORT_LIEF, target=5)
+
+
 # Each is a function, so that only the rows that run fetch their wheels.
 CASES = {
     "Headline rules, one small library": small_library,
@@ -136,6 +146,7 @@ CASES = {
     "`platform`, the PyTorch 2.14.1 CUDA wheel": lambda: platform("torch==2.14.1", 0.05),
     "`gpu`, `libtorch_cuda.so`": gpu,
     "`calls`, `libtorch_cuda.so`": calls,
+    "`calls`, the stripped `libxgboost.so`": stripped_calls,
     "`validate`": lambda: Case(arguments=["validate", "default"], peer=IMPORT_LIEF),
 }
 

@@ -29,6 +29,7 @@ from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
 if TYPE_CHECKING:
+    from binaudit.elf.calls.stripped_runtime import StrippedRuntime
     from binaudit.elf.dlopen import Opened
     from binaudit.elf.recorded_flags import RecordedFlags
 
@@ -158,6 +159,23 @@ class Facts:
         if self.kind not in LOADED_KINDS or not self._is_stripped:
             return []
         return list(recover_names(self))
+
+    @cached_property
+    def has_stripped_cuda_runtime(self) -> bool:
+        from binaudit.elf.calls.cuda_runtime import has_mark, has_static_runtime
+
+        if self.kind not in LOADED_KINDS or not self._is_stripped:
+            return False
+        return not has_static_runtime(self) and has_mark(self)
+
+    @cached_property
+    def stripped_cuda_runtime(self) -> "StrippedRuntime | None":
+        """None also if the file has one that is not recognised."""
+        if not self.has_stripped_cuda_runtime:
+            return None
+        from binaudit.elf.calls.stripped_runtime import recognise  # it brings numpy and capstone
+
+        return recognise(self)
 
     @property
     def linked_symbols(self) -> SymbolTable:

@@ -56,3 +56,5 @@ def recover_names(facts: "Facts") -> Iterator[RecoveredNames]:
         is_pure_go = facts.toolchain.is_pure_go
         if names := read_function_table(Memory(facts.dynamic), is_pure_go=is_pure_go):
             yield names
+    if runtime := facts.stripped_cuda_runtime:
+        yield RecoveredNames(origin="the CUDA runtime's own strings", functions=runtime.functions)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from binaudit.elf.calls.arrays import Numbers
+from binaudit.elf.calls.function_starts import function_starts
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.symbols import Symbol, SymbolTable
@@ -58,6 +59,11 @@ class AddressMap:
         self._starts = starts[order]
         self._ends = self._starts + sizes[order]
 
+        # Without bounds, the runtime's many private functions would seem to use its names.
+        self._unnamed_starts = np.zeros(0, dtype=np.int64)
+        if facts.stripped_cuda_runtime:
+            self._unnamed_starts = function_starts(facts.headers)
+
     def address_of(self, symbol: Symbol) -> int:
         if self._is_object:
             return int(self.addresses[symbol.number])
@@ -69,8 +75,14 @@ class AddressMap:
         """The addresses of the function or variable that holds this one."""
         position = self._position(address)
         if position is None:
-            return None
+            return self._unnamed_extent(address)
         return range(int(self._starts[position]), int(self._ends[position]))
+
+    def _unnamed_extent(self, address: int) -> range | None:
+        after = int(np.searchsorted(self._unnamed_starts, address, side="right"))
+        if not 0 < after < len(self._unnamed_starts):
+            return None
+        return range(int(self._unnamed_starts[after - 1]), int(self._unnamed_starts[after]))
 
     def owner(self, address: int) -> Symbol | None:
         """The function or variable that holds this address."""

@@ -58,6 +58,7 @@ _LDR_LITERAL = _Opcode(mask=0xFF000000, value=0x58000000)
 _ADR = _Opcode(mask=0x9F000000, value=0x10000000)
 _ADRP = _Opcode(mask=0x9F000000, value=0x90000000)
 _ADD_IMMEDIATE = _Opcode(mask=0xFFC00000, value=0x91000000)
+_SUB_IMMEDIATE = _Opcode(mask=0xFFC00000, value=0xD1000000)
 _LDR_IMMEDIATE = _Opcode(mask=0xFFC00000, value=0xF9400000)
 _LDR_LAST_BYTE = b"\xf9"
 _BTI_C = b"\x5f\x24\x03\xd5"
@@ -85,6 +86,7 @@ _LDR_SCALE = 8  # its offset counts 64-bit values
 _PAGE_SIZE = 4096
 _WITHIN_PAGE = _PAGE_SIZE - 1
 _ADRP_REACH = 4096  # how far an ADRP is followed where no symbol bounds its function
+_LONGEST_ADD_CHAIN = 2
 _LAST_NUMBER = re.compile(r"#(0x[0-9a-f]+|\d+)\]?$")
 
 # The assembler's mapping symbols mark where data starts among code, and where code resumes.
@@ -242,3 +244,43 @@ def _adrp_sites(words: Numbers, base: int, wanted_pages: Set[int]) -> list[int]:
     adrps = _ADRP.positions(words)
     wanted = adrps[positions_in(_adrp_pages(words, adrps, base), wanted_pages)]
     return [base + _WORD_SIZE * position for position in wanted.tolist()]
+
+
+def address_loads(code: bytes, base: int) -> tuple[Numbers, Numbers]:
+    """The site and the result of each ADR, and each ADD to what an ADRP, ADR or ADD gave.
+
+    GCC reaches a constant from a section anchor, by a second ADD or a SUB. Jumps are not followed,
+    and other writes to a register are not seen, so some results are wrong.
+    """
+    words = _words(code)
+    is_add = _ADD_IMMEDIATE.matches(words) | _SUB_IMMEDIATE.matches(words)
+    positions = np.flatnonzero(is_add | _ADRP.matches(words) | _ADR.matches(words))
+    sites = base + _WORD_SIZE * positions
+    steps = words[positions]
+    is_add = is_add[positions]
+    added = _IMM12.unsigned(steps) * np.where(_SUB_IMMEDIATE.matches(steps), -1, 1)
+    is_page = _ADRP.matches(steps)
+    results = np.where(is_page, _adrp_pages(words, positions, base), sites + _adr_distances(steps))
+
+    # With the steps in order of register and then position, a search finds the latest writer.
+    writes = _RD.unsigned(steps) * len(words) + positions
+    order = np.argsort(writes)
+    reads = _RN.unsigned(steps) * len(words) + positions
+    writer = order[np.searchsorted(writes[order], reads) - 1]
+    has_writer = (_RD.unsigned(steps[writer]) == _RN.unsigned(steps)) & (sites[writer] < sites)
+
+    is_known = ~is_add
+    for _ in range(_LONGEST_ADD_CHAIN):
+        follows = is_add & has_writer & is_known[writer]
+        results = np.where(follows, results[writer] + added, results)
+        is_known = is_known | follows
+    is_address = is_known & ~is_page
+    return sites[is_address], results[is_address]
+
+
+def branches(code: bytes, base: int) -> tuple[Numbers, Numbers]:
+    """The site and the destination of each B and BL."""
+    words = _words(code)
+    positions = _B_OR_BL.positions(words)
+    sites = base + _WORD_SIZE * positions
+    return sites, sites + _WORD_SIZE * _IMM26.signed(words[positions])

@@ -5,8 +5,39 @@ It holds the name of every function of the CUDA API as a string, whichever ones 
 
 import re
 
+from binaudit.elf.calls.regions import program_regions
 from binaudit.elf.facts import Facts
 
+MARK = b"/cudart.shm."  # how the names of the runtime's shared memory start
+UNRECOGNISED = (
+    "the file is stripped, and binaudit cannot name the functions of its static CUDA runtime",
+    "check it before it is stripped",
+)
+NAMELESS = (
+    "the static CUDA runtime does not name this function, and the file is stripped",
+    "check it before it is stripped, or narrow the pattern",
+)
+# The functions that a program can call, but that are not among those that hold their own names.
+NAMELESS_FUNCTIONS = (
+    "cudaGetExportTable",
+    "__cudaGetKernel",
+    "__cudaGetProcAddress",
+    "__cudaInitModule",
+    "__cudaLaunchKernel",
+    "__cudaLaunchKernel_ptsz",
+    "__cudaPopCallConfiguration",
+    "__cudaPushCallConfiguration",
+    "__cudaRegisterFatBinary",
+    "__cudaRegisterFatBinaryEnd",
+    "__cudaRegisterFunction",
+    "__cudaRegisterHostVar",
+    "__cudaRegisterManagedVar",
+    "__cudaRegisterUnifiedTable",
+    "__cudaRegisterVar",
+    "__cudaUnregisterFatBinary",
+)
+
+_API_NAME = re.compile(r"(?:cu|cuda|__cuda)[A-Z]")
 _PRIVATE_PREFIX = "libcudart_static_"
 _RUNTIME_SYMBOL = re.compile(rf"{_PRIVATE_PREFIX}|cuda[A-Z]|__cuda")
 
@@ -17,3 +48,22 @@ def has_static_runtime(facts: Facts) -> bool:
 
 def belongs_to_runtime(symbol_name: str) -> bool:
     return _RUNTIME_SYMBOL.match(symbol_name) is not None
+
+
+def is_internal(symbol_name: str) -> bool:
+    """Whether its calls are the runtime's own, which a shared runtime would hide as well."""
+    return symbol_name.startswith(_PRIVATE_PREFIX) or symbol_name in NAMELESS_FUNCTIONS
+
+
+def is_api_name(name: str) -> bool:
+    return _API_NAME.match(name) is not None
+
+
+def has_mark(facts: Facts) -> bool:
+    """Whether the file holds the runtime, by a sign that stripping leaves."""
+    # The runtime always calls this function, so most files are spared the search.
+    uses_shared_memory = facts.dynamic_symbols.mentions("shm_open")
+    if facts.needed and not uses_shared_memory:
+        return False
+    regions = program_regions(facts)
+    return any(region.contents.holds(MARK) for region in regions if not region.is_only_code)

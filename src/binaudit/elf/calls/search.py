@@ -72,6 +72,9 @@ class CallSearch:
         self._facts = facts
         self._wanted = wanted
         self._candidates: dict[str, _Candidate] = defaultdict(_Candidate)
+        self._runtime = facts.stripped_cuda_runtime
+        self._has_unrecognised_runtime = facts.has_stripped_cuda_runtime and not self._runtime
+        self._runtime_gap: Evidence = ()
 
     def run(self) -> Listing:
         facts = self._facts
@@ -83,6 +86,7 @@ class CallSearch:
             self._candidates[symbol.name] = _Candidate(symbol=symbol, imported=True)
         functions = imported + defined
         strings = self._collect_strings()
+        self._doubt_nameless_functions()
 
         obstacle = _why_code_is_unreadable(facts, functions)
         if obstacle:
@@ -119,7 +123,13 @@ class CallSearch:
             known = self._candidates.get(string.name)
             if known and known.imported:
                 continue
-            if known and known.symbol:
+            if self._runtime and string.address in self._runtime.strings:
+                to_trace[string.address] = string.name
+            elif self._has_unrecognised_runtime and cuda_runtime.is_api_name(string.name):
+                self._runtime_gap = cuda_runtime.UNRECOGNISED
+            elif self._runtime and string.is_whole and cuda_runtime.is_api_name(string.name):
+                self._candidates[string.name].doubt = self._string_doubt("the file holds")
+            elif known and known.symbol:
                 # The name of a function in this file is harmless unless something looks it up.
                 if self._looks_up_names or self._has_static_runtime:
                     to_trace[string.address] = string.name
@@ -152,6 +162,18 @@ class CallSearch:
                 f"{place} puts this name together from pieces, so it may be looked up at run time",
                 "call it directly, or waive this",
             )
+
+    def _doubt_nameless_functions(self) -> None:
+        if not self._facts.has_stripped_cuda_runtime:
+            return
+        for name in cuda_runtime.NAMELESS_FUNCTIONS:
+            known = self._candidates.get(name)
+            if (known and known.symbol) or not self._wanted.matches(Item(name)):
+                continue
+            if self._runtime:
+                self._candidates[name].doubt = cuda_runtime.NAMELESS
+            else:
+                self._runtime_gap = cuda_runtime.UNRECOGNISED
 
     def _string_doubt(self, subject_and_verb: str) -> Evidence:
         fact = f"{subject_and_verb} this name as a string"
@@ -191,6 +213,8 @@ class CallSearch:
             return False
         if self._has_static_runtime and cuda_runtime.belongs_to_runtime(user):
             return False
+        if self._runtime and self._runtime.holds(reference.site):
+            return False
         verb = "uses" if reference.certain else "may use"
         self._candidates[name].doubt = self._string_doubt(f"{_describe_site(reference)} {verb}")
         return reference.certain
@@ -199,10 +223,20 @@ class CallSearch:
         """Returns whether further references to the function would add nothing."""
         if self._is_from_itself(names, reference):
             return False
+        if self._is_within_runtime(names, reference):
+            return False
         candidates = [self._candidates[name] for name in names]
         for candidate in candidates:
             candidate.add_reference(reference)
         return any(candidate.has_enough_callers for candidate in candidates)
+
+    def _is_within_runtime(self, names: Set[str], reference: Reference) -> bool:
+        """Whether the static CUDA runtime calls one of its own public functions."""
+        if not all(map(cuda_runtime.is_api_name, names)):
+            return False
+        if self._runtime:
+            return self._runtime.holds(reference.site)
+        return self._has_static_runtime and cuda_runtime.is_internal(_owner_name(reference))
 
     def _is_from_itself(self, names: Set[str], reference: Reference) -> bool:
         """Whether a function refers to itself, perhaps from a clone or under an alias."""
@@ -222,7 +256,7 @@ class CallSearch:
                 possible.append(candidate.as_item(name))
         facts = self._facts
         gap = facts.function_gap if facts.kind == "static-executable" else facts.linkage_gap
-        return Listing(certain=certain, possible=possible, gap=gap)
+        return Listing(certain=certain, possible=possible, gap=gap or self._runtime_gap)
 
 
 def _why_code_is_unreadable(facts: Facts, functions: Sequence[Symbol]) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from binaudit.elf.calls.addresses import AddressMap
-from binaudit.elf.calls.arrays import at_every_byte, positions_in
+from binaudit.elf.calls.arrays import Numbers, at_every_byte, positions_in
 from binaudit.elf.calls.code import Confirmation, Hit
 from binaudit.elf.calls.regions import Region
 from binaudit.io.file_slice import CHUNK
@@ -27,6 +27,8 @@ _DECODED_BEFORE_SITE = 512
 _CALL = b"\xe8"
 _JUMP = b"\xe9"
 _LEA = b"\x8d"
+_ADDRESSING_BITS = 0xC7  # of the byte after the opcode
+_FROM_RIP = 0x05
 _MOVABS = 0xB8  # its low three bits choose the register
 _REGISTER_BITS = 3
 _BND_PREFIX = b"\xf2"
@@ -161,3 +163,20 @@ def _ends_in_referring_opcode(code: bytes) -> bool:
     """Whether an operand after these bytes would belong to a CALL, a JMP or an LEA."""
     before_register_byte = code[:-1]
     return code.endswith((_CALL, _JUMP)) or before_register_byte.endswith(_LEA)
+
+
+def address_loads(code: bytes, base: int) -> tuple[Numbers, Numbers]:
+    """The site and the result of what looks like an LEA from the instruction pointer."""
+    operands = at_every_byte(code, "<i4")
+    data = np.frombuffer(code, np.uint8)
+    leas = np.flatnonzero(data[: max(0, len(operands) - 2)] == _LEA[0])
+    sites = leas[data[leas + 1] & _ADDRESSING_BITS == _FROM_RIP] + 2
+    return base + sites, base + sites + _OPERAND_SIZE + operands[sites]
+
+
+def branches(code: bytes, base: int) -> tuple[Numbers, Numbers]:
+    """The site and the destination of what looks like a CALL or a long JMP."""
+    operands = at_every_byte(code, "<i4")
+    opcodes = np.frombuffer(code, np.uint8)[: max(0, len(operands) - 1)]
+    sites = np.flatnonzero((opcodes == _CALL[0]) | (opcodes == _JUMP[0])) + 1
+    return base + sites, base + sites + _OPERAND_SIZE + operands[sites]
