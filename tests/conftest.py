@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 
 from tests.fixtures.published import Unavailable, fetch
 
 pytest.register_assert_rewrite("tests.fixtures.workspace")
+
+# A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
