@@ -30,6 +30,7 @@ from binaudit.loader.sharing import Sharing
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
+from binaudit.names.libraries import named_like_library
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
 if TYPE_CHECKING:
@@ -138,8 +139,7 @@ class Resolves(BundleCheck):
             view = with_opened_names(view)
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
         machine = self._machine(layout)
-        roots = self._extra_roots(view.bundle)
-        roots += _python_modules(view)
+        roots = [*self._extra_roots(layout), *_python_modules(view)]
         findings = Findings(
             layout,
             machine,
@@ -170,7 +170,7 @@ class Resolves(BundleCheck):
 
     def load(self, layout: Layout) -> Iterator[Process]:
         """A process for each file at which loading can start."""
-        return load_all(layout, self._machine(layout), self._extra_roots(layout.bundle))
+        return load_all(layout, self._machine(layout), list(self._extra_roots(layout)))
 
     def load_each(self, layout: Layout, roots: Sequence[Binary]) -> Iterator[Process]:
         """A process for each of these files, unless it is damaged."""
@@ -214,11 +214,15 @@ class Resolves(BundleCheck):
         is_overridden = "library_path" in self.model_fields_set
         return ImageSystem(layout, image, uses_library_path=not is_overridden)
 
-    def _extra_roots(self, bundle: Bundle) -> list[Entry]:
+    def _extra_roots(self, layout: Layout) -> Iterator[Entry]:
         if not self.roots:
-            return []
-        entries = _names_of_binaries(bundle)
-        return [entry for entry in entries if self.roots.matches(bundle.item(entry))]
+            return
+        # `roots: "*"` asks that each library load on its own. It makes no program a plugin.
+        specific = PatternSet([one for one in self.roots if not one.text.endswith("*")])
+        for entry in _names_of_binaries(layout.bundle):
+            patterns = specific if _is_plain_program(entry, layout) else self.roots
+            if patterns.matches(layout.bundle.item(entry)):
+                yield entry
 
     def _unused_roots(self, bundle: Bundle) -> Iterator[Notice]:
         if not self.roots:
@@ -228,6 +232,12 @@ class Resolves(BundleCheck):
         unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
         if unused:
             yield Notice(message=f"roots: {some(unused)} matches no ELF file")
+
+
+def _is_plain_program(entry: Entry, layout: Layout) -> bool:
+    summary = layout.summaries.get(entry.binary) if entry.binary else None
+    is_program = summary is not None and summary.kind in ("executable", "static-executable")
+    return is_program and not named_like_library(entry.name)
 
 
 def _python_modules(view: BundleView) -> Iterator[Entry]:
