@@ -11,6 +11,7 @@ from tests.fixtures.workspace import (
     compiler,
     drop_section_headers,
     exe,
+    lib,
     program,
     rows,
     run,
@@ -57,6 +58,7 @@ def test_no_public_function_passes_when_it_is_called(link):
     link(calling(*public))
     report = check('calls: {deny: ["cuda*", "__cuda*"]}', "stripped")
     nameless = {name for name in public if name.startswith("__")} | {"cudaGetExportTable"}
+    nameless -= {"__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"}
     assert with_status("fail", report) == public - nameless
     assert with_status("unknown", report) >= nameless
 
@@ -77,6 +79,20 @@ def test_the_runtimes_own_calls_and_strings_do_not_count(link):
     assert with_status("fail", check('calls: {deny: "cu*"}', "stripped")) == set()
     rule = 'calls: {deny: ["cu*Peer*", "cu*Ipc*", cudaMalloc, cudaFree, cudaLaunchKernel]}'
     assert rows(check(rule, "stripped")) == []
+
+
+@pytest.mark.parametrize("suffix", ["", "_ptsz"])
+def test_a_kernel_launch_is_a_call_to_cuda_launch_kernel(link, suffix):
+    link(calling(f"__cudaLaunchKernel{suffix}"))
+    for path in ("full", "stripped"):
+        report = check("calls: {deny: cudaLaunchKernel}", path)
+        assert rows(report) == [f"fail {path} cudaLaunchKernel{suffix}"]
+
+
+def test_a_kernel_launch_through_the_shared_runtime():
+    lib("a.so", calling("__cudaLaunchKernel"))
+    assert rows(check("calls: {deny: cudaLaunchKernel}", "a.so")) == ["fail a.so cudaLaunchKernel"]
+    assert rows(check("calls: {deny: cudaLaunchKernelExC}", "a.so")) == []
 
 
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-Wl,--gc-sections", "-shared"]])

@@ -61,6 +61,16 @@ def test_what_the_function_table_decides():
     ]
 
 
+def test_an_assembly_function_has_one_name_with_and_without_symbols():
+    go_program("full", PURE)
+    run("strip", "full", "-o", "stripped")
+    assert "runtime.clone.abi0" in run("nm", "full").stdout.split()
+    for path in ("full", "stripped"):
+        assert rows(check("calls: {deny: runtime.clone}", path)) == [f"fail {path} runtime.clone"]
+    report = check("calls: {deny: runtime.clone.abi0}", "stripped")
+    assert rows(report) == ["unknown stripped runtime.clone.abi0"]
+
+
 @pytest.mark.parametrize("version", MAGICS)
 def test_each_format(version):
     info, (names,) = parse(tiny_file(version))

@@ -36,6 +36,11 @@ NAMELESS_FUNCTIONS = (
     "__cudaRegisterVar",
     "__cudaUnregisterFatBinary",
 )
+# What nvcc calls for `kernel<<<...>>>()`, and the public function that each only jumps to.
+LAUNCHERS = {
+    "__cudaLaunchKernel": "cudaLaunchKernel",
+    "__cudaLaunchKernel_ptsz": "cudaLaunchKernel_ptsz",
+}
 
 _API_NAME = re.compile(r"(?:cu|cuda|__cuda)[A-Z]")
 _PRIVATE_PREFIX = "libcudart_static_"
@@ -65,5 +70,14 @@ def has_mark(facts: Facts) -> bool:
     uses_shared_memory = facts.dynamic_symbols.mentions("shm_open")
     if facts.needed and not uses_shared_memory:
         return False
+    return _holds(facts, MARK)
+
+
+def has_launchers(facts: Facts) -> bool:
+    """Whether the runtime is new enough for them, by a sign that stripping leaves."""
+    return _holds(facts, b"__cudaLaunchKernel\0")
+
+
+def _holds(facts: Facts, text: bytes) -> bool:
     regions = program_regions(facts)
-    return any(region.contents.holds(MARK) for region in regions if not region.is_only_code)
+    return any(region.contents.holds(text) for region in regions if not region.is_only_code)

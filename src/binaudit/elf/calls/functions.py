@@ -8,6 +8,7 @@ from binaudit.elf.tables.headers import Section
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.patterns import PatternSet
 
+GO_ABI_SUFFIX = ".abi0"  # the symbol table has it after the name of an assembly function
 _CLONE_SUFFIX = re.compile(r"(?:\.(?:cold|part|isra|constprop|localalias|lto_priv|llvm|\d+))+$")
 _MAPPING_SYMBOL_PREFIX = "$"  # as in `$x` and `$d`, which only mark code and data
 
@@ -28,6 +29,10 @@ def defined_functions(facts: Facts, wanted: PatternSet) -> Iterator[Symbol]:
             yield function
         elif function != symbol and facts.toolchain.is_go and wanted.matches(symbol.as_item()):
             yield symbol  # `main.part` is no clone of `main`
+        elif symbol.name.endswith(GO_ABI_SUFFIX) and facts.toolchain.is_go:
+            function = symbol._replace(name=symbol.name.removesuffix(GO_ABI_SUFFIX))
+            if wanted.matches(function.as_item()):
+                yield function
 
 
 def _defines_function(symbol: Symbol, sections: Sequence[Section]) -> bool:

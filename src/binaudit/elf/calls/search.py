@@ -7,7 +7,7 @@ from functools import cached_property
 
 from binaudit.elf.calls import cuda_runtime
 from binaudit.elf.calls.addresses import HIGHEST_ADDRESS, AddressMap
-from binaudit.elf.calls.functions import defined_functions, source_name
+from binaudit.elf.calls.functions import GO_ABI_SUFFIX, defined_functions, source_name
 from binaudit.elf.calls.name_strings import NameStringSearch, looks_up_names
 from binaudit.elf.calls.references import READABLE_MACHINES, Reference, ReferenceSearch
 from binaudit.elf.calls.regions import program_regions
@@ -16,12 +16,16 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.names.mangling import brief
-from binaudit.patterns import PatternSet
+from binaudit.patterns import Domain, PatternSet
 
 _MOST_CALLERS = 3
 _KEPT_BY_GO = (
     "Go's linker kept it, so an interface or reflection may reach it",
     "remove what uses it, or waive this",
+)
+_SUFFIX_DROPPED_BY_GO = (
+    f"the file is stripped, and Go's function table drops {GO_ABI_SUFFIX}",
+    "write the name without it",
 )
 _UNREADABLE_CODE_ADVICE = "link it dynamically, or check an x86-64 or AArch64 build"
 
@@ -80,6 +84,7 @@ class CallSearch:
         facts = self._facts
         imported = [symbol for symbol in facts.imports if self._wanted.matches(symbol.as_item())]
         defined = list(defined_functions(facts, self._wanted))
+        self._add_launchers(imported, defined)
         for symbol in defined:
             self._candidates[symbol.name] = _Candidate(symbol=symbol)
         for symbol in imported:
@@ -113,6 +118,18 @@ class CallSearch:
     def _addresses(self) -> AddressMap:
         return AddressMap(self._facts)
 
+    def _add_launchers(self, imported: list[Symbol], defined: list[Symbol]) -> None:
+        """A call to a launcher is a call to the function that it jumps to."""
+        facts = self._facts
+        for launcher, name in cuda_runtime.LAUNCHERS.items():
+            if not self._wanted.matches_name(name):
+                continue
+            imported += [one._replace(name=name) for one in facts.imports if one.name == launcher]
+            found = list(defined_functions(facts, PatternSet.of([launcher], Domain.SYMBOL)))
+            defined += [one._replace(name=name) for one in found]
+            if self._runtime and not found and cuda_runtime.has_launchers(facts):
+                self._runtime_gap = cuda_runtime.UNRECOGNISED
+
     def _collect_strings(self) -> dict[int, str]:
         """Record a doubt for each string that is suspect in itself.
 
@@ -144,6 +161,11 @@ class CallSearch:
         for symbol in defined:
             if "." in symbol.name:  # a C function has no package
                 self._candidates[symbol.name].doubt = _KEPT_BY_GO
+        if not self._facts.symbol_gap:
+            return
+        for pattern in self._wanted:
+            if pattern.literal and pattern.literal.endswith(GO_ABI_SUFFIX):
+                self._candidates[pattern.literal].doubt = _SUFFIX_DROPPED_BY_GO
 
     def _collect_split_names(self) -> None:
         """Record a doubt for each name that code puts together, which no string then shows."""

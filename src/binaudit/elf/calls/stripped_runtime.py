@@ -16,7 +16,7 @@ from binaudit.elf.calls import arm, x86
 from binaudit.elf.calls.addresses import HIGHEST_ADDRESS
 from binaudit.elf.calls.arrays import Numbers, positions_in
 from binaudit.elf.calls.code import Hit
-from binaudit.elf.calls.cuda_runtime import MARK
+from binaudit.elf.calls.cuda_runtime import LAUNCHERS, MARK
 from binaudit.elf.calls.function_starts import function_starts
 from binaudit.elf.calls.pointers import find_pointers
 from binaudit.elf.calls.regions import Region, program_regions
@@ -39,6 +39,7 @@ _STRINGS = (
 _CHUNK_OVERLAP = 4096  # for an address that takes several instructions
 _LARGEST_RUNTIME = 2 << 20  # CUDA 13 has 0.6 MB of code
 _FEWEST_FUNCTIONS = 100  # CUDA 12 has over 400
+_LARGEST_LAUNCHER = 64  # bytes
 _TABLE_ROW_SIZE = 24
 _LONGEST_TABLE_STEP = 16 * _TABLE_ROW_SIZE  # the row of a removed function has no name
 _FEWEST_TABLE_ROWS = 50
@@ -46,7 +47,7 @@ _FEWEST_TABLE_ROWS = 50
 
 @dataclass(frozen=True, kw_only=True)
 class StrippedRuntime:
-    functions: Sequence[Symbol]  # the public ones
+    functions: Sequence[Symbol]  # the public ones, and the launchers
     code: range  # nothing here is the user's, though the runtime reaches somewhat further
     table_sites: Set[int]  # where its tables point to names
     strings: Set[int]  # what that code and those tables refer to
@@ -80,7 +81,7 @@ def recognise(facts: Facts) -> StrippedRuntime | None:
     code = range(_first_helper(facts, text, code, names.keys(), starts), code.stop)
     _, loaded = _ADDRESS_LOADS[facts.machine](text.read(code.start, code.stop), code.start)
     functions = []
-    for place, name in names.items():
+    for place, name in (names | _launchers(facts, text, code, names, starts)).items():
         start, end = starts[place : place + 2].tolist()
         functions.append(function_at(facts.headers, name=name, address=start, size=end - start))
     rows = _table_rows(facts, regions, texts, public_names=set(names.values()))
@@ -180,6 +181,23 @@ def _first_helper(
         if first == code.start:
             return first
         code = range(first, code.stop)
+
+
+def _launchers(
+    facts: Facts, text: Region, code: range, public: Mapping[int, str], starts: Numbers
+) -> dict[int, str]:
+    """Each is the runtime's one tiny function that branches to its public function."""
+    sites, destinations = _BRANCHES[facts.machine](text.read(code.start, code.stop), code.start)
+    addresses = {name: int(starts[place]) for place, name in public.items()}
+    found = {}
+    for launcher, name in LAUNCHERS.items():
+        if name not in addresses:
+            continue
+        places = np.searchsorted(starts, sites[destinations == addresses[name]], side="right") - 1
+        tiny = places[starts[places + 1] - starts[places] <= _LARGEST_LAUNCHER]
+        if len(tiny) == 1 and int(tiny[0]) not in public:
+            found[int(tiny[0])] = launcher
+    return found
 
 
 def _table_rows(
