@@ -95,6 +95,14 @@ def test_a_kernel_launch_through_the_shared_runtime():
     assert rows(check("calls: {deny: cudaLaunchKernelExC}", "a.so")) == []
 
 
+def test_what_a_denied_wrapper_calls_gets_a_notice():
+    lib("a.so", calling("cudaHostAlloc"))
+    (notice,) = check("calls: {deny: cudaMallocHost}", "a.so").notices
+    assert "can call cudaHostAlloc" in notice.message
+    assert not check("calls: {deny: [cudaMallocHost, cudaHostAlloc]}", "a.so").notices
+    assert not check("calls: {deny: cudaEventCreate}", "a.so").notices
+
+
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-Wl,--gc-sections", "-shared"]])
 def test_other_ways_to_link(link, flags):
     link(calling("cudaMemcpyPeer"), *flags)

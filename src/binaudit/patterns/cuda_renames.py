@@ -8,6 +8,17 @@ from functools import cache
 from binaudit.model.items import Item
 from binaudit.patterns.pattern import Form, Pattern, Spellings
 
+# C++ overloads in cuda_runtime.h, and the function that each calls. Code may also call that itself.
+WRAPPERS = {
+    "cudaEventCreate": "cudaEventCreateWithFlags",
+    "cudaLaunchKernelEx": "cudaLaunchKernelExC",
+    "cudaMallocAsync": "cudaMallocFromPoolAsync",
+    "cudaMallocHost": "cudaHostAlloc",
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor": (
+        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"
+    ),
+}
+
 _CUDA_NAME = re.compile(r"(?:cu|nv)[a-z]*[A-Z]")  # as cuInit, cublasCreate and nvmlInit
 _SUFFIX = re.compile(r"_(?:v\d+|ptds|ptsz)\Z")
 

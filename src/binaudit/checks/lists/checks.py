@@ -26,6 +26,7 @@ from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
+from binaudit.patterns.cuda_renames import WRAPPERS
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -238,10 +239,21 @@ class _Calls(_UsedSymbols):
     def amend(
         self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
-        found = super().amend(violations, facts, siblings)
+        found = [*super().amend(violations, facts, siblings), *self._wrapped_by_cuda(facts)]
         if violations or not self.deny or not facts.function_gap:
             return found
         return [*found, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
+
+    def _wrapped_by_cuda(self, facts: "Facts") -> Iterator[Notice]:
+        if not self.deny:
+            return
+        for wrapper, called in WRAPPERS.items():
+            if not self.deny.matches_name(wrapper) or self.deny.matches_name(called):
+                continue
+            wanted = PatternSet.of([called], Domain.SYMBOL).with_cuda_renames()
+            if self.subject.items(facts, wanted).certain:
+                cause = f"which is what CUDA's C++ headers may make of {wrapper}"
+                yield Notice(message=f"can call {called}, {cause}; deny that too")
 
 
 class _Imports(_UsedSymbols, SetCheck):
