@@ -112,6 +112,25 @@ class FileSlice:
             size *= 2  # one string fills the whole chunk
 
 
+@dataclass(slots=True)
+class MemorySlice(FileSlice):
+    """Expanded bytes, for a reader that takes part of a file. It has no descriptor."""
+
+    data: bytes
+
+    @classmethod
+    def of(cls, data: bytes) -> "MemorySlice":
+        return cls(-1, 0, len(data), data)
+
+    def part(self, offset: int, size: int, what: str) -> "MemorySlice":
+        self._require(offset, size, what)
+        return MemorySlice(self.descriptor, self.start + offset, size, self.data)
+
+    def read(self, offset: int, size: int, what: str = "the data") -> bytes:
+        self._require(offset, size, what)
+        return self.data[self.start + offset : self.start + offset + size]
+
+
 def strings_holding(data: bytes, fragments: set[bytes]) -> Iterator[tuple[int, int]]:
     """The start and end of each NUL-delimited string that holds a fragment.
 

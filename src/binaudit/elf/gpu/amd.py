@@ -8,13 +8,14 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from binaudit.elf.gpu.amd_processors import PROCESSORS
-from binaudit.elf.gpu.targets import FatBinary
+from binaudit.elf.gpu.units import Entry, Unit, whole_entry
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 from binaudit.io import magic
-from binaudit.io.compression import Codec, first_bytes, inflate, stream_length
+from binaudit.io.compression import first_bytes, inflate, stream_length
 from binaudit.io.file_slice import FileSlice, padded_records
 
 _LONGEST_TABLE = 1 << 16
@@ -28,7 +29,8 @@ _VERSION_AND_METHOD = struct.Struct("<HH")  # they follow a compressed bundle's 
 _TOTAL_SIZE_OFFSET = len(magic.COMPRESSED_BUNDLE) + _VERSION_AND_METHOD.size
 _HEADER_SIZES = {1: 20, 2: 24, 3: 32}  # by version
 _TOTAL_SIZE_WIDTHS = {2: 4, 3: 8}  # by version; the first states no total size
-_CODECS: dict[int, Codec] = {0: "zlib", 1: "zstd"}  # by method
+_Codec = Literal["zlib", "zstd"]
+_CODECS: dict[int, _Codec] = {0: "zlib", 1: "zstd"}  # by method
 
 # The flags in the ELF header of a code object.
 _PROCESSOR_MASK = 0xFF
@@ -54,39 +56,46 @@ class _Table:
     def end_of_entries(self) -> int:
         return max(entry.offset + entry.size for entry in self.entries)
 
-    def sizes_by_target(self) -> FatBinary:
-        sizes = {}
-        for entry in self.entries:
-            if not entry.id.startswith(_HOST_ID_PREFIX):
-                sizes[_target_of(entry.id)] = entry.size
-        return sizes
+    @property
+    def device_entries(self) -> list[_Entry]:
+        return [entry for entry in self.entries if not entry.id.startswith(_HOST_ID_PREFIX)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class _CompressedBundle:
     version: int
-    codec: Codec
+    codec: _Codec
     stream: FileSlice
 
 
-def offload_bundles(section: FileSlice) -> Iterator[FatBinary]:
+def offload_bundles(section: FileSlice) -> Iterator[Unit]:
     for bundle in padded_records(section, _bundle_length):
-        if bundle.starts_with(magic.COMPRESSED_BUNDLE):
-            sizes = _compressed_sizes(bundle)
-        else:
-            sizes = _parse_table(bundle.peek(0, _LONGEST_TABLE)).sizes_by_target()
-        if sizes:
-            yield sizes
+        is_compressed = bundle.starts_with(magic.COMPRESSED_BUNDLE)
+        entries = tuple(_compressed_entries(bundle) if is_compressed else _plain_entries(bundle))
+        if entries:
+            yield Unit(entries=entries)
 
 
-def _compressed_sizes(bundle: FileSlice) -> FatBinary:
+def _plain_entries(bundle: FileSlice) -> Iterator[Entry]:
+    for entry in _parse_table(bundle.peek(0, _LONGEST_TABLE)).device_entries:
+        yield whole_entry(_target_of(entry.id), bundle.part(entry.offset, entry.size, "an entry"))
+
+
+def _compressed_entries(bundle: FileSlice) -> Iterator[Entry]:
     """One stream holds every target, so each is given its share of the stored bytes."""
     compressed = _read_compressed_header(bundle)
     expanded = inflate(compressed.stream.pieces(_LONGEST_TABLE), compressed.codec, _LONGEST_TABLE)
     table = _parse_table(first_bytes(expanded, _LONGEST_TABLE))
     expanded_size = max(table.end_of_entries, 1)
-    sizes = table.sizes_by_target()
-    return {target: size * bundle.size // expanded_size for target, size in sizes.items()}
+    for entry in table.device_entries:
+        yield Entry(
+            target=_target_of(entry.id),
+            size=entry.size * bundle.size // expanded_size,
+            stored=compressed.stream,
+            codec=compressed.codec,
+            expanded_offset=entry.offset,
+            expanded_size=entry.size,
+        )
 
 
 def _bundle_length(rest: FileSlice) -> int:
@@ -140,6 +149,11 @@ def _target_of(entry_id: str) -> str:
     if target is None:
         raise InputError(f"the bundle entry '{entry_id[:_LONGEST_ID_SHOWN]}' names no AMD GPU")
     return target[1]
+
+
+def code_object_entry(headers: Headers) -> Entry | None:
+    target = code_object_target(headers)
+    return whole_entry(target, headers.window) if target else None
 
 
 def code_object_target(headers: Headers) -> str | None:

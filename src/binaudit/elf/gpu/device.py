@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from binaudit.elf.gpu import amd, nvidia
-from binaudit.elf.gpu.targets import DeviceCode, FatBinary
+from binaudit.elf.gpu.targets import DeviceCode
+from binaudit.elf.gpu.units import Unit
 from binaudit.elf.tables.headers import Headers, Section
 from binaudit.errors import InputError
 from binaudit.io import magic
@@ -12,14 +13,14 @@ from binaudit.model.items import Evidence
 
 __all__ = ["DeviceCode", "read_device_code", "standalone_headers"]
 
-_SectionReader = Callable[[FileSlice], Iterator[FatBinary]]
+_SectionReader = Callable[[FileSlice], Iterator[Unit]]
 
 _CUDA_SECTION = ".nv_fatbin"
 _RELOCATABLE_CUDA_SECTION = "__nv_relfatbin"
 _HIP_SECTION = ".hip_fatbin"
 
 # For an ELF file that is itself device code, by its machine.
-_TARGET_READERS = {"cuda": nvidia.cubin_target, "amdgpu": amd.code_object_target}
+_ENTRY_READERS = {"cuda": nvidia.cubin_entry, "amdgpu": amd.code_object_entry}
 
 # By the start of a section's name.
 _CODE_OUT_OF_REACH = {
@@ -47,7 +48,7 @@ def _as_one_section(file: FileSlice, *, machine: str, name: str) -> Headers:
 def read_device_code(headers: Headers) -> DeviceCode:
     """Which GPUs a file holds code for, from the headers of its device code alone."""
     is_elf = bool(headers.type)
-    if is_elf and headers.machine in _TARGET_READERS:
+    if is_elf and headers.machine in _ENTRY_READERS:
         return _read_device_elf(headers)
     if not headers.sections:
         return _read_without_sections(headers)
@@ -55,12 +56,12 @@ def read_device_code(headers: Headers) -> DeviceCode:
 
 
 def _read_device_elf(headers: Headers) -> DeviceCode:
-    target = _TARGET_READERS[headers.machine](headers)
-    if target is None:
+    entry = _ENTRY_READERS[headers.machine](headers)
+    if entry is None:
         return DeviceCode(
             gap=(f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows",)
         )
-    return DeviceCode(fat_binaries=({target: headers.window.size},))
+    return DeviceCode(units=(Unit(entries=(entry,)),))
 
 
 def _read_without_sections(headers: Headers) -> DeviceCode:
@@ -71,22 +72,22 @@ def _read_without_sections(headers: Headers) -> DeviceCode:
 
 def _read_sections(headers: Headers) -> DeviceCode:
     readers = _section_readers(headers)
-    found: list[FatBinary] = []
+    found: list[Unit] = []
     gap: Evidence = ()
     for section in headers.sections:
         for prefix, reason in _CODE_OUT_OF_REACH.items():
             if section.name.startswith(prefix):
-                return DeviceCode(fat_binaries=tuple(found), gap=(reason,))
+                return DeviceCode(units=tuple(found), gap=(reason,))
         if section.name not in readers or not section.size:
             continue
         try:
             if not section.in_file:
                 raise InputError("its bytes are not in the file")
-            for fat_binary in readers[section.name](headers.contents(section)):
-                found.append(fat_binary)  # one by one, to keep those before a fault
+            for unit in readers[section.name](headers.contents(section)):
+                found.append(unit)  # one by one, to keep those before a fault
         except InputError as error:
             gap = (f"section {section.name} cannot be understood: {error}",)
-    return DeviceCode(fat_binaries=tuple(found), gap=gap)
+    return DeviceCode(units=tuple(found), gap=gap)
 
 
 def _section_readers(headers: Headers) -> dict[str, _SectionReader]:

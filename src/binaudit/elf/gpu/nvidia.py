@@ -1,4 +1,4 @@
-"""CUDA fat binaries and cubins. Nothing needs to be decompressed.
+"""CUDA fat binaries and cubins. Only what may be a link stub is decompressed.
 
 A fat binary is a header and a run of entries. Each entry has a header of its own and a payload:
 a cubin, which is an ELF file of machine code for one GPU, or PTX, or input for the optimiser.
@@ -8,28 +8,47 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from binaudit.elf.gpu.targets import FatBinary
+from binaudit.elf.gpu.units import Entry, PayloadCodec, Unit, Version, whole_entry
 from binaudit.elf.tables.headers import Headers, read_headers
 from binaudit.errors import InputError
 from binaudit.io import magic
-from binaudit.io.file_slice import FileSlice, padded_records
+from binaudit.io.file_slice import FileSlice, MemorySlice, padded_records
+from binaudit.names.encoding import decode
 
 _HEADER = struct.Struct("<4sHHQ")  # magic, version, header size, size of the entries
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")  # kind, header size, payload size, architecture, flags
+_ENTRY = struct.Struct("<H2xIQI4xHHIIIQ")  # the fields of _EntryHeader
+_EXPANDED_SIZE_OFFSET = 56
 _ENTRY_KINDS = {1: "compute", 2: "sm", 8: "lto"}
 _ARCHITECTURES = range(10, 1000)
 _ARCHITECTURE_SPECIFIC = 0x100000
 _FAMILY_SPECIFIC = 0x200000
+_DEBUG = 0x2
+_LZ4 = 0x2000
+_ZSTD = 0x8000
+_LONGEST_SOURCE_NAME = 4096
 _LARGEST_EMPTY_CUBIN = 1 << 16
+_CODE_AND_VARIABLES = (".text.", ".nv.global", ".nv.constant")  # how their sections' names start
+_DEBUG_SECTION = ".nv_debug_info_reg_sass"  # -lineinfo does not add it
+_RELEASE = re.compile(rb"Cuda compilation tools, release (\d{1,3})\.(\d{1,3})")
+_ELF_VERSION_OFFSET = 20
+_STATED_TOOLKITS = range(50, 130)
 _OPTIONS_NOTE = ".note.nv.tkinfo"
 _LONGEST_OPTIONS_NOTE = 1 << 16
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Entry:
-    target: str
-    payload: FileSlice
+class _EntryHeader(NamedTuple):
+    kind: int
+    size: int
+    payload_size: int
+    compressed_size: int  # the payload without its padding
+    minor: int
+    major: int
+    architecture: int
+    source_offset: int
+    source_length: int
+    flags: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +65,13 @@ _FIRST_ABI_WITH_NEW_FLAGS = 8
 _ARCHITECTURE_MASK = 0xFF
 
 
-def fat_binaries(section: FileSlice) -> Iterator[FatBinary]:
+def fat_binaries(section: FileSlice) -> Iterator[Unit]:
     for record in padded_records(section, _fat_binary_length):
-        entries = list(_entries(record))
+        entries = tuple(_entries(record))
         # Linking with nvcc adds a fat binary that is empty, or that has empty cubins for a target
         # that nobody chose.
-        if all(_is_empty_cubin(entry.payload) for entry in entries):
-            continue
-        sizes: FatBinary = {}
-        for entry in entries:
-            sizes[entry.target] = sizes.get(entry.target, 0) + entry.payload.size
-        yield sizes
+        if not all(map(_is_empty_cubin, entries)):
+            yield Unit(entries=entries)
 
 
 def _fat_binary_length(rest: FileSlice) -> int:
@@ -67,21 +82,49 @@ def _fat_binary_length(rest: FileSlice) -> int:
     return int(header_size + entries_size)
 
 
-def _entries(fat_binary: FileSlice) -> Iterator[_Entry]:
+def _entries(fat_binary: FileSlice) -> Iterator[Entry]:
     offset = _HEADER.size
     while offset < fat_binary.size:
-        header = fat_binary.read(offset, _ENTRY.size, "an entry")
-        kind, header_size, payload_size, architecture, flags = _ENTRY.unpack(header)
-        is_known = kind in _ENTRY_KINDS and architecture in _ARCHITECTURES
-        if not is_known or header_size < _ENTRY.size:
+        header = _EntryHeader(*_ENTRY.unpack(fat_binary.read(offset, _ENTRY.size, "an entry")))
+        is_known = header.kind in _ENTRY_KINDS and header.architecture in _ARCHITECTURES
+        if not is_known or header.size < _ENTRY.size:
             raise InputError(
-                f"an entry of kind {kind} for architecture {architecture} is of no known form"
+                f"an entry of kind {header.kind} for architecture {header.architecture} "
+                "is of no known form"
             )
-        yield _Entry(
-            target=f"{_ENTRY_KINDS[kind]}_{architecture}{_entry_suffix(flags)}",
-            payload=fat_binary.part(offset + header_size, payload_size, "an entry"),
-        )
-        offset += header_size + payload_size
+        record = fat_binary.part(offset, header.size + header.payload_size, "an entry")
+        yield _entry(header, record)
+        offset += record.size
+
+
+def _entry(header: _EntryHeader, record: FileSlice) -> Entry:
+    form = _ENTRY_KINDS[header.kind]
+    entry = Entry(
+        target=f"{form}_{header.architecture}{_entry_suffix(header.flags)}",
+        size=header.payload_size,
+        stored=record.part(header.size, header.payload_size, "an entry"),
+        expanded_size=header.payload_size,
+        codec=_codec(header.flags),
+        is_debug=bool(header.flags & _DEBUG),
+    )
+    if form == "compute":
+        entry.ptx_version = (header.major, header.minor)
+    if header.source_offset and header.source_length:
+        name = record.peek(header.source_offset, min(header.source_length, _LONGEST_SOURCE_NAME))
+        entry.source = decode(name.partition(b"\0")[0]).strip() or None
+    if entry.codec:
+        entry.stored = entry.stored.part(0, header.compressed_size, "a compressed entry")
+        stated_size = record.read(_EXPANDED_SIZE_OFFSET, 8, "an entry")
+        entry.expanded_size = int.from_bytes(stated_size, "little")
+    return entry
+
+
+def _codec(flags: int) -> PayloadCodec | None:
+    if flags & _ZSTD:
+        return "zstd"
+    if flags & _LZ4:
+        return "lz4"
+    return None
 
 
 def _entry_suffix(flags: int) -> str:
@@ -92,15 +135,45 @@ def _entry_suffix(flags: int) -> str:
     return ""
 
 
-def _is_empty_cubin(payload: FileSlice) -> bool:
-    if payload.size > _LARGEST_EMPTY_CUBIN or not payload.starts_with(magic.ELF):
+def _is_empty_cubin(entry: Entry) -> bool:
+    if entry.expanded_size > _LARGEST_EMPTY_CUBIN or not entry.target.startswith("sm_"):
         return False
     try:
-        sections = read_headers(payload).sections
+        sections = cubin_headers(entry).sections
     except InputError:
         return False
-    has_code = any(section.name.startswith(".text.") for section in sections)
-    return bool(sections) and not has_code
+    has_content = any(section.name.startswith(_CODE_AND_VARIABLES) for section in sections)
+    return bool(sections) and not has_content
+
+
+def cubin_headers(entry: Entry) -> Headers:
+    """Expands the cubin if it is compressed. Raises InputError if it cannot be read."""
+    return read_headers(MemorySlice.of(entry.payload()) if entry.codec else entry.stored)
+
+
+def toolkit_version(entry: Entry) -> Version | None:
+    """The CUDA release that made a cubin, if it says. This expands a compressed cubin."""
+    if not entry.target.startswith("sm_"):
+        return None
+    try:
+        headers = cubin_headers(entry)
+        release = _RELEASE.search(_toolkit_note(headers))
+    except InputError:
+        return None
+    if release:
+        return int(release[1]), int(release[2])
+    # Before there was a note, the ELF header's version field held 128 for CUDA 12.8.
+    stated = int.from_bytes(headers.window.read(_ELF_VERSION_OFFSET, 4), "little")
+    return divmod(stated, 10) if stated in _STATED_TOOLKITS else None
+
+
+def cubin_entry(headers: Headers) -> Entry | None:
+    target = cubin_target(headers)
+    if target is None:
+        return None
+    entry = whole_entry(target, headers.window)
+    entry.is_debug = headers.section(_DEBUG_SECTION) is not None
+    return entry
 
 
 def cubin_target(headers: Headers) -> str | None:
@@ -116,9 +189,10 @@ def cubin_target(headers: Headers) -> str | None:
 
 def _recorded_suffix(headers: Headers, architecture: int) -> str:
     """Since CUDA 13, only the recorded options tell sm_100, sm_100a and sm_100f apart."""
-    note = headers.section(_OPTIONS_NOTE)
-    if note is None:
-        return ""
-    options = headers.contents(note).peek(0, _LONGEST_OPTIONS_NOTE)
-    option = re.search(rb"-arch[ =]sm_%d([af])\b" % architecture, options)
+    option = re.search(rb"-arch[ =]sm_%d([af])\b" % architecture, _toolkit_note(headers))
     return option[1].decode() if option else ""
+
+
+def _toolkit_note(headers: Headers) -> bytes:
+    note = headers.section(_OPTIONS_NOTE)
+    return headers.contents(note).peek(0, _LONGEST_OPTIONS_NOTE) if note else b""

@@ -1,8 +1,10 @@
 """Device code by its targets. A target is a GPU that code is built for: `sm_90a`, `gfx942`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from binaudit.elf.gpu.units import Unit
 from binaudit.model.items import Evidence
 
 # The alternatives for one piece of code: each target, and its size as stored.
@@ -24,8 +26,12 @@ class _SortKey(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceCode:
-    fat_binaries: tuple[FatBinary, ...] = ()
+    units: tuple[Unit, ...] = ()
     gap: Evidence = ()  # why there may be more
+
+    @cached_property
+    def fat_binaries(self) -> tuple[FatBinary, ...]:
+        return tuple(unit.sizes for unit in self.units)
 
     def totals(self) -> dict[str, TargetTotal]:
         """Every target, by family and then by number."""
