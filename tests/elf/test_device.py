@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import binaudit
-from binaudit.checks.runs_on import runs
+from binaudit.elf.gpu.compatibility import runs
 from tests.fixtures.devices import (
     DEVICE,
     compressed_bundle,

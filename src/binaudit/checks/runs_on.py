@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, WithJsonSchema
@@ -18,6 +17,7 @@ from binaudit.checks.framework.check import (
     Violation,
 )
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
+from binaudit.elf.gpu.compatibility import any_runs, vendor
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
@@ -27,19 +27,6 @@ if TYPE_CHECKING:
     from binaudit.elf.gpu.device import DeviceCode
 
 _GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
-_NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto)_(?P<number>\d+)(?P<suffix>[af]?)")
-# Jetson parts neither take nor give the cubins of other minor versions. 101 was renamed 110.
-_JETSON = (53, 62, 72, 87, 101, 110)
-_RENAMED = {101: 110}
-# The processors that each of AMD's generic targets runs on.
-_GENERIC = {
-    "gfx9-generic": "900 902 904 906 909 90c",
-    "gfx9-4-generic": "942 950",
-    "gfx10-1-generic": "1010 1011 1012 1013",
-    "gfx10-3-generic": "1030 1031 1032 1033 1034 1035 1036",
-    "gfx11-generic": "1100 1101 1102 1103 1150 1151 1152 1153",
-    "gfx12-generic": "1200 1201",
-}
 
 
 def _gpu(text: str) -> str:
@@ -57,58 +44,6 @@ def _share(text: str) -> float:
     return float(text)
 
 
-def vendor(name: str) -> str:
-    return "NVIDIA" if _NVIDIA_TARGET.fullmatch(name) else "AMD"
-
-
-def runs(target: str, gpu: str) -> bool | None:
-    """Whether code for `target` runs on `gpu`; None if binaudit does not know the target."""
-    if vendor(target) != vendor(gpu):
-        return False
-    nvidia_target = _NVIDIA_TARGET.fullmatch(target)
-    if nvidia_target:
-        return _runs_on_nvidia(nvidia_target, gpu)
-    return _runs_on_amd(target, gpu)
-
-
-def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
-    built = int(target["number"])
-    card = int(gpu.removeprefix("sm_"))
-    if target["form"] == "lto":
-        return False
-    if _RENAMED.get(built, built) == _RENAMED.get(card, card):
-        return True
-    if target["form"] == "compute" and not target["suffix"]:
-        return card >= built  # the driver compiles plain PTX for any later card
-    if target["suffix"] == "a" or built in _JETSON or card in _JETSON:
-        return False
-    same_family = built // 10 == card // 10
-    return same_family and card >= built
-
-
-def _runs_on_amd(target: str, gpu: str) -> bool | None:
-    processor, *features = target.split(":")
-    card, *card_features = gpu.split(":")
-    for feature, card_feature in product(features, card_features):
-        # Each ends in its setting, so `xnack+` rules out `xnack-`.
-        if feature[:-1] == card_feature[:-1] and feature != card_feature:
-            return False
-    if processor in _GENERIC:
-        return card.removeprefix("gfx") in _GENERIC[processor].split()
-    if re.fullmatch(r"gfx[0-9a-f]+", processor):
-        return processor == card
-    return None
-
-
-def _any_runs(targets: Iterable[str], gpu: str) -> bool | None:
-    answers = {runs(target, gpu) for target in targets}
-    if True in answers:
-        return True
-    if None in answers:
-        return None
-    return False
-
-
 def _count_answers(code: "DeviceCode", gpu: str) -> Counter[bool | None]:
     """How many fat binaries run on `gpu`, do not, or may. Only those of its vendor count."""
     # A large library has thousands of fat binaries, but few different sets of targets.
@@ -116,7 +51,7 @@ def _count_answers(code: "DeviceCode", gpu: str) -> Counter[bool | None]:
     answers: Counter[bool | None] = Counter()
     for targets, count in target_sets.items():
         if vendor(gpu) in map(vendor, targets):
-            answers[_any_runs(targets, gpu)] += count
+            answers[any_runs(targets, gpu)] += count
     return answers
 
 

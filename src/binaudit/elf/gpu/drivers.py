@@ -54,7 +54,7 @@ _PTX = {
     (8, 6): Cuda(12, 7),
     (8, 7): Cuda(12, 8),
     (8, 8): Cuda(12, 9),
-    **{(9, minor): Cuda(13, minor) for minor in range(10)},
+    **{(9, minor): Cuda(13, minor) for minor in range(6)},
 }
 
 _FIRST_WITH_MINOR_COMPATIBILITY = 11

@@ -74,6 +74,7 @@ class Unit:
 
     entries: tuple[Entry, ...]
     registered: bool = True  # false for code that is only data, which a program may never load
+    toolkit: Version | None = None  # of its cubins; `coverage` fills it in when first asked
 
     @property
     def sizes(self) -> dict[str, int]:

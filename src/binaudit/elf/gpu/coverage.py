@@ -1,0 +1,138 @@
+"""How much of a file's device code runs on a GPU, and from which driver on."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from binaudit.elf.gpu import drivers
+from binaudit.elf.gpu.compatibility import any_runs, runs, vendor
+from binaudit.elf.gpu.drivers import Cuda
+from binaudit.elf.gpu.nvidia import toolkit_version
+from binaudit.elf.gpu.units import Unit
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+# How a unit runs on a GPU. It is undecided if it has a target that binaudit does not know.
+Route = Literal["native", "ptx", "missing", "undecided"]
+
+# Also as auditwheel and PyTorch rename it: libcudart-1a2b3c4d.so.12, libcudart.1a2b3c4d.so.12.
+_RUNTIME = re.compile(r"(?:.*/)?libcudart(?:[-.][0-9a-f]+)*\.so\.(\d{1,3})(?:\.(\d{1,3}))?[.\d]*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverNeed:
+    cuda: Cuda | None  # the oldest driver that will do; None if that is unknown
+    cause: Literal["ptx", "cubin", "runtime"]
+    reason: str  # `PTX 8.7`, `cubins of CUDA 13.0` or `libcudart.so.13`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """Counts of a file's registered units, of the GPU's vendor only."""
+
+    native: int
+    through_ptx: int
+    missing: int
+    undecided: int
+    # For the units that run. None if there are none, for AMD, and if it was not asked for.
+    driver: DriverNeed | None
+
+    @property
+    def total(self) -> int:
+        return self.native + self.through_ptx + self.missing + self.undecided
+
+
+def coverage(facts: "Facts", gpu: str, *, with_driver: bool = True) -> Coverage:
+    """If `facts.device_code.gap` is set, there may be more units than are counted here.
+
+    Finding the driver expands one cubin of each unit, once for all GPUs.
+    """
+    units = units_by_route(facts, gpu)
+    running = units["native"] + units["ptx"]
+    driver = None
+    if with_driver and running and vendor(gpu) == "NVIDIA":
+        driver = greatest([*runtime_needs(facts), *(unit_need(unit, gpu) for unit in running)])
+    return Coverage(
+        native=len(units["native"]),
+        through_ptx=len(units["ptx"]),
+        missing=len(units["missing"]),
+        undecided=len(units["undecided"]),
+        driver=driver,
+    )
+
+
+def units_by_route(facts: "Facts", gpu: str) -> dict[Route, list[Unit]]:
+    units: dict[Route, list[Unit]] = {"native": [], "ptx": [], "missing": [], "undecided": []}
+    for unit in facts.device_code.units:
+        if unit.registered and (route := _route(frozenset(unit.sizes), gpu)):
+            units[route].append(unit)
+    return units
+
+
+# A large library has thousands of units, but few different sets of targets.
+@cache
+def _route(targets: frozenset[str], gpu: str) -> Route | None:
+    """None for another vendor's code."""
+    if vendor(gpu) not in map(vendor, targets):
+        return None
+    if any(runs(target, gpu) for target in targets if not _is_ptx(target)):
+        return "native"
+    answer = any_runs(targets, gpu)
+    if answer is None:
+        return "undecided"
+    return "ptx" if answer else "missing"
+
+
+def _is_ptx(target: str) -> bool:
+    return target.startswith("compute_")
+
+
+def unit_need(unit: Unit, gpu: str) -> DriverNeed:
+    """For a unit that runs on this NVIDIA GPU."""
+    if _route(frozenset(unit.sizes), gpu) == "native":
+        return _cubin_need(unit)
+    usable = [entry for entry in unit.entries if runs(entry.target, gpu)]
+    return greatest(_ptx_need(entry.ptx_version) for entry in usable)
+
+
+def _ptx_need(version: tuple[int, int] | None) -> DriverNeed:
+    if version is None:
+        return DriverNeed(cuda=None, cause="ptx", reason="PTX that states no version")
+    major, minor = version
+    return DriverNeed(cuda=drivers.for_ptx(version), cause="ptx", reason=f"PTX {major}.{minor}")
+
+
+def _cubin_need(unit: Unit) -> DriverNeed:
+    unit.toolkit = unit.toolkit or _toolkit_of(unit)
+    if unit.toolkit is None:
+        return DriverNeed(cuda=None, cause="cubin", reason="cubins that state no CUDA version")
+    toolkit = Cuda(*unit.toolkit)
+    return DriverNeed(
+        cuda=drivers.for_toolkit(toolkit), cause="cubin", reason=f"cubins of CUDA {toolkit}"
+    )
+
+
+def _toolkit_of(unit: Unit) -> tuple[int, int] | None:
+    """One run of the compiler made all the cubins of a unit, so the smallest speaks for them."""
+    entries = sorted(unit.entries, key=lambda entry: entry.expanded_size)
+    return next(filter(None, map(toolkit_version, entries)), None)
+
+
+def runtime_needs(facts: "Facts") -> list[DriverNeed]:
+    """For the shared runtime. A static one is taken to be as new as the file's device code."""
+    needs = []
+    for library in facts.needed:
+        if version := _RUNTIME.fullmatch(library):
+            toolkit = Cuda(int(version[1]), int(version[2] or 0))
+            needs.append(
+                DriverNeed(cuda=drivers.for_toolkit(toolkit), cause="runtime", reason=library)
+            )
+    return needs
+
+
+def greatest(needs: Iterable[DriverNeed]) -> DriverNeed:
+    """An unknown need may be any, so it is the greatest."""
+    return max(needs, key=lambda need: (need.cuda is None, need.cuda or ()))
