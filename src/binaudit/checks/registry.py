@@ -24,6 +24,7 @@ _CLASSES = {
     "bundle_size": "sizes.BundleSize",
     "zip_alignment": "sizes.ZipAlignment",
     "runs_on": "runs_on.RunsOn",
+    "cuda": "cuda.Cuda",
     "hardening": "hardening.check.Hardening",
     "loadable": "loadable.Loadable",
     "symbol_bytes": "symbol_bytes.SymbolBytes",

@@ -1,9 +1,9 @@
 """Two copies of one library, and two owners of one symbol."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -12,7 +12,7 @@ from binaudit.checks.framework.options import ShippedLibraryPatterns, SymbolPatt
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
-from binaudit.names.libraries import library_stem
+from binaudit.names.libraries import library_stem, without_hashes
 from binaudit.patterns import NO_PATTERNS
 
 if TYPE_CHECKING:
@@ -28,9 +28,15 @@ class _Matches:
     exports: set[str]
 
 
+class _Copy(NamedTuple):
+    digest: bytes  # empty for one that is needed and not shipped
+    name: str
+
+
 class Unique(BundleCheck):
     """Fails, once on the bundle, a library of which two different copies are shipped or needed, and
-    a symbol that two files export. Identical bytes are one file.
+    a symbol that two files export. Identical bytes are one file, unless the loader would take
+    them under two names.
     """
 
     key = "unique"
@@ -43,11 +49,16 @@ class Unique(BundleCheck):
     exports: SymbolPatterns = Field(
         NO_PATTERNS, description="Symbols that only one file may export."
     )
+    per_process: bool = Field(
+        False, description="Count only the copies of a library that can be in one process."
+    )
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not self.libraries and not self.exports:
             raise ValueError("'unique' has nothing to check; give it 'libraries' or 'exports'")
+        if self.per_process and not self.libraries:
+            raise ValueError("'per_process' applies to 'libraries', and there are none")
         return self
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> _Matches | None:
@@ -83,27 +94,46 @@ class Unique(BundleCheck):
         for binary in view.selected:
             if view.collected[binary] is not None and binary.names[0].is_installed:
                 matches[binary] = view.collected[binary]
-        return [*self._repeated_libraries(view, matches), *_repeated_exports(matches)]
+        repeated = list(self._repeated_libraries(view, view.selected, matches))
+        if repeated and self.per_process:
+            repeated = self._repeated_in_a_process(view, matches)
+        return [*repeated, *_repeated_exports(matches)]
+
+    def _repeated_in_a_process(
+        self, view: BundleView, matches: dict[Binary, _Matches]
+    ) -> list[Violation]:
+        from binaudit.checks.neighbours import neighbourhoods
+
+        by_stem: dict[str, Violation] = {}
+        for group in neighbourhoods(view):
+            for violation in self._repeated_libraries(view, group, matches):
+                by_stem.setdefault(violation.subject, violation)
+        return list(by_stem.values())
 
     def _repeated_libraries(
-        self, view: BundleView, matches: dict[Binary, _Matches]
+        self, view: BundleView, group: Sequence[Binary], matches: dict[Binary, _Matches]
     ) -> Iterator[Violation]:
-        # For each stem, words for each copy: a shipped one by its digest, another by its name.
-        copies: dict[str, dict[bytes | str, str]] = defaultdict(dict)
-        shipped_names: set[str | None] = set()
-        for binary, found in matches.items():
-            if not found.stems:
-                continue
-            shipped_names.add(view.summaries[binary].soname)
-            shipped_names.update(entry.name for entry in binary.names)
-            for stem in found.stems:
-                copies[stem].setdefault(found.digest, str(binary.inner))
-
-        for binary in view.selected:
+        needers: dict[str, Binary] = {}
+        for binary in group:
             for needed in view.summaries[binary].needed:
-                name = needed.rpartition("/")[2]
-                if name not in shipped_names and self.libraries.matches_name(name):
-                    copies[library_stem(name)].setdefault(name, f"{name}, needed by {binary.inner}")
+                needers.setdefault(needed.rpartition("/")[2], binary)
+
+        copies: dict[str, dict[_Copy, str]] = defaultdict(dict)  # for each stem, words for each
+        shipped_names: set[str | None] = set()
+        for binary in group:
+            found = matches.get(binary)
+            if found is None or not found.stems:
+                continue
+            soname = view.summaries[binary].soname
+            names = [entry.name for entry in binary.names]
+            shipped_names.update([soname, *names])
+            copy = _Copy(found.digest, _loaded_as(names, soname=soname, needed=needers))
+            for stem in found.stems:
+                copies[stem].setdefault(copy, str(binary.inner))
+
+        for name, binary in needers.items():
+            if name not in shipped_names and self.libraries.matches_name(name):
+                copies[library_stem(name)][_Copy(b"", name)] = f"{name}, needed by {binary.inner}"
 
         for stem, descriptions in copies.items():
             if len(descriptions) > 1:
@@ -113,6 +143,26 @@ class Unique(BundleCheck):
                     problem="has {n} librar{y} more than once",
                     evidence=tuple(descriptions.values()),
                 )
+
+
+def _loaded_as(names: Sequence[str], *, soname: str | None, needed: Container[str]) -> str:
+    """The loader knows a library again by its name, never by its bytes.
+
+    A wheel holds `libfoo.so.1.2` as a copy where a link was. That one is loaded as `libfoo.so.1`.
+    """
+    if soname and soname in names:
+        return _before_so(soname)
+    for name in names:
+        if name in needed:
+            return name
+    is_renamed = without_hashes(names[0]) != names[0]
+    if soname is None or is_renamed:
+        return _before_so(names[0])
+    return _before_so(soname)
+
+
+def _before_so(name: str) -> str:
+    return name.partition(".so")[0]
 
 
 def _repeated_exports(matches: dict[Binary, _Matches]) -> Iterator[Violation]:

@@ -67,7 +67,7 @@ def check(
     \b
     Examples:
       binaudit check build/lib/*.so
-      binaudit check -p wheel@2 -p cuda dist/
+      binaudit check -p wheel@2 -p cuda@2 dist/
       binaudit check -p binaudit.yaml --var arch=sm_90 --report sarif:binaudit.sarif
       binaudit check build/ --write-baseline binaudit-baseline.json
 

@@ -6,6 +6,8 @@ _SO_AND_AFTER = re.compile(r"\.so(?:\..*)?$", re.DOTALL)
 _LIBRARY_ENDING = re.compile(r"\.so(?:\.\d+)*$")
 # auditwheel inserts its hash before the first dot, once for each repair.
 _NAME_AND_HASHES = re.compile(r"^([^.]+?)(?:-[0-9a-f]{8})+(?=\.)")
+# torchvision's build puts a dot before its hash: `libcudart.faf08d9a.so.13`.
+_NAME_AND_DOTTED_HASH = re.compile(r"^([^.]+)\.[0-9a-f]{8}(?=\.so(?:\.|$))")
 _FINAL_VERSION = re.compile(r"-\d[\w.]*$")
 _VERSION_AFTER_SO = re.compile(r"\.so\.([0-9]{1,18}(?:\.[0-9]{1,18})*)")
 _VERSION_BEFORE_SO = re.compile(r"-([0-9]{1,18}(?:\.[0-9]{1,18})*)\.so(?:\.|$)")
@@ -27,8 +29,16 @@ def is_fixed_path(name: str) -> bool:
 
 
 def without_hashes(name: str) -> str:
-    """`libgomp-a34b3233.so.1` gives `libgomp.so.1`."""
+    """`libgomp-a34b3233.so.1` and `libgomp.a34b3233.so.1` give `libgomp.so.1`."""
+    return without_dotted_hash(without_auditwheel_hashes(name))
+
+
+def without_auditwheel_hashes(name: str) -> str:
     return _NAME_AND_HASHES.sub(r"\1", name)
+
+
+def without_dotted_hash(name: str) -> str:
+    return _NAME_AND_DOTTED_HASH.sub(r"\1", name)
 
 
 def without_final_version(stem: str) -> str:
@@ -63,7 +73,9 @@ def library_forms(name: str) -> tuple[str, ...]:
     file = name.rpartition("/")[2]
     unhashed = without_hashes(file)
     before_so = _SO_AND_AFTER.sub("", unhashed)
-    return name, file, unhashed, before_so, without_final_version(before_so)
+    # Policies from before the dotted hash was known name such a library with it.
+    with_dotted_hash = _SO_AND_AFTER.sub("", without_auditwheel_hashes(file))
+    return name, file, unhashed, with_dotted_hash, before_so, without_final_version(before_so)
 
 
 def library_stem(name: str) -> str:

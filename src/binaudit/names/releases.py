@@ -7,6 +7,7 @@ name with a plain version keeps the fingerprint that it has always had.
 import re
 
 from binaudit.names import stable
+from binaudit.names.libraries import without_dotted_hash
 
 _VERSION_AND_SUFFIXES = re.compile(
     r"""
@@ -106,7 +107,7 @@ def _plain_layer(path: str, *, is_archive: bool) -> str:
 
 
 def _plain_library(name: str) -> str:
-    plain = _without_suffixes(name)
+    plain = _without_suffixes(without_dotted_hash(name))
     if plain.endswith(".so") or stable.stable_library(plain).endswith(".so"):
         return plain
     return name

@@ -5,7 +5,7 @@ Fingerprints are made from these results, so a change to any of them breaks user
 
 import re
 
-from binaudit.names.libraries import without_final_version, without_hashes
+from binaudit.names.libraries import without_auditwheel_hashes, without_final_version
 
 _NUMBERED_SO = re.compile(r"\.so(?:\.\d\w*)*$")
 _DOTTED_VERSION = re.compile(
@@ -39,7 +39,7 @@ def stable_library(name: str) -> str:
     directory, slash, file = name.rpartition("/")
     if not _NUMBERED_SO.search(file):
         return name
-    stem = _NUMBERED_SO.sub("", without_hashes(file))
+    stem = _NUMBERED_SO.sub("", without_auditwheel_hashes(file))
     stem = without_final_version(_without_dotted_versions(stem))
     return f"{directory}{slash}{stem}.so"
 

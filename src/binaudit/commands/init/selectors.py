@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from binaudit.inputs.model import Bundle
 from binaudit.model.location import InnerPath
-from binaudit.names.libraries import library_stem, named_like_library
+from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
 from binaudit.names.paths import parents
 from binaudit.names.stable import stable_release
 
@@ -60,6 +60,8 @@ def _name_pattern(name: str, *, may_name_release: bool) -> str:
     if not stem:
         return _glob(name)
 
+    if without_dotted_hash(name) != name:
+        return f"{_glob(name.partition('.')[0])}.*.so"
     has_version_or_hash = name.partition(".so")[0] != stem
     pattern = f"{_glob(stem)}-*.so" if has_version_or_hash else f"{_glob(stem)}.so"
     return _CPYTHON_SUFFIX.sub(".cpython-*.so", pattern)

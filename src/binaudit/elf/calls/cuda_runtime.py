@@ -42,6 +42,13 @@ LAUNCHERS = {
     "__cudaLaunchKernel_ptsz": "cudaLaunchKernel_ptsz",
 }
 
+# Functions that came with each major version, from the newest. The runtime holds their names.
+_NEW_IN_MAJOR = {
+    13: (b"cudaLogsCurrent", b"cudaMemDiscardBatchAsync"),
+    12: (b"cudaGraphInstantiateWithParams", b"cudaGraphExecGetFlags"),
+    11: (b"cudaCtxResetPersistingL2Cache", b"cudaStreamCopyAttributes"),
+}
+
 _API_NAME = re.compile(r"(?:cu|cuda|__cuda)[A-Z]")
 _PRIVATE_PREFIX = "libcudart_static_"
 _RUNTIME_SYMBOL = re.compile(rf"{_PRIVATE_PREFIX}|cuda[A-Z]|__cuda")
@@ -71,6 +78,16 @@ def has_mark(facts: Facts) -> bool:
     if facts.needed and not uses_shared_memory:
         return False
     return _holds(facts, MARK)
+
+
+def static_majors(facts: Facts) -> frozenset[int] | None:
+    """The runtime's major version, in a set that is empty if it is not known. None without one."""
+    if not has_static_runtime(facts) and not has_mark(facts):
+        return None
+    for major, names in _NEW_IN_MAJOR.items():
+        if all(_holds(facts, name + b"\0") for name in names):
+            return frozenset([major])
+    return frozenset()
 
 
 def has_launchers(facts: Facts) -> bool:
