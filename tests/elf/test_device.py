@@ -100,7 +100,8 @@ def test_without_section_headers_only_a_file_with_no_trace_of_device_code_passes
         drop_section_headers(lib("gpu.so", cuda_code("sm_70"))),
         drop_section_headers(lib("cpu.so")),
     )
-    assert rows(check("gpu: {deny: sm_70}", *paths)) == ["unknown gpu.so gpu"]
+    assert rows(check("gpu: {deny: sm_70}", *paths)) == ["fail gpu.so sm_70"]
+    assert rows(check("runs_on: {gpus: sm_70}", *paths)) == ["unknown gpu.so runs_on"]
 
 
 @pytest.mark.parametrize(

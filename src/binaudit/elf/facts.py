@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Literal
 from binaudit.elf.debug_files import DebugFile
 from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
-from binaudit.elf.gpu.device import DeviceCode, read_device_code, standalone_headers
+from binaudit.elf.gpu.device import (
+    DeviceCode,
+    all_device_code,
+    read_device_code,
+    read_device_data,
+    standalone_headers,
+)
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.printable import strings_near
@@ -128,6 +134,15 @@ class Facts:
     @cached_property
     def device_code(self) -> DeviceCode:
         return read_device_code(self.headers)
+
+    @cached_property
+    def device_data(self) -> DeviceCode:
+        """Device code that is only data: the program may load it or not."""
+        return read_device_data(self.headers)
+
+    @cached_property
+    def all_device_code(self) -> DeviceCode:
+        return all_device_code(self.headers, code=self.device_code, data=self.device_data)
 
     @cached_property
     def opened(self) -> "Opened":

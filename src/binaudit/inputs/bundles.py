@@ -76,11 +76,16 @@ class BundleMaker:
             contents.diagnostics += examined.diagnostics
             if examined.file:
                 files.append(examined.file)
-        if any(file.is_build_output for file in files):
+        if any(file.is_build_output and not file.is_ptx for file in files):
             contents.add_package(BUNDLE_ROOT, _unpacked_package(files))
             return Directory(inventory=_gather(scope, contents, files))
         found = Inventory(diagnostics=contents.diagnostics, passed_over=_passed_over(contents))
         archives = [file for file in files if isinstance(file.kind, Format)]
+        if ptx_files := [file for file in files if file.is_ptx]:
+            # They are judged, but are no reason to take the packages beside them for one release.
+            beside = Contents()
+            beside.entries += [file.entry for file in ptx_files]
+            found.add(_gather(scope, beside, ptx_files))
         return Directory(inventory=found, archives=archives)
 
     def from_loose_files(self, files: Sequence[DiskFile], *, neighbours: bool) -> Inventory:

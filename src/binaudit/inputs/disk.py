@@ -9,7 +9,7 @@ from binaudit.errors import InputError, cause
 from binaudit.inputs.carried import carried_by
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.identify import Plain, directory_format, identify, package_marked_by
+from binaudit.inputs.identify import Plain, directory_format, identify, is_ptx, package_marked_by
 from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import Contents, Entry
@@ -57,6 +57,7 @@ class DiskFile:
     stamp: Stamp
     marked: Package | None = None  # what it says about the directory that holds it
     carried: Format | None = None  # of an ELF file that is also an archive
+    is_ptx: bool = False
     named: bool = True  # false for a neighbour
 
     @property
@@ -128,7 +129,13 @@ def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
     kind = identify(content)
     entry.passed_over = entry.type == "file" and kind in (Plain.OTHER, Plain.LINKER_SCRIPT)
     if kind is not Plain.OTHER:
-        return DiskFile(entry=entry, kind=kind, stamp=Stamp.of(status), carried=carried_by(content))
+        return DiskFile(
+            entry=entry,
+            kind=kind,
+            stamp=Stamp.of(status),
+            carried=carried_by(content),
+            is_ptx=kind is Plain.BINARY and is_ptx(content),
+        )
     return DiskFile(
         entry=entry,
         kind=kind,

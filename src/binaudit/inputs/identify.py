@@ -50,10 +50,20 @@ def identify(content: Content) -> Format | Plain:
         return Compressed()
     if not inner and PrefixedZip().recognises(content):
         return PrefixedZip()
+    if not inner and is_ptx(content):
+        return Plain.BINARY
     refuse_unread(content)
     if not inner and b"\0" not in head and _LINKER_SCRIPT.match(head):
         return Plain.LINKER_SCRIPT
     return Plain.OTHER
+
+
+def is_ptx(content: Content) -> bool:
+    """Only a file that is named so is searched beyond its head, past a long comment."""
+    text = content.head
+    if content.name.endswith(".ptx"):
+        text = content.start(magic.LONGEST_PTX_START)[: magic.LONGEST_PTX_START]
+    return b".version" in text and re.match(magic.PTX_START, text) is not None
 
 
 def _is_worth_opening(expanded: Content) -> bool:
@@ -61,7 +71,7 @@ def _is_worth_opening(expanded: Content) -> bool:
     if expanded.codec:
         return True
     sample = expanded.head
-    if b"\0" in sample or may_have_a_prefix(expanded):
+    if b"\0" in sample or may_have_a_prefix(expanded) or is_ptx(expanded):
         sample = expanded.start(_SAMPLE)[:_SAMPLE]
     if len(sample) == _SAMPLE and may_have_a_prefix(expanded):
         return True

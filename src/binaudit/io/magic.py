@@ -19,3 +19,13 @@ COMPRESSED_BUNDLE_HEADERS = tuple(
     for version, method in product(_BUNDLE_VERSIONS, _BUNDLE_METHODS)
 )
 OFFLOAD_HEADERS = (OFFLOAD_BUNDLE, *COMPRESSED_BUNDLE_HEADERS)
+
+# PTX is text: perhaps comments, then these two directives. A pattern, compiled only when needed.
+_PTX_SPACE = rb"(?:\s|//[^\n]*+|/\*(?s:.*?)\*/)*+"
+PTX_START = (
+    _PTX_SPACE
+    + rb"\.version\s+(?P<major>\d{1,3})\.(?P<minor>\d{1,3})"
+    + _PTX_SPACE
+    + rb"\.target\s+(?P<targets>\w+(?:\s*,\s*\w+)*)"
+)
+LONGEST_PTX_START = 1 << 16

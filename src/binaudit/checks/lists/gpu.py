@@ -16,11 +16,19 @@ _DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspir
 
 
 def _targets(facts: "Facts", wanted: PatternSet | None) -> Listing:
-    code = facts.device_code
-    total = plural(len(code.fat_binaries), "fat binary", "fat binaries")
+    code = facts.all_device_code
+    total = plural(len(facts.device_code.units), "fat binary", "fat binaries")
+    registered = facts.device_code.totals()
+    as_data = facts.device_data.totals()
     items = []
-    for target, (count, _size) in code.totals().items():
-        items.append(Item(target, evidence=(f"in {count} of {total}",)))
+    for target in code.totals():
+        evidence = []
+        if target in registered:
+            evidence.append(f"in {registered[target].fat_binaries} of {total}")
+        if target in as_data:
+            pieces = plural(as_data[target].fat_binaries, "piece")
+            evidence.append(f"in {pieces} of device code kept as data")
+        items.append(Item(target, evidence=tuple(evidence)))
     return Listing(certain=items, gap=code.gap)
 
 

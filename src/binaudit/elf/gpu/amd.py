@@ -69,7 +69,7 @@ class _CompressedBundle:
 
 
 def offload_bundles(section: FileSlice) -> Iterator[Unit]:
-    for bundle in padded_records(section, _bundle_length):
+    for bundle in padded_records(section, bundle_length):
         is_compressed = bundle.starts_with(magic.COMPRESSED_BUNDLE)
         entries = tuple(_compressed_entries(bundle) if is_compressed else _plain_entries(bundle))
         if entries:
@@ -98,7 +98,7 @@ def _compressed_entries(bundle: FileSlice) -> Iterator[Entry]:
         )
 
 
-def _bundle_length(rest: FileSlice) -> int:
+def bundle_length(rest: FileSlice) -> int:
     if not rest.starts_with(magic.COMPRESSED_BUNDLE):
         table = _parse_table(rest.peek(0, _LONGEST_TABLE))
         return max(table.size, table.end_of_entries)

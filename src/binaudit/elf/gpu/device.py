@@ -1,8 +1,10 @@
 """Where a file keeps its device code, and which reader understands it."""
 
+import re
 from collections.abc import Callable, Iterator
 
-from binaudit.elf.gpu import amd, nvidia
+from binaudit.elf.gpu import amd, nvidia, ptx
+from binaudit.elf.gpu.as_data import find_device_code
 from binaudit.elf.gpu.targets import DeviceCode
 from binaudit.elf.gpu.units import Unit
 from binaudit.elf.tables.headers import Headers, Section
@@ -11,13 +13,27 @@ from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence
 
-__all__ = ["DeviceCode", "read_device_code", "standalone_headers"]
+__all__ = [
+    "DeviceCode",
+    "all_device_code",
+    "read_device_code",
+    "read_device_data",
+    "standalone_headers",
+]
 
 _SectionReader = Callable[[FileSlice], Iterator[Unit]]
 
 _CUDA_SECTION = ".nv_fatbin"
 _RELOCATABLE_CUDA_SECTION = "__nv_relfatbin"
 _HIP_SECTION = ".hip_fatbin"
+_PTX_SECTION = "PTX"  # no real section: it stands for a whole file
+
+# By the start of a section's name: what is read as registered code, or is no data of the program.
+_NOT_DATA = (
+    *(_CUDA_SECTION, _RELOCATABLE_CUDA_SECTION, _HIP_SECTION),
+    *(".debug_", ".zdebug_", ".gnu_debugdata", ".gnu.lto_", ".eh_frame", ".gcc_except_table"),
+)
+_REGISTRATION_FUNCTIONS = (b"__cudaRegisterFatBinary", b"__hipRegisterFatBinary")
 
 # For an ELF file that is itself device code, by its machine.
 _ENTRY_READERS = {"cuda": nvidia.cubin_entry, "amdgpu": amd.code_object_entry}
@@ -31,12 +47,16 @@ _CODE_OUT_OF_REACH = {
 
 
 def standalone_headers(file: FileSlice) -> Headers | None:
-    """A bare fat binary or offload bundle, presented as a file whose one section it is."""
+    """A bare fat binary, offload bundle or PTX file, shown as a file whose one section it is."""
     head = file.peek(0, len(magic.OFFLOAD_BUNDLE))  # the longest of the marks
     if head.startswith(magic.FAT_BINARY_HEADER):
         return _as_one_section(file, machine="cuda", name=_CUDA_SECTION)
     if head.startswith(magic.OFFLOAD_HEADERS):
         return _as_one_section(file, machine="amdgpu", name=_HIP_SECTION)
+    if head.startswith(magic.ELF):
+        return None
+    if re.match(magic.PTX_START, file.peek(0, magic.LONGEST_PTX_START)):
+        return _as_one_section(file, machine="cuda", name=_PTX_SECTION)
     return None
 
 
@@ -46,7 +66,7 @@ def _as_one_section(file: FileSlice, *, machine: str, name: str) -> Headers:
 
 
 def read_device_code(headers: Headers) -> DeviceCode:
-    """Which GPUs a file holds code for, from the headers of its device code alone."""
+    """The code that a file registers with the runtime, or is itself, from its headers alone."""
     is_elf = bool(headers.type)
     if is_elf and headers.machine in _ENTRY_READERS:
         return _read_device_elf(headers)
@@ -65,9 +85,51 @@ def _read_device_elf(headers: Headers) -> DeviceCode:
 
 
 def _read_without_sections(headers: Headers) -> DeviceCode:
-    if headers.window.holds(magic.FAT_BINARY, magic.OFFLOAD_BUNDLE, magic.COMPRESSED_BUNDLE):
+    """Only a section's name tells registered code from data."""
+    if not headers.window.holds(magic.FAT_BINARY, magic.OFFLOAD_BUNDLE, magic.COMPRESSED_BUNDLE):
+        return DeviceCode()
+    found = find_device_code([headers.window])
+    if found.units or found.gap or headers.window.holds(*_REGISTRATION_FUNCTIONS):
         return DeviceCode(gap=("it seems to hold device code, but has no section headers",))
     return DeviceCode()
+
+
+def read_device_data(headers: Headers) -> DeviceCode:
+    """The code that a file keeps as data. This reads all of its data sections."""
+    if not headers.type:
+        return _read_ptx(headers) if headers.section(_PTX_SECTION) else DeviceCode()
+    if headers.machine in _ENTRY_READERS:
+        return DeviceCode()
+    return find_device_code(_data_regions(headers))
+
+
+def _read_ptx(headers: Headers) -> DeviceCode:
+    try:
+        return DeviceCode(units=tuple(ptx.ptx_units(headers.window)))
+    except InputError as error:
+        return DeviceCode(gap=(str(error),))
+
+
+def _data_regions(headers: Headers) -> list[FileSlice]:
+    if not headers.sections:
+        return [headers.window]
+    regions = []
+    covered = 0  # so that sections which overlap are read once
+    for section in sorted(headers.sections, key=lambda section: section.offset):
+        if section.type != "PROGBITS" or section.executable or section.name.startswith(_NOT_DATA):
+            continue
+        start = max(section.offset, covered)
+        end = section.offset + section.size
+        if start < end:
+            regions.append(headers.window.part(start, end - start, f"section {section.name}"))
+            covered = end
+    return regions
+
+
+def all_device_code(headers: Headers, *, code: DeviceCode, data: DeviceCode) -> DeviceCode:
+    if not headers.sections and data.units:  # all was found, if not which of it is registered
+        return data
+    return DeviceCode(units=code.units + data.units, gap=code.gap or data.gap)
 
 
 def _read_sections(headers: Headers) -> DeviceCode:

@@ -66,7 +66,7 @@ _ARCHITECTURE_MASK = 0xFF
 
 
 def fat_binaries(section: FileSlice) -> Iterator[Unit]:
-    for record in padded_records(section, _fat_binary_length):
+    for record in padded_records(section, fat_binary_length):
         entries = tuple(_entries(record))
         # Linking with nvcc adds a fat binary that is empty, or that has empty cubins for a target
         # that nobody chose.
@@ -74,7 +74,7 @@ def fat_binaries(section: FileSlice) -> Iterator[Unit]:
             yield Unit(entries=entries)
 
 
-def _fat_binary_length(rest: FileSlice) -> int:
+def fat_binary_length(rest: FileSlice) -> int:
     header = rest.read(0, _HEADER.size, "a fat binary's header")
     mark, version, header_size, entries_size = _HEADER.unpack(header)
     if mark != magic.FAT_BINARY or version != 1 or header_size != _HEADER.size:
