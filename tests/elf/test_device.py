@@ -108,6 +108,11 @@ def test_without_section_headers_only_a_file_with_no_trace_of_device_code_passes
     ("target", "yes", "no"),
     [
         ("sm_80", "sm_80 sm_86 sm_89", "sm_75 sm_87 sm_90 gfx942"),
+        ("sm_86", "sm_89", "sm_88"),
+        ("sm_88", "sm_88", "sm_89"),
+        ("gfx90a:xnack+", "gfx90a:xnack+", "gfx90a gfx90a:xnack-"),
+        ("gfx11-7-generic", "gfx1170 gfx1172", "gfx1100"),
+        ("gfx12-5-generic", "gfx1250 gfx1251", "gfx1200"),
         ("sm_87", "sm_87", "sm_89"),
         ("compute_80", "sm_80 sm_87 sm_120", "sm_75"),
         ("compute_90a", "sm_90", "sm_100"),
@@ -134,7 +139,7 @@ def test_runs_on_counts_fat_binaries_and_names_the_flag():
 
 
 def test_runs_on_judges_each_vendor_by_its_own_files():
-    lib("d/hip.so", hip_code("gfx942", "gfx13-generic"))
+    lib("d/hip.so", hip_code("gfx942", "gfx99-generic"))
     rule = "runs_on: {gpus: [gfx942, gfx950, sm_90]}"
     assert rows(check(rule, "d")) == ["fail d sm_90", "unknown d/hip.so gfx950"]
     assert rows(check(rule, "d", partial=True)) == ["unknown d/hip.so gfx950"]

@@ -122,12 +122,10 @@ def test_ptx_files_are_inputs():
 def test_a_ptx_file_does_not_join_the_packages_beside_it():
     for name in "ab":
         zip_of(f"dist/{name}.zip", {"liba.so": lib("liba.so").read_bytes()})
-    rule = "size: {max: 1MiB}, gpu: {exactly: []}"
-    before = check(rule, "dist")
     write("dist/k.ptx", PTX)
-    after = check(rule, "dist")
-    assert rows(after) == ["fail dist/k.ptx compute_90a"]
-    assert after.counts.bundles == before.counts.bundles + 1
+    assert rows(check(NONE, "dist")) == ["fail dist/k.ptx compute_90a"]
+    failed = rows(check("runs_on: {gpus: sm_80}", "dist"))  # once for each bundle
+    assert {"fail dist/a.zip sm_80", "fail dist/b.zip sm_80"} <= set(failed)
     cli("check", "-p", "default", "dist", status=0)
 
 

@@ -251,7 +251,8 @@ def _hollow_linux_packages(bundle: Bundle) -> Iterator[Diagnostic]:
     for root, package in bundle.packages.items():
         if not any("linux" in tag for tag in package.platform_tags):
             continue
-        if any(root.holds(binary.inner) for binary in bundle.binaries):
+        inside = (binary.inner for binary in bundle.binaries if root.holds(binary.inner))
+        if any(not inner.layers[-1].endswith(".ptx") for inner in inside):
             continue
         nested = (entry.location for entry in bundle.entries if entry.inner == root)
         problem = "its tag says Linux, but there is no ELF file in it"

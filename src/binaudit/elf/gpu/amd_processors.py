@@ -1,4 +1,4 @@
-"""AMD GPUs by their number in an ELF header, as LLVM's AMDGPU user guide lists them."""
+"""AMD GPUs by their number in an ELF header, as LLVM's AMDGPU back end assigns them."""
 
 # The values of EF_AMDGPU_MACH. Those that are missing are unassigned.
 PROCESSORS = {

@@ -5,17 +5,20 @@ from collections.abc import Iterable
 from itertools import product
 
 _NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto)_(?P<number>\d+)(?P<suffix>[af]?)")
-# Jetson parts neither take nor give the cubins of other minor versions. 101 was renamed 110.
-_JETSON = (53, 62, 72, 87, 101, 110)
+# The Jetson parts and 88 neither take nor give the cubins of other minor versions.
+_STANDING_APART = (53, 62, 72, 87, 88, 101, 110)
 _RENAMED = {101: 110}
-# The processors that each of AMD's generic targets runs on.
+# The processors that each of AMD's generic targets runs on, as LLVM lists them.
 _GENERIC = {
     "gfx9-generic": "900 902 904 906 909 90c",
     "gfx9-4-generic": "942 950",
     "gfx10-1-generic": "1010 1011 1012 1013",
     "gfx10-3-generic": "1030 1031 1032 1033 1034 1035 1036",
-    "gfx11-generic": "1100 1101 1102 1103 1150 1151 1152 1153",
+    "gfx11-generic": "1100 1101 1102 1103 1150 1151 1152 1153 1154",
+    "gfx11-7-generic": "1170 1171 1172",
     "gfx12-generic": "1200 1201",
+    "gfx12-5-generic": "1250 1251",
+    "gfx13-generic": "1310",
 }
 
 
@@ -42,7 +45,7 @@ def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
         return True
     if target["form"] == "compute" and not target["suffix"]:
         return card >= built  # the driver compiles plain PTX for any later card
-    if target["suffix"] == "a" or built in _JETSON or card in _JETSON:
+    if target["suffix"] == "a" or built in _STANDING_APART or card in _STANDING_APART:
         return False
     same_family = built // 10 == card // 10
     return same_family and card >= built
@@ -51,6 +54,8 @@ def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
 def _runs_on_amd(target: str, gpu: str) -> bool | None:
     processor, *features = target.split(":")
     card, *card_features = gpu.split(":")
+    if "xnack+" in features and "xnack+" not in card_features:
+        return False  # a card has it off unless someone turns it on
     for feature, card_feature in product(features, card_features):
         # Each ends in its setting, so `xnack+` rules out `xnack-`.
         if feature[:-1] == card_feature[:-1] and feature != card_feature:
