@@ -113,6 +113,7 @@ def test_ptx_files_are_inputs():
     write("d/k.ptx", "/*" + "a licence\n" * 500 + "*/" + PTX)
     write("d/session.ptx", "no .version of PTX")
     assert rows(check(NONE, "d")) == rows(check(NONE, "d/k.ptx")) == ["fail d/k.ptx compute_90a"]
+    assert "compute_90a" in cli("inspect", "d/k.ptx", status=0).stdout
     zip_of("a.zip", {"k.ptx": PTX})
     assert subjects(check(NONE, "a.zip")) == ["compute_90a"]
     write("future.ptx", PTX.replace("sm_90a", "xy_1"))

@@ -88,7 +88,7 @@ def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
         return ()
     return tuple(
         DeviceTarget(name=name, fat_binaries=count, size=size)
-        for name, (count, size) in facts.device_code.totals().items()
+        for name, (count, size) in facts.all_device_code.totals().items()
     )
 
 
