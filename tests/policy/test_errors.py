@@ -46,7 +46,7 @@ def rule(body):
         (rule("versions: {max: {GLIBC: GLIBC_2.28}}"), "3:29", "number alone"),
         (rule("hardening: {require: [pie, rellro]}"), "3:32", "did you mean 'relro'"),
         (rule("platform: {tag: manylinux}"), "3:21", "manylinux_2_28"),
-        (rule("runs_on: {gpus: 86}"), "3:21", "sm_90"),
+        (rule("runs_on: {gpus: h100}"), "3:21", "sm_90"),
         (rule("exports: {exactly: 'file:missing.txt'}"), "3:24", "cannot read missing.txt"),
         (rule("imports: {deny: $(name)}"), "3:21", "not declared"),
         (rule("when: {machine: arm64}\n    loadable: true"), "3:21", "aarch64"),

@@ -184,6 +184,12 @@ class Facts:
         return not has_static_runtime(self) and has_mark(self)
 
     @cached_property
+    def static_cuda_majors(self) -> frozenset[int] | None:
+        from binaudit.elf.calls.cuda_runtime import static_majors
+
+        return static_majors(self) if self.kind in LOADED_KINDS else None
+
+    @cached_property
     def stripped_cuda_runtime(self) -> "StrippedRuntime | None":
         """None also if the file has one that is not recognised."""
         if not self.has_stripped_cuda_runtime:

@@ -168,7 +168,7 @@ class _Tally:
         fingerprinter = Fingerprinter()
         for key in sorted(self._violations):
             group = _once_each(self._violations[key])
-            group.sort(key=lambda pair: (pair[0].operator, pair[0].subject))
+            group.sort(key=lambda pair: (not pair[0].leads, pair[0].operator, pair[0].subject))
             for violation, context in group:
                 finding = _finding(violation, context, fingerprinter)
                 yield Draft(finding=finding, violation=violation, context=context)

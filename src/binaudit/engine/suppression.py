@@ -61,7 +61,11 @@ def _baselined(finding: Finding) -> Finding:
 
 def _with_record(draft: Draft, record: Record | None) -> Finding:
     finding = draft.finding
-    if record and record.allows(finding.value, lower_is_worse=draft.violation.lower_is_worse):
+    if record is None:
+        return finding
+    if record.value is None and draft.violation.value_may_be_unrecorded:
+        return _baselined(finding)
+    if record.allows(finding.value, lower_is_worse=draft.violation.lower_is_worse):
         return _baselined(finding)
     return finding
 

@@ -29,6 +29,8 @@ class Violation:
     subject_is_label: bool = False  # as `size` is: reports show the evidence in its place
     value: int | None = None  # the size or count that is out of range
     lower_is_worse: bool = False  # how a baseline compares `value`
+    value_may_be_unrecorded: bool = False  # a baseline from release 0.1 accepts it at any value
+    leads: bool = False  # it is listed before the others of its check and file
     version: str = ""  # of a symbol, for waivers
     location: Location | None = None  # from a bundle check: the file at fault, if there is one
     moot_if_failed: bool = False  # an unknown to report only while its operator has no failure

@@ -74,3 +74,10 @@ def any_runs(targets: Iterable[str], gpu: str) -> bool | None:
     if None in answers:
         return None
     return False
+
+
+def flag_for(gpu: str) -> str:
+    """The compiler flag that adds machine code for it."""
+    if vendor(gpu) == "NVIDIA":
+        return f"-gencode arch=compute_{gpu.removeprefix('sm_')},code={gpu}"
+    return f"--offload-arch={gpu}"

@@ -1,6 +1,5 @@
 """How much of a file's device code runs on a GPU, and from which driver on."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -11,15 +10,13 @@ from binaudit.elf.gpu.compatibility import any_runs, runs, vendor
 from binaudit.elf.gpu.drivers import Cuda
 from binaudit.elf.gpu.nvidia import toolkit_version
 from binaudit.elf.gpu.units import Unit
+from binaudit.names.cuda_libraries import toolkits_of
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 # How a unit runs on a GPU. It is undecided if it has a target that binaudit does not know.
 Route = Literal["native", "ptx", "missing", "undecided"]
-
-# Also as auditwheel and PyTorch rename it: libcudart-1a2b3c4d.so.12, libcudart.1a2b3c4d.so.12.
-_RUNTIME = re.compile(r"(?:.*/)?libcudart(?:[-.][0-9a-f]+)*\.so\.(\d{1,3})(?:\.(\d{1,3}))?[.\d]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +51,7 @@ def coverage(facts: "Facts", gpu: str, *, with_driver: bool = True) -> Coverage:
     running = units["native"] + units["ptx"]
     driver = None
     if with_driver and running and vendor(gpu) == "NVIDIA":
-        driver = greatest([*runtime_needs(facts), *(unit_need(unit, gpu) for unit in running)])
+        driver = greatest([unit_need(unit, gpu) for unit in running] + runtime_needs(facts))
     return Coverage(
         native=len(units["native"]),
         through_ptx=len(units["ptx"]),
@@ -122,17 +119,21 @@ def _toolkit_of(unit: Unit) -> tuple[int, int] | None:
 
 
 def runtime_needs(facts: "Facts") -> list[DriverNeed]:
-    """For the shared runtime. A static one is taken to be as new as the file's device code."""
+    """For the CUDA libraries that the file needs, and for a runtime that is linked into it."""
     needs = []
     for library in facts.needed:
-        if version := _RUNTIME.fullmatch(library):
-            toolkit = Cuda(int(version[1]), int(version[2] or 0))
-            needs.append(
-                DriverNeed(cuda=drivers.for_toolkit(toolkit), cause="runtime", reason=library)
-            )
+        if (majors := toolkits_of(library)) is not None:
+            needs.append(_runtime_need(majors, library))
+    if (majors := facts.static_cuda_majors) is not None:
+        needs.append(_runtime_need(majors, "the static runtime"))
     return needs
 
 
+def _runtime_need(majors: frozenset[int], reason: str) -> DriverNeed:
+    cuda = Cuda(min(majors), 0) if majors else None
+    return DriverNeed(cuda=cuda, cause="runtime", reason=reason)
+
+
 def greatest(needs: Iterable[DriverNeed]) -> DriverNeed:
-    """An unknown need may be any, so it is the greatest."""
+    """An unknown need may be any, so it is the greatest. Of equal ones, the first."""
     return max(needs, key=lambda need: (need.cuda is None, need.cuda or ()))

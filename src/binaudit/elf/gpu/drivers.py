@@ -14,6 +14,11 @@ class Cuda(NamedTuple):
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"
 
+    @property
+    def number(self) -> int:
+        """As CUDA_VERSION has it: 12080 for 12.8."""
+        return self.major * 1000 + self.minor * 10
+
 
 # Each driver branch, and the CUDA version that its first release supports.
 BRANCHES = {
@@ -57,7 +62,7 @@ _PTX = {
     **{(9, minor): Cuda(13, minor) for minor in range(6)},
 }
 
-_FIRST_WITH_MINOR_COMPATIBILITY = 11
+FIRST_WITH_MINOR_COMPATIBILITY = Cuda(11, 0)
 
 
 def for_ptx(version: tuple[int, int]) -> Cuda | None:
@@ -67,7 +72,7 @@ def for_ptx(version: tuple[int, int]) -> Cuda | None:
 
 def for_toolkit(toolkit: Cuda) -> Cuda:
     """The oldest driver for a toolkit's cubins and runtime: any of the same major version."""
-    if toolkit.major < _FIRST_WITH_MINOR_COMPATIBILITY:
+    if toolkit < FIRST_WITH_MINOR_COMPATIBILITY:
         return toolkit
     return Cuda(toolkit.major, 0)
 

@@ -1,0 +1,1 @@
+"""Whether a GPU, and a driver, can run a file's device code."""

@@ -1,0 +1,128 @@
+"""The options of `runs_on`, and what it says of a file and of a bundle."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from binaudit.checks.framework.check import (
+    BundleCheck,
+    BundleView,
+    Check,
+    FileCheck,
+    Notice,
+    Outcome,
+    Violation,
+)
+from binaudit.checks.framework.options import ExcusingNames, Flag
+from binaudit.checks.runs_on.values import Gpus, OldestDriver, Share
+from binaudit.elf.gpu.compatibility import flag_for, vendor
+from binaudit.model.items import Evidence
+from binaudit.model.summary import CODE_KINDS
+from binaudit.model.units import plural, some
+from binaudit.patterns import PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+
+class RunsOn(FileCheck, BundleCheck):
+    """Fails a GPU that too few of a file's fat binaries can run on, counting PTX, families and
+    generic targets.
+
+    A GPU is judged against the files that hold its vendor's code. If no selected file does, the
+    bundle fails.
+    """
+
+    key = "runs_on"
+    kinds = CODE_KINDS | {"device"}
+    fix = "Add the flag that is named (CMake: CMAKE_CUDA_ARCHITECTURES or CMAKE_HIP_ARCHITECTURES)."
+    example = "{gpus: [sm_80, sm_90, gfx942]}"
+
+    gpus: Gpus = Field(
+        min_length=1, description="The cards that must work, also as CMake lists them: 80;90."
+    )
+    min_share: Share = Field(
+        1.0, description="The share of a file's fat binaries that must run on each."
+    )
+    driver: OldestDriver = Field(
+        None,
+        description="The oldest NVIDIA driver that must work: a CUDA version (12.2) or a branch "
+        "(535).",
+    )
+    native: Flag = Field(False, description="Whether each card needs a cubin, so PTX will not do.")
+    excepted: ExcusingNames = Field(
+        PatternSet(),
+        alias="except",
+        description="Kernel names. A fat binary whose kernels all match is set aside.",
+    )
+
+    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+        # These bring the readers of ELF, which reading a policy must not wait for.
+        from binaudit.checks.runs_on.card import Card
+        from binaudit.checks.runs_on.kernels import Kernels
+
+        said: list[Violation | Notice] = []
+        if facts.device_code.gap:
+            said.append(self._unreadable(facts.device_code.gap))
+        kernels = Kernels(self.excepted)
+        cards = [Card(gpu, facts, kernels, min_share=self.min_share) for gpu in self.gpus]
+        for card in cards:
+            said += card.check_code()
+            if self.native:
+                said += card.check_native()
+            if self.driver:
+                said += card.check_driver(self.driver)
+        if kernels.set_aside:
+            count = plural(kernels.set_aside, "fat binary", "fat binaries")
+            said.append(Notice(message=f"'except' sets aside {count}"))
+        said += _uncounted(facts)
+        if said or any(card.has_code_of_its_vendor for card in cards):
+            return said
+        return None
+
+    def _unreadable(self, gap: Evidence) -> Violation:
+        return Violation(
+            subject=self.key,
+            subject_is_label=True,
+            operator="gpus",
+            problem="has device code that cannot be read",
+            evidence=gap,
+            status="unknown",
+        )
+
+    def collect(self, facts: "Facts", names: Sequence[str]) -> set[str]:
+        """The vendors whose code the file holds."""
+        if facts.kind not in self.kinds:
+            return set()
+        if facts.device_code.gap:
+            # Unreadable code may be anyone's, and is reported as unknown already.
+            return {"NVIDIA", "AMD"}
+        return {vendor(target) for target in facts.device_code.totals()}
+
+    def check_bundle(self, view: BundleView) -> Outcome:
+        if view.partial or not view.selected:
+            return None
+        vendors: set[str] = set()
+        for binary in view.selected:
+            vendors.update(view.collected[binary])
+        return [_no_code_for(gpu) for gpu in self.gpus if vendor(gpu) not in vendors]
+
+
+def _uncounted(facts: "Facts") -> Iterator[Notice]:
+    data = facts.device_data
+    if data.units:
+        yield Notice(
+            message=f"runs_on does not count {plural(len(data.units), 'piece')} of device code "
+            f"kept as data ({some(list(data.totals()), 12)}), which 'gpu' does",
+            once=True,
+        )
+
+
+def _no_code_for(gpu: str) -> Violation:
+    return Violation(
+        subject=gpu,
+        operator="gpus",
+        problem="has no device code for {n} required GPU{s}",
+        evidence=(f"no selected file holds {vendor(gpu)} code", f"add {flag_for(gpu)}"),
+    )

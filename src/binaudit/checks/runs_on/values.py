@@ -1,0 +1,65 @@
+"""The values that `runs_on` takes."""
+
+import re
+from itertools import chain
+from typing import Annotated
+
+from pydantic import AfterValidator, WithJsonSchema
+
+from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
+from binaudit.elf.gpu import drivers
+from binaudit.elf.gpu.drivers import Cuda, Driver
+
+_GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
+_CMAKE_ARCHITECTURE = re.compile(r"([1-9][0-9]{1,2})[af]?(-real|-virtual)?")
+_CUDA_VERSION = re.compile(r"([1-9][0-9])(?:\.([0-9]{1,2})(?:\.[0-9]{1,3})?)?")
+_BRANCH = re.compile(r"[rR]?([1-9][0-9]{2})(?:\.[0-9]{1,3}){0,2}")
+
+
+def _gpu(text: str) -> str:
+    if architecture := _CMAKE_ARCHITECTURE.fullmatch(text):
+        return f"sm_{architecture[1]}"
+    if not _GPU.fullmatch(text):
+        raise ValueError(
+            f"'{text}' names no GPU; "
+            "write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-, or CMake's 80;90"
+        )
+    return text
+
+
+def _cmake_list(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(";") if name.strip()]
+    return [_gpu(name) for name in names or [text]]
+
+
+def _flattened(lists: tuple[list[str], ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(lists)))
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"[01]?\.?[0-9]{1,9}", text) or not 0 < float(text) <= 1:
+        raise ValueError(f"'{text}' is not a share; write a number above 0 and up to 1, as in 0.95")
+    return float(text)
+
+
+def _driver(text: str) -> Driver:
+    if version := _CUDA_VERSION.fullmatch(text):
+        return drivers.of_version(Cuda(int(version[1]), int(version[2] or 0)))
+    if branch := _BRANCH.fullmatch(text):
+        return drivers.of_branch(int(branch[1]))
+    raise ValueError(
+        f"'{text}' names no driver; "
+        "write a CUDA version from 10.0 on, as in 12.2, or a driver branch, as in 535"
+    )
+
+
+Gpus = Annotated[
+    OneOrMore[
+        Annotated[str, parsed_by(_cmake_list), WithJsonSchema({"type": ["string", "integer"]})]
+    ],
+    AfterValidator(_flattened),
+]
+Share = Annotated[float, parsed_by(_share), WithJsonSchema(SCALAR)]
+OldestDriver = Annotated[
+    Driver | None, parsed_by(_driver), WithJsonSchema({"type": ["string", "number"]})
+]

@@ -1,0 +1,165 @@
+"""`runs_on`: drivers, PTX, kernels and baselines."""
+
+import json
+import struct
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.devices import (
+    DEVICE,
+    compressed_bundle,
+    cuda_code,
+    embedding,
+    fat_binary,
+    offload_bundle,
+)
+from tests.fixtures.workspace import FUNCTION, check, cli, lib, rows, subjects, write
+
+GEMM = "_ZN2ns4gemmIfEEvPT_"
+
+
+def ptx_unit(*kernels, version=(8, 7), target=80, text=None):
+    major, minor = version
+    if text is None:
+        text = f".version {major}.{minor}\n// .entry commented()\n"
+        text += "".join(f".visible .entry {name}(\n) {{ ret; }}\n" for name in kernels)
+    payload = text.encode() + bytes(8 - len(text) % 8)
+    entry = struct.pack("<HHIQ8xHHI32x", 1, 0x101, 64, len(payload), minor, major, target) + payload
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry
+
+
+def verdict(options, path="a.so"):
+    return rows(check(f"runs_on: {{{options}}}", path))
+
+
+def message(options, path="a.so"):
+    (finding,) = check(f"runs_on: {{{options}}}", path).findings
+    return finding.message
+
+
+def test_ptx_needs_a_driver_as_new_as_itself():
+    lib("a.so", embedding(ptx_unit("k")))
+    for driver in ("12.8", "12.10", "13", "570", "570.86.10", "900"):
+        assert verdict(f"gpus: sm_90, driver: {driver}") == [], driver
+    for driver in ("12.1", "12.7", "535", "540"):
+        assert verdict(f"gpus: sm_90, driver: {driver}") == ["fail a.so sm_90"], driver
+    assert verdict("gpus: sm_90, driver: 567") == ["unknown a.so sm_90"]
+
+
+def test_a_cubin_cures_new_ptx_only_within_a_major_version():
+    lib("a.so", embedding(ptx_unit("k")))
+    said = message("gpus: sm_90, driver: 535")
+    assert "PTX 8.7" in said and "CUDA 12.8 (570)" in said
+    assert "add -gencode arch=compute_90,code=sm_90" in said
+    said = message("gpus: sm_90, driver: 11.8")
+    assert "build it with CUDA 11.8 or older" in said and "-gencode" not in said
+
+
+def test_unknown_ptx_is_unknown_and_hides_no_failure():
+    lib("a.so", embedding(ptx_unit("k", version=(8, 9)), ptx_unit("k")))
+    assert verdict("gpus: sm_90, driver: 13.0") == ["unknown a.so sm_90"]
+    assert verdict("gpus: sm_90, driver: 12.2") == ["fail a.so sm_90"]
+    assert verdict("gpus: sm_90, driver: 12.8, min_share: 0.5") == []
+
+
+def test_a_cubin_needs_its_toolkits_major_version():
+    lib("a.so", cuda_code("sm_86"))
+    assert verdict("gpus: sm_86, driver: 580") == []
+    assert "cubins of CUDA 13.0" in message("gpus: sm_86, driver: 12.9")
+
+
+def test_the_runtime_needs_a_driver_even_in_a_file_without_device_code():
+    lib("d/kernels.so", embedding(ptx_unit("k", version=(8, 0))))
+    lib("d/host.so", FUNCTION, lib("libcudart.so.13"))
+    assert verdict("gpus: sm_90, driver: 12.9", "d") == ["fail d/host.so sm_90"]
+    assert verdict("gpus: sm_90, driver: 13.0", "d") == []
+
+
+def test_native_does_not_count_ptx():
+    lib("a.so", embedding(fat_binary("sm_80", "sm_90"), ptx_unit(GEMM)))
+    assert verdict("gpus: sm_90") == []
+    assert "1 of 2 fat binaries; kernels: ns::gemm" in message("gpus: sm_90, native: true")
+    assert verdict("gpus: sm_90, native: true, min_share: 0.5") == []
+    assert verdict("gpus: sm_90, native: true, except: 'ns::*'") == []
+
+
+@pytest.mark.parametrize("pattern", [GEMM, "ns::gemm", "ns::gemm<float>(*", "*gemm*"])
+def test_except_takes_each_spelling_of_a_kernel(pattern):
+    lib("a.so", embedding(fat_binary("sm_80"), ptx_unit(GEMM, target=90)))
+    report = check(f"runs_on: {{gpus: sm_80, except: '{pattern}'}}", "a.so")
+    assert subjects(report) == []
+    assert "sets aside 1 fat binary" in report.notices[0].message
+
+
+@pytest.mark.parametrize(
+    ("unit", "said"),
+    [
+        (ptx_unit("k1", "other", target=90), "kernels: other"),
+        (ptx_unit(target=90), "no kernel"),
+        (ptx_unit(target=90, text=".entry k1("), "cannot be read"),
+        (fat_binary("lto_80"), "cannot be read"),
+    ],
+    ids=["another kernel", "no kernel", "damaged", "lto"],
+)
+def test_except_needs_every_kernel_to_match(unit, said):
+    lib("a.so", embedding(fat_binary("sm_80"), unit))
+    assert said in message("gpus: sm_80, except: [k1, twice]")
+
+
+def test_units_that_are_set_aside_do_not_raise_the_share():
+    lib("a.so", embedding(ptx_unit("a"), ptx_unit("b"), ptx_unit("c", target=90)))
+    assert verdict("gpus: sm_80, min_share: 0.6") == []
+    assert verdict("gpus: sm_80, min_share: 0.6, except: a") == ["fail a.so sm_80"]
+
+
+def test_kernels_are_named_in_compressed_cubins_and_code_objects():
+    bundle = compressed_bundle(offload_bundle("gfx906", "gfx90a"), 3, 1)
+    lib("hip.so", embedding(bundle, section=".hip_fatbin"))
+    lib("a.so", embedding((DEVICE / "mixed.fatbin").read_bytes()))
+    for gpu, path in (("gfx942", "hip.so"), ("sm_75", "a.so")):
+        assert "kernels: twice;" in message(f"gpus: {gpu}", path)
+        assert verdict(f"gpus: {gpu}, except: twice", path) == []
+
+
+def test_a_card_with_no_code_at_all_comes_first():
+    lib("a.so", embedding(fat_binary("sm_80"), fat_binary("sm_80", "sm_100")))
+    findings = check("runs_on: {gpus: [sm_100, sm_90]}", "a.so").findings
+    assert [finding.subject for finding in findings] == ["sm_90", "sm_100"]
+    assert "no code at all" in findings[0].message
+
+
+def test_code_that_is_only_data_is_mentioned_and_not_counted():
+    data = embedding(fat_binary("sm_90"), section=".rodata")
+    lib("a.so", cuda_code("sm_80") + data)
+    report = check("runs_on: {gpus: [sm_80, sm_90]}", "a.so")
+    assert subjects(report) == ["sm_90"]
+    assert "kept as data (sm_90)" in report.notices[0].message
+
+
+def test_gpus_takes_a_list_from_cmake():
+    lib("a.so", cuda_code("sm_80"))
+    write("p.yaml", "vars: {archs: {}}\nrules: [{id: r, runs_on: {gpus: $(archs)}}]")
+    command = ("check", "-p", "p.yaml", "a.so", "-f", "json", "--var")
+    done = cli(*command, "archs=80;90a-real;90-virtual;100f;", status=1)
+    assert [one["subject"] for one in json.loads(done.stdout)["findings"]] == ["sm_100", "sm_90"]
+    done = cli(*command, "archs=80;native", status=2)
+    assert "'native' names no GPU" in done.stderr + done.stdout
+
+
+def test_a_baselined_finding_cannot_get_worse():
+    def status(*units):
+        lib("a.so", embedding(*units))
+        return cli("check", "-p", "p.yaml", "a.so", "--baseline", "b.json").returncode
+
+    write("p.yaml", "rules: [{id: r, runs_on: {gpus: sm_80, driver: 12.2}}]")
+    lacking = fat_binary("sm_90")
+    lib("a.so", embedding(ptx_unit("k"), lacking))
+    cli("check", "-p", "p.yaml", "a.so", "--write-baseline", "b.json", status=0)
+    assert status(ptx_unit("k"), ptx_unit("new"), lacking) == 0
+    assert status(ptx_unit("k"), lacking, lacking) == 1
+    assert status(ptx_unit("k", version=(8, 8)), lacking) == 1
+
+    released = Path("b.json").read_text().replace(', "value": 1}', "}")
+    write("b.json", released)
+    assert status(ptx_unit("k"), lacking, lacking) == 0
