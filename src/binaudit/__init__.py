@@ -6,6 +6,7 @@ TYPE_CHECKING = False  # the command line imports this package too, and `typing`
 if TYPE_CHECKING:
     from binaudit.api import (
         BinauditError,
+        CardSupport,
         DeviceTarget,
         FileFacts,
         Finding,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BinauditError",
+    "CardSupport",
     "DeviceTarget",
     "FileFacts",
     "Finding",

@@ -17,6 +17,7 @@ from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import SEVERITY_RANK, Severity
 from binaudit.model.findings import Finding as Finding
 from binaudit.model.findings import Origin as Origin
+from binaudit.model.graph import CardSupport as CardSupport
 from binaudit.model.graph import DeviceTarget as DeviceTarget
 from binaudit.model.results import JudgedFile as JudgedFile
 from binaudit.model.results import Report as Report

@@ -156,3 +156,6 @@ def test_debug_code_and_code_that_cannot_be_read():
     lib("d/release.so", embedding(fat_binary("sm_86")))
     lib("d/strange.so", embedding(b"not a fat binary"))
     assert rows(audit("cuda@2", "d")) == ["fail d/debug.so -G", "unknown d/strange.so -G"]
+    as_data = lib("data.so", embedding(bytes(debug), section=".rodata"))
+    ptx = write("k.ptx", ".version 8.7\n.target sm_90, debug\n.address_size 64\n")
+    assert subjects(audit("cuda@2", as_data, ptx)) == ["-G", "-G"]

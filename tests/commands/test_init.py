@@ -43,7 +43,7 @@ def build(
         ({"extra": ["sdk/libnew.so.1"]}, {"known-dependencies"}),
         ({"flags": [f"{ORIGIN}:/home/ci", HARD]}, {"known-search-paths"}),
         ({"glibc": "2.28"}, {"version-ceilings"}),
-        ({"targets": ["sm_80"]}, {"device-targets"}),
+        ({"targets": ["sm_80"]}, {"device-targets", "keep-cards"}),
         ({"flags": [ORIGIN, "-Wl,-z,relro,-z,lazy"]}, {"keep-hardening"}),
         ({"flags": [ORIGIN, HARD, "-Wl,-z,execstack"]}, {"no-writable-code"}),
     ],

@@ -13,6 +13,7 @@ from binaudit.checks.framework.check import (
     Outcome,
     Violation,
 )
+from binaudit.checks.framework.options import Flag
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
 from binaudit.model.units import plural
@@ -39,8 +40,8 @@ class Cuda(FileCheck, BundleCheck):
     fix = "Build every part with one CUDA toolkit, and without -G."
     example = "{one_major: true, no_debug: true}"
 
-    one_major: bool = Field(False, description="A process uses one major version of CUDA.")
-    no_debug: bool = Field(False, description="No device code is built with -G.")
+    one_major: Flag = Field(False, description="A process uses one major version of CUDA.")
+    no_debug: Flag = Field(False, description="No device code is built with -G.")
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
@@ -50,15 +51,15 @@ class Cuda(FileCheck, BundleCheck):
 
     def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
         if not self.no_debug:
-            return None
-        code = facts.device_code
-        if count := sum(unit.is_debug for unit in code.units):
+            return [] if facts.kind in LOADED_KINDS else None  # `check_bundle` judges it
+        code, data = facts.device_code, facts.device_data
+        if count := sum(unit.is_debug for unit in (*code.units, *data.units)):
             problem = "has device code that was built with -G"
-            evidence = (f"in {plural(count, 'fat binary', 'fat binaries')}",)
+            evidence = (f"in {plural(count, 'piece')} of it",)
             return [_about_debugging(problem, evidence, is_certain=True)]
-        if code.gap:
+        if gap := code.gap or data.gap:
             problem = "has device code that cannot be read"
-            return [_about_debugging(problem, code.gap, is_certain=False)]
+            return [_about_debugging(problem, gap, is_certain=False)]
         return []
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> list[_Sign]:

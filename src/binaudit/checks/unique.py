@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.framework.options import ShippedLibraryPatterns, SymbolPatterns
+from binaudit.checks.framework.options import Flag, ShippedLibraryPatterns, SymbolPatterns
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
@@ -49,7 +49,7 @@ class Unique(BundleCheck):
     exports: SymbolPatterns = Field(
         NO_PATTERNS, description="Symbols that only one file may export."
     )
-    per_process: bool = Field(
+    per_process: Flag = Field(
         False, description="Count only the copies of a library that can be in one process."
     )
 

@@ -12,11 +12,12 @@ from binaudit.engine.debug_inputs import UnusedDebugFile
 from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
+from binaudit.engine.support import newest_ptx, support_table
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Diagnostic, errors_among
-from binaudit.model.graph import DeviceTarget
+from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.items import Listing
 from binaudit.model.location import Location
 
@@ -33,6 +34,8 @@ class FileFacts:
     export_versions: tuple[tuple[str, str], ...]  # each versioned export, and its version
     hardening: Mapping[str, str]  # `pass`, `fail`, `n/a` or `unknown` for each feature
     device_targets: tuple[DeviceTarget, ...]
+    support: tuple[CardSupport, ...] = ()
+    ptx_version: tuple[int, int] | None = None  # the newest
 
     @property
     def path(self) -> str:
@@ -85,6 +88,8 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         export_versions=_export_versions(facts) if subjects["exports"] else (),
         hardening={name: feature.answer(facts).state for name, feature in FEATURES.items()},
         device_targets=device_targets(facts),
+        support=support_table(facts),
+        ptx_version=newest_ptx(facts),
     )
 
 

@@ -15,11 +15,12 @@ from binaudit.engine.dependencies import dependencies, loader_options
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
 from binaudit.engine.session import Reading, Session
+from binaudit.engine.support import support_table
 from binaudit.errors import BinauditError
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
-from binaudit.model.graph import DeviceTarget, Graph, GraphFile
+from binaudit.model.graph import CardSupport, DeviceTarget, Graph, GraphFile
 from binaudit.model.location import Location
 from binaudit.model.results import JudgedFile
 from binaudit.model.summary import Summary
@@ -30,6 +31,7 @@ from binaudit.policy.loaded import Policy
 class _Node:
     summary: Summary
     device_targets: tuple[DeviceTarget, ...]
+    support: tuple[CardSupport, ...]
 
 
 class GraphPass:
@@ -93,7 +95,9 @@ def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
 
 
 def _node(_: Binary, facts: Facts) -> _Node:
-    return _Node(summary=facts.summary, device_targets=device_targets(facts))
+    return _Node(
+        summary=facts.summary, device_targets=device_targets(facts), support=support_table(facts)
+    )
 
 
 def _files_of(plan: Plan, selection: Selection, nodes: Mapping[Binary, _Node]) -> list[GraphFile]:
@@ -105,6 +109,7 @@ def _files_of(plan: Plan, selection: Selection, nodes: Mapping[Binary, _Node]) -
             location=binary.location,
             dependencies=needs.get(binary, ()),
             device_targets=nodes[binary].device_targets,
+            support=nodes[binary].support,
         )
         for binary in plan.bundle.binaries
         if binary.judged and binary in nodes

@@ -7,7 +7,7 @@ from typing import Any
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.lists.subjects import SUBJECTS
 from binaudit.commands.inspection import FileFacts, Inspection
-from binaudit.model.graph import DeviceTarget
+from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.units import show_size
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import newest
@@ -18,6 +18,7 @@ from binaudit.report.terminal import Cell, Colour, Style, lines_to_text, table
 _NAMES_SHOWN = 8
 _ONLY_WHEN_VERBOSE = ("segments", "sections", "section_permissions")
 _SHOWN_ELSEWHERE = ("kind", "machine", "gpu")  # in the heading, or in a table of their own
+_RUNS_COLOURS = {"native": Colour.GREEN, "no": Colour.RED}
 _HARDENING_CELLS = {
     "pass": Cell(text="pass", colour=Colour.GREEN),
     "fail": Cell(text="fail", colour=Colour.RED),
@@ -46,6 +47,7 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
         "versions": file.versions,
         "hardening": file.hardening,
         "device_targets": [asdict(target) for target in file.device_targets],
+        "support": [asdict(row) for row in file.support],
         "unknown": file.gaps,
     }
 
@@ -72,6 +74,7 @@ def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
     for name, gap in file.gaps.items():
         yield _row(name, f"{style.paint('unknown', Colour.YELLOW)}: {printable(gap)}")
     yield from _device_table(file.device_targets, style)
+    yield from _support_table(file.support, style)
     yield ""
 
 
@@ -109,6 +112,18 @@ def _device_table(targets: Sequence[DeviceTarget], style: Style) -> Iterator[str
         texts = (printable(target.name), str(target.fat_binaries), show_size(target.size))
         rows.append([Cell(text=text) for text in texts])
     for line in table(["gpu", "fat binaries", "size"], rows, style):
+        yield f"  {line}"
+
+
+def _support_table(support: Sequence[CardSupport], style: Style) -> Iterator[str]:
+    if not support:
+        return
+    rows = []
+    for row in support:
+        runs = Cell(text=row.runs_text, colour=_RUNS_COLOURS.get(row.runs, Colour.YELLOW))
+        driver = Cell(text=printable(row.driver_text))
+        rows.append([Cell(text=row.cards or "-"), Cell(text=row.target), runs, driver])
+    for line in table(["card", "target", "runs", "oldest driver"], rows, style):
         yield f"  {line}"
 
 

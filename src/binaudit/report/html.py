@@ -59,6 +59,7 @@ def render(report: Report, style: Style) -> Rendering:
         graph=graph,
         drawing=draw(graph.files),
         target_names=[target.name for file in graph.files for target in file.device_targets],
+        gpu_names=[row.target for file in graph.files for row in file.support],
         style=_inline_asset("page.css"),
         script=_inline_asset("page.js"),
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from binaudit.commands.diff import cards
 from binaudit.commands.diff.change import Change, Risk, Verb
 from binaudit.commands.inspection import FileFacts
 from binaudit.model.location import Location
@@ -34,7 +35,14 @@ _LISTS = (
 )
 
 # In the order in which changes of the same risk are listed.
-FILE_CHECKS = (*_SINGLE_VALUES, "versions", "hardening", *(each.check for each in _LISTS), "size")
+FILE_CHECKS = (
+    *_SINGLE_VALUES,
+    "versions",
+    "hardening",
+    cards.CHECK,
+    *(each.check for each in _LISTS),
+    "size",
+)
 
 
 def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
@@ -47,6 +55,7 @@ def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
     yield from _newest_versions(old, new)
     yield from _unnumbered_versions(old, new)
     yield from _hardening(old, new)
+    yield from cards.compare_cards(old, new)
     yield from compare_sizes(new.location, old=old.size, new=new.size)
 
 

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from binaudit.checks.hardening.features import FEATURES
+from binaudit.commands.init.cards import files_by_pin
 from binaudit.commands.init.learnt import (
     DeviceTargets,
     Hardening,
+    KeptCards,
     KeptFeatures,
     LearntRules,
     ScatteredFeature,
@@ -34,6 +36,7 @@ def learn_rules(inspection: Inspection) -> LearntRules:
         search_paths=_search_paths(inspection, build_tree),
         versions=list(_version_ceilings(inspection)),
         device_targets=list(_device_targets(inspection)),
+        cards=list(_cards(inspection)),
         hardening=_hardening(inspection),
     )
 
@@ -115,6 +118,13 @@ def _device_targets(inspection: Inspection) -> Iterator[DeviceTargets]:
         yield DeviceTargets(
             selection=_only(file_patterns(files, others), inspection), targets=targets
         )
+
+
+def _cards(inspection: Inspection) -> Iterator[KeptCards]:
+    everything = {binary.inner for binary in inspection.facts}
+    for pin, files in files_by_pin(inspection).items():
+        patterns = file_patterns(files, everything.difference(files))
+        yield KeptCards(selection=_only(patterns, inspection), pin=pin)
 
 
 def _hardening(inspection: Inspection) -> Hardening:

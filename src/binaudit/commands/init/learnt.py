@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,21 @@ class DeviceTargets:
     targets: Sequence[str]
 
 
+class CardPin(NamedTuple):
+    """The options of one `runs_on` check."""
+
+    gpus: tuple[str, ...]
+    min_share: float
+    native: bool
+    driver: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptCards:
+    selection: Selection
+    pin: CardPin
+
+
 @dataclass(frozen=True, kw_only=True)
 class KeptFeatures:
     selection: Selection | None  # None for every file
@@ -63,6 +78,7 @@ class LearntRules:
     search_paths: SearchPaths
     versions: Sequence[VersionCeilings]
     device_targets: Sequence[DeviceTargets]
+    cards: Sequence[KeptCards]
     hardening: Hardening
 
 

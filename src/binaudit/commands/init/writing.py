@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from binaudit.commands.init.learnt import (
     DeviceTargets,
+    KeptCards,
     KeptFeatures,
     LearntRules,
     LearntWaiver,
@@ -40,6 +41,7 @@ def write_rules(rules: LearntRules, *, targets: Sequence[str]) -> str:
     blocks += [_needed(rules.needed), _dlopen(rules.dlopen), _search_paths(rules.search_paths)]
     blocks += [_version_ceilings(learnt) for learnt in rules.versions]
     blocks += _device_targets(rules.device_targets)
+    blocks += _kept_cards(rules.cards)
     blocks += [_kept_features(learnt) for learnt in rules.hardening.kept]
     if rules.hardening.scattered:
         blocks.append(_scattered_features(rules.hardening.scattered))
@@ -122,6 +124,24 @@ def _device_targets(groups: Sequence[DeviceTargets]) -> Iterator[str]:
                 "    gpu:",
                 _list("exactly", learnt.targets, indent=_OPTION_INDENT),
             ],
+        )
+
+
+def _kept_cards(groups: Sequence[KeptCards]) -> Iterator[str]:
+    for number, learnt in enumerate(groups, start=1):
+        pin = learnt.pin
+        lines = [*_selection(learnt.selection), "    runs_on:"]
+        lines.append(_list("gpus", pin.gpus, indent=_OPTION_INDENT))
+        if pin.min_share < 1:
+            lines.append(f"      min_share: {pin.min_share:.5f}".rstrip("0"))
+        if pin.native:
+            lines.append("      native: true")
+        if pin.driver:
+            lines.append(f'      driver: "{pin.driver}"')
+        yield _rule(
+            id=f"keep-cards-{number}" if len(groups) > 1 else "keep-cards",
+            description="The cards and drivers that run this code must go on running it",
+            lines=lines,
         )
 
 

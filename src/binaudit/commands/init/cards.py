@@ -1,0 +1,42 @@
+"""The `runs_on` rules that hold a build to the cards and drivers that run it today."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from binaudit.commands.init.learnt import CardPin
+from binaudit.commands.init.selectors import file_pattern
+from binaudit.commands.inspection import Inspection
+from binaudit.model.graph import CardSupport
+from binaudit.model.location import InnerPath
+
+_SHARE_STEPS = 100_000  # fine enough to notice one fat binary in the largest libraries
+
+
+def files_by_pin(inspection: Inspection) -> dict[CardPin, list[InnerPath]]:
+    # Two bundles may hold unlike files that no pattern tells apart. Those keep the pins
+    # that they share.
+    pins_by_pattern: dict[str, list[list[CardPin]]] = defaultdict(list)
+    for binary, facts in inspection.facts.items():
+        pins_by_pattern[file_pattern(binary.inner)].append(_pins(facts.support))
+
+    files: dict[CardPin, list[InnerPath]] = defaultdict(list)
+    for binary in inspection.facts:
+        first, *others = pins_by_pattern[file_pattern(binary.inner)]
+        for pin in first:
+            if all(pin in other for other in others):
+                files[pin].append(binary.inner)
+    return files
+
+
+def _pins(support: Sequence[CardSupport]) -> list[CardPin]:
+    """Cards that the file serves equally well share a pin."""
+    gpus: dict[CardPin, list[str]] = defaultdict(list)
+    for row in support:
+        if row.runs in ("no", "unknown"):
+            continue
+        rounded_down = max(1, row.running * _SHARE_STEPS // row.fat_binaries) / _SHARE_STEPS
+        terms = CardPin(
+            gpus=(), min_share=rounded_down, native=not row.through_ptx, driver=row.driver
+        )
+        gpus[terms].append(row.target)
+    return [terms._replace(gpus=tuple(its)) for terms, its in gpus.items()]
