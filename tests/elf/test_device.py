@@ -66,6 +66,19 @@ def test_relocatable_code_counts_only_in_an_object():
     assert (targets(obj("a.o", source)), targets(lib("a.so", source))) == ({"sm_90": 1}, {})
 
 
+@pytest.mark.parametrize("has_other_code", [False, True])
+def test_a_library_that_missed_the_device_link_is_unknown(has_other_code):
+    source = embedding(fat_binary("sm_70"), section="__nv_relfatbin")
+    source += "void __cudaRegisterLinkedBinary_k(void);"
+    source += "void start(void) { __cudaRegisterLinkedBinary_k(); }"
+    if has_other_code:
+        source += cuda_code("sm_90")
+    rule = "gpu: {deny: sm_70}, runs_on: {gpus: sm_90}"
+    assert rows(check(rule, lib("a.so", source))) == ["unknown a.so gpu", "unknown a.so runs_on"]
+    device_link = cuda_code("sm_90") + "void __cudaRegisterLinkedBinary_k(void) {}"
+    assert rows(check(rule, lib("linked.so", source + device_link))) == []
+
+
 @pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("method", [0, 1])
 def test_compressed_bundles(version, method):

@@ -109,6 +109,15 @@ def test_runs_on_does_not_count_data():
     assert rows(check("runs_on: {gpus: sm_80}", "d")) == []
 
 
+def test_a_bundle_with_only_data_is_unknown_for_the_cards_that_could_run_it():
+    write("ptx/k.ptx", PTX)
+    lib("cubin/a.so", as_data(fat_binary("sm_90")))
+    for bundle in ("ptx", "cubin"):
+        result = check("runs_on: {gpus: [sm_80, sm_90, gfx942]}", bundle)
+        verdicts = {finding.subject: finding.status for finding in result.findings}
+        assert verdicts == {"sm_80": "fail", "sm_90": "unknown", "gfx942": "fail"}
+
+
 def test_ptx_files_are_inputs():
     write("d/k.ptx", "/*" + "a licence\n" * 500 + "*/" + PTX)
     write("d/session.ptx", "no .version of PTX")

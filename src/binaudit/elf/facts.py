@@ -133,7 +133,9 @@ class Facts:
 
     @cached_property
     def device_code(self) -> DeviceCode:
-        return read_device_code(self.headers)
+        return read_device_code(
+            self.headers, imports=lambda: [symbol.name for symbol in self.imports]
+        )
 
     @cached_property
     def device_data(self) -> DeviceCode:

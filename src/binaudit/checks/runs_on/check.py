@@ -1,6 +1,7 @@
 """The options of `runs_on`, and what it says of a file and of a bundle."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -16,7 +17,7 @@ from binaudit.checks.framework.check import (
 )
 from binaudit.checks.framework.options import ExcusingNames, Flag
 from binaudit.checks.runs_on.values import Gpus, OldestDriver, Share
-from binaudit.elf.gpu.compatibility import flag_for, vendor
+from binaudit.elf.gpu.compatibility import flag_for, runs, vendor
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
@@ -26,12 +27,20 @@ if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Held:
+    """What one file adds to the verdict on its bundle."""
+
+    vendors: frozenset[str] = frozenset()  # of its registered code
+    data_targets: frozenset[str] = frozenset()
+
+
 class RunsOn(FileCheck, BundleCheck):
     """Fails a GPU that too few of a file's fat binaries can run on, counting PTX, families and
     generic targets.
 
     A GPU is judged against the files that hold its vendor's code. If no selected file does, the
-    bundle fails.
+    bundle fails, or is unknown if code that is kept as data could run on the GPU.
     """
 
     key = "runs_on"
@@ -91,22 +100,26 @@ class RunsOn(FileCheck, BundleCheck):
             status="unknown",
         )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> set[str]:
-        """The vendors whose code the file holds."""
+    def collect(self, facts: "Facts", names: Sequence[str]) -> _Held:
         if facts.kind not in self.kinds:
-            return set()
+            return _Held()
         if facts.device_code.gap:
             # Unreadable code may be anyone's, and is reported as unknown already.
-            return {"NVIDIA", "AMD"}
-        return {vendor(target) for target in facts.device_code.totals()}
+            return _Held(vendors=frozenset({"NVIDIA", "AMD"}))
+        return _Held(
+            vendors=frozenset(map(vendor, facts.device_code.totals())),
+            data_targets=frozenset(facts.device_data.totals()),
+        )
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial or not view.selected:
             return None
         vendors: set[str] = set()
+        data_targets: set[str] = set()
         for binary in view.selected:
-            vendors.update(view.collected[binary])
-        return [_no_code_for(gpu) for gpu in self.gpus if vendor(gpu) not in vendors]
+            vendors.update(view.collected[binary].vendors)
+            data_targets.update(view.collected[binary].data_targets)
+        return [_no_code_for(gpu, data_targets) for gpu in self.gpus if vendor(gpu) not in vendors]
 
 
 def _uncounted(facts: "Facts") -> Iterator[Notice]:
@@ -119,10 +132,22 @@ def _uncounted(facts: "Facts") -> Iterator[Notice]:
         )
 
 
-def _no_code_for(gpu: str) -> Violation:
+def _no_code_for(gpu: str, data_targets: set[str]) -> Violation:
+    as_data = sorted(target for target in data_targets if vendor(target) == vendor(gpu))
+    held = f"no selected file holds {vendor(gpu)} code"
+    if as_data:
+        held = f"all {vendor(gpu)} code is kept as data ({some(as_data, 12)})"
+    if any(runs(target, gpu) is not False for target in as_data):
+        return Violation(
+            subject=gpu,
+            operator="gpus",
+            problem="has only device code kept as data for {n} required GPU{s}",
+            evidence=(held, "only the program knows which of it is loaded; test it with 'gpu'"),
+            status="unknown",
+        )
     return Violation(
         subject=gpu,
         operator="gpus",
         problem="has no device code for {n} required GPU{s}",
-        evidence=(f"no selected file holds {vendor(gpu)} code", f"add {flag_for(gpu)}"),
+        evidence=(held, f"add {flag_for(gpu)}"),
     )

@@ -1,7 +1,7 @@
 """Where a file keeps its device code, and which reader understands it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from binaudit.elf.gpu import amd, nvidia, ptx
 from binaudit.elf.gpu.as_data import find_device_code
@@ -34,6 +34,8 @@ _NOT_DATA = (
     *(".debug_", ".zdebug_", ".gnu_debugdata", ".gnu.lto_", ".eh_frame", ".gcc_except_table"),
 )
 _REGISTRATION_FUNCTIONS = (b"__cudaRegisterFatBinary", b"__hipRegisterFatBinary")
+# Each source file built with -rdc calls one such function, which the device link defines.
+_DEVICE_LINK_FUNCTION = "__cudaRegisterLinkedBinary_"
 
 # For an ELF file that is itself device code, by its machine.
 _ENTRY_READERS = {"cuda": nvidia.cubin_entry, "amdgpu": amd.code_object_entry}
@@ -65,14 +67,22 @@ def _as_one_section(file: FileSlice, *, machine: str, name: str) -> Headers:
     return Headers(window=file, machine=machine, sections=(section,))
 
 
-def read_device_code(headers: Headers) -> DeviceCode:
-    """The code that a file registers with the runtime, or is itself, from its headers alone."""
+def read_device_code(headers: Headers, *, imports: Callable[[], Iterable[str]]) -> DeviceCode:
+    """The code that a file registers with the runtime, or is itself.
+
+    The headers are enough, except for a file built with -rdc: only then is `imports` called.
+    """
     is_elf = bool(headers.type)
     if is_elf and headers.machine in _ENTRY_READERS:
         return _read_device_elf(headers)
     if not headers.sections:
         return _read_without_sections(headers)
-    return _read_sections(headers)
+    code = _read_sections(headers)
+    was_relocatable = headers.type != "REL" and headers.section(_RELOCATABLE_CUDA_SECTION)
+    if was_relocatable and any(name.startswith(_DEVICE_LINK_FUNCTION) for name in imports()):
+        reason = "its device code is not linked yet (-rdc without nvcc -dlink)"
+        return DeviceCode(units=code.units, gap=(reason,))
+    return code
 
 
 def _read_device_elf(headers: Headers) -> DeviceCode:
