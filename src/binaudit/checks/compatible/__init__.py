@@ -1,0 +1,1 @@
+"""What breaks a program that was built against the last release."""

@@ -1,0 +1,1 @@
+"""Compares the types that the exports of two releases reach."""

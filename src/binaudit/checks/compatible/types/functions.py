@@ -1,0 +1,28 @@
+"""The differences between two signatures."""
+
+from collections.abc import Iterator
+
+from binaudit.checks.compatible.types.steps import Difference, Part, Step
+from binaudit.model.data_types import Function
+
+
+def compare_functions(old: Function, new: Function, *, result_is_ignored: bool) -> Iterator[Step]:
+    if old.convention != new.convention:
+        before, after = old.convention or "the usual one", new.convention or "the usual one"
+        yield Difference(f"calling convention changed from {before} to {after}")
+    if old.is_variadic != new.is_variadic:
+        yield Difference("is now variadic" if new.is_variadic else "is no longer variadic")
+
+    if old.this is not None and new.this is not None:
+        yield Part(place="this", old=old.this, new=new.this)
+    elif old.this is not None or new.this is not None:
+        yield Difference("is now static" if new.this is None else "is no longer static")
+
+    if len(old.parameters) != len(new.parameters):
+        counts = f"from {len(old.parameters)} to {len(new.parameters)}"
+        yield Difference(f"the number of parameters changed {counts}")
+    else:
+        for number, (was, now) in enumerate(zip(old.parameters, new.parameters, strict=True), 1):
+            yield Part(place=f"parameter {number}", old=was, new=now, use="passed")
+    if not result_is_ignored:
+        yield Part(place="result", old=old.result, new=new.result, use="passed")

@@ -1,0 +1,67 @@
+"""The differences between two structs, classes or unions."""
+
+from collections.abc import Iterator
+
+from binaudit.checks.compatible.types.layouts import Layout, compare_layouts
+from binaudit.checks.compatible.types.steps import Difference, Doubt, Part, Step
+from binaudit.checks.compatible.types.table import is_standard
+from binaudit.checks.compatible.types.virtual_tables import compare_virtual_tables
+from binaudit.model.data_types import Record, TypeId
+
+_WORD = 8
+_LARGEST_IN_REGISTERS = 16
+_HOW_PASSED = {"value": "by value", "reference": "by a hidden reference"}
+
+
+def compare_records(old: Layout, new: Layout) -> Iterator[Step]:
+    if old.record.size is None or new.record.size is None:
+        yield from _undefined(old.record, new.record)
+        return
+    if not _is_known_by_its_arguments(old.record, new.record):
+        yield from compare_layouts(old, new)
+        yield from compare_virtual_tables(old, new)
+    if old.record.size != new.record.size:
+        yield Difference(f"size changed from {old.record.size} to {new.record.size} bytes")
+
+
+def template_arguments(old: Record, new: Record) -> Iterator[Part]:
+    """A container such as `std::map` holds its elements in no member that shows their type."""
+    if not _is_known_by_its_arguments(old, new):
+        return
+    for number, (was, now) in enumerate(zip(old.arguments, new.arguments, strict=True), 1):
+        yield Part(place=f"template argument {number}", old=was, new=now, use="pointer")
+
+
+def _is_known_by_its_arguments(old: Record, new: Record) -> bool:
+    """The standard library keeps its layouts, while it renames and regroups what is in them."""
+    return is_standard(old) and 0 < len(old.arguments) == len(new.arguments)
+
+
+def _undefined(old: Record, new: Record) -> Iterator[Step]:
+    if is_standard(old):
+        return
+    if old.may_be_omitted or new.may_be_omitted:
+        yield Doubt("Clang may have left its definition out; build with -fstandalone-debug")
+    elif old.size is not None:
+        yield Doubt("the new debug information only declares it")
+
+
+def compare_passing(old: Layout, new: Layout, was: TypeId, now: TypeId) -> Iterator[Step]:
+    """For a record that is a parameter or a result."""
+    before, after = old.record, new.record
+    if before.size is None or after.size is None:
+        return
+    if before.passing is None or after.passing is None:
+        if not is_standard(before):
+            yield Doubt("the debug information does not tell how it is passed")
+        return
+    if before.passing != after.passing:
+        now_how, was_how = _HOW_PASSED[after.passing], _HOW_PASSED[before.passing]
+        yield Difference(f"is now passed {now_how}, and was passed {was_how}")
+        return
+    if before.passing == "reference" or not before.size == after.size <= _LARGEST_IN_REGISTERS:
+        return
+    words_before = {byte // _WORD for byte in old.table.integer_bytes(was)}
+    words_after = {byte // _WORD for byte in new.table.integer_bytes(now)}
+    if words_before != words_after:
+        yield Difference("is now passed in other registers")

@@ -1,0 +1,144 @@
+"""The C and C++ types that a file's exports reach, as its debug information gives them.
+
+Types refer to each other by their place in one table, which can leave a worker. Every cycle leads
+through a named record's pointer, method or argument. Qualifiers such as `const` are left out, since
+they change no layout.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+TypeId = int
+Encoding = Literal["signed", "unsigned", "boolean", "float", "complex", "decimal"]
+Passing = Literal["value", "reference"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Void:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Scalar:
+    name: str  # as the compiler spells it
+    size: int
+    encoding: Encoding
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pointer:
+    """Also a reference, and `nullptr_t` as a pointer to void."""
+
+    target: TypeId
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class MemberPointer:
+    owner: TypeId
+    target: TypeId
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Array:
+    """Of one dimension: `int[2][3]` is two arrays of three."""
+
+    element: TypeId
+    count: int | None  # None if it is flexible or variable
+    is_vector: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Typedef:
+    name: str
+    target: TypeId
+    alignment: int | None = None  # only if the source states it
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Enumeration:
+    name: str  # with its namespaces; that of its typedef, or empty, if it has none
+    size: int
+    values: Mapping[str, int] | None  # modulo 2 to the number of its bits; None if only declared
+    file: str  # where it is defined; empty if that is not recorded
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Member:
+    name: str  # empty for an anonymous struct or union
+    type: TypeId
+    bit_offset: int  # from the start of the record, as DW_AT_data_bit_offset counts
+    bit_size: int | None = None  # only of a bit field
+    alignment: int | None = None  # only if the source states it
+    is_table_pointer: bool = False  # the compiler's pointer to the virtual table
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Base:
+    type: TypeId
+    offset: int | None  # in bytes; None for a virtual base
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class VirtualMethod:
+    name: str  # `~` for the destructor
+    slot: int | None  # None for a destructor, whose slot compilers do not record
+    type: TypeId  # a Function, without `this`
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Record:
+    """A struct, class or union."""
+
+    keyword: Literal["struct", "class", "union"]
+    name: str  # with its namespaces; that of its typedef, or empty, if it has none
+    size: int | None  # None if no unit of the file defines it
+    may_be_omitted: bool = False  # a unit that only declares it may still use its layout
+    file: str = ""  # where it is defined; empty if that is not recorded
+    alignment: int | None = None  # only if the source states it
+    members: Sequence[Member] = ()  # without the static ones
+    bases: Sequence[Base] = ()
+    virtuals: Sequence[VirtualMethod] = ()  # in the order of their declarations
+    arguments: Sequence[TypeId] = ()  # of a template: those that are types
+    passing: Passing | None = "value"  # as a parameter; None if that cannot be told
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Function:
+    result: TypeId
+    parameters: Sequence[TypeId]
+    this: TypeId | None = None  # of a method that is not static: a pointer to its class
+    is_variadic: bool = False
+    convention: str = ""  # empty for the platform's usual one
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class NotUnderstood:
+    reason: str  # such as "it uses DW_TAG_set_type"
+
+
+DataType = (
+    Void
+    | Scalar
+    | Pointer
+    | MemberPointer
+    | Array
+    | Typedef
+    | Enumeration
+    | Record
+    | Function
+    | NotUnderstood
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportTypes:
+    """What one file's debug information says of its exports."""
+
+    table: Sequence[DataType]
+    # By a symbol's name and version. An export that is not here is not described.
+    exports: Mapping[tuple[str, str], TypeId]
+    # Exports that have no type to lose: written in assembly, or made by the compiler or linker.
+    untyped: frozenset[tuple[str, str]] = frozenset()
