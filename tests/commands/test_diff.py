@@ -106,3 +106,20 @@ def test_two_releases_of_scipy(published):
     found = changes(published("scipy==1.16.3"), published("scipy==1.17.0"))
     gfortran = {(c["check"], c["subject"]) for c in found if "/libgfortran" in c["file"]}
     assert ("versions", "GLIBC_2.27") in gfortran and "contents" not in dict(gfortran)
+
+
+def test_fail_on():
+    lib("old/a.so", FUNCTION, "-Wl,-z,relro")
+    lib("more/a.so", FUNCTION + "int more;", "-Wl,-z,relro")
+    lib("soft/a.so", FUNCTION, "-Wl,-z,norelro")
+    write("cut/a.so", b"\x7fELF")
+    for new, risk, status in [
+        ("old", "low", 0),
+        ("more", "high", 0),
+        ("more", "medium", 1),
+        ("soft", "high", 1),
+        ("soft", "low", 1),
+        ("cut", "high", 3),
+        ("old", "severe", 2),
+    ]:
+        cli("diff", "old", new, "--fail-on", risk, status=status)

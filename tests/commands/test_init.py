@@ -79,9 +79,8 @@ def test_a_canary_is_pinned_only_where_it_shows():
         audit(text, lib("d/new.so", FUNCTION, "-fstack-protector-strong", HARD).parent).exit_code
         == 0
     )
-    assert broken_rules(
-        audit(text, lib("d/a.so", source, "-fno-stack-protector", HARD).parent)
-    ) == {"keep-canary"}
+    lib("d/a.so", source, "-fno-stack-protector", "-frecord-gcc-switches", HARD)
+    assert broken_rules(audit(text, "d")) == {"keep-canary"}
 
 
 def test_odd_names_stay_text():
@@ -112,7 +111,7 @@ def test_scipy_gets_a_short_policy(published):
     path = shutil.copy(published("scipy==1.17.0"), ".")
     text = cli("init", path, status=0).stdout
     assert (
-        len(text.splitlines()) < 100
+        len(text.splitlines()) < 120
         and text.count("rule: ") == 1
         and audit(text, path).exit_code == 0
     )

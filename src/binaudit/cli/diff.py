@@ -1,6 +1,6 @@
 """`binaudit diff`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,10 @@ def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A file, directory or archive.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its successor.")],
     format: Annotated[str, options.format_option(["text", "json", "markdown"])] = "text",
+    fail_on: Annotated[
+        Literal["high", "medium", "low"] | None,
+        typer.Option(metavar="RISK", help="Exit 1 at this risk or above: high, medium or low."),
+    ] = None,
     verbose: options.Verbose = False,
     reading: ReadingOptions,
 ) -> None:
@@ -23,6 +27,7 @@ def diff(
     \b
     Examples:
       binaudit diff app-1.0.tar.gz app-1.1.tar.gz
+      binaudit diff old.whl new.whl --fail-on high
       binaudit diff old/ new/ -f markdown >> "$GITHUB_STEP_SUMMARY"
     """
     from binaudit.commands.diff import compare
@@ -42,3 +47,5 @@ def diff(
         show(changes_markdown(changes))
     else:
         show(changes_text(changes, old, new, style_for(verbose=verbose)))
+    if fail_on and any(change.reaches(fail_on) for change in changes):
+        raise typer.Exit(1)

@@ -36,6 +36,7 @@ class FileFacts:
     device_targets: tuple[DeviceTarget, ...]
     support: tuple[CardSupport, ...] = ()
     ptx_version: tuple[int, int] | None = None  # the newest
+    weak_exports: frozenset[str] = frozenset()  # weak or unique, at every version
 
     @property
     def path(self) -> str:
@@ -90,12 +91,21 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         device_targets=device_targets(facts),
         support=support_table(facts),
         ptx_version=newest_ptx(facts),
+        weak_exports=_weak_exports(facts) if subjects["exports"] else frozenset(),
     )
 
 
 def _names(subject: Subject, listing: Listing) -> tuple[str, ...]:
     names = [item.name for item in listing.certain]
     return tuple(sorted(set(names)) if subject.long else names)
+
+
+def _weak_exports(facts: Facts) -> frozenset[str]:
+    weak: set[str] = set()
+    strong: set[str] = set()
+    for symbol in facts.exports():
+        (strong if symbol.binding == "global" else weak).add(symbol.name)
+    return frozenset(weak - strong)
 
 
 def _export_versions(facts: Facts) -> tuple[tuple[str, str], ...]:

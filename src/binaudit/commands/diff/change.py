@@ -24,3 +24,6 @@ class Change:
     @property
     def file(self) -> str:
         return str(self.location)
+
+    def reaches(self, risk: Risk) -> bool:
+        return RISKS.index(self.risk) <= RISKS.index(risk)

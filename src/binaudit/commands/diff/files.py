@@ -179,17 +179,24 @@ def _hardening(old: FileFacts, new: FileFacts) -> Iterator[Change]:
         before = old.hardening[feature]
         if before == after:
             continue
-        is_lost = before == "pass" and after in ("fail", "unknown")
         verb: Verb = "changed"
         if after == "pass":
             verb = "added"
-        elif is_lost:
+        elif before == "pass" and after == "fail":
             verb = "removed"
         yield Change(
             location=new.location,
             check="hardening",
             change=verb,
             subject=feature,
-            risk="high" if is_lost or after == "fail" else "low",
+            risk=_risk_of_hardening(before, after),
             detail=f"{before} -> {after}",
         )
+
+
+def _risk_of_hardening(before: str, after: str) -> Risk:
+    if after == "fail":
+        return "high"
+    if before == "pass" and after == "unknown":
+        return "medium"  # the flag may be gone, or only the code that showed it
+    return "low"

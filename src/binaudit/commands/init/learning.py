@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.commands.init.cards import files_by_pin
+from binaudit.commands.init.exports import learn_exports
+from binaudit.commands.init.identity import learn_machines, learn_sonames
 from binaudit.commands.init.learnt import (
     DeviceTargets,
     Hardening,
@@ -16,7 +18,7 @@ from binaudit.commands.init.learnt import (
     Selection,
     VersionCeilings,
 )
-from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, literal
+from binaudit.commands.init.selectors import BuildTree, Files, file_pattern, file_patterns, literal
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import is_fixed_path, library_stem, without_hashes
@@ -28,9 +30,13 @@ _FEATURES_IN_DEFAULT_POLICY = ("nx", "no_textrel", "no_wx")
 _INFERRED_FEATURES = ("canary", "fortify")
 
 
-def learn_rules(inspection: Inspection) -> LearntRules:
+def learn_rules(inspection: Inspection, *, exports_in: str | None) -> LearntRules:
     build_tree = BuildTree(inspection.bundles)
+    files = Files(inspection.bundles, inspection.facts)
     return LearntRules(
+        machines=learn_machines(inspection, files),
+        sonames=learn_sonames(inspection, files),
+        exports=learn_exports(inspection, files, exports_in) if exports_in else None,
         needed=_libraries("needed", inspection, build_tree),
         dlopen=_libraries("dlopen", inspection, build_tree),
         search_paths=_search_paths(inspection, build_tree),
@@ -138,7 +144,7 @@ def _hardening(inspection: Inspection) -> Hardening:
         if not having:
             continue
 
-        selection = _select(feature, inspection, having=having, lacking=lacking)
+        selection = _select(feature, having=having, lacking=lacking)
         if selection is None or len(selection.patterns) <= _MOST_FILE_PATTERNS:
             features_by_selection[selection].append(feature)
             continue
@@ -167,7 +173,6 @@ def _distinguishable(files: Sequence[InnerPath], others: Sequence[InnerPath]) ->
 
 def _select(
     feature: str,
-    inspection: Inspection,
     *,
     having: Sequence[InnerPath],
     lacking: Sequence[InnerPath],
@@ -176,15 +181,20 @@ def _select(
     if feature in _INFERRED_FEATURES:
         one_by_one = sorted({file_pattern(path) for path in having})
         if len(one_by_one) <= _MOST_FILE_PATTERNS:
-            return _only(one_by_one, inspection)
+            return _wherever_it_applies(one_by_one)
     if not lacking:
         return None
 
     included = file_patterns(having, lacking)
     excluded = file_patterns(lacking, having)
     if len(included) < len(excluded):
-        return _only(included, inspection)
+        return _wherever_it_applies(included)
     return Selection(key="exclude", patterns=tuple(excluded))
+
+
+def _wherever_it_applies(patterns: Sequence[str]) -> Selection:
+    """A feature may cease to apply, as `fortify` does to a file that calls nothing fortifiable."""
+    return Selection(key="files", patterns=tuple(patterns), optional=True)
 
 
 def _only(patterns: Sequence[str], inspection: Inspection) -> Selection:

@@ -72,7 +72,61 @@ class Hardening:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MachinePin:
+    machine: str
+    files: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machines:
+    allowed: Sequence[str]
+    pins: Sequence[MachinePin] = ()  # if there are several machines
+    files_unplaced: int = 0  # those that no pin selects
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnFiles:
+    """One library and its copies."""
+
+    pattern: str
+    excluded: Sequence[str]  # other libraries that the pattern would match
+
+
+@dataclass(frozen=True, kw_only=True)
+class SonamePin:
+    name: str
+    selection: OwnFiles
+    allowed: Sequence[str]
+    required: bool  # each selected file has a SONAME
+    names_the_file: bool  # each is shipped under it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sonames:
+    pins: Sequence[SonamePin] = ()
+    pooled: Sequence[str] = ()  # in place of the pins, if those would be too many
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportList:
+    name: str
+    selection: OwnFiles
+    path: str
+    text: str
+    only_global: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exports:
+    lists: Sequence[ExportList]
+    unlisted: Sequence[str]  # patterns for the libraries that no one list describes
+
+
+@dataclass(frozen=True, kw_only=True)
 class LearntRules:
+    machines: Machines
+    sonames: Sonames
+    exports: Exports | None  # None if no lists were asked for
     needed: Sequence[str]
     dlopen: Sequence[str]
     search_paths: SearchPaths

@@ -2,20 +2,25 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from binaudit.inputs.model import Bundle
+from binaudit.commands.init.learnt import OwnFiles
+from binaudit.inputs.model import Binary, Bundle
+from binaudit.inputs.naming import all_names
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
 from binaudit.names.paths import parents
 from binaudit.names.stable import stable_release
+from binaudit.patterns import Domain, PatternSet
 
 _PLAIN_TEXT = re.compile(r"[\w$/.+:-]*")
 _PATTERN_PREFIX = re.compile(r"[a-z]+:")  # as in `re:` and `lit:`
 _UNSAFE_IN_GLOB = re.compile(r"[^\w/.+@!=-]")
 _START_OF_VERSION = re.compile(r"[-_]?v?\d")
 _CPYTHON_SUFFIX = re.compile(r"\.cpython-.*\.so$")
+_UNSAFE_IN_RULE_NAME = re.compile(r"[^a-z0-9_]+")
+_LONGEST_RULE_NAME = 80
 
 
 def literal(text: str) -> str:
@@ -41,6 +46,24 @@ def file_pattern(inner: InnerPath) -> str:
         parts += _part_patterns(archive, is_archive=True)
     parts += _part_patterns(innermost, is_archive=False)
     return "/" + "/".join(parts)
+
+
+def lasting_patterns(binaries: Iterable[Binary]) -> list[str]:
+    return sorted({file_pattern(binary.inner) for binary in binaries})
+
+
+def name_pattern(name: str) -> str:
+    return _name_pattern(name, may_name_release=False)
+
+
+def rule_names(patterns: Sequence[str]) -> Iterator[str]:
+    """For each file pattern, a word of its own that is safe as a rule's id and as a file's name."""
+    seen: Counter[str] = Counter()
+    for pattern in patterns:
+        stem = library_stem(pattern).partition(".cpython-")[0].lower()
+        name = _UNSAFE_IN_RULE_NAME.sub("-", stem)[:_LONGEST_RULE_NAME].strip("-") or "library"
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}.{seen[name]}"
 
 
 def _part_patterns(path: str, *, is_archive: bool) -> Iterator[str]:
@@ -92,6 +115,37 @@ def _topmost_directory(pattern: str, avoided: Collection[str]) -> str:
         if directory not in avoided:
             return directory
     return pattern
+
+
+class Files:
+    """Tries patterns on a build, since one that was made for a file may match others too."""
+
+    def __init__(self, bundles: Iterable[Bundle], binaries: Collection[Binary]) -> None:
+        self._names = {
+            binary: list(all_names(bundle, binary))
+            for bundle in bundles
+            for binary in bundle.binaries
+            if binary in binaries
+        }
+
+    def selected_by(self, pattern: str) -> set[Binary]:
+        patterns = PatternSet.of([pattern], Domain.FILES)
+        return {
+            binary for binary, names in self._names.items() if any(map(patterns.matches, names))
+        }
+
+    def narrowed(self, pattern: str) -> tuple[OwnFiles, set[Binary]]:
+        """`liba-*.so`, for `liba-1.2.so`, must not take in `liba-extra.so`."""
+        selected = self.selected_by(pattern)
+        own = {binary for binary in selected if file_pattern(binary.inner) == pattern}
+        excluded = []
+        for other in lasting_patterns(selected - own):
+            its_files = self.selected_by(other)
+            # A link that the pattern matches would still select its file.
+            if own.isdisjoint(its_files) and all(len(one.names) == 1 for one in its_files):
+                excluded.append(other)
+                selected -= its_files
+        return OwnFiles(pattern=pattern, excluded=excluded), selected
 
 
 class BuildTree:

@@ -17,7 +17,7 @@ def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
     loose = {file.location.artifact for file in inspection.files if not file.location.members}
     targets = []
     for path in map(tidy_path, paths):
-        directory, name = os.path.split(_from_working_directory(path))
+        directory, name = os.path.split(from_working_directory(path))
         if os.path.isdir(path):
             pattern = _literal(name)
         elif path in loose:
@@ -28,7 +28,7 @@ def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
     return list(dict.fromkeys(targets))
 
 
-def _from_working_directory(path: str) -> str:
+def from_working_directory(path: str) -> str:
     """An absolute path stays one if it leads elsewhere. Links below the project stay as named."""
     if not os.path.isabs(path):
         return path

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from binaudit.commands.init.learnt import (
     DeviceTargets,
+    ExportList,
     KeptCards,
     KeptFeatures,
     LearntRules,
     LearntWaiver,
-    ScatteredFeature,
+    Machines,
+    OwnFiles,
     SearchPaths,
     Selection,
+    Sonames,
     VersionCeilings,
 )
 from binaudit.policy.nodes import flow
@@ -27,6 +30,8 @@ _HEADING = (
 )
 _TARGETS_COMMENT = "# What `binaudit check` and the build hook look at, from this file's directory."
 _ABSOLUTE_TARGET_COMMENT = "# REVIEW: other machines may not have an absolute path."
+_UNSEEN_STACK_RULE = "  - {id: no-writable-code, on_unknown: warn}  # a rule of default@1\n"
+_SONAMES_COMMENT = "  # Programs ask for a library by its SONAME."
 _WAIVERS_HEADING = (
     "\n"
     "# Found in this build. "
@@ -43,9 +48,19 @@ def write_rules(rules: LearntRules, *, targets: Sequence[str]) -> str:
     blocks += _device_targets(rules.device_targets)
     blocks += _kept_cards(rules.cards)
     blocks += [_kept_features(learnt) for learnt in rules.hardening.kept]
-    if rules.hardening.scattered:
-        blocks.append(_scattered_features(rules.hardening.scattered))
+    blocks.append(_UNSEEN_STACK_RULE)
+    blocks += _machines(rules.machines)
+    blocks += _sonames(rules.sonames)
     return "\n".join(blocks).rstrip() + "\n"
+
+
+def write_exports(lists: Sequence[ExportList]) -> str:
+    """More rules, to follow those of `write_rules`."""
+    return "".join(f"\n{_exports(learnt)}" for learnt in lists)
+
+
+def write_left_open(items: Iterable[str]) -> str:
+    return "\n# Left open:\n" + "".join(f"# - {item}\n" for item in items)
 
 
 def write_waivers(waivers: Sequence[LearntWaiver]) -> str:
@@ -69,6 +84,54 @@ def _targets(targets: Sequence[str]) -> str:
         lines.append(_ABSOLUTE_TARGET_COMMENT)
     lines.append(_list("targets", targets, indent=0))
     return "\n".join(lines) + "\n"
+
+
+def _machines(learnt: Machines) -> Iterator[str]:
+    description = "A file for another machine does not load"
+    allowed = f"    machine: {{allow: {flow(list(learnt.allowed))}}}"
+    yield _rule(id="known-machines", description=description, lines=[allowed])
+    for pin in learnt.pins:
+        selection = Selection(key="files", patterns=tuple(pin.files), optional=True)
+        lines = [*_selection(selection), f"    machine: {{allow: {flow(pin.machine)}}}"]
+        yield _rule(id=f"machine-{pin.machine}", description=description, lines=lines)
+
+
+def _sonames(learnt: Sonames) -> Iterator[str]:
+    if learnt.pooled:
+        yield _rule(
+            id="known-sonames",
+            description="Programs ask for a library by its SONAME",
+            lines=["    soname:", _list("allow", learnt.pooled, indent=_OPTION_INDENT)],
+        )
+    if learnt.pins:
+        yield _SONAMES_COMMENT
+    for pin in learnt.pins:
+        soname: dict[str, object] = {"allow": list(pin.allowed)}
+        if pin.required:
+            soname["count"] = {"min": "1"}
+        rule = {"id": f"soname-{pin.name}", **_own_files(pin.selection), "soname": soname}
+        if pin.names_the_file:
+            rule["installed_name"] = "true"
+        yield f"  - {flow(rule)}"
+
+
+def _exports(learnt: ExportList) -> str:
+    options = {"exactly": "file:" + learnt.path.replace("$(", "$$(")}
+    if learnt.only_global:
+        options["binding"] = "global"
+    keys = {**_own_files(learnt.selection), "exports": options}
+    return _rule(
+        id=f"exports-{learnt.name}",
+        description="A lost export breaks programs, and a new one must be kept",
+        lines=[f"    {key}: {flow(value)}" for key, value in keys.items()],
+    )
+
+
+def _own_files(selection: OwnFiles) -> dict[str, object]:
+    keys: dict[str, object] = {"files": selection.pattern}
+    if selection.excluded:
+        keys["exclude"] = list(selection.excluded)
+    return {**keys, "optional": "true"}
 
 
 def _needed(allowed: Sequence[str]) -> str:
@@ -151,16 +214,9 @@ def _kept_features(learnt: KeptFeatures) -> str:
     if learnt.selection is not None:
         rule_id = f"keep-{learnt.features[0].replace('_', '-')}"
         lines += _selection(learnt.selection)
+    lines.append("    on_unknown: warn")  # as when the last fortified call goes away
     lines.append(f"    hardening: {{require: {flow(list(learnt.features))}}}")
     return _rule(id=rule_id, description="Hardening that is there must stay", lines=lines)
-
-
-def _scattered_features(features: Sequence[ScatteredFeature]) -> str:
-    counts = [
-        f"{feature.name} ({feature.files_having} of {feature.files_judged} files)"
-        for feature in features
-    ]
-    return f"  # Too scattered to pin: {', '.join(counts)}. See `binaudit inspect -q`."
 
 
 def _rule(*, id: str, description: str, lines: Sequence[str]) -> str:
