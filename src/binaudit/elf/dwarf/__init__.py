@@ -1,1 +1,1 @@
-"""DWARF: `opener` hands it to pyelftools, and `units` lists what was compiled."""
+"""DWARF: `units` lists what was compiled, and `export_types` reads the types of the exports."""

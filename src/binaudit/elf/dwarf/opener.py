@@ -39,17 +39,19 @@ def reading_dwarf() -> Iterator[None]:
         raise InputError(f"its DWARF is damaged or unsupported: {error!r}") from None
 
 
-def open_dwarf(headers: Headers, shared: Headers | None = None) -> DWARFInfo | None:
-    """Units and types, but no lines or frames. `shared` is the file that dwz moved parts to."""
-    dwarf = _open(headers)
+def open_dwarf(
+    headers: Headers, shared: Headers | None = None, *, with_lines: bool = False
+) -> DWARFInfo | None:
+    """Units and types, but no frames. `shared` is the file that dwz moved parts to."""
+    dwarf = _open(headers, with_lines)
     if not dwarf.has_debug_info:
         return None
     if shared is not None:
-        dwarf.supplementary_dwarfinfo = _open(shared)
+        dwarf.supplementary_dwarfinfo = _open(shared, with_lines)
     return dwarf
 
 
-def _open(headers: Headers) -> DWARFInfo:
+def _open(headers: Headers, with_lines: bool) -> DWARFInfo:
     config = DwarfConfig(
         little_endian=headers.order == "<",
         machine_arch=headers.machine,
@@ -68,11 +70,11 @@ def _open(headers: Headers) -> DWARFInfo:
         debug_rnglists_sec=_section(headers, ".debug_rnglists"),
         # Decoding an entry that has a location list by index needs this one.
         debug_loclists_sec=_section(headers, ".debug_loclists"),
+        debug_line_sec=_section(headers, ".debug_line") if with_lines else None,
         debug_aranges_sec=None,
         debug_frame_sec=None,
         eh_frame_sec=None,
         debug_loc_sec=None,
-        debug_line_sec=None,
         debug_pubtypes_sec=None,
         debug_pubnames_sec=None,
         debug_sup_sec=None,

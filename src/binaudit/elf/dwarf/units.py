@@ -13,7 +13,7 @@ from binaudit.elf.dwarf.opener import reading_dwarf
 from binaudit.names.encoding import decode
 
 _COMPILED = ("DW_TAG_compile_unit", "DW_TAG_skeleton_unit")  # not partial and type units
-_SPLIT_NAMES = ("DW_AT_dwo_name", "DW_AT_GNU_dwo_name")
+SPLIT_NAMES = ("DW_AT_dwo_name", "DW_AT_GNU_dwo_name")
 _IN_ANOTHER_UNIT = ("DW_FORM_ref_addr", "DW_FORM_GNU_ref_alt", "DW_FORM_ref_sup4")
 _LONGEST_ORIGIN_CHAIN = 8
 LINK_TIME_PRODUCER = "GNU GIMPLE"
@@ -33,16 +33,16 @@ def read_units(dwarf: DWARFInfo) -> list[Unit]:
 
 
 def _unit(top: DIE) -> Unit:
-    producer = _text(top, "DW_AT_producer")
+    producer = text_of(top, "DW_AT_producer")
     is_link_time = producer.startswith(LINK_TIME_PRODUCER)
     return Unit(
-        name=_text(top, "DW_AT_name", *_SPLIT_NAMES) or "a unit with no name",
+        name=text_of(top, "DW_AT_name", *SPLIT_NAMES) or "a unit with no name",
         producer=producer,
-        code=tuple(_code_with_origin(top) if is_link_time else _code(top)),
+        code=tuple(_code_with_origin(top) if is_link_time else code_of(top)),
     )
 
 
-def _text(entry: DIE, *names: str) -> str:
+def text_of(entry: DIE, *names: str) -> str:
     for name in names:
         attribute = entry.attributes.get(name)
         if attribute is not None and isinstance(attribute.value, bytes):
@@ -57,7 +57,7 @@ def _code_with_origin(top: DIE) -> Iterator[range]:
     while offset < end:  # every entry, since functions also lie in namespaces and in each other
         entry = DIE(top.cu, top.stream, offset)
         if entry.tag == "DW_TAG_subprogram" and _comes_from_another_unit(entry):
-            yield from _code(entry)
+            yield from code_of(entry)
         offset += entry.size
 
 
@@ -72,7 +72,7 @@ def _comes_from_another_unit(entry: DIE) -> bool:
     return False
 
 
-def _code(entry: DIE) -> Iterator[range]:
+def code_of(entry: DIE) -> Iterator[range]:
     """Linkers leave the code that they discard at address 0. It is left out."""
     if "DW_AT_ranges" in entry.attributes:
         yield from _listed_code(entry)

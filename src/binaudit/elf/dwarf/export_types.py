@@ -1,0 +1,101 @@
+"""The types of a file's exports, from its DWARF."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from binaudit.elf.dwarf.named_types import NamedTypes
+from binaudit.elf.dwarf.opener import open_dwarf, reading_dwarf
+from binaudit.elf.dwarf.roots import Roots, is_made_by_tools
+from binaudit.elf.dwarf.signatures import Descriptions, first_type
+from binaudit.elf.dwarf.skimming import SkimmedUnits
+from binaudit.elf.dwarf.type_table import TypeTable
+from binaudit.elf.tables.symbols import Symbol
+from binaudit.model.data_types import (
+    DataType,
+    ExportTypes,
+    Function,
+    NotUnderstood,
+    Pointer,
+    Typedef,
+    TypeId,
+    Void,
+)
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+_LINKS_TO_A_SHARED_FILE = (".gnu_debugaltlink", ".debug_sup")
+_NO_SHARED_FILE = "dwz moved part of the debug information to a shared file, which was not given"
+
+
+def read_export_types(facts: "Facts", symbols: Iterable[Symbol]) -> ExportTypes | None:
+    """None if neither the file nor its debug file has DWARF. Damage raises InputError."""
+    sections = facts.debug_sections
+    shared = sections.shared.headers if sections.shared else None
+    dwarf = open_dwarf(sections.headers, shared, with_lines=True)
+    if dwarf is None:
+        return None
+    written, untyped = [], set()
+    for symbol in sorted(symbols):  # the first copy of a type to be reached is the one read
+        if is_made_by_tools(symbol):
+            untyped.add(_key(symbol))
+        else:
+            written.append(symbol)
+    if shared is None and any(map(sections.section, _LINKS_TO_A_SHARED_FILE)):
+        return ExportTypes(
+            table=[NotUnderstood(reason=_NO_SHARED_FILE)],
+            exports=dict.fromkeys(map(_key, written), 0),
+            untyped=frozenset(untyped),
+        )
+
+    with reading_dwarf():
+        reader = _Reader(SkimmedUnits(dwarf), written, facts.machine)
+        exports = {}
+        for symbol in written:
+            if (type_id := reader.type_of(symbol)) is not None:
+                exports[_key(symbol)] = type_id
+            elif reader.roots.is_untyped(symbol):
+                untyped.add(_key(symbol))
+        return ExportTypes(table=reader.table.finish(), exports=exports, untyped=frozenset(untyped))
+
+
+def _key(symbol: Symbol) -> tuple[str, str]:
+    return symbol.name, symbol.version
+
+
+class _Reader:
+    def __init__(self, units: SkimmedUnits, symbols: Sequence[Symbol], machine: str) -> None:
+        self.roots = Roots(units, symbols, has_thumb_bit=machine.startswith("arm"))
+        self.table = TypeTable(units, NamedTypes(units, self.roots.index))
+        self._descriptions = Descriptions()
+
+    def type_of(self, symbol: Symbol) -> TypeId | None:
+        chains = self.roots.of(symbol)
+        if not chains and symbol.type == "ifunc":
+            return self._resolved_type(symbol)
+        if not chains or not all(map(self._descriptions.is_described, chains)):
+            return None
+        first, *others = {self.table.of_root(chain) for chain in chains}
+        if others:
+            return self.table.add(NotUnderstood(reason="several types share its address"))
+        return first
+
+    def _resolved_type(self, symbol: Symbol) -> TypeId | None:
+        """A resolver returns a pointer to the function, unless it is `void *` or the like."""
+        resolvers = self.roots.at_address(symbol)
+        if len(resolvers) != 1:
+            return None
+        pointer = self._plain(self.table.at(first_type(resolvers[0])))
+        if not isinstance(pointer, Pointer):
+            return None
+        function = self._plain(pointer.target)
+        if not isinstance(function, Function):
+            return None
+        if not function.parameters and isinstance(self._plain(function.result), Void):
+            return None
+        return self.table.add(function)
+
+    def _plain(self, type_id: TypeId) -> DataType:
+        while isinstance(one := self.table[type_id], Typedef):
+            type_id = one.target
+        return one
