@@ -73,6 +73,7 @@ def audit(
     policy: Policy | StrPath | None = None,
     *,
     companions: Paths = (),
+    against: Paths = (),
     debug: Paths = (),
     baseline: StrPath | None = None,
     fail_on: Severity = "error",
@@ -97,6 +98,7 @@ def audit(
     request = Request(
         paths=names,
         companions=_texts(companions),
+        against=_texts(against),
         fail_on=fail_on,
         partial=partial,
         allow_missing=allow_missing,

@@ -17,6 +17,7 @@ _CLASSES = {
     "package": "package.PackageMetadata",
     "resolves": "resolves.Resolves",
     "entry_point": "entry_point.EntryPoint",
+    "compatible": "compatible.check.Compatible",
     "unique": "unique.Unique",
     "family": "family.Family",
     "installed_name": "installed_name.InstalledName",

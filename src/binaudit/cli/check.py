@@ -47,6 +47,10 @@ def check(
         bool, typer.Option("--allow-missing", help="A path that does not exist is no error.")
     ] = False,
     companions: options.Companions = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD", help="The last release, for 'compatible'; repeatable."),
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="Accept the findings recorded there.")
     ] = None,
@@ -69,6 +73,7 @@ def check(
       binaudit check build/lib/*.so
       binaudit check -p wheel@2 -p cuda@2 dist/
       binaudit check -p binaudit.yaml --var arch=sm_90 --report sarif:binaudit.sarif
+      binaudit check -p abi@1 build/ --against last-release.tar.gz
       binaudit check build/ --write-baseline binaudit-baseline.json
 
     Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be
@@ -81,6 +86,7 @@ def check(
     loaded = load(policy or [], options.parse_variables(var))
 
     inputs = [*(paths or []), *(companions or []), *(reading.debug or []), *map(str, loaded.files)]
+    inputs += against or []
     report_files = [one.path for one in outputs if one.path is not None]
     new_baseline = [write_baseline] if write_baseline else []
     protect_inputs(destinations=report_files + new_baseline, inputs=inputs)
@@ -96,6 +102,7 @@ def check(
         request = Request(
             paths=paths or [],
             companions=companions or [],
+            against=against or [],
             fail_on=fail_on.value,
             partial=partial,
             allow_missing=allow_missing,

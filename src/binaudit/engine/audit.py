@@ -9,6 +9,8 @@ from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.file_checks import FileResults, check_files
 from binaudit.engine.findings import make_findings
 from binaudit.engine.graph import GraphPass
+from binaudit.engine.last_release import LastRelease, read_last_release
+from binaudit.engine.release_checks import check_releases
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import Session, with_debug_files
@@ -24,9 +26,11 @@ def run_audit(policy: Policy, request: Request) -> Report:
     settings = request.settings
     if request.allow_missing:
         settings = replace(settings, debug=[path for path in settings.debug if not is_absent(path)])
-    (selection, files), debug = with_debug_files(settings, partial(_read, policy, request))
+    (selection, files, last), debug = with_debug_files(settings, partial(_read, policy, request))
     files.errors += debug.errors
+    files.errors += last.diagnostics
     bundles = check_bundles(selection, files, Session(settings))
+    bundles += check_releases(policy, selection, files, last, Session(settings))
     found = make_findings(policy, selection, files, bundles)
     diagnostics = diagnose(selection, files, bundles, found)
     diagnostics += unused_notices(debug.unused())
@@ -51,14 +55,14 @@ def run_audit(policy: Policy, request: Request) -> Report:
     )
 
 
-def _read(policy: Policy, request: Request, session: Session) -> tuple[Selection, FileResults]:
+def _read(policy: Policy, request: Request, session: Session) -> tuple[Selection, FileResults, LastRelease]:
     """The first two steps take turns, so that only a few archives are unpacked at a time."""
     selection = Selection(partial=request.partial)
     files = FileResults()
     for part in select(policy, request, session):
         selection.add(part)
         files.add(check_files(part, selection.plans, session))
-    return selection, files
+    return selection, files, read_last_release(policy, request, selection, session)
 
 
 def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile, ...]:

@@ -1,9 +1,10 @@
 """Step 3: judge each bundle from its paths and the files' summaries, in a worker too."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome
+from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, ReleaseCheck
 from binaudit.engine.conditions import TRUE, ActiveRule, Conditions, Truth, any_holds
 from binaudit.engine.file_checks import FileResult, FileResults
 from binaudit.engine.selection import Plan, Selection
@@ -36,6 +37,13 @@ class BundleResults:
     outcomes: dict[BundleTask, Outcome]  # in the order of the bundles and the policy
     errors: list[Diagnostic]
 
+    def __add__(self, other: "BundleResults") -> "BundleResults":
+        outcomes = self.outcomes | other.outcomes
+        return BundleResults(outcomes=outcomes, errors=self.errors + other.errors)
+
+
+Task = TypeVar("Task", bound=BundleTask)
+
 
 def check_bundles(selection: Selection, files: FileResults, session: Session) -> BundleResults:
     tasks = [task for plan in selection.plans for task in _tasks(plan, files.results)]
@@ -45,8 +53,14 @@ def check_bundles(selection: Selection, files: FileResults, session: Session) ->
         is_empty_image = view.bundle.package.image is not None and not view.bundle.entries
         return task.check.check_bundle(view) if view.entries or is_empty_image else None
 
+    return run_tasks(tasks, work, session)
+
+
+def run_tasks(
+    tasks: Sequence[Task], work: Callable[[Task], Outcome], session: Session
+) -> BundleResults:
     answers = dict(session.run(work, tasks, lambda task: task.plan.size))
-    outcomes = {}
+    outcomes: dict[BundleTask, Outcome] = {}
     errors = []
     for task in tasks:
         answer = answers[task]
@@ -63,7 +77,7 @@ def _tasks(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[BundleT
         rule = active.rule
         for written in rule.checks:
             check = written.check
-            if not isinstance(check, BundleCheck):
+            if not isinstance(check, BundleCheck) or isinstance(check, ReleaseCheck):
                 continue
             conditions = _conditions_of_selected_files(rule, plan, results)
             if isinstance(check, FileCheck):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
+from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome, ReleaseCheck
 from binaudit.elf.facts import Facts
 from binaudit.engine.conditions import ActiveRule, Conditions
 from binaudit.engine.selection import Plan, Selection
@@ -59,9 +59,8 @@ def check_file(
         result.conditions[active.rule.id] = conditions
         if binary.judged and conditions.rule_applies.value is not False:
             result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts)
-    names = [entry.name for entry in binary.names]
     for rule in bundle_rules:
-        result.collected[id(rule)] = _collect(rule, facts, names)
+        result.collected[id(rule)] = collect(rule, facts, binary, is_selected=rule.id in result.conditions)
     return result
 
 
@@ -78,9 +77,21 @@ def _run_file_checks(rule: Rule, facts: Facts) -> dict[str, Outcome]:
     return outcomes
 
 
-def _collect(rule: Rule, facts: Facts, names: Sequence[str]) -> dict[str, Any]:
+def collect(
+    rule: Rule,
+    facts: Facts,
+    binary: Binary,
+    *,
+    is_selected: bool,
+    kind: type[BundleCheck] = BundleCheck,
+) -> dict[str, Any]:
+    """For each of the rule's checks of this kind, by its key."""
+    names = [entry.name for entry in binary.names]
     collected = {}
     for written in rule.checks:
-        if isinstance(written.check, BundleCheck):
-            collected[written.check.key] = written.check.collect(facts, names)
+        check = written.check
+        if isinstance(check, ReleaseCheck) and not is_selected:
+            collected[check.key] = check.collect_in_passing(facts)
+        elif isinstance(check, kind):
+            collected[check.key] = check.collect(facts, names)
     return collected

@@ -80,6 +80,8 @@ def make_findings(
             if binary in files.results:
                 tally.add_file(plan, binary, files.results[binary], sites[plan])
     for task, outcome in bundles.outcomes.items():
+        if task.plan not in sites:  # a bundle of the last release
+            sites[task.plan] = Sites(task.plan.bundle, {})
         tally.add_bundle(task, outcome, sites[task.plan])
     running = frozenset(active.rule.id for plan in selection.plans for active in plan.rules)
     enabled = [rule for rule in policy.rules if rule.keys.severity != "off"]
@@ -96,7 +98,7 @@ def _by_location(
 ) -> dict[Location | None, list[Violation | Notice]]:
     groups = defaultdict(list)
     for said in outcome:
-        groups[said.location if isinstance(said, Violation) else None].append(said)
+        groups[said.location].append(said)
     return groups
 
 
@@ -218,6 +220,8 @@ def fingerprint_at(
         subject = site.place.path
     else:
         subject = release_path(violation.subject)
+    if violation.variant:
+        subject += f"\0{violation.variant}"
     return fingerprinter.next(
         rule=context.rule.id,
         check=check.key,

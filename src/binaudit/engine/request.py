@@ -23,6 +23,7 @@ class Settings:
 class Request:
     paths: Sequence[str] = ()  # none: the policy's targets
     companions: Sequence[str] = ()
+    against: Sequence[str] = ()  # the last release
     fail_on: Severity = "error"
     partial: bool = False
     allow_missing: bool = False

@@ -35,6 +35,7 @@ class Plan:
     rules_of: dict[Binary, list[ActiveRule]]  # those that select each file
     switched_off: Sequence[Rule]  # by the `vars` or `bundle` of their `unless`
     takes_variables: bool = False  # from the bundle's name
+    is_nested: bool = False  # the bundle is an archive in another, which has a plan too
 
     @cached_property
     def bundle_rules(self) -> list[Rule]:
@@ -90,23 +91,35 @@ def select(
     present = [path for path in paths if path not in absent]
     not_built = Inventory(diagnostics=[*map(_not_built, absent), *targets.notices])
     yield Selection(partial=partial, paths=present, inputs=not_built)
-    search = Search(
-        paths=present,
+    neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
+    search = search_for(present, policy, partial=partial, neighbours=neighbours)
+    for inputs in session.discover(search):
+        yield Selection(partial=partial, inputs=inputs, plans=plan_inputs(inputs, policy))
+    for companions in session.discover_companions(request.companions if present else []):
+        yield Selection(partial=partial, companions=companions)
+
+
+def search_for(
+    paths: Sequence[str], policy: Policy, *, partial: bool, neighbours: bool = False
+) -> Search:
+    return Search(
+        paths=paths,
         ignore=policy.ignore,
-        neighbours=with_neighbours or any(map(has_bundle_check, policy.rules)),
+        neighbours=neighbours,
         viewpoint=Viewpoint(partial=partial, policy_directory=_directory_of(policy)),
         all_archives=policy.all_archives,
     )
-    for inputs in session.discover(search):
-        part = Selection(partial=partial, inputs=inputs)
-        for bundle in inputs.bundles:
-            try:
-                part.plans += _plans(bundle, policy.for_bundle(bundle))
-            except UnfitBundleError as error:
-                inputs.diagnostics.append(error.diagnostic)
-        yield part
-    for companions in session.discover_companions(request.companions if present else []):
-        yield Selection(partial=partial, companions=companions)
+
+
+def plan_inputs(inputs: Inventory, policy: Policy) -> list[Plan]:
+    """Adds an error to `inputs` for each bundle that the policy does not fit."""
+    plans: list[Plan] = []
+    for bundle in inputs.bundles:
+        try:
+            plans += _plans(bundle, policy.for_bundle(bundle))
+        except UnfitBundleError as error:
+            inputs.diagnostics.append(error.diagnostic)
+    return plans
 
 
 def _not_built(path: str) -> Diagnostic:
@@ -147,7 +160,7 @@ def _nested_plans(bundle: Bundle, rules: Sequence[Rule], policy: Policy) -> Iter
         own_rules = [rule for rule in own.rules if rule.id in ids]
         plan = _plan(nested, own_rules, own.variables)
         if plan.rules:
-            yield plan
+            yield replace(plan, is_nested=True)
         yield from _nested_plans(nested, own_rules, own)
 
 

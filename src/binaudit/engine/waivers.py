@@ -76,6 +76,7 @@ def _keys_of_waiver(waiver: Waiver) -> set[str]:
 def _keys_of_draft(draft: Draft) -> set[str]:
     subject = draft.finding.subject
     keys = {_ANY_KEY, subject, subject.partition(":")[0], base_name(subject)}
+    keys.add(subject.rpartition(" ")[2])  # a type, without its keyword
     keys.update(library_forms(subject))
     for name in chain.from_iterable(draft.context.site.names):
         keys.update((_file_key(name.name), _file_key(str(name.location))))

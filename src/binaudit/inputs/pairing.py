@@ -35,7 +35,7 @@ def pair_bundles(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle
     if _are_in_one_file(old) and _are_in_one_file(new):
         names = [lambda _: None]  # as do the images of two lone files
     images = [_image_name, _image_name_without_version, _image_platform]
-    return _pair(old, new, keys=[_both(name, image) for name in names for image in images])
+    return pair_by_keys(old, new, keys=[_both(name, image) for name in names for image in images])
 
 
 def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
@@ -56,7 +56,7 @@ def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
     def same_stable_path(entry: Entry) -> Hashable:
         return _is_main_name(entry), release_path(str(path(entry)))
 
-    return _pair(_files(old), _files(new), keys=[same_path, same_stable_path])
+    return pair_by_keys(_files(old), _files(new), keys=[same_path, same_stable_path])
 
 
 def paired_binaries(files: Pairing[Entry]) -> list[Pair[Binary]]:
@@ -123,7 +123,7 @@ def _is_main_name(entry: Entry) -> bool:
     return entry.binary is not None and entry is entry.binary.names[0]
 
 
-def _pair(
+def pair_by_keys(
     old: Iterable[T], new: Iterable[T], *, keys: Sequence[Callable[[T], Hashable]]
 ) -> Pairing[T]:
     """By each key in turn, from the strictest. Each pairs what those before it have left."""

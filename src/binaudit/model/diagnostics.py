@@ -17,6 +17,7 @@ class Code(Enum):
     NO_FILE_SELECTED = auto()
     NO_RULE_APPLIED = auto()
     UNFIT_NAME = auto()  # a bundle's name gives a variable no value that the rules can use
+    NOT_COMPARED = auto()  # a rule needs the last release, and has none
     NOT_WRITTEN = auto()  # a report or a baseline
 
     PASSED_OVER = auto()

@@ -1,6 +1,6 @@
 """What a check is. Its model is the one source of its validation, schema and `explain` page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -32,6 +32,7 @@ class Violation:
     value_may_be_unrecorded: bool = False  # a baseline from release 0.1 accepts it at any value
     leads: bool = False  # it is listed before the others of its check and file
     version: str = ""  # of a symbol, for waivers
+    variant: str = ""  # what else tells it apart: a baseline accepts no other for this subject
     location: Location | None = None  # from a bundle check: the file at fault, if there is one
     moot_if_failed: bool = False  # an unknown to report only while its operator has no failure
 
@@ -42,6 +43,7 @@ class Notice:
 
     message: str
     once: bool = False  # a rule says it once, of the first file, and names the others
+    location: Location | None = None  # from a bundle check: the file that it is about
 
 
 Outcome = Sequence[Violation | Notice] | None  # None if the check does not apply
@@ -58,6 +60,16 @@ class BundleView:
     entries: Sequence[Entry]  # those that the rule selects
     selected: Sequence[Binary]  # those that the rule selects and that could be read
     partial: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    """A bundle of the last release or of this one, as one rule sees it."""
+
+    bundle: Bundle
+    collected: Mapping[Binary, Any]  # a damaged file has nothing here
+    selected: Set[Binary]  # by `files` and `when`
+    exempt: Set[Binary]  # by `exclude` or `unless`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,4 +127,23 @@ class BundleCheck(Check):
 
     def check_bundle(self, view: BundleView) -> Outcome:
         """Runs in a worker, after every file has been read."""
+        raise NotImplementedError
+
+
+class ReleaseCheck(BundleCheck):
+    """Compares each bundle with its twin in the release that `--against` names."""
+
+    def collect_in_passing(self, facts: "Facts") -> Any:
+        """In place of `collect`, on a file that the rule does not select."""
+        raise NotImplementedError
+
+    def has_subject(self, collected: Any) -> bool:
+        """Whether the file that this was collected from has anything to compare."""
+        raise NotImplementedError
+
+    def compare(self, old: Release, new: Release | None, *, partial: bool) -> Outcome:
+        """Runs in a worker. `new` is None if the bundle is gone.
+
+        With `partial`, a file that is missing may merely not have been named.
+        """
         raise NotImplementedError

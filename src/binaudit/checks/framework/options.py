@@ -113,6 +113,7 @@ ShippedLibraryPatterns = Annotated[PatternSet, patterns_in(Domain.SHIPPED_LIBRAR
 BundlePatterns = Annotated[PatternSet, patterns_in(Domain.BUNDLE, at_least=1)]
 VersionPatterns = Annotated[PatternSet, patterns_in(Domain.VERSION, at_least=1)]
 SymbolPatterns = Annotated[PatternSet, patterns_in(Domain.SYMBOL)]
+ExcusingSymbols = Annotated[PatternSet, patterns_in(Domain.SYMBOL, excuses=True)]
 PathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES)]
 SomePathPatterns = Annotated[PatternSet, patterns_in(Domain.FILES, at_least=1)]
 ExcusedPaths = Annotated[PatternSet, patterns_in(Domain.FILES, excuses=True)]

@@ -1,0 +1,138 @@
+"""Whether the programs that were linked against the last release still run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from binaudit.checks.compatible.change import InterfaceChange, Scope
+from binaudit.checks.compatible.compare import compare_interfaces, soname_changed
+from binaudit.checks.compatible.interface import Interface, read_interface
+from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
+from binaudit.checks.compatible.typed_exports import without_keyword
+from binaudit.checks.compatible.wording import gone, notices, violation
+from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Violation
+from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns
+from binaudit.inputs.model import Binary
+from binaudit.inputs.pairing import Pair
+from binaudit.model.items import Item
+from binaudit.model.units import some
+from binaudit.patterns import NO_PATTERNS, PatternSet
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+
+Said = Violation | Notice
+
+
+class Compatible(ReleaseCheck):
+    """Fails each change that breaks a program linked against the release given with `--against`,
+    and each library that is gone. A library whose SONAME changed may break, and so may a private
+    type; those are notices.
+    """
+
+    key = "compatible"
+    fix = (
+        "Restore what programs rely on, or give the library a new SONAME. "
+        "List what was never public under 'except'."
+    )
+    example = '{headers: "include/**", except: "*_internal"}'
+
+    types: Flag = Field(
+        True, description="Also compare the types that exports reach. It needs debug information."
+    )
+    headers: PathPatterns = Field(
+        NO_PATTERNS, description="The public headers. By default, every header is public."
+    )
+    excepted: ExcusingSymbols = Field(
+        NO_PATTERNS, alias="except", description="Symbols and types that may change."
+    )
+
+    def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
+        return patterns.matches(subject) or patterns.matches_name(without_keyword(subject.name))
+
+    def collect(self, facts: "Facts", names: Sequence[str]) -> Interface | None:
+        return read_interface(facts, types=self.types)
+
+    def collect_in_passing(self, facts: "Facts") -> Interface | None:
+        return read_interface(facts, types=False)
+
+    def has_subject(self, collected: Interface | None) -> bool:
+        return collected is not None
+
+    def compare(self, old: Release, new: Release | None, *, partial: bool) -> Outcome:
+        if new is None:
+            return list(self._gone(old, list(libraries_of(old)), partial=partial)) or None
+        pairing = pair_libraries(old, new)
+        pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
+        said: list[Said] = []
+        for pair in pairs:
+            for one in self._compare_pair(pair, old, new, partial=partial):
+                said.append(replace(one, location=pair.new.location))
+        removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
+        said += self._gone(old, removed, partial=partial)
+        return said if pairs or not partial and said else None
+
+    def _gone(self, old: Release, removed: Sequence[Binary], *, partial: bool) -> Iterator[Said]:
+        wanted = [binary for binary in removed if binary in old.selected]
+        if not partial:
+            yield from (gone(binary, old.collected[binary]) for binary in wanted)
+        elif wanted:
+            names = some([str(binary.inner) for binary in wanted], 3)
+            yield Notice(message=f"nothing among the inputs was compared with {names}")
+
+    def _compare_pair(
+        self, pair: Pair[Binary], old: Release, new: Release, *, partial: bool
+    ) -> Iterator[Said]:
+        before, after = old.collected[pair.old], new.collected[pair.new]
+        changes = compare_interfaces(
+            before,
+            after,
+            scope=Scope(types=self.types, headers=self.headers, excepted=self.excepted),
+            dependencies=shipped_dependencies(after, libraries_of(new)),
+        )
+        if soname_changed(before, after) and before.machine == after.machine:
+            yield _new_soname(before, after, changes)
+            return
+        yield from (violation(one) for one in changes if one.verdict in ("break", "unknown"))
+        yield from notices(changes)
+        if not partial and new.bundle.form != "files" and _lost_its_link(pair, before, after, new):
+            yield Violation(
+                subject=before.soname,
+                operator="link",
+                problem="can no longer be found by its SONAME",
+                evidence=("the last release had a file or link of that name",),
+                help="Ship the link again: the loader looks for a library by its SONAME.",
+            )
+
+
+def _is_wanted(pair: Pair[Binary], old: Release, new: Release) -> bool:
+    """A release must not escape a rule by losing what its `when` asks for."""
+    return pair.new in new.selected or (pair.old in old.selected and pair.new not in new.exempt)
+
+
+def _is_spare_copy(binary: Binary, pairs: Sequence[Pair[Binary]], old: Release) -> bool:
+    """A wheel holds copies where links were. Programs need only the one with the SONAME."""
+    interface = old.collected[binary]
+    if interface.soname in (None, *_names(binary)):
+        return False
+    return any(old.collected[pair.old].digest == interface.digest for pair in pairs)
+
+
+def _names(binary: Binary) -> list[str]:
+    return [entry.name for entry in binary.names]
+
+
+def _lost_its_link(pair: Pair[Binary], before: Interface, after: Interface, new: Release) -> bool:
+    if before.soname not in _names(pair.old):
+        return False
+    copies = (one for one, found in libraries_of(new).items() if found.digest == after.digest)
+    return not any((after.soname or before.soname) in _names(copy) for copy in copies)
+
+
+def _new_soname(before: Interface, after: Interface, changes: Sequence[InterfaceChange]) -> Notice:
+    message = f"its SONAME changed from {before.soname} to {after.soname}, so it may break programs"
+    if breaks := [change.sentence(1) for change in changes if change.verdict == "break"]:
+        message += f", and does: {some(breaks, 3)}"
+    return Notice(message=message)

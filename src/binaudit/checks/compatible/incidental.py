@@ -1,0 +1,98 @@
+"""C++ symbols that a library exports only because the compiler did not inline them.
+
+Every program that uses an inline function or a template has a copy of its own. Such symbols are
+weak, and come and go with the compiler and its options.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from binaudit.names.mangling import owners
+
+if TYPE_CHECKING:
+    from binaudit.elf.facts import Facts
+    from binaudit.elf.tables.symbols import Symbol
+
+VIRTUAL_TABLE = "_ZTV"
+_CLASS_DATA = (VIRTUAL_TABLE, "_ZTI", "_ZTS", "_ZTT")
+_DELETING_DESTRUCTOR = "D0Ev"
+_STANDARD_LIBRARY = ("std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl")
+_COMPILERS_OWN = re.compile(
+    r"""
+      _Z (?: T[VTISCHW][PKVr]* )? Z         # something inside a function
+    | _Z G[VR]                              # a guard variable or reference temporary
+    | _Z T[WC]                              # a thread-local's wrapper, a construction table
+    | _Z T[IS] [PFAM]                       # typeinfo of what is no class
+    | _Z (?:nw|na) [mj] Pv $ | _Z (?:dl|da) PvS_ $   # placement new and delete
+    | DW\.ref\. | __clang_call_terminate
+    """,
+    re.VERBOSE,
+)
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def binding(self) -> str: ...
+
+
+def is_plumbing(symbol: _Named) -> bool:
+    """An instance of the standard library's templates, or a helper that the compiler made up."""
+    if symbol.binding == "global":
+        return False
+    return bool(_COMPILERS_OWN.match(symbol.name)) or is_standard(symbol.name)
+
+
+def is_standard(name: str) -> bool:
+    scopes = owners(name)
+    return bool(scopes) and scopes[0] in _STANDARD_LIBRARY
+
+
+def incidental_names(facts: "Facts", exports: Sequence["Symbol"]) -> set[str]:
+    weak = (symbol for symbol in exports if symbol.binding != "global")
+    names = {one.name for one in weak if one.name.startswith("_Z") or is_plumbing(one)}
+    if not names:
+        return names
+    # GCC makes these weak too, though the library has the only copy.
+    for mangled_class in _classes_with_key_function(facts, exports):
+        names -= {prefix + mangled_class for prefix in _CLASS_DATA}
+    return names
+
+
+def _classes_with_key_function(facts: "Facts", exports: Sequence["Symbol"]) -> Iterator[str]:
+    """Those with a virtual method of their own that is not inline, as their mangled names."""
+    tables = [one for one in exports if one.name.startswith(VIRTUAL_TABLE) and not is_plumbing(one)]
+    if not tables:
+        return
+    methods = [one for one in exports if one.binding == "global" and one.type == "func"]
+    # The table of an abstract class does not point to its destructor.
+    destroyed = {owners(one.name) for one in methods if one.name.endswith(_DELETING_DESTRUCTOR)}
+    keyed = {table for table in tables if owners(table.name) in destroyed}
+    for table, method in _entries(facts, tables, methods):
+        if table not in keyed and owners(method.name) == owners(table.name):
+            keyed.add(table)
+    for table in keyed:
+        yield table.name.removeprefix(VIRTUAL_TABLE)
+
+
+def _entries(
+    facts: "Facts", tables: Sequence["Symbol"], methods: Sequence["Symbol"]
+) -> Iterator[tuple["Symbol", "Symbol"]]:
+    """Each table with each of the methods that it points to."""
+    from binaudit.elf.tables.relocations import dynamic_relocations
+
+    by_number = {method.number: method for method in methods}
+    by_address = {method.value: method for method in methods}
+    tables = sorted(tables, key=lambda table: table.value)
+    starts = [table.value for table in tables]
+    for row in dynamic_relocations(facts.dynamic):
+        method = by_number.get(row.symbol) if row.symbol else by_address.get(row.addend)
+        if method is None:
+            continue
+        table = tables[bisect_right(starts, row.address) - 1]
+        if table.value <= row.address < table.value + table.size:
+            yield table, method

@@ -1,0 +1,63 @@
+"""Which library of the last release became which of this one."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+from binaudit.checks.compatible.interface import Interface
+from binaudit.checks.framework.check import Release
+from binaudit.inputs.model import Binary
+from binaudit.inputs.pairing import Pair, Pairing, are_named_files, pair_by_keys
+from binaudit.names.libraries import without_hashes
+from binaudit.names.releases import release_library, release_path
+
+
+def libraries_of(release: Release) -> dict[Binary, Interface]:
+    return {binary: found for binary, found in release.collected.items() if found is not None}
+
+
+def pair_libraries(old: Release, new: Release) -> Pairing[Binary]:
+    """As files are paired, but a SONAME counts for more than a place: programs ask for that."""
+    before = [binary for binary in libraries_of(old) if binary.judged]
+    after = [binary for binary in libraries_of(new) if binary.judged]
+    if old.bundle.location != new.bundle.location:  # one directory may lie in the other
+        old_places = {binary.location for binary in before}
+        after = [binary for binary in after if binary.location not in old_places] or after
+    if are_named_files(old.bundle, new.bundle) and len(before) == len(after) == 1:
+        return Pairing(pairs=[Pair(old=before[0], new=after[0])], removed=[], added=[])
+    interfaces = libraries_of(old) | libraries_of(new)
+
+    def soname(binary: Binary) -> tuple[str, str]:
+        interface = interfaces[binary]
+        return interface.machine, without_hashes(interface.soname or binary.inner.name)
+
+    def directory(binary: Binary) -> list[str]:
+        return str(binary.inner).split("/")[:-1]
+
+    keys: list[Callable[[Binary], Hashable]] = [
+        lambda binary: (binary.inner, soname(binary)),
+        lambda binary: (release_path(str(binary.inner)), soname(binary)),
+        lambda binary: (*directory(binary)[-1:], soname(binary)),
+        soname,
+        lambda binary: binary.inner,
+        lambda binary: release_path(str(binary.inner)),
+        lambda binary: (interfaces[binary].machine, release_library(binary.inner.name)),
+    ]
+    return pair_by_keys(before, after, keys=keys)
+
+
+def shipped_dependencies(
+    library: Interface, libraries: Mapping[Binary, Interface]
+) -> list[Interface]:
+    """Those that the loader would load with it, in its order."""
+    by_name: dict[str | None, Interface] = {}
+    for binary, interface in libraries.items():
+        if interface.machine == library.machine and interface is not library:
+            for name in (interface.soname, *(entry.name for entry in binary.names)):
+                by_name.setdefault(name, interface)
+    found: dict[int, Interface] = {}
+    names = list(library.needed)
+    for name in names:  # grows as it goes
+        dependency = by_name.get(name)
+        if dependency and id(dependency) not in found:
+            found[id(dependency)] = dependency
+            names += dependency.needed
+    return list(found.values())

@@ -1,0 +1,71 @@
+"""How `compatible` reports a change."""
+
+from collections.abc import Iterator, Sequence
+
+from binaudit.checks.compatible.change import Aspect, InterfaceChange
+from binaudit.checks.compatible.incidental import is_standard
+from binaudit.checks.compatible.interface import Interface
+from binaudit.checks.framework.check import Notice, Violation
+from binaudit.inputs.model import Binary
+from binaudit.model.units import plural, some
+from binaudit.names.mangling import demangle
+
+_PROBLEMS: dict[Aspect, str] = {
+    "machine": "is built for another machine than in the last release",
+    "removed": "no longer exports {n} symbol{s}",
+    "version": "has lost the version of {n} symbol{s}",
+    "kind": "has changed the kind of {n} symbol{s}",
+    "size": "has changed the size of {n} symbol{s}",
+    "types": "has changed {n} type{s}",
+    "debug": "may have changed its types",
+}
+_HELP: dict[Aspect, str] = {
+    "machine": "Build it for the same machine, or give --against the release for this one.",
+    "debug": (
+        "Build both releases with -g, give their debug files with --debug, "
+        "or set 'types: false' to compare only symbols."
+    ),
+}
+
+
+def violation(change: InterfaceChange) -> Violation:
+    is_type = change.aspect == "types"
+    is_unknown = change.verdict == "unknown"
+    problem = _PROBLEMS[change.aspect]
+    return Violation(
+        subject=change.subject,
+        operator=change.aspect,
+        problem="may have changed {n} type{s}" if is_type and is_unknown else problem,
+        evidence=(change.sentence(),) if is_type else change.differences,
+        status="unknown" if is_unknown else "fail",
+        help=_HELP.get(change.aspect, ""),
+        subject_is_label=change.aspect in ("machine", "types", "debug"),
+        version=change.version,
+        variant="" if is_unknown else "\n".join(sorted(change.differences)),
+    )
+
+
+def gone(binary: Binary, interface: Interface) -> Violation:
+    return Violation(
+        subject=interface.soname or binary.inner.name,
+        operator="gone",
+        problem="has {n} librar{y} that the new release lacks",
+        evidence=(f"it was {binary.location}",),
+        help="Ship it again, or name it under the rule's 'exclude' if no program linked to it.",
+    )
+
+
+def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
+    """One of each kind, so that they do not bury the findings."""
+    if private := [change.sentence(1) for change in changes if change.verdict == "private"]:
+        yield Notice(message=f"{plural(len(private), 'private type')} changed: {some(private, 3)}")
+    weak = [change.subject for change in changes if change.verdict == "incidental"]
+    if weak:
+        weak.sort(key=lambda name: (is_standard(name), name))
+        names = list(dict.fromkeys(map(demangle, weak)))
+        yield Notice(
+            message=(
+                f"it no longer exports {plural(len(names), 'weak C++ symbol')}, which breaks "
+                f"programs only if a header says 'extern template': {some(names, 3)}"
+            )
+        )
