@@ -55,7 +55,9 @@ def run_audit(policy: Policy, request: Request) -> Report:
     )
 
 
-def _read(policy: Policy, request: Request, session: Session) -> tuple[Selection, FileResults, LastRelease]:
+def _read(
+    policy: Policy, request: Request, session: Session
+) -> tuple[Selection, FileResults, LastRelease]:
     """The first two steps take turns, so that only a few archives are unpacked at a time."""
     selection = Selection(partial=request.partial)
     files = FileResults()

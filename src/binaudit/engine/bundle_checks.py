@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, FileCheck, Outcome, ReleaseCheck
+from binaudit.checks.framework.check import (
+    BundleCheck,
+    BundleView,
+    FileCheck,
+    Outcome,
+    ReleaseCheck,
+)
 from binaudit.engine.conditions import TRUE, ActiveRule, Conditions, Truth, any_holds
 from binaudit.engine.file_checks import FileResult, FileResults
 from binaudit.engine.selection import Plan, Selection

@@ -60,7 +60,9 @@ def check_file(
         if binary.judged and conditions.rule_applies.value is not False:
             result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts)
     for rule in bundle_rules:
-        result.collected[id(rule)] = collect(rule, facts, binary, is_selected=rule.id in result.conditions)
+        result.collected[id(rule)] = collect(
+            rule, facts, binary, is_selected=rule.id in result.conditions
+        )
     return result
 
 

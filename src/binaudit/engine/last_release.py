@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from binaudit.checks.framework.check import ReleaseCheck
+from binaudit.elf.facts import Facts
 from binaudit.engine.file_checks import FileResult, FileResults, collect
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, plan_inputs, search_for
 from binaudit.engine.session import Session
-from binaudit.elf.facts import Facts
 from binaudit.inputs.discovery import tidy_path
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Code, Diagnostic

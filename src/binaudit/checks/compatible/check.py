@@ -72,7 +72,7 @@ class Compatible(ReleaseCheck):
                 said.append(replace(one, location=pair.new.location))
         removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
         said += self._gone(old, removed, partial=partial)
-        return said if pairs or not partial and said else None
+        return said if pairs or (not partial and said) else None
 
     def _gone(self, old: Release, removed: Sequence[Binary], *, partial: bool) -> Iterator[Said]:
         wanted = [binary for binary in removed if binary in old.selected]

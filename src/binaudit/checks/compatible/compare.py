@@ -1,4 +1,4 @@
-"""The changes between two releases of one library. `compatible` judges them, and `diff` shows them."""
+"""The changes between two releases of one library, which `compatible` judges and `diff` shows."""
 
 from collections.abc import Sequence
 
