@@ -13,6 +13,12 @@ inputs:
   with:
     description: Companions that supply libraries and are not judged, one a line.
     default: ""
+  against:
+    description: The last release, for the check 'compatible'. Files, directories, archives or globs, one a line.
+    default: ""
+  debug:
+    description: Debug files, or directories or packages of them, one a line. They serve both releases.
+    default: ""
   baseline:
     description: A baseline file.
     default: ""
@@ -52,6 +58,8 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_VARS: ${{ inputs.vars }}
         INPUT_WITH: ${{ inputs.with }}
+        INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_DEBUG: ${{ inputs.debug }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}

@@ -43,6 +43,8 @@ if [ ${#arguments[@]} = 0 ]; then # GitHub does not enforce `required`
 fi
 add --var= "$INPUT_VARS"
 add --with= "$INPUT_WITH" glob
+add --against= "${INPUT_AGAINST:-}" glob
+add --debug= "${INPUT_DEBUG:-}" glob
 add --baseline= "$INPUT_BASELINE"
 add --fail-on= "$INPUT_FAIL_ON"
 arguments+=(--)

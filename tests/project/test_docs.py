@@ -48,7 +48,7 @@ def test_the_workflows_and_the_action_pass_actionlint():
         write(f".github/workflows/{n}.yml", text)
         for n, text in enumerate(recipes(".github/workflows"))
     ]
-    assert len(paths) == 2 and run(program("actionlint"), *paths, check=False).stdout == ""
+    assert len(paths) == 3 and run(program("actionlint"), *paths, check=False).stdout == ""
 
 
 def test_ci_recipes_name_their_policy():
