@@ -6,6 +6,7 @@ from tests.fixtures.workspace import (
     ORIGIN,
     calling,
     cli,
+    cxx_lib,
     lib,
     obj,
     run,
@@ -123,3 +124,53 @@ def test_fail_on():
         ("old", "severe", 2),
     ]:
         cli("diff", "old", new, "--fail-on", risk, status=status)
+
+
+def risky(old, new, *options):
+    found = json.loads(cli("diff", old, new, "-f", "json", *options, status=0).stdout)
+    high = [(c["check"], c["subject"]) for c in found["changes"] if c["risk"] == "high"]
+    return high, found["notices"]
+
+
+def test_broken_symbols_are_each_shown_once():
+    for name in ("a.so", "b.so"):
+        lib(f"old/{name}", "int gone, table[4];")
+    lib("new/a.so", "int table[400];")
+    lib("new/b.so", "int gone = 1, table[4];")
+    high, notices = risky("old", "new")
+    assert high == [("compatible", "table"), ("exports", "gone")]
+    assert len(notices) == 1 and "types were not compared" in notices[0]
+    for format in ("text", "markdown"):
+        assert cli("diff", "old", "new", "-f", format).stdout.count("were not compared") == 1
+
+
+def test_template_instances_come_and_go():
+    source = "template <class T> T twice(T n) { return 2 * n; } int f(int n) { return twice(n); }"
+    plain, inlined = cxx_lib("0/a.so", source, "-O0"), cxx_lib("2/a.so", source, "-O2")
+    for pair in ((plain, inlined), (inlined, plain)):
+        assert [c["risk"] for c in changes(*pair) if c["check"] == "exports"] == ["low"]
+
+
+def test_a_lost_virtual_table_is_no_instance():
+    source = "struct W { virtual int f(); }; int W::f() { return 1; }"
+    high, _ = risky(cxx_lib("old/a.so", source), cxx_lib("new/a.so", FUNCTION))
+    assert ("exports", "_ZTV1W") in high
+
+
+def test_types_from_debug_files():
+    for side, members in (("old", "x, y"), ("new", "x, z, y")):
+        header = write(f"{side}.h", f"struct point {{ int {members}; }};").absolute()
+        source = "int draw(struct point *p) { return p->y; }"
+        twin = lib(f"debug/{side}/a.so", source, "-g", "-include", header, "-Wl,--build-id")
+        run("strip", write(f"{side}/a.so", twin.read_bytes()))
+    assert risky("old", "new", "--debug", "debug") == ([("compatible", "struct point")], [])
+    high, notices = risky("old", "new")
+    assert not high and notices
+
+
+def test_a_private_type_is_of_low_risk():
+    for side, members in (("old", "n"), ("new", "more, n")):
+        source = f"struct h {{ int {members}; }}; int use(struct h *h) {{ return h->n; }}"
+        lib(f"{side}/a.so", source, "-g")
+    found = [c for c in changes("old", "new") if c["check"] == "compatible"]
+    assert [(c["subject"], c["risk"]) for c in found] == [("struct h", "low")]

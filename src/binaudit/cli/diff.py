@@ -36,16 +36,16 @@ def diff(
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
     with reading.settings() as settings:
-        before = inspect_inputs([old], settings)
-        after = inspect_inputs([new], settings)
+        before = inspect_inputs([old], settings, with_interfaces=True)
+        after = inspect_inputs([new], settings, with_interfaces=True)
     mention(unused_notices(before.unused_debug & after.unused_debug))
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
-    changes = compare(before, after)
+    comparison = compare(before, after)
     if format == "json":
-        show(changes_json(changes))
+        show(changes_json(comparison))
     elif format == "markdown":
-        show(changes_markdown(changes))
+        show(changes_markdown(comparison))
     else:
-        show(changes_text(changes, old, new, style_for(verbose=verbose)))
-    if fail_on and any(change.reaches(fail_on) for change in changes):
+        show(changes_text(comparison, old, new, style_for(verbose=verbose)))
+    if fail_on and any(change.reaches(fail_on) for change in comparison.changes):
         raise typer.Exit(1)

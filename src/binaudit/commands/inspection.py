@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject
 from binaudit.checks.hardening.features import FEATURES
@@ -20,6 +21,9 @@ from binaudit.model.diagnostics import Diagnostic, errors_among
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.items import Listing
 from binaudit.model.location import Location
+
+if TYPE_CHECKING:
+    from binaudit.checks.compatible.interface import Interface
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +51,7 @@ class FileFacts:
 class Inspection:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
+    interfaces: Mapping[Binary, "Interface"]  # of the libraries, if they were asked for
     errors: tuple[Diagnostic, ...]
     unused_debug: frozenset[UnusedDebugFile]
 
@@ -55,17 +60,36 @@ class Inspection:
         return sorted(self.facts.values(), key=lambda file: file.path)
 
 
-def inspect_inputs(paths: Sequence[str], settings: Settings) -> Inspection:
-    def read(session: Session) -> tuple[Inventory, Reading[FileFacts]]:
-        return session.read_all(session.discover(Search(paths=paths)), _describe)
+_Described = tuple[FileFacts, "Interface | None"]
+
+
+def inspect_inputs(
+    paths: Sequence[str], settings: Settings, *, with_interfaces: bool = False
+) -> Inspection:
+    def describe(binary: Binary, facts: Facts) -> _Described:
+        return _describe(binary, facts), _interface(facts) if with_interfaces else None
+
+    def read(session: Session) -> tuple[Inventory, Reading[_Described]]:
+        return session.read_all(session.discover(Search(paths=paths)), describe)
 
     (inputs, reading), debug = with_debug_files(settings, read)
     errors = errors_among([*inputs.diagnostics, *reading.errors, *debug.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)
+    described = reading.results.items()
     return Inspection(
-        bundles=inputs.bundles, facts=reading.results, errors=errors, unused_debug=debug.unused()
+        bundles=inputs.bundles,
+        facts={binary: facts for binary, (facts, _) in described},
+        interfaces={binary: interface for binary, (_, interface) in described if interface},
+        errors=errors,
+        unused_debug=debug.unused(),
     )
+
+
+def _interface(facts: Facts) -> "Interface | None":
+    from binaudit.checks.compatible.interface import read_interface  # only `diff` pays for it
+
+    return read_interface(facts, types=True)
 
 
 def _describe(binary: Binary, facts: Facts) -> FileFacts:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.commands.diff import RISKS, Change
+from binaudit.commands.diff import RISKS, Change, Comparison
 from binaudit.model.location import Location
 from binaudit.model.units import plural, some
 from binaudit.names.mangling import demangle
@@ -29,23 +29,28 @@ class _Heading:
     verb: str
 
 
-def changes_json(changes: Sequence[Change]) -> str:
-    return json_text({"schema": SCHEMA, "changes": [_as_json(change) for change in changes]})
+def changes_json(comparison: Comparison) -> str:
+    changes = [_as_json(change) for change in comparison.changes]
+    return json_text({"schema": SCHEMA, "changes": changes, "notices": list(comparison.notices)})
 
 
-def changes_text(changes: Sequence[Change], old: str, new: str, style: Style) -> str:
+def changes_text(comparison: Comparison, old: str, new: str, style: Style) -> str:
+    changes = comparison.changes
     lines = [style.paint(printable(f"{old} -> {new}"), Colour.BOLD)]
     builds = (Location(new), Location(old))
     for heading, files in _grouped(changes).items():
         risk = style.paint(heading.risk, _RISK_COLOURS[heading.risk])
         lines.append(f"{risk}: {heading.check} {heading.verb}")
         lines += _file_lines(files, builds, style)
+    lines += [printable(f"notice: {notice}") for notice in comparison.notices]
     lines.append(_summary(changes))
     return "\n".join(lines) + "\n"
 
 
-def changes_markdown(changes: Sequence[Change]) -> str:
+def changes_markdown(comparison: Comparison) -> str:
+    changes = comparison.changes
     lines = [f"## binaudit diff\n\n{_summary(changes)}\n"]
+    lines += [f"Notice: {markdown.code(notice)}\n" for notice in comparison.notices]
     for heading, files in _grouped(changes).items():
         rows = []
         for location in list(files)[: markdown.ROWS_SHOWN]:

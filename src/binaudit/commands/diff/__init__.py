@@ -1,6 +1,6 @@
 """What changed between two builds, the risky changes first."""
 
-from binaudit.commands.diff.builds import compare
+from binaudit.commands.diff.builds import Comparison, compare
 from binaudit.commands.diff.change import RISKS, Change
 
-__all__ = ["RISKS", "Change", "compare"]
+__all__ = ["RISKS", "Change", "Comparison", "compare"]

@@ -1,24 +1,78 @@
 """The changes between two builds: in the bundles that they have, and in the files of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+from binaudit.checks.compatible.change import InterfaceChange
+from binaudit.checks.compatible.compare import compare_interfaces
+from binaudit.checks.compatible.libraries import shipped_dependencies
+from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
 from binaudit.commands.inspection import Inspection
-from binaudit.inputs.model import Bundle, Entry
-from binaudit.inputs.pairing import Pair, are_named_files, pair_bundles, pair_files, paired_binaries
+from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.pairing import (
+    Pair,
+    Pairing,
+    are_named_files,
+    pair_bundles,
+    pair_files,
+    paired_binaries,
+)
 from binaudit.model.location import Location
+from binaudit.model.units import plural, some
 
-_CHECK_ORDER = ("contents", *FILE_CHECKS)
+_CHECK_ORDER = ("contents", interfaces.CHECK, *FILE_CHECKS)
 
 
-def compare(old: Inspection, new: Inspection) -> list[Change]:
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    changes: Sequence[Change]
+    notices: Sequence[str]  # what could not be compared
+
+
+def compare(old: Inspection, new: Inspection) -> Comparison:
     bundles = pair_bundles(old.bundles, new.bundles)
     changes = [_bundle_change(bundle, "removed") for bundle in bundles.removed]
     changes += [_bundle_change(bundle, "added") for bundle in bundles.added]
+    without_types = []
     for pair in bundles.pairs:
-        changes += _compare_bundles(pair, old, new)
-    return sorted(changes, key=_riskiest_first)
+        files = pair_files(pair.old, pair.new)
+        changes += _compare_bundles(pair, files)
+        for binaries in paired_binaries(files):
+            location = binaries.new.location
+            of_file = compare_files(old.facts[binaries.old], new.facts[binaries.new])
+            found = _compare_libraries(binaries, pair.new, old=old, new=new)
+            if found is None:
+                changes += of_file
+                continue
+            changes += interfaces.with_interface_changes(of_file, found, location)
+            if any(one.aspect == "debug" for one in found):
+                without_types.append(location.name)
+    return Comparison(
+        changes=sorted(changes, key=_riskiest_first),
+        notices=[_types_not_compared(without_types)] if without_types else [],
+    )
+
+
+def _compare_libraries(
+    binaries: Pair[Binary], bundle: Bundle, *, old: Inspection, new: Inspection
+) -> Sequence[InterfaceChange] | None:
+    """None unless both are libraries for one machine."""
+    before = old.interfaces.get(binaries.old)
+    after = new.interfaces.get(binaries.new)
+    if before is None or after is None or before.machine != after.machine:
+        return None
+    shipped = {one: new.interfaces[one] for one in bundle.binaries if one in new.interfaces}
+    return compare_interfaces(before, after, dependencies=shipped_dependencies(after, shipped))
+
+
+def _types_not_compared(names: Sequence[str]) -> str:
+    files = plural(len(names), "file")
+    return (
+        f"types were not compared where debug information is missing, in {files}: "
+        f"{some(sorted(names), 3)}; build both releases with -g, or give --debug"
+    )
 
 
 def _riskiest_first(change: Change) -> tuple[int | str, ...]:
@@ -32,15 +86,11 @@ def _riskiest_first(change: Change) -> tuple[int | str, ...]:
     )
 
 
-def _compare_bundles(bundles: Pair[Bundle], old: Inspection, new: Inspection) -> Iterator[Change]:
-    files = pair_files(bundles.old, bundles.new)
+def _compare_bundles(bundles: Pair[Bundle], files: Pairing[Entry]) -> Iterator[Change]:
     for entry in files.removed:
         yield _file_change(entry, "removed", risk_if_binary="high")
     for entry in files.added:
         yield _file_change(entry, "added", risk_if_binary="medium")
-    for binaries in paired_binaries(files):
-        yield from compare_files(old.facts[binaries.old], new.facts[binaries.new])
-
     if not are_named_files(bundles.old, bundles.new):
         yield from compare_sizes(
             bundles.new.location, old=bundles.old.stored_size, new=bundles.new.stored_size

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from binaudit.checks.compatible.incidental import VIRTUAL_TABLE
 from binaudit.commands.diff import cards
 from binaudit.commands.diff.change import Change, Risk, Verb
 from binaudit.commands.inspection import FileFacts
@@ -97,9 +98,19 @@ def _list_items(compared: _List, old: FileFacts, new: FileFacts) -> Iterator[Cha
     before = {compared.identity(name): name for name in old.subjects[check]}
     after = {compared.identity(name): name for name in new.subjects[check]}
     for identity in after.keys() - before.keys():
-        yield change(change="added", subject=after[identity], risk=compared.risk_of_added)
+        name = after[identity]
+        risk = "low" if _is_instance(check, name, new) else compared.risk_of_added
+        yield change(change="added", subject=name, risk=risk)
     for identity in before.keys() - after.keys():
-        yield change(change="removed", subject=before[identity], risk=compared.risk_of_removed)
+        name = before[identity]
+        risk = "low" if _is_instance(check, name, old) else compared.risk_of_removed
+        yield change(change="removed", subject=name, risk=risk)
+
+
+def _is_instance(check: str, name: str, file: FileFacts) -> bool:
+    """Whether it is a template or inline function of C++, which comes and goes with inlining."""
+    is_weak = check == "exports" and name in file.weak_exports
+    return is_weak and name.startswith("_Z") and not name.startswith(VIRTUAL_TABLE)
 
 
 def _search_order(old: FileFacts, new: FileFacts) -> Iterator[Change]:
