@@ -174,3 +174,10 @@ def test_a_private_type_is_of_low_risk():
         lib(f"{side}/a.so", source, "-g")
     found = [c for c in changes("old", "new") if c["check"] == "compatible"]
     assert [(c["subject"], c["risk"]) for c in found] == [("struct h", "low")]
+
+
+def test_damaged_debug_information_stops_only_a_gate():
+    old = lib("old.so", FUNCTION, "-g")
+    run("objcopy", "--update-section", f".debug_info={write('junk', 'x' * 200)}", old, "new.so")
+    assert "DWARF is damaged" in cli("diff", old, "new.so", status=0).stderr
+    assert "new.so" in cli("diff", old, "new.so", "--fail-on", "high", status=3).stderr

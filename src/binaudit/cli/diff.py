@@ -40,6 +40,10 @@ def diff(
         after = inspect_inputs([new], settings, with_interfaces=True)
     mention(unused_notices(before.unused_debug & after.unused_debug))
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
+    type_errors = [*before.type_errors, *after.type_errors]
+    if fail_on:
+        stop_on(type_errors)  # a gate must not pass what it could not read
+    mention(type_errors)
     comparison = compare(before, after)
     if format == "json":
         show(changes_json(comparison))

@@ -14,10 +14,11 @@ from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.engine.support import newest_ptx, support_table
+from binaudit.errors import InputError
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle
-from binaudit.model.diagnostics import Diagnostic, errors_among
+from binaudit.model.diagnostics import Diagnostic, errors_among, unreadable
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.items import Listing
 from binaudit.model.location import Location
@@ -52,6 +53,7 @@ class Inspection:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
     interfaces: Mapping[Binary, "Interface"]  # of the libraries, if they were asked for
+    type_errors: tuple[Diagnostic, ...]  # libraries whose interface is known only by its symbols
     errors: tuple[Diagnostic, ...]
     unused_debug: frozenset[UnusedDebugFile]
 
@@ -60,14 +62,20 @@ class Inspection:
         return sorted(self.facts.values(), key=lambda file: file.path)
 
 
-_Described = tuple[FileFacts, "Interface | None"]
+@dataclass(frozen=True, kw_only=True)
+class _Described:
+    facts: FileFacts
+    interface: "Interface | None" = None
+    type_error: Diagnostic | None = None
 
 
 def inspect_inputs(
     paths: Sequence[str], settings: Settings, *, with_interfaces: bool = False
 ) -> Inspection:
     def describe(binary: Binary, facts: Facts) -> _Described:
-        return _describe(binary, facts), _interface(facts) if with_interfaces else None
+        if with_interfaces:
+            return _describe_with_interface(binary, facts)
+        return _Described(facts=_describe(binary, facts))
 
     def read(session: Session) -> tuple[Inventory, Reading[_Described]]:
         return session.read_all(session.discover(Search(paths=paths)), describe)
@@ -79,17 +87,26 @@ def inspect_inputs(
     described = reading.results.items()
     return Inspection(
         bundles=inputs.bundles,
-        facts={binary: facts for binary, (facts, _) in described},
-        interfaces={binary: interface for binary, (_, interface) in described if interface},
+        facts={binary: one.facts for binary, one in described},
+        interfaces={binary: one.interface for binary, one in described if one.interface},
+        type_errors=errors_among(one.type_error for _, one in described if one.type_error),
         errors=errors,
         unused_debug=debug.unused(),
     )
 
 
-def _interface(facts: Facts) -> "Interface | None":
+def _describe_with_interface(binary: Binary, facts: Facts) -> _Described:
     from binaudit.checks.compatible.interface import read_interface  # only `diff` pays for it
 
-    return read_interface(facts, types=True)
+    described = _describe(binary, facts)
+    try:
+        return _Described(facts=described, interface=read_interface(facts, types=True))
+    except InputError as error:
+        return _Described(
+            facts=described,
+            interface=read_interface(facts, types=False),
+            type_error=unreadable(binary.location, error),
+        )
 
 
 def _describe(binary: Binary, facts: Facts) -> FileFacts:
