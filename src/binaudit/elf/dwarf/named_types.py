@@ -6,7 +6,7 @@ from functools import cached_property
 
 from binaudit.elf.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, Index
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnits
-from binaudit.elf.dwarf.source_files import source_file
+from binaudit.elf.dwarf.source_files import SourceFiles
 from binaudit.names.encoding import decode
 
 _ANONYMOUS = "(anonymous namespace)"
@@ -28,6 +28,7 @@ class NamedTypes:
     def __init__(self, units: SkimmedUnits, index: Index) -> None:
         self._units = units
         self._index = index
+        self._files = SourceFiles(units)
         self._names: dict[Place, str] = {}
         self._sketches: dict[Place, Hashable] = {}
         self._definitions: dict[tuple[str, str], Place | None] = {}
@@ -63,7 +64,7 @@ class NamedTypes:
         if "DW_AT_decl_file" not in fields:
             declaration = self._units.follow(place, "DW_AT_specification")
             unit, _, fields = self._units.skim(declaration or place)
-        return source_file(unit, fields.get("DW_AT_decl_file"))
+        return self._files.path(unit, fields.get("DW_AT_decl_file"))
 
     def identity(self, place: Place) -> Hashable:
         """The same for each unit's copy of a definition. In C, a name alone does not tell."""

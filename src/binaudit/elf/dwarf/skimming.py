@@ -125,9 +125,9 @@ class SkimmedUnit:
 
     def text(self, abbreviation: Abbreviation, fields: Fields, name: str = "DW_AT_name") -> bytes:
         form = abbreviation.forms.get(name)
-        if form is None:
-            return b""
-        value = fields[name]
+        return self.string(form, fields[name]) if form else b""
+
+    def string(self, form: str, value: Any) -> bytes:
         if form == "DW_FORM_string":
             return bytes(value)
         if form.startswith("DW_FORM_strx"):
