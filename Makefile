@@ -57,3 +57,4 @@ bench: $(VENV)/.has-test build/peers/.ready
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.archives
 	$(BIN)/python -m benchmarks.hardening_scores
+	$(BIN)/python -m benchmarks.compatibility_scores

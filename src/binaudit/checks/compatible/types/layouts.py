@@ -91,8 +91,13 @@ def _base_moves(old: Layout, new: Layout) -> Iterator[Step]:
     if len(was) != len(now):
         yield Difference(f"the number of virtual bases changed from {len(was)} to {len(now)}")
         return
-    for one, other in zip(was, now, strict=True):
-        yield Part(place=f"base {old.base_name(one)}", old=one.type, new=other.type)
+    old_names = [old.base_name(base) for base in was]
+    new_names = [new.base_name(base) for base in now]
+    for name, new_name, one, other in zip(old_names, new_names, was, now, strict=True):
+        if name != new_name and name in new_names:
+            yield Difference(f"virtual base {name} changed places with another")
+        else:
+            yield Part(place=f"base {name}", old=one.type, new=other.type)
 
 
 def _members(old: Layout, new: Layout, *, inherited: bool) -> Iterator[Step]:

@@ -1,0 +1,108 @@
+"""Each break fails and each harmless change passes, and a real client confirms which is which.
+
+The pairs are built once, so the checks that need all of them are one test.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures import pairs
+from tests.fixtures.pairs import PAIRS
+from tests.fixtures.workspace import program, run
+
+STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 16
+
+
+def sample(start):
+    """Each test starts elsewhere, so that together they reach more of the pairs."""
+    chosen = PAIRS[start % STRIDE :: STRIDE]
+    pairs.for_each(chosen, pairs.write_sources)
+    return chosen
+
+
+def describe(found):
+    return " ".join(f"{one.subject} {one.message} {' '.join(one.evidence)}" for one in found)
+
+
+def wrong_verdicts(chosen, found):
+    return {
+        pair.name: describe(found[pair.library]) or "no finding"
+        for pair in chosen
+        if pairs.verdict(found[pair.library]) != ("fail" if pair.breaks else "pass")
+    }
+
+
+def test_names_are_unique():
+    assert len({pair.name for pair in PAIRS}) == len(PAIRS)
+
+
+def test_every_pair():
+    pairs.build_releases()
+    noticed = pairs.for_each(PAIRS, pairs.client_notices)
+    mislabelled = [pair.name for pair, seen in zip(PAIRS, noticed) if seen != pair.breaks]
+    assert mislabelled == []
+
+    found = pairs.findings("new", "old")
+    assert wrong_verdicts(PAIRS, found) == {}
+    said = {pair.name: describe(found[pair.library]) for pair in PAIRS}
+    unexplained = {
+        one.name: said[one.name] for one in PAIRS if one.text("says") not in said[one.name]
+    }
+    assert unexplained == {}
+
+
+@pytest.mark.parametrize(
+    ("start", "family", "flags"),
+    [(0, "clang", "-O2 -fstandalone-debug"), (1, "gcc", "-O0"), (2, "gcc", "-O3 -flto")],
+)
+def test_another_build_of_the_same_source_passes(start, family, flags):
+    chosen = sample(start)
+    pairs.build(chosen, "new", "usual")
+    pairs.build(chosen, "new", "other", *flags.split(), family=family)
+    for new, old in [("other", "usual"), ("usual", "other")]:
+        found = pairs.findings(new, old)
+        assert {
+            name: describe(one) for name, one in found.items() if pairs.verdict(one) != "pass"
+        } == {}
+
+
+@pytest.mark.parametrize(
+    ("start", "family", "flags"),
+    [
+        (3, "clang", "-fstandalone-debug"),
+        (4, "clang", "-fstandalone-debug -gdwarf-4"),
+        (5, "clang", "-fstandalone-debug -fdebug-types-section"),
+        (6, "gcc", "-gdwarf-4"),
+        (7, "gcc", "-fdebug-types-section"),
+        (8, "gcc", "-gdwarf-4 -fdebug-types-section"),
+        (9, "gcc", "-flto"),
+    ],
+)
+def test_verdicts_hold_in_other_builds(start, family, flags):
+    chosen = sample(start)
+    for side in pairs.SIDES:
+        pairs.build(chosen, side, side, *flags.split(), family=family)
+    assert wrong_verdicts(chosen, pairs.findings("new", "old")) == {}
+
+
+def test_verdicts_hold_after_dwz():
+    chosen = sample(10)
+    for side in pairs.SIDES:
+        libraries = pairs.build(chosen, side, side).iterdir()
+        shared = Path(f"debug/{side}.debug").absolute()
+        shared.parent.mkdir(exist_ok=True)
+        run(program("dwz"), "-m", shared, *libraries)
+    assert wrong_verdicts(chosen, pairs.findings("new", "old", debug=["debug"])) == {}
+
+
+def test_verdicts_hold_with_separate_debug_files():
+    chosen = sample(11)
+    Path("debug").mkdir()
+    for side in pairs.SIDES:
+        for library in pairs.build(chosen, side, side, "-Wl,--build-id").iterdir():
+            run("objcopy", "--only-keep-debug", library, f"debug/{side}-{library.name}.debug")
+            run("strip", library)
+    assert wrong_verdicts(chosen, pairs.findings("new", "old", debug=["debug"])) == {}
+    assert "pass" not in map(pairs.verdict, pairs.findings("new", "old").values())
