@@ -1,8 +1,8 @@
 """The C and C++ types that a file's exports reach, as its debug information gives them.
 
 Types refer to each other by their place in one table, which can leave a worker. Every cycle leads
-through a named record's pointer, method or argument. Qualifiers such as `const` are left out, since
-they change no layout.
+through a named record's pointer, method or argument. Qualifiers change no layout, and are left out,
+except that a pointer tells whether its target is `const`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,6 +32,7 @@ class Pointer:
 
     target: TypeId
     size: int
+    is_to_const: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -109,6 +110,7 @@ class Record:
 class Function:
     result: TypeId
     parameters: Sequence[TypeId]
+    parameter_names: Sequence[str] = ()  # empty unless each has one
     this: TypeId | None = None  # of a method that is not static: a pointer to its class
     is_variadic: bool = False
     convention: str = ""  # empty for the platform's usual one
@@ -138,6 +140,7 @@ class ExportTypes:
     """What one file's debug information says of its exports."""
 
     table: Sequence[DataType]
+    machine: str = ""
     # By a symbol's name and version. An export that is not here is not described.
     exports: Mapping[tuple[str, str], TypeId]
     # Exports that have no type to lose: written in assembly, or made by the compiler or linker.

@@ -11,6 +11,7 @@ from binaudit.elf.dwarf.units import text_of
 QUALIFIERS = frozenset(
     f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")
 )
+_KEEP_CONSTNESS = QUALIFIERS | {"DW_TAG_typedef", "DW_TAG_array_type"}
 _PACKS = ("DW_TAG_GNU_formal_parameter_pack", "DW_TAG_GNU_template_parameter_pack")
 _LONGEST_CHAIN = 200
 
@@ -82,6 +83,17 @@ class Entry:
                 entry = entry.follow("DW_AT_type")
             else:
                 return entry
+        raise NotUnderstoodError("its typedefs are nested too deeply")
+
+    def has_const_type(self) -> bool:
+        """Compilers differ on whether an array or its element carries the qualifier."""
+        entry = self.follow("DW_AT_type")
+        for _ in range(_LONGEST_CHAIN):
+            if entry is None or entry.tag not in _KEEP_CONSTNESS:
+                return False
+            if entry.tag == "DW_TAG_const_type":
+                return True
+            entry = entry.follow("DW_AT_type")
         raise NotUnderstoodError("its typedefs are nested too deeply")
 
     def children(self, *tags: str, having: str = "") -> Iterator["Entry"]:

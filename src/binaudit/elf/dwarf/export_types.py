@@ -56,7 +56,12 @@ def read_export_types(facts: "Facts", symbols: Iterable[Symbol]) -> ExportTypes 
                 exports[_key(symbol)] = type_id
             elif reader.roots.is_untyped(symbol):
                 untyped.add(_key(symbol))
-        return ExportTypes(table=reader.table.finish(), exports=exports, untyped=frozenset(untyped))
+        return ExportTypes(
+            table=reader.table.finish(),
+            machine=facts.machine,
+            exports=exports,
+            untyped=frozenset(untyped),
+        )
 
 
 def _key(symbol: Symbol) -> tuple[str, str]:

@@ -37,7 +37,8 @@ def read_function(chain: Sequence[Entry], type_at: TypeAt) -> Function:
     # Optimised code lists only what is left of its parameters, and with type units so may a
     # declaration.
     sources = [entry for entry in reversed(chain) if "DW_AT_abstract_origin" not in entry]
-    listed = max((list(entry.children(_PARAMETER, _ELLIPSIS)) for entry in sources), key=_weight)
+    lists = [list(entry.children(_PARAMETER, _ELLIPSIS)) for entry in sources]
+    listed = max(lists, key=_weight)
     this = None
     parameters = []
     for number, parameter in enumerate(one for one in listed if one.tag == _PARAMETER):
@@ -59,10 +60,17 @@ def read_function(chain: Sequence[Entry], type_at: TypeAt) -> Function:
     return Function(
         result=type_at(first_type(chain)),
         parameters=tuple(parameters),
+        parameter_names=_names(lists[-1], len(parameters)),
         this=this,
         is_variadic=has_ellipsis and (is_prototyped or bool(parameters)),
         convention=_CONVENTIONS.get(code, f"number {code}"),
     )
+
+
+def _names(listed: Sequence[Entry], count: int) -> tuple[str, ...]:
+    """From a definition, since a declaration gives none."""
+    names = tuple(one.name for one in listed if one.name and "DW_AT_artificial" not in one)
+    return names if len(names) == count else ()
 
 
 def _weight(listed: Sequence[Entry]) -> tuple[int, bool]:

@@ -117,7 +117,9 @@ class TypeTable:
                 return read_scalar(entry)
             case "pointer_type" | "reference_type" | "rvalue_reference_type":
                 size = entry.number("DW_AT_byte_size") or word
-                return Pointer(target=self.at(entry.reference()), size=size)
+                return Pointer(
+                    target=self.at(entry.reference()), size=size, is_to_const=entry.has_const_type()
+                )
             case "typedef" | "template_alias":
                 return Typedef(
                     name=self._names.name(entry.place),

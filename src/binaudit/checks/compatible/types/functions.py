@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from binaudit.checks.compatible.types.steps import Difference, Part, Step
-from binaudit.model.data_types import Function
+from binaudit.checks.compatible.types.table import Table
+from binaudit.model.data_types import Function, Pointer
 
 
 def compare_functions(old: Function, new: Function, *, result_is_ignored: bool) -> Iterator[Step]:
@@ -26,3 +27,19 @@ def compare_functions(old: Function, new: Function, *, result_is_ignored: bool) 
             yield Part(place=f"parameter {number}", old=was, new=now, use="passed")
     if not result_is_ignored:
         yield Part(place="result", old=old.result, new=new.result, use="passed")
+
+
+def compare_promises(
+    old_table: Table, old: Function, new_table: Table, new: Function
+) -> Iterator[Step]:
+    """What an export does with its parameters, where their layouts cannot show it."""
+    if len(old.parameters) != len(new.parameters):
+        return
+    before, after = old.parameter_names, new.parameter_names
+    if before != after and sorted(before) == sorted(after):
+        yield Difference(f"parameters ({', '.join(before)}) are now ({', '.join(after)})")
+        return
+    for number, (was, now) in enumerate(zip(old.parameters, new.parameters, strict=True), 1):
+        match old_table[was], new_table[now]:
+            case Pointer(is_to_const=True), Pointer(is_to_const=False):
+                yield Difference(f"parameter {number} no longer points to const")

@@ -6,11 +6,7 @@ from binaudit.checks.compatible.types.layouts import Layout, compare_layouts
 from binaudit.checks.compatible.types.steps import Difference, Doubt, Part, Step
 from binaudit.checks.compatible.types.table import is_standard
 from binaudit.checks.compatible.types.virtual_tables import compare_virtual_tables
-from binaudit.model.data_types import Record, TypeId
-
-_WORD = 8
-_LARGEST_IN_REGISTERS = 16
-_HOW_PASSED = {"value": "by value", "reference": "by a hidden reference"}
+from binaudit.model.data_types import Record
 
 
 def compare_records(old: Layout, new: Layout) -> Iterator[Step]:
@@ -44,24 +40,3 @@ def _undefined(old: Record, new: Record) -> Iterator[Step]:
         yield Doubt("Clang may have left its definition out; build with -fstandalone-debug")
     elif old.size is not None:
         yield Doubt("the new debug information only declares it")
-
-
-def compare_passing(old: Layout, new: Layout, was: TypeId, now: TypeId) -> Iterator[Step]:
-    """For a record that is a parameter or a result."""
-    before, after = old.record, new.record
-    if before.size is None or after.size is None:
-        return
-    if before.passing is None or after.passing is None:
-        if not is_standard(before):
-            yield Doubt("the debug information does not tell how it is passed")
-        return
-    if before.passing != after.passing:
-        now_how, was_how = _HOW_PASSED[after.passing], _HOW_PASSED[before.passing]
-        yield Difference(f"is now passed {now_how}, and was passed {was_how}")
-        return
-    if before.passing == "reference" or not before.size == after.size <= _LARGEST_IN_REGISTERS:
-        return
-    words_before = {byte // _WORD for byte in old.table.integer_bytes(was)}
-    words_after = {byte // _WORD for byte in new.table.integer_bytes(now)}
-    if words_before != words_after:
-        yield Difference("is now passed in other registers")

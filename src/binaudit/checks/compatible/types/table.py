@@ -1,6 +1,5 @@
 """Questions about the types of one release: what they are called, and how they lie in memory."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from binaudit.model.data_types import (
@@ -24,6 +23,7 @@ _STANDARD_LIBRARY = ("std::", "__gnu_cxx::")
 class Table:
     def __init__(self, types: ExportTypes) -> None:
         self._types = types.table
+        self.machine = types.machine
         self._alignments: dict[TypeId, int | None] = {}
 
     def __getitem__(self, type_id: TypeId) -> DataType:
@@ -114,22 +114,6 @@ class Table:
         if not isinstance(record, Record) or record.size is None or record.members:
             return False
         return all(base.offset is not None and self.is_empty(base.type) for base in record.bases)
-
-    def integer_bytes(self, type_id: TypeId, start: int = 0) -> Iterator[int]:
-        """Where its parts that are not floating point lie. They decide which registers carry it."""
-        match self[type_id]:
-            case Scalar(encoding="float" | "complex") | Array(is_vector=True):
-                return
-            case Array(element=element):
-                for offset in range(0, self.size(type_id), self.size(element) or 1):
-                    yield from self.integer_bytes(element, start + offset)
-            case Record(members=members, bases=bases):
-                for base in bases:
-                    yield from self.integer_bytes(base.type, start + (base.offset or 0))
-                for member in members:
-                    yield from self.integer_bytes(member.type, start + member.bit_offset // 8)
-            case _:
-                yield from range(start, start + self.size(type_id))
 
 
 def title(named: Record | Enumeration) -> str:

@@ -6,13 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from binaudit.checks.compatible.types.enumerations import compare_enumerations
-from binaudit.checks.compatible.types.functions import compare_functions
+from binaudit.checks.compatible.types.functions import compare_functions, compare_promises
 from binaudit.checks.compatible.types.layouts import Layout
-from binaudit.checks.compatible.types.records import (
-    compare_passing,
-    compare_records,
-    template_arguments,
-)
+from binaudit.checks.compatible.types.passing import compare_passing
+from binaudit.checks.compatible.types.records import compare_records, template_arguments
 from binaudit.checks.compatible.types.scalars import are_alike, is_byte, is_in_a_register
 from binaudit.checks.compatible.types.steps import Difference, Doubt, Part, Step, Use
 from binaudit.checks.compatible.types.table import Table, is_standard, template_name, title
@@ -108,6 +105,7 @@ class _Walk:
         was_void = isinstance(self._old[old.result], Void)
         is_ignored = was_void and is_in_a_register(self._new[new.result])
         self._take(spot, compare_functions(old, new, result_is_ignored=is_ignored))
+        self._take(spot, compare_promises(self._old, old, self._new, new))
 
     def finish(self) -> list[TypeChange]:
         # A type is private only if no public path leads to it, so those paths come first.
@@ -224,7 +222,7 @@ class _Walk:
             self._take(spot, [Difference(f"alignment changed from {before} to {after} bytes")])
         if use == "passed":
             was, now = Layout(table=self._old, record=old), Layout(table=self._new, record=new)
-            self._take(spot, compare_passing(was, now, old_id, new_id))
+            self._take(spot, compare_passing(was, now))
 
     def _compare_definitions(self, spot: _Spot, old_id: TypeId, new_id: TypeId) -> None:
         match self._old[old_id], self._new[new_id]:
