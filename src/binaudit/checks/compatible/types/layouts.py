@@ -121,7 +121,7 @@ def _members(old: Layout, new: Layout, *, inherited: bool) -> Iterator[Step]:
         return  # its size and alignment tell whether a new member fits
     taken = [old.bits(member) for member in before]
     for member in added:
-        if not _is_covered(new.bits(member), taken):
+        if not _RESERVED.search(member.name) and not _is_covered(new.bits(member), taken):
             yield Difference(f"member {member.name} was added at {_position(member)}")
 
 

@@ -48,8 +48,8 @@ class Table:
                 return name
             case Pointer(target=target):
                 return f"{self.spell(target)} *".replace("* *", "**")
-            case MemberPointer(owner=owner):
-                return f"pointer to a member of {self.spell(owner)}"
+            case MemberPointer(owner=owner, target=target):
+                return f"pointer to {self.spell(target)} in {self.spell(owner)}"
             case Array(element=element, count=count, is_vector=True):
                 return f"vector of {count} {self.spell(element)}"
             case Array():
