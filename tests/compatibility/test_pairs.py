@@ -10,7 +10,7 @@ import pytest
 
 from tests.fixtures import pairs
 from tests.fixtures.pairs import PAIRS
-from tests.fixtures.workspace import program, run
+from tests.fixtures.workspace import cli, program, run
 
 STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 16
 
@@ -23,15 +23,28 @@ def sample(start):
 
 
 def describe(found):
-    return " ".join(f"{one.subject} {one.message} {' '.join(one.evidence)}" for one in found)
+    return " ".join(f"{one.subject} {one.detail}" for one in found)
+
+
+def expected_verdict(pair):
+    return "fail" if pair.breaks and "missed" not in pair.fields else "pass"
 
 
 def wrong_verdicts(chosen, found):
     return {
         pair.name: describe(found[pair.library]) or "no finding"
         for pair in chosen
-        if pairs.verdict(found[pair.library]) != ("fail" if pair.breaks else "pass")
+        if pairs.verdict(found[pair.library]) != expected_verdict(pair)
     }
+
+
+def test_a_removed_explicit_instance_gets_a_notice():
+    chosen = [pair for pair in PAIRS if pair.name == "explicit_instance_removed"]
+    pairs.for_each(chosen, pairs.write_sources)
+    for side in pairs.SIDES:
+        pairs.build(chosen, side, side)
+    done = cli("check", "-p", "abi@1", "new", "--against", "old", status=0)
+    assert "twice<long>" in done.stdout + done.stderr
 
 
 def test_names_are_unique():
@@ -41,7 +54,9 @@ def test_names_are_unique():
 def test_every_pair():
     pairs.build_releases()
     noticed = pairs.for_each(PAIRS, pairs.client_notices)
-    mislabelled = [pair.name for pair, seen in zip(PAIRS, noticed) if seen != pair.breaks]
+    mislabelled = [
+        pair.name for pair, seen in zip(PAIRS, noticed, strict=True) if seen != pair.breaks
+    ]
     assert mislabelled == []
 
     found = pairs.findings("new", "old")

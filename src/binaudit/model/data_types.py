@@ -145,3 +145,5 @@ class ExportTypes:
     exports: Mapping[tuple[str, str], TypeId]
     # Exports that have no type to lose: written in assembly, or made by the compiler or linker.
     untyped: frozenset[tuple[str, str]] = frozenset()
+    # The variables that are `const`.
+    constants: frozenset[tuple[str, str]] = frozenset()

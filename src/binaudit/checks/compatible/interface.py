@@ -29,6 +29,7 @@ class Export(NamedTuple):
     size: int
     binding: str
     is_incidental: bool  # the compiler emits it wherever it is used, so it comes and goes
+    is_protected_data: bool = False  # the library uses its own, even if a program has a copy
 
     @property
     def key(self) -> tuple[str, str]:
@@ -93,7 +94,9 @@ def read_interface(facts: "Facts", *, types: bool) -> Interface | None:
         needed=facts.needed,
         versions=facts.defined_versions,
         first_version=versions.get(_FIRST_VERSION, ""),
-        exports=[_export(symbol, is_incidental=symbol.name in incidental) for symbol in symbols],
+        exports=[
+            _export(facts, symbol, is_incidental=symbol.name in incidental) for symbol in symbols
+        ],
         types=_read_types(facts, symbols) if types else None,
     )
 
@@ -105,7 +108,7 @@ def _own_exports(facts: "Facts") -> Iterator["Symbol"]:
             yield symbol
 
 
-def _export(symbol: "Symbol", *, is_incidental: bool) -> Export:
+def _export(facts: "Facts", symbol: "Symbol", *, is_incidental: bool) -> Export:
     return Export(
         name=symbol.name,
         version=symbol.version,
@@ -114,6 +117,7 @@ def _export(symbol: "Symbol", *, is_incidental: bool) -> Export:
         size=symbol.size,
         binding=symbol.binding,
         is_incidental=is_incidental,
+        is_protected_data=symbol.type == "object" and facts.dynamic_symbols.is_protected(symbol),
     )
 
 

@@ -10,6 +10,7 @@ from binaudit.model.units import some
 
 _KINDS = {"func": "a function", "object": "a variable", "tls": "a thread-local variable"}
 _TYPE_INFORMATION = ("_ZTI", "_ZTS")  # no program depends on their size
+_CLASS_DATA = "_ZT"  # never written to, so a copy stays right
 _TABLE_HEAD = 2  # the offset to the top of the object, and the typeinfo
 
 
@@ -54,6 +55,10 @@ def compare_kept(binding: Binding) -> Iterator[InterfaceChange]:
         yield _change(old, "kind", f"was {_kind(old)}, and is now {_kind(new)}")
     elif old.size != new.size and _size_matters(old, new):
         yield _change(old, "size", _size_change(binding))
+    elif (
+        new.is_protected_data and not old.is_protected_data and not old.name.startswith(_CLASS_DATA)
+    ):
+        yield _change(old, "kind", "is now protected, so the library ignores a program's copy")
 
 
 def _kinds_differ(old: Export, new: Export) -> bool:

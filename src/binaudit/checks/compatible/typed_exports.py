@@ -100,7 +100,8 @@ def _roots(
             continue
         if binding.old.is_incidental and _names_any(binding.old, internal):
             continue
-        yield Root(name=binding.old.name, old=before, new=after)
+        became_const = binding.new.key in new.constants and binding.old.key not in old.constants
+        yield Root(name=binding.old.name, old=before, new=after, became_const=became_const)
 
 
 def _names_any(export: Export, types: set[str]) -> bool:

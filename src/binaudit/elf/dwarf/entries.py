@@ -94,7 +94,7 @@ class Entry:
             if entry.tag == "DW_TAG_const_type":
                 return True
             entry = entry.follow("DW_AT_type")
-        raise NotUnderstoodError("its typedefs are nested too deeply")
+        return False  # reading the type itself reports this
 
     def children(self, *tags: str, having: str = "") -> Iterator["Entry"]:
         """Those in a parameter pack count as its own."""

@@ -60,6 +60,7 @@ def read_export_types(facts: "Facts", symbols: Iterable[Symbol]) -> ExportTypes 
             table=reader.table.finish(),
             machine=facts.machine,
             exports=exports,
+            constants=frozenset(map(_key, filter(reader.is_constant, written))),
             untyped=frozenset(untyped),
         )
 
@@ -84,6 +85,11 @@ class _Reader:
         if others:
             return self.table.add(NotUnderstood(reason="several types share its address"))
         return first
+
+    def is_constant(self, symbol: Symbol) -> bool:
+        if symbol.type != "object":
+            return False
+        return any(entry.has_const_type() for chain in self.roots.of(symbol) for entry in chain)
 
     def _resolved_type(self, symbol: Symbol) -> TypeId | None:
         """A resolver returns a pointer to the function, unless it is `void *` or the like."""

@@ -47,7 +47,8 @@ _TYPES = {
     ENUM_ST_INFO_TYPE["STT_TLS"]: "tls",
     ENUM_ST_INFO_TYPE["STT_LOOS"]: "ifunc",  # STT_GNU_IFUNC
 }
-_VISIBLE = (ENUM_ST_VISIBILITY["STV_DEFAULT"], ENUM_ST_VISIBILITY["STV_PROTECTED"])
+_PROTECTED: int = ENUM_ST_VISIBILITY["STV_PROTECTED"]
+_VISIBLE = (ENUM_ST_VISIBILITY["STV_DEFAULT"], _PROTECTED)
 # What each value of a symbol's `info` and `other` bytes means.
 _BINDING_BY_INFO = [_BINDINGS.get(info >> 4, "global") for info in range(256)]
 _TYPE_BY_INFO = [_TYPES.get(info & 0xF, "notype") for info in range(256)]
@@ -172,6 +173,11 @@ class SymbolTable:
                 if _TYPE_BY_INFO[info] == type:
                     wanted.append(number)
         return [symbol for symbol in self.pick(wanted) if symbol.section]
+
+    def is_protected(self, symbol: Symbol) -> bool:
+        entry = self.entries.read(symbol.number * self.entry_size, self.entry_size, "a symbol")
+        visibility: int = self._layout.read(entry).st_other & 0x3
+        return visibility == _PROTECTED
 
     def mentions(self, text: str) -> bool:
         return self.strings.holds(encode(text))

@@ -36,6 +36,7 @@ class Root:
     name: str
     old: TypeId
     new: TypeId
+    became_const: bool = False  # of a variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +101,8 @@ class _Walk:
         old, new = self._old[root.old], self._new[root.new]
         if not isinstance(old, Function) or not isinstance(new, Function):
             self._compare(spot, root.old, root.new, "value")
+            if root.became_const:
+                self._note(spot, Difference("is now const, so a program cannot write to it"))
             return
         # An old caller does not look at the register that now holds a result.
         was_void = isinstance(self._old[old.result], Void)
