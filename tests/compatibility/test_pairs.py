@@ -12,12 +12,17 @@ from tests.fixtures import pairs
 from tests.fixtures.pairs import PAIRS
 from tests.fixtures.workspace import cli, program, run
 
-STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 16
+STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 20
+IN_EVERY_SAMPLE = "diamond_gains_method"  # compilers differ most on virtual bases
 
 
 def sample(start):
     """Each test starts elsewhere, so that together they reach more of the pairs."""
-    chosen = PAIRS[start % STRIDE :: STRIDE]
+    chosen = [
+        pair
+        for number, pair in enumerate(PAIRS)
+        if (number - start) % STRIDE == 0 or pair.name == IN_EVERY_SAMPLE
+    ]
     pairs.for_each(chosen, pairs.write_sources)
     return chosen
 

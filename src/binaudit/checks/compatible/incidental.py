@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 
 VIRTUAL_TABLE = "_ZTV"
 _CLASS_DATA = (VIRTUAL_TABLE, "_ZTI", "_ZTS", "_ZTT")
+_CONSTRUCTION_TABLE = "_ZTC"  # Clang exports it, even as a global, and GCC does not
 _DELETING_DESTRUCTOR = "D0Ev"
 _STANDARD_LIBRARY = ("std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl")
 _COMPILERS_OWN = re.compile(
     r"""
       _Z (?: T[VTISCHW][PKVr]* )? Z         # something inside a function
     | _Z G[VR]                              # a guard variable or reference temporary
-    | _Z T[WC]                              # a thread-local's wrapper, a construction table
+    | _Z TW                                 # a thread-local's wrapper
     | _Z T[IS] [PFAM]                       # typeinfo of what is no class
     | _Z (?:nw|na) [mj] Pv $ | _Z (?:dl|da) PvS_ $   # placement new and delete
     | DW\.ref\. | __clang_call_terminate
@@ -42,6 +43,8 @@ class _Named(Protocol):
 
 def is_plumbing(symbol: _Named) -> bool:
     """An instance of the standard library's templates, or a helper that the compiler made up."""
+    if symbol.name.startswith(_CONSTRUCTION_TABLE):
+        return True
     if symbol.binding == "global":
         return False
     return bool(_COMPILERS_OWN.match(symbol.name)) or is_standard(symbol.name)

@@ -176,7 +176,7 @@ class SymbolTable:
 
     def is_protected(self, symbol: Symbol) -> bool:
         entry = self.entries.read(symbol.number * self.entry_size, self.entry_size, "a symbol")
-        visibility: int = self._layout.read(entry).st_other & 0x3
+        visibility: int = self._layout.read(entry).st_other[0] & 0x3
         return visibility == _PROTECTED
 
     def mentions(self, text: str) -> bool:
