@@ -166,6 +166,16 @@ def test_the_github_action():
     )
 
 
+def test_the_action_compares_with_the_last_release():
+    for release, parameter in (("last", "int"), ("next", "double")):
+        lib(f"{release}/a.so", f"int f({parameter} n) {{ return n; }}", "-g", "-Wl,--build-id")
+        run(program("objcopy"), "--only-keep-debug", f"{release}/a.so", f"{release}.debug")
+        run(program("strip"), f"{release}/a.so")
+    inputs = {"policy": "abi@1", "paths": "next", "against": "las?"}
+    assert action(**inputs).returncode == 3
+    assert action(**inputs, debug="*.debug").returncode == 1
+
+
 def test_shell_scripts():
     scripts = [
         REPOSITORY / name for name in ("scripts/action.sh", ".ci/run", "examples/demo/run.sh")

@@ -13,6 +13,7 @@ from binaudit.inputs.discovery import tidy_path
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
+from binaudit.names.libraries import library_stem
 from binaudit.policy.loaded import Policy, Rule
 
 
@@ -39,6 +40,7 @@ def read_last_release(
         last.diagnostics += map(_unused, last.paths)
         return last
 
+    stems = _selected_stems(selection)
     errors = []
     for inputs in session.discover(search_for(last.paths, policy, partial=False)):
         plans = plan_inputs(inputs, policy)
@@ -46,7 +48,7 @@ def read_last_release(
         plan_of = {binary: plan for plan in plans for binary in plan.bundle.binaries}
 
         def work(binary: Binary, facts: Facts, plan_of: dict[Binary, Plan] = plan_of) -> FileResult:
-            return _read_file(binary, facts, plan_of[binary])
+            return _read_file(binary, facts, plan_of[binary], stems)
 
         last.files.add(session.read(list(plan_of), work, inputs.stamps))
         errors += [one for one in inputs.diagnostics if one.is_error]
@@ -55,15 +57,29 @@ def read_last_release(
     return last
 
 
-def _read_file(binary: Binary, facts: Facts, plan: Plan) -> FileResult:
+def _selected_stems(selection: Selection) -> set[str]:
+    """Of the new files that are to be compared."""
+    return {
+        library_stem(entry.name)
+        for plan in selection.plans
+        for binary, rules in plan.rules_of.items()
+        if any(compares_releases(active.rule) for active in rules)
+        for entry in binary.names
+    }
+
+
+def _read_file(binary: Binary, facts: Facts, plan: Plan, stems: set[str]) -> FileResult:
+    # A pattern that selects the new file by its version or place need not match the old one.
+    names = [facts.soname or "", *(entry.name for entry in binary.names)]
+    may_be_twin = plan.bundle.form == "files" or not stems.isdisjoint(map(library_stem, names))
     result = FileResult(summary=facts.summary)
     for active in plan.rules:
         if not compares_releases(active.rule):
             continue
         result.conditions[active.rule.id] = active.conditions_in(facts)
-        # A pattern that selects the new file by its name or place need not match the old one.
+        is_selected = may_be_twin or active in plan.rules_of[binary]
         result.collected[id(active.rule)] = collect(
-            active.rule, facts, binary, is_selected=True, kind=ReleaseCheck
+            active.rule, facts, binary, is_selected=is_selected, kind=ReleaseCheck
         )
     return result
 

@@ -20,6 +20,7 @@ class InterfaceChange:
     version: str = ""  # of a symbol, in the old release
     differences: Evidence = ()
     reached_from: str = ""  # of a type: an export, and the places that lead from it
+    may_be_explicit: bool = False  # of an incidental symbol: the library did not use it itself
 
     def sentence(self, most: int = 4) -> str:
         """`struct point: member y moved from byte 4 to 8 (reached from draw, parameter 1)`."""

@@ -66,6 +66,17 @@ def incidental_names(facts: "Facts", exports: Sequence["Symbol"]) -> set[str]:
     return names
 
 
+def unused_names(facts: "Facts", symbols: Sequence["Symbol"]) -> set[str]:
+    """Those that no relocation names. The source may have asked for such an instance."""
+    if not symbols:
+        return set()
+    from binaudit.elf.tables.relocations import dynamic_relocations
+
+    numbers = {row.symbol for row in dynamic_relocations(facts.dynamic)}
+    used = {symbol.value for symbol in symbols if symbol.number in numbers}  # covers aliases
+    return {symbol.name for symbol in symbols if symbol.value not in used}
+
+
 def _classes_with_key_function(facts: "Facts", exports: Sequence["Symbol"]) -> Iterator[str]:
     """Those with a virtual method of their own that is not inline, as their mangled names."""
     tables = [one for one in exports if one.name.startswith(VIRTUAL_TABLE) and not is_plumbing(one)]

@@ -29,6 +29,7 @@ class Export(NamedTuple):
     size: int
     binding: str
     is_incidental: bool  # the compiler emits it wherever it is used, so it comes and goes
+    is_unused: bool  # incidental, yet the library does not seem to use it
     is_protected_data: bool = False  # the library uses its own, even if a program has a copy
 
     @property
@@ -81,10 +82,11 @@ def read_interface(facts: "Facts", *, types: bool) -> Interface | None:
     """None unless the file is a library: a program's exports are no interface."""
     if facts.kind != "library":
         return None
-    from binaudit.checks.compatible.incidental import incidental_names
+    from binaudit.checks.compatible.incidental import incidental_names, unused_names
 
     symbols = list(_own_exports(facts))
     incidental = incidental_names(facts, symbols)
+    unused = unused_names(facts, [symbol for symbol in symbols if symbol.name in incidental])
     versions = {one.index: one.name for one in facts.dynamic.version_definitions.values()}
     return Interface(
         digest=facts.digest,
@@ -95,7 +97,7 @@ def read_interface(facts: "Facts", *, types: bool) -> Interface | None:
         versions=facts.defined_versions,
         first_version=versions.get(_FIRST_VERSION, ""),
         exports=[
-            _export(facts, symbol, is_incidental=symbol.name in incidental) for symbol in symbols
+            _export(facts, symbol, incidental=incidental, unused=unused) for symbol in symbols
         ],
         types=_read_types(facts, symbols) if types else None,
     )
@@ -108,7 +110,7 @@ def _own_exports(facts: "Facts") -> Iterator["Symbol"]:
             yield symbol
 
 
-def _export(facts: "Facts", symbol: "Symbol", *, is_incidental: bool) -> Export:
+def _export(facts: "Facts", symbol: "Symbol", *, incidental: set[str], unused: set[str]) -> Export:
     return Export(
         name=symbol.name,
         version=symbol.version,
@@ -116,7 +118,8 @@ def _export(facts: "Facts", symbol: "Symbol", *, is_incidental: bool) -> Export:
         type="func" if symbol.type == "ifunc" else symbol.type,
         size=symbol.size,
         binding=symbol.binding,
-        is_incidental=is_incidental,
+        is_incidental=symbol.name in incidental,
+        is_unused=symbol.name in unused,
         is_protected_data=symbol.type == "object" and facts.dynamic_symbols.is_protected(symbol),
     )
 

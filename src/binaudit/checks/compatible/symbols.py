@@ -1,7 +1,7 @@
 """What became of each symbol that a program could have linked to. It needs no debug information."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from binaudit.checks.compatible.change import Aspect, InterfaceChange, Verdict
 from binaudit.checks.compatible.incidental import VIRTUAL_TABLE, is_plumbing
@@ -44,7 +44,8 @@ def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
         return
     verdict: Verdict = "incidental" if export.is_incidental else "break"
     clauses = [f"version {export.version}"] if export.version else []
-    yield _change(export, "removed", *clauses, verdict=verdict)
+    change = _change(export, "removed", *clauses, verdict=verdict)
+    yield replace(change, may_be_explicit=export.is_unused)
 
 
 def compare_kept(binding: Binding) -> Iterator[InterfaceChange]:

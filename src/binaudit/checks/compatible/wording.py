@@ -59,10 +59,10 @@ def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
     """One of each kind, so that they do not bury the findings."""
     if private := [change.sentence(1) for change in changes if change.verdict == "private"]:
         yield Notice(message=f"{plural(len(private), 'private type')} changed: {some(private, 3)}")
-    weak = [change.subject for change in changes if change.verdict == "incidental"]
+    weak = [change for change in changes if change.verdict == "incidental"]
     if weak:
-        weak.sort(key=lambda name: (is_standard(name), name))
-        names = list(dict.fromkeys(map(demangle, weak)))
+        weak.sort(key=lambda one: (not one.may_be_explicit, is_standard(one.subject), one.subject))
+        names = list(dict.fromkeys(demangle(one.subject) for one in weak))
         yield Notice(
             message=(
                 f"it no longer exports {plural(len(names), 'weak C++ symbol')}, which breaks "

@@ -1,0 +1,112 @@
+"""How `compatible` reports changed types, and which of them are private."""
+
+import json
+import shutil
+
+import pytest
+
+import binaudit
+from binaudit.report.formats import FORMATS
+from tests.fixtures.workspace import audit, check, cli, lib, obj, program, rows, run, write
+
+DRAW = "int draw(struct point *p) { return p->y; }"
+
+
+def release(name, members, *, header="include/api.h", more=""):
+    write(header, f"struct point {{ {members} }};")
+    lib(f"{name}/liba.so", f'#include "{header}"\n{DRAW} {more}', "-g", "-I.", "-Wl,--build-id")
+
+
+def compare(options="true", **keywords):
+    return check(f"compatible: {options}", "new", against="old", **keywords)
+
+
+def moved_member(**keywords):
+    release("old", "int x, y;", **keywords)
+    release("new", "int x, z, y;", **keywords)
+
+
+def test_a_finding_in_every_format():
+    moved_member()
+    report = audit("abi@1", "new", against="old")
+    (finding,) = report.findings
+    assert finding.subject == "struct point" and finding.file == "new/liba.so"
+    assert finding.detail.startswith("struct point: ")
+    assert finding.detail.endswith("(reached from draw, parameter 1)")
+    for format in FORMATS:
+        assert "member y moved from byte 4 to 8" in binaudit.render(report, format), format
+
+
+@pytest.mark.parametrize("name", ["point", "struct point"])
+def test_except_and_waivers_name_a_type_with_or_without_its_keyword(name):
+    moved_member()
+    assert rows(compare(f"{{except: {name}}}")) == []
+    waiver = f"waivers: [{{rule: r, subject: {name}, reason: agreed}}]"
+    report = audit(f"rules: [{{id: r, compatible: true}}]\n{waiver}", "new", against="old")
+    assert rows(report) == ["waived new/liba.so struct point"]
+
+
+def test_a_baseline_accepts_only_the_change_that_it_recorded():
+    release("old", "int x, y;", more="int table[1];")
+    release("new", "int x, z, y;", more="int table[2];")
+    cli("check", "-p", "abi", "new", "--against", "old", "--write-baseline", "b.json", status=0)
+    assert audit("abi", "new", against="old", baseline="b.json").verdict == "pass"
+    release("new", "float x; int z, y;", more="int table[3];")
+    report = audit("abi", "new", against="old", baseline="b.json")
+    assert rows(report) == ["fail new/liba.so struct point", "fail new/liba.so table"]
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "expected"),
+    [
+        ("src/impl.c", "true", []),
+        ("src/internal.h", "true", ["fail"]),
+        ("src/internal.h", "{headers: 'include/**'}", []),
+        ("include/deep/point.h", "{headers: include}", ["fail"]),
+        ("include/point.h", "{headers: 'include/**/*.h'}", ["fail"]),
+        ("include/point.h", "{headers: 'inculde/**'}", ["unknown"]),
+        ("src/impl.c", "{headers: 'inculde/**'}", []),
+    ],
+)
+def test_private_types(header, options, expected):
+    write("include/colour.h", "enum colour { RED };")
+    more = '\n#include "include/colour.h"\nint paint(enum colour c) { return c; }'
+    moved_member(header=header, more=more)
+    report = compare(options)
+    assert [finding.status for finding in report.findings] == expected
+    assert any("private type" in notice.message for notice in report.notices) == (not expected)
+
+
+def test_an_instance_for_an_internal_type_is_no_way_to_it():
+    write("box.h", "template <class T> int weigh(T value) { return sizeof value; }")
+    source = '#include "box.h"\nstruct Own { %s }; int api() { return weigh(Own()); }'
+    for name, members in (("old", "int a;"), ("new", "double a, b;")):
+        lib(f"{name}/liba.so", source % members, "-g", "-I.", cc="g++", language="c++")
+    assert rows(compare()) == []
+
+
+def test_debug_files_serve_both_releases():
+    moved_member()
+    for name in ("old", "new"):
+        run(program("objcopy"), "--only-keep-debug", f"{name}/liba.so", f"{name}.debug")
+        run(program("strip"), f"{name}/liba.so")
+    assert rows(compare()) == ["unknown new/liba.so types"]
+    (finding,) = compare(debug="new.debug").findings
+    assert finding.detail == "the last release has no debug information"
+    report = compare(debug=["old.debug", "new.debug"])
+    assert rows(report) == ["fail new/liba.so struct point"] and not report.notices
+
+
+def test_the_same_bytes_need_no_debug_information():
+    lib("old/liba.so")
+    shutil.copytree("old", "new")
+    assert compare().verdict == "pass"
+
+
+def test_exports_that_the_debug_information_leaves_out():
+    obj("plain.o", "int plain(int n) { return n; }")
+    for name in ("old", "new"):
+        lib(f"{name}/liba.so", f'const char *f(void) {{ return "{name}"; }}', "-g", "plain.o")
+    done = cli("check", "-p", "abi", "new", "--against", "old", "-f", "json", status=3)
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert "leaves out 1 export: plain" in finding["message"]

@@ -1,0 +1,170 @@
+"""Which files of the last release are compared with which, and what is an error."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.fixtures.images import image, oci
+from tests.fixtures.workspace import (
+    MAIN,
+    audit,
+    causes,
+    check,
+    cli,
+    defining,
+    exe,
+    lib,
+    rows,
+    tar_of,
+    wheel,
+    write,
+)
+
+SYMBOLS = "compatible: {types: false}"
+OTHER = defining("g")
+
+
+def compare(new="new", old="old", keys="", **options):
+    return check(f"{SYMBOLS}, {keys}", new, against=old, **options)
+
+
+def said(report):
+    return "\n".join(notice.message for notice in report.notices)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_it_never_passes_without_a_last_release(partial):
+    lib("new/liba.so")
+    exe("programs/app")
+    write("cut/liba.so", lib("whole.so").read_bytes()[:200])
+    write("text/note", "nothing")
+    assert "--against" in causes(compare(old=(), keys="on_unknown: warn", partial=partial))["new"]
+    for old in ("missing", "programs", "cut", "text", "text/note"):
+        report = compare(old=old, partial=partial)
+        assert report.verdict == "incomplete" and "--against" in report.errors[0].message, old
+
+
+def test_a_rule_that_is_off_needs_none():
+    lib("new/liba.so")
+    policy = f"rules: [{{id: a, {SYMBOLS}, when: {{bundle: '*.whl'}}}}, {{id: b, loadable: true}}]"
+    assert audit(policy, "new").verdict == "pass"
+
+
+def test_a_notice_if_no_rule_uses_it():
+    lib("new/liba.so")
+    done = cli("check", "-q", "-p", "essentials", "new", "--against", "old", status=0)
+    assert "no rule compares with --against" in done.stdout + done.stderr
+
+
+def test_a_report_never_replaces_it():
+    lib("new/liba.so")
+    write("old", "text")
+    cli("check", "-p", "abi", "new", "--against", "old", "-o", "old", status=2)
+
+
+def test_every_form_of_input():
+    lib("old/usr/lib/liba.so")
+    lib("new/usr/lib/liba.so", OTHER)
+    lib("renamed.so", OTHER, soname="liba.so")
+    for name in ("old", "new"):
+        tar_of(f"{name}.tgz", name)
+        oci(f"{name}.tar", image(name))
+    for new in ("new", "new/usr", "new.tgz", "new.tar", "new/usr/lib/liba.so", "renamed.so"):
+        for old in ("old", "old.tgz", "old.tar", "old/usr/lib/liba.so"):
+            assert [one.subject for one in compare(new, old).findings] == ["f"], (new, old)
+
+
+def test_the_last_release_may_lie_among_the_inputs():
+    lib("all/last/liba.so")
+    lib("all/next/liba.so", OTHER)
+    assert rows(compare("all", "all/last")) == ["fail all/next/liba.so f"]
+
+
+def test_files_named_on_both_sides_are_paired_by_name():
+    for name in ("old", "new"):
+        lib(f"{name}/liba.so")
+        lib(f"{name}/libb.so", OTHER)
+    report = check(SYMBOLS, "new/libb.so", "new/liba.so", against=["old/liba.so", "old/libb.so"])
+    assert report.verdict == "pass"
+
+
+def test_a_library_that_is_gone():
+    for path in ("old/liba.so", "old/libb.so.1", "new/liba.so"):
+        lib(path)
+    exe("old/app", MAIN, "-rdynamic")
+    assert rows(compare()) == ["fail new libb.so.1"]
+    named = compare("new/liba.so")
+    assert rows(named) == [] and "libb.so.1" in said(named)
+    assert rows(compare(partial=True)) == [] and not compare(partial=True).notices
+    for keys in ("files: liba.so", "exclude: libb.so", "exclude: 'new/libb*'"):
+        assert rows(compare(keys=keys)) == [], keys
+    assert rows(compare(keys="when: {soname: liba}")) == []
+    assert rows(compare(keys="files: 'new/*.so'")) == ["fail new libb.so.1"]
+    policy = f"ignore: libb.so\nrules: [{{id: r, {SYMBOLS}}}]"
+    assert rows(audit(policy, "new", against="old")) == []
+
+
+def test_losing_what_the_condition_asks_for_is_no_escape():
+    lib("old/liba.so")
+    lib("new/liba.so", OTHER)
+    assert rows(compare(keys="when: {exports: f}")) == ["fail new/liba.so f"]
+
+
+def test_a_pattern_for_the_new_name_also_gives_the_old_types():
+    lib("old/liba.so.1.0", "int f(int n) { return n; }", "-g", soname="liba.so.1")
+    lib("new/liba.so.1.1", "int f(float n) { return n; }", "-g", soname="liba.so.1")
+    report = check("compatible: true, files: liba.so.1.1", "new", against="old")
+    assert rows(report) == ["fail new/liba.so.1.1 f"]
+
+
+def test_nothing_to_compare_is_no_pass():
+    lib("old/liba.so")
+    lib("new/libb.so")
+    assert "nothing to compare" in compare("new/libb.so").errors[0].message
+
+
+def test_a_package_that_is_gone():
+    lib("tree/liba.so")
+    for directory, version, names in (("old", "1.0", "ab"), ("new", "2.0", "ac")):
+        os.mkdir(directory)
+        for name in names:
+            shutil.move(
+                wheel(shutil.copytree("tree", name + version), "any", name, version), directory
+            )
+    report = compare()
+    assert rows(report) == ["fail old/b-1.0-py3-none-any.whl liba.so"]
+    assert [notice.file for notice in report.notices] == ["new/c-2.0-py3-none-any.whl"]
+    named = compare("new/a-2.0-py3-none-any.whl")
+    assert rows(named) == [] and named.notices[0].file == "old/b-1.0-py3-none-any.whl"
+
+
+def test_a_new_soname_may_break():
+    lib("old/liba.so.1")
+    lib("new/liba.so.2", OTHER)
+    report = compare()
+    assert rows(report) == [] and "from liba.so.1 to liba.so.2" in said(report)
+    lib("new/liba.so.1.5", OTHER, soname="liba.so.1")
+    os.symlink("liba.so.1.5", "new/liba.so.1")
+    assert rows(compare()) == ["fail new/liba.so.1.5 f"]
+
+
+def test_a_hash_is_no_new_soname():
+    lib("old/liba-1a2b3c4d.so.1")
+    lib("new/liba-5e6f7a8b.so.1", OTHER)
+    assert rows(compare()) == ["fail new/liba-5e6f7a8b.so.1 f"]
+
+
+def test_the_link_that_carried_the_soname():
+    for path in ("old/liba.so.1.0", "new/liba.so.1.1"):
+        lib(path, soname="liba.so.1")
+    os.symlink("liba.so.1.0", "old/liba.so.1")
+    assert rows(compare()) == ["fail new/liba.so.1.1 liba.so.1"]
+    os.symlink("liba.so.1.1", "new/liba.so.1")
+    assert rows(compare()) == []
+
+
+def test_spare_copies_of_a_library_may_go():
+    for path in ("old/liba.so", "old/liba.so.1", "old/liba.so.1.0", "new/liba.so.1"):
+        lib(path, soname="liba.so.1")
+    assert rows(compare()) == []
