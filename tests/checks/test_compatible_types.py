@@ -46,6 +46,15 @@ def test_except_and_waivers_name_a_type_with_or_without_its_keyword(name):
     assert rows(report) == ["waived new/liba.so struct point"]
 
 
+@pytest.mark.parametrize(("pattern", "count"), [("ns:a", 0), ("a::b::*", 0), ("ns:b", 1)])
+def test_except_names_a_type_by_its_namespace(pattern, count):
+    for name, members in (("old", "int x;"), ("new", "long y, x;")):
+        write("api.h", f"namespace a::b {{ struct P {{ {members} }}; }}")
+        source = '#include "api.h"\nint f(a::b::P *p) { return p->x; }'
+        lib(f"{name}/liba.so", source, "-g", "-I.", cc="g++", language="c++")
+    assert len(rows(compare(f"{{except: '{pattern}'}}"))) == count
+
+
 def test_a_baseline_accepts_only_the_change_that_it_recorded():
     release("old", "int x, y;", more="int table[1];")
     release("new", "int x, z, y;", more="int table[2];")

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from binaudit.checks.compatible.change import InterfaceChange, Scope
 from binaudit.checks.compatible.compare import compare_interfaces, soname_changed
 from binaudit.checks.compatible.interface import Interface, read_interface
 from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
-from binaudit.checks.compatible.typed_exports import without_keyword
+from binaudit.checks.compatible.type_names import matches_type, without_keyword
 from binaudit.checks.compatible.wording import gone, notices, violation
 from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Violation
-from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns
+from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns, as_list
 from binaudit.inputs.model import Binary
 from binaudit.inputs.pairing import Pair
 from binaudit.model.items import Item
@@ -49,8 +49,14 @@ class Compatible(ReleaseCheck):
         NO_PATTERNS, alias="except", description="Symbols and types that may change."
     )
 
+    @field_validator("excepted", mode="before")
+    @classmethod
+    def _without_keywords(cls, value: Any) -> Any:
+        """A report writes `struct point`, and a pattern for symbols cannot hold a space."""
+        return [without_keyword(one) if isinstance(one, str) else one for one in as_list(value)]
+
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
-        return patterns.matches(subject) or patterns.matches_name(without_keyword(subject.name))
+        return patterns.matches(subject) or matches_type(patterns, subject.name)
 
     def collect(self, facts: "Facts", names: Sequence[str]) -> Interface | None:
         return read_interface(facts, types=self.types)

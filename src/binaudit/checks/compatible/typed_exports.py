@@ -10,6 +10,7 @@ from binaudit.checks.compatible.change import InterfaceChange, Scope
 from binaudit.checks.compatible.incidental import is_plumbing
 from binaudit.checks.compatible.interface import Export, Interface
 from binaudit.checks.compatible.symbols import Binding
+from binaudit.checks.compatible.type_names import matches_type
 from binaudit.checks.compatible.types.walk import Root, TypeChange, compare_types
 from binaudit.model.data_types import Enumeration, ExportTypes, Record
 from binaudit.model.units import plural, some
@@ -18,15 +19,10 @@ from binaudit.names.paths import parents
 from binaudit.patterns import PatternSet
 
 _SOURCE_FILE = re.compile(r"(?:\.(?:c|cc|cp|cpp|cxx|c\+\+|cu|hip|C|CPP|m|mm|i|ii)|<stdin>)\Z")
-_KEYWORD = re.compile(r"\A(?:struct|class|union|enum) ")
+_SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")
 _QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
 _LONGEST_PATH = 5
 _HEADERS_MATCH_NOTHING = "it may be public, since 'headers' matches no file that defines a type"
-
-
-def without_keyword(subject: str) -> str:
-    """`struct point` gives `point`."""
-    return _KEYWORD.sub("", subject)
 
 
 def compare_typed_exports(
@@ -40,33 +36,35 @@ def compare_typed_exports(
         yield _no_debug_information(old, provider)
         return
 
-    is_private = _privacy(scope.headers)
-    headers_match = not scope.headers or not all(map(is_private, _files(old.types)))
-    internal = _internal_names(old.types, is_private if headers_match else _is_source_file)
-    roots = list(_roots(bindings, old.types, provider.types, internal))
-    changes = compare_types(
-        old.types, provider.types, roots, is_private if headers_match else _is_source_file
-    )
-    found = [_change(change) for change in changes]
-    if not headers_match:
-        strict = compare_types(old.types, provider.types, roots, is_private)
-        private = {change.subject for change in strict if change.verdict == "private"}
-        found = [_in_doubt(one) if one.subject in private else one for one in found]
-    for change in found:
-        names = {change.subject, without_keyword(change.subject)}
-        if not any(map(scope.excepted.matches_name, names)):
+    for change in _changes(bindings, old.types, provider.types, scope.headers):
+        if not matches_type(scope.excepted, change.subject):
             yield change
     yield from _undescribed(bindings, old.types, provider.types)
+
+
+def _changes(
+    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, headers: PatternSet
+) -> list[InterfaceChange]:
+    def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
+        roots = _roots(bindings, old, new, _internal_names(old, is_private))
+        return [_change(change) for change in compare_types(old, new, roots, is_private)]
+
+    if not headers:
+        return changes_if(_is_source_file)
+    is_private = _outside(headers)
+    found = changes_if(is_private)
+    if not all(map(is_private, _own_files(old))):
+        return found
+    # The patterns may be misspelt, so what only they excuse is in doubt.
+    sure = {change.subject for change in found if change.verdict == "break"}
+    return [one if one.subject in sure else _in_doubt(one) for one in changes_if(_is_source_file)]
 
 
 def _is_source_file(path: str) -> bool:
     return _SOURCE_FILE.search(path) is not None
 
 
-def _privacy(headers: PatternSet) -> Callable[[str], bool]:
-    if not headers:
-        return _is_source_file
-
+def _outside(headers: PatternSet) -> Callable[[str], bool]:
     @cache
     def is_outside_headers(path: str) -> bool:
         if not path:
@@ -81,8 +79,8 @@ def _definitions(types: ExportTypes) -> Iterator[Record | Enumeration]:
     return (one for one in types.table if isinstance(one, Record | Enumeration) and one.file)
 
 
-def _files(types: ExportTypes) -> set[str]:
-    return {definition.file for definition in _definitions(types)}
+def _own_files(types: ExportTypes) -> set[str]:
+    return {one.file for one in _definitions(types) if not one.file.startswith(_SYSTEM_HEADERS)}
 
 
 def _internal_names(types: ExportTypes, is_private: Callable[[str], bool]) -> set[str]:
