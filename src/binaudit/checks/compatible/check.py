@@ -69,7 +69,7 @@ class Compatible(ReleaseCheck):
 
     def compare(self, old: Release, new: Release | None, *, partial: bool) -> Outcome:
         if new is None:
-            return list(self._gone(old, list(libraries_of(old)), partial=partial)) or None
+            return list(self._gone(old, new, list(libraries_of(old)), partial=partial)) or None
         pairing = pair_libraries(old, new)
         pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
         said: list[Said] = []
@@ -77,13 +77,16 @@ class Compatible(ReleaseCheck):
             for one in self._compare_pair(pair, old, new, partial=partial):
                 said.append(replace(one, location=pair.new.location))
         removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
-        said += self._gone(old, removed, partial=partial)
+        said += self._gone(old, new, removed, partial=partial)
         return said if pairs or (not partial and said) else None
 
-    def _gone(self, old: Release, removed: Sequence[Binary], *, partial: bool) -> Iterator[Said]:
+    def _gone(
+        self, old: Release, new: Release | None, removed: Sequence[Binary], *, partial: bool
+    ) -> Iterator[Said]:
         wanted = [binary for binary in removed if binary in old.selected]
         if not partial:
-            yield from (gone(binary, old.collected[binary]) for binary in wanted)
+            for binary in wanted:
+                yield gone(binary, old.collected[binary], with_its_bundle=new is None)
         elif wanted:
             names = some([str(binary.inner) for binary in wanted], 3)
             yield Notice(message=f"nothing among the inputs was compared with {names}")

@@ -45,12 +45,12 @@ def violation(change: InterfaceChange) -> Violation:
     )
 
 
-def gone(binary: Binary, interface: Interface) -> Violation:
+def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Violation:
     return Violation(
         subject=interface.soname or binary.inner.name,
         operator="gone",
-        problem="has {n} librar{y} that the new release lacks",
-        evidence=(f"it was {binary.location}",),
+        problem="is gone, with {n} librar{y}" if with_its_bundle else "has lost {n} librar{y}",
+        evidence=(f"it was at {binary.inner}",),
         help="Ship it again, or name it under the rule's 'exclude' if no program linked to it.",
     )
 
