@@ -126,6 +126,17 @@ def test_inlining_is_no_break(cc):
     assert len(report.notices) == 1 and "std::" not in report.notices[0].message
 
 
+def test_globals_that_only_gcc_exports():
+    source = "struct A { A(); virtual int f() = 0; virtual int g(); }; int A::g() { return 1; }"
+    source += "A::A() {} int make(); extern const int &number; const int &number = make();"
+    cxx_lib("old/liba.so", source)
+    lib("new/liba.so", source, cc=program("clang++"), language="c++")
+    report = compare()
+    assert subjects(report) == [] and not report.notices
+    cxx_lib("new/liba.so", source.replace("A::A() {}", ""))
+    assert subjects(compare()) == ["_ZN1AC2Ev"]
+
+
 def test_marks_of_the_linker_are_no_exports():
     lib("old/liba.so", "extern char _edata[], _end[]; long f(void) { return _end - _edata; }")
     lib("new/liba.so")

@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
 VIRTUAL_TABLE = "_ZTV"
 _CLASS_DATA = (VIRTUAL_TABLE, "_ZTI", "_ZTS", "_ZTT")
-_CONSTRUCTION_TABLE = "_ZTC"  # Clang exports it, even as a global, and GCC does not
+# Construction tables and reference temporaries: one compiler exports each, even as a global.
+_NEVER_LINKED_TO = ("_ZTC", "_ZGR")
+_PURE_VIRTUAL = "__cxa_pure_virtual"
+_COMPLETE_CONSTRUCTOR = re.compile(r"C1(?=[EIB])")
 _DELETING_DESTRUCTOR = "D0Ev"
 _STANDARD_LIBRARY = ("std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl")
 _COMPILERS_OWN = re.compile(
     r"""
       _Z (?: T[VTISCHW][PKVr]* )? Z         # something inside a function
-    | _Z G[VR]                              # a guard variable or reference temporary
+    | _Z GV                                 # a guard variable
     | _Z TW                                 # a thread-local's wrapper
     | _Z T[IS] [PFAM]                       # typeinfo of what is no class
     | _Z (?:nw|na) [mj] Pv $ | _Z (?:dl|da) PvS_ $   # placement new and delete
@@ -43,7 +46,7 @@ class _Named(Protocol):
 
 def is_plumbing(symbol: _Named) -> bool:
     """An instance of the standard library's templates, or a helper that the compiler made up."""
-    if symbol.name.startswith(_CONSTRUCTION_TABLE):
+    if symbol.name.startswith(_NEVER_LINKED_TO):
         return True
     if symbol.binding == "global":
         return False
@@ -58,10 +61,12 @@ def is_standard(name: str) -> bool:
 def incidental_names(facts: "Facts", exports: Sequence["Symbol"]) -> set[str]:
     weak = (symbol for symbol in exports if symbol.binding != "global")
     names = {one.name for one in weak if one.name.startswith("_Z") or is_plumbing(one)}
-    if not names:
+    tables = [one for one in exports if one.name.startswith(VIRTUAL_TABLE) and not is_plumbing(one)]
+    if not tables:
         return names
+    names.update(_constructors_of_abstract_classes(facts, exports, tables))
     # GCC makes these weak too, though the library has the only copy.
-    for mangled_class in _classes_with_key_function(facts, exports):
+    for mangled_class in _classes_with_key_function(facts, exports, tables):
         names -= {prefix + mangled_class for prefix in _CLASS_DATA}
     return names
 
@@ -77,11 +82,26 @@ def unused_names(facts: "Facts", symbols: Sequence["Symbol"]) -> set[str]:
     return {symbol.name for symbol in symbols if symbol.value not in used}
 
 
-def _classes_with_key_function(facts: "Facts", exports: Sequence["Symbol"]) -> Iterator[str]:
-    """Those with a virtual method of their own that is not inline, as their mangled names."""
-    tables = [one for one in exports if one.name.startswith(VIRTUAL_TABLE) and not is_plumbing(one)]
-    if not tables:
+def _constructors_of_abstract_classes(
+    facts: "Facts", exports: Sequence["Symbol"], tables: Sequence["Symbol"]
+) -> Iterator[str]:
+    """Those for a complete object, which no program can make. GCC emits them and Clang does not."""
+    pure = [symbol for symbol in facts.imports if symbol.name == _PURE_VIRTUAL]
+    if not pure:
         return
+    abstract = {owners(table.name) for table, _ in _entries(facts, tables, pure)}
+    names = {symbol.name for symbol in exports}
+    for name in names:
+        for mark in _COMPLETE_CONSTRUCTOR.finditer(name):
+            for_a_base = f"{name[: mark.start()]}C2{name[mark.end() :]}"
+            if for_a_base in names and owners(name) in abstract:
+                yield name
+
+
+def _classes_with_key_function(
+    facts: "Facts", exports: Sequence["Symbol"], tables: Sequence["Symbol"]
+) -> Iterator[str]:
+    """Those with a virtual method of their own that is not inline, as their mangled names."""
     methods = [one for one in exports if one.binding == "global" and one.type == "func"]
     # The table of an abstract class does not point to its destructor.
     destroyed = {owners(one.name) for one in methods if one.name.endswith(_DELETING_DESTRUCTOR)}
@@ -100,7 +120,7 @@ def _entries(
     from binaudit.elf.tables.relocations import dynamic_relocations
 
     by_number = {method.number: method for method in methods}
-    by_address = {method.value: method for method in methods}
+    by_address = {method.value: method for method in methods if method.section}
     tables = sorted(tables, key=lambda table: table.value)
     starts = [table.value for table in tables]
     for row in dynamic_relocations(facts.dynamic):

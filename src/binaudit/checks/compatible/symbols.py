@@ -42,6 +42,8 @@ def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
     # A library that gives such a symbol a version may be the standard library itself.
     if is_plumbing(export) and not export.version:
         return
+    if export.is_incidental and export.binding == "global":  # no program can have used it
+        return
     verdict: Verdict = "incidental" if export.is_incidental else "break"
     clauses = [f"version {export.version}"] if export.version else []
     change = _change(export, "removed", *clauses, verdict=verdict)
