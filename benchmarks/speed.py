@@ -1,12 +1,15 @@
 """binaudit and its peers on published wheels."""
 
+import os
 import subprocess
 import sys
 import zipfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.measure import (
     BINAUDIT,
+    COMPLETE_STATUSES,
     REPOSITORY,
     WORK,
     check,
@@ -20,6 +23,7 @@ from benchmarks.measure import (
 from tests.fixtures.published import Unavailable, fetch
 
 RUNS = 9
+ABIDIFF_STATUSES = (*COMPLETE_STATUSES, 4, 12)  # changed, and changed incompatibly
 SHELL_LOOP = (
     'for f; do nm -D --undefined-only "$f" | grep "cuda.*Peer"; '
     'readelf -d "$f" | grep RUNPATH; done; true'
@@ -41,6 +45,7 @@ class Case:
     arguments: list  # binaudit's
     peer: Peer
     target: float | None = None  # the ratio aimed for: our time over the peer's
+    statuses: tuple = COMPLETE_STATUSES
 
 
 IMPORT_LIEF = Peer(name="`import lief`", program=sys.executable, arguments=["-c", "import lief"])
@@ -134,6 +139,27 @@ def stripped_calls():
     return Case(arguments=arguments, peer=IMPORT_LIEF, target=5)
 
 
+def two_releases():
+    """Two builds of a large library with DWARF: pyenv's libpython, unless others are named."""
+    if named := os.environ.get("BINAUDIT_BENCH_RELEASES"):
+        return named.split(os.pathsep)
+    versions = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
+    found = [
+        max(versions.glob(f"{version}.*/lib/libpython{version}.so.1.0"), default=None)
+        for version in ("3.11", "3.12")
+    ]
+    if None in found:
+        raise Unavailable("needs pyenv's Python 3.11 and 3.12, or BINAUDIT_BENCH_RELEASES=OLD:NEW")
+    return found
+
+
+def compatible():
+    old, new = two_releases()
+    abidiff = Peer(name="`abidiff`", program=peer("abidiff"), arguments=[old, new])
+    arguments = check("{id: r, compatible: true}", new, "--against", old)
+    return Case(arguments=arguments, peer=abidiff, target=0.25, statuses=ABIDIFF_STATUSES)
+
+
 # Each is a function, so that only the rows that run fetch their wheels.
 CASES = {
     "Headline rules, one small library": small_library,
@@ -147,6 +173,7 @@ CASES = {
     "`gpu`, `libtorch_cuda.so`": gpu,
     "`calls`, `libtorch_cuda.so`": calls,
     "`calls`, the stripped `libxgboost.so`": stripped_calls,
+    "`compatible`, libpython 3.11 and 3.12": compatible,
     "`validate`": lambda: Case(arguments=["validate", "default"], peer=IMPORT_LIEF),
 }
 
@@ -158,7 +185,7 @@ def run_case(case, beside):
         commands["beside"] = [beside, *case.arguments]
     if case.peer.program:
         commands["peer"] = [case.peer.program, *case.peer.arguments]
-    costs = measure(commands, runs=RUNS)
+    costs = measure(commands, runs=RUNS, statuses=case.statuses)
 
     cells = [costs["ours"], case.peer.name]
     if case.peer.program:

@@ -240,7 +240,7 @@ def test_passing(how):
     """Clang states its answer, so it is the witness of what is worked out for gcc."""
     expected = {head.split()[0]: passing for head, (_, passing) in PASSED.items()}
     source = "".join(f"struct {head} {{ {body} }};" for head, (body, _) in PASSED.items())
-    source += "".join(f"void take({name}) {{}}" for name in expected)
+    source += "".join(f"void *take({name} one) {{ return &one; }}" for name in expected)
     source += "Late::~Late() = default; Dynamic dynamic; Shares shares; Generic g, h(g);"
     types = build(how, source, "c++")
     assert {name: named(types, name).passing for name in expected} == expected

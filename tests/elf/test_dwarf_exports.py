@@ -97,14 +97,30 @@ def test_an_ifunc_does_not_have_the_type_of_its_resolver():
     assert signatures(types) == {"f": "s32(s16)"} and not types.untyped
 
 
-def test_an_alias_of_folded_code_is_not_guessed():
-    program("ld.gold")
+@pytest.mark.parametrize(("cc", "linker"), [("gcc", "gold"), ("clang", "lld")])
+def test_an_alias_of_folded_code_is_not_guessed(cc, linker):
+    program(f"ld.{linker}")
     source = """int f(int *p) { return *p; } unsigned g(unsigned *p) { return *p; }
         unsigned h(unsigned *) __attribute__((alias("g")));"""
-    flags = "-g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all"
-    found = signatures(linked(("a.c", source), flags=flags.split()))
+    flags = f"-g -O1 -ffunction-sections -fuse-ld={linker} -Wl,--icf=all"
+    found = signatures(linked(("a.c", source), flags=flags.split(), cc=cc))
     assert found["f"] == "s32(s32*)" and found["g"] == "u32(u32*)"
     assert found["h"] in ("u32(u32*)", "?several types share its address")
+
+
+def test_an_alias_of_a_function_that_gcc_cloned_from_its_twin():
+    source = """__attribute__((visibility("hidden"))) void first(int n) {}
+        __attribute__((visibility("hidden"))) void second(int n) {}
+        void f(int) __attribute__((alias("first")));
+        void g(int) __attribute__((alias("second")));"""
+    found = signatures(linked(("a.c", source), flags=["-g", "-O2"]))
+    assert found["f"] == found["g"] == "void(s32)"
+
+
+def test_a_parameter_that_clang_left_out_is_missed():
+    source = "struct D { ~D(); }; struct B { long a[9]; }; void f(D, B, void (*)(int, int)) {}"
+    (found,) = signatures(linked(("a.cc", source), cc="clang")).values()
+    assert found == "void(D, B, void(s32, s32)*)" or found.startswith("?Clang left out")
 
 
 def test_a_borrowed_destructor_is_not_that_of_the_base():

@@ -1,6 +1,7 @@
 """The types of a file's exports, from its DWARF."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from binaudit.elf.dwarf.named_types import NamedTypes
@@ -9,7 +10,7 @@ from binaudit.elf.dwarf.roots import Roots, is_made_by_tools
 from binaudit.elf.dwarf.signatures import Descriptions, first_type
 from binaudit.elf.dwarf.skimming import SkimmedUnits
 from binaudit.elf.dwarf.type_table import TypeTable
-from binaudit.elf.tables.symbols import Symbol
+from binaudit.elf.tables.symbols import Symbol, SymbolTable, static_table
 from binaudit.model.data_types import (
     DataType,
     ExportTypes,
@@ -49,7 +50,7 @@ def read_export_types(facts: "Facts", symbols: Iterable[Symbol]) -> ExportTypes 
         )
 
     with reading_dwarf():
-        reader = _Reader(SkimmedUnits(dwarf), written, facts.machine)
+        reader = _Reader(SkimmedUnits(dwarf), written, static_table(sections.headers))
         exports = {}
         for symbol in written:
             if (type_id := reader.type_of(symbol)) is not None:
@@ -70,8 +71,10 @@ def _key(symbol: Symbol) -> tuple[str, str]:
 
 
 class _Reader:
-    def __init__(self, units: SkimmedUnits, symbols: Sequence[Symbol], machine: str) -> None:
-        self.roots = Roots(units, symbols, has_thumb_bit=machine.startswith("arm"))
+    def __init__(
+        self, units: SkimmedUnits, symbols: Sequence[Symbol], all_symbols: SymbolTable
+    ) -> None:
+        self.roots = Roots(units, symbols, all_symbols)
         self.table = TypeTable(units, NamedTypes(units, self.roots.index))
         self._descriptions = Descriptions()
 
@@ -81,10 +84,16 @@ class _Reader:
             return self._resolved_type(symbol)
         if not chains or not all(map(self._descriptions.is_described, chains)):
             return None
-        first, *others = {self.table.of_root(chain) for chain in chains}
-        if others:
+        found = [self.table.of_root(chain) for chain in chains]
+        if not all(self._are_alike(found[0], other) for other in found[1:]):
             return self.table.add(NotUnderstood(reason="several types share its address"))
-        return first
+        return found[0]
+
+    def _are_alike(self, first: TypeId, second: TypeId) -> bool:
+        match self.table[first], self.table[second]:
+            case Function() as one, Function() as other:
+                return replace(one, parameter_names=other.parameter_names) == other
+        return first == second
 
     def is_constant(self, symbol: Symbol) -> bool:
         if symbol.type != "object":

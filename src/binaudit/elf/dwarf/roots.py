@@ -1,7 +1,7 @@
 """Which entries describe an exported symbol."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,14 +9,17 @@ from binaudit.elf.dwarf.entries import Entry
 from binaudit.elf.dwarf.index import LINKAGE_NAMES, Address, Index, address_of
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnits
 from binaudit.elf.dwarf.units import code_of
-from binaudit.elf.tables.symbols import ABSOLUTE, Symbol
+from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable
 from binaudit.names.encoding import encode
 
 _MADE_BY_TOOLS = re.compile(
     r"_Z(?:T[VTISCAHWchv]|G[VRT]).*"  # tables, type information, thunks, guards and clones
-    r"|_init|_fini|_start|_?_?(?:end|edata|etext|bss_start|bss_end|data_start)(?:__)?"
-    r"|__(?:start|stop)_\w+|__TMC_END__|__dso_handle|_IO_stdin_used|__executable_start"
-    r"|_DYNAMIC|_GLOBAL_OFFSET_TABLE_|_fbss|_fdata|_ftext|DW\.ref\..*|.*\.resolver"
+    r"|_init|_fini|_start|__TMC_END__|__dso_handle|_IO_stdin_used|_DYNAMIC|_GLOBAL_OFFSET_TABLE_"
+    r"|DW\.ref\..*|.*\.resolver"
+)
+_LINKER_LABEL = re.compile(
+    r"_?_?(?:end|edata|etext|bss_start|bss_end|data_start|executable_start)(?:__)?"
+    r"|__(?:start|stop)_\w+|_fbss|_fdata|_ftext"
 )
 # One constructor or destructor has several symbols, which differ in this digit.
 _VARIANT = re.compile(r"(?:(?<=[CD])|(?<=CI))[0-5](?=[EIBN\d])")
@@ -24,10 +27,11 @@ _DESTRUCTOR = re.compile(r"_Z.*D[012]Ev")
 
 
 def is_made_by_tools(symbol: Symbol) -> bool:
-    is_plain_word = symbol.name[:1] != "_" and symbol.type != "notype" and "." not in symbol.name
     if symbol.section == ABSOLUTE or symbol.library:  # a version's name, or a copy of an import
         return True
-    return not is_plain_word and bool(_MADE_BY_TOOLS.fullmatch(symbol.name))
+    if symbol.type == "notype" and _LINKER_LABEL.fullmatch(symbol.name):
+        return True
+    return bool(_MADE_BY_TOOLS.fullmatch(symbol.name))
 
 
 def _spellings(name: str) -> list[str]:
@@ -47,16 +51,26 @@ def _linkage_name(chain: Sequence[Entry]) -> str:
     return next(filter(None, names), "")
 
 
+def _is_live(address: Address) -> bool:
+    """Linkers put what they discard at 0, or at the highest address."""
+    return address.space != "thread" and address.value not in (0, 2**32 - 1, 2**64 - 1)
+
+
 class Roots:
     """A root is given as its chain of entries."""
 
     def __init__(
-        self, units: SkimmedUnits, symbols: Sequence[Symbol], *, has_thumb_bit: bool
+        self, units: SkimmedUnits, symbols: Sequence[Symbol], all_symbols: SymbolTable
     ) -> None:
         self._units = units
-        self._has_thumb_bit = has_thumb_bit
+        self._has_thumb_bit = all_symbols.headers.machine.startswith("arm")
         self._versions = Counter(symbol.name for symbol in symbols)
+        self._aliases: dict[tuple[int, str], list[str]] = defaultdict(list)
         names = {encode(name) for symbol in symbols for name in _spellings(symbol.name)}
+        for alias in all_symbols.undefined_or_at({symbol.value for symbol in symbols}):
+            if alias.section and not alias.version:
+                self._aliases[alias.value, alias.type].append(alias.name)
+                names.add(encode(alias.name))
         addresses = {address for symbol in symbols for address in self._addresses(symbol)}
         self.index = Index(units, addresses, names)
         for place in self.index.in_parts:
@@ -98,7 +112,17 @@ class Roots:
             for name in spellings:
                 if named := self._by_name(name, symbol):
                     return [named]
-        return [] if self._is_borrowed_destructor(symbol) else here
+        if symbol.type == "ifunc" or self._is_borrowed_destructor(symbol):
+            return []
+        return here + self._folded(symbol, here)
+
+    def _folded(self, symbol: Symbol, here: Sequence[list[Entry]]) -> list[list[Entry]]:
+        """What else `.symtab` has at the address, though the debug information does not."""
+        found = set(map(_linkage_name, here))
+        names = [name for name in self._aliases[symbol.value, symbol.type] if name not in found]
+        chains = filter(None, (self._by_name(name, symbol) for name in names))
+        # A header's inline version of a function has no address either.
+        return [chain for chain in chains if not here or "DW_AT_inline" not in chain[0]]
 
     def _by_name(self, name: str, symbol: Symbol) -> list[Entry] | None:
         """A definition that lost its address, as when it was folded into another."""
@@ -109,18 +133,12 @@ class Roots:
                 if fields.get("DW_AT_declaration") or is_data != (shape.tag == "DW_TAG_variable"):
                     continue
                 address = address_of(unit, shape, fields)
-                is_clone = symbol.type == "ifunc" or name != symbol.name
-                if address and self._is_live(address) and not is_clone:
+                if address and _is_live(address) and symbol.type != "ifunc":
                     continue  # a weak definition that another one overrode
                 chain = Entry(self._units, place).chain()
                 if _linkage_name(chain) == name:
                     return chain
         return None
-
-    @staticmethod
-    def _is_live(address: Address) -> bool:
-        """Linkers put what they discard at 0, or at the highest address."""
-        return address.space == "code" and address.value not in (0, 2**32 - 1, 2**64 - 1)
 
     def _is_borrowed_destructor(self, symbol: Symbol) -> bool:
         """Clang makes one that only destroys its base an alias of the base's."""

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from binaudit.elf.dwarf.entries import Entry, NotUnderstoodError
+from binaudit.elf.dwarf.index import LINKAGE_NAMES
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnit
 from binaudit.model.data_types import Function, TypeId
+from binaudit.names.mangling import demangle
 
 TypeAt = Callable[[Place | None], TypeId]
 
@@ -51,6 +53,9 @@ def read_function(chain: Sequence[Entry], type_at: TypeAt) -> Function:
         elif number == 0:
             this = type_at(place)
 
+    if len(chain) == 1 and _has_lost_parameters(chain[0], len(parameters)):
+        raise NotUnderstoodError("Clang left out a parameter that is not used; build with -O1")
+
     is_prototyped = chain[-1].unit.origin.language == "C++" or any(
         entry.value("DW_AT_prototyped") for entry in chain
     )
@@ -71,6 +76,21 @@ def _names(listed: Sequence[Entry], count: int) -> tuple[str, ...]:
     """From a definition, since a declaration gives none."""
     names = tuple(one.name for one in listed if one.name and "DW_AT_artificial" not in one)
     return names if len(names) == count else ()
+
+
+def _has_lost_parameters(function: Entry, count: int) -> bool:
+    """At -O0, Clang drops an unused one that is passed by a hidden reference."""
+    name = function.text(*LINKAGE_NAMES)
+    if not name.startswith("_Z") or not function.unit.origin.is_clang:
+        return False
+    depth, written = 0, ""
+    for character in reversed(demangle(name)):  # back to the start of the last parentheses
+        depth += (character in ")>") - (character in "(<")
+        if depth == 0:
+            break
+        if depth == 1:
+            written = character + written
+    return count < len([one for one in written[:-1].split(",") if one.strip() not in ("", "...")])
 
 
 def _weight(listed: Sequence[Entry]) -> tuple[int, bool]:
