@@ -27,6 +27,13 @@ def sample(start):
     return chosen
 
 
+def named(*names):
+    chosen = [pair for pair in PAIRS if pair.name in names]
+    assert len(chosen) == len(names)
+    pairs.for_each(chosen, pairs.write_sources)
+    return chosen
+
+
 def describe(found):
     return " ".join(f"{one.subject} {one.detail}" for one in found)
 
@@ -44,8 +51,7 @@ def wrong_verdicts(chosen, found):
 
 
 def test_a_removed_explicit_instance_gets_a_notice():
-    chosen = [pair for pair in PAIRS if pair.name == "explicit_instance_removed"]
-    pairs.for_each(chosen, pairs.write_sources)
+    chosen = named("explicit_instance_removed")
     for side in pairs.SIDES:
         pairs.build(chosen, side, side)
     done = cli("check", "-p", "abi@1", "new", "--against", "old", status=0)
@@ -107,8 +113,18 @@ def test_verdicts_hold_in_other_builds(start, family, flags):
     assert wrong_verdicts(chosen, pairs.findings("new", "old")) == {}
 
 
+def test_no_break_passes_when_clang_leaves_a_container_out():
+    chosen = named("vector_element_grows", "container_argument_changes", "string_function_added")
+    for side in pairs.SIDES:
+        pairs.build(chosen, side, side, family="clang")
+    found = pairs.findings("new", "old")
+    for pair in chosen:
+        assert (pairs.verdict(found[pair.library]) != "pass") == pair.breaks, pair.name
+
+
 def test_verdicts_hold_after_dwz():
-    chosen = sample(10)
+    # dwz may refuse Clang's DWARF 5.
+    chosen = [pair for pair in sample(10) if "clang" not in pair.text("only")]
     for side in pairs.SIDES:
         libraries = pairs.build(chosen, side, side).iterdir()
         shared = Path(f"debug/{side}.debug").absolute()

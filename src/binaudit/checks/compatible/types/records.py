@@ -1,5 +1,6 @@
 """The differences between two structs, classes or unions."""
 
+import re
 from collections.abc import Iterator
 
 from binaudit.checks.compatible.types.layouts import Layout, compare_layouts
@@ -7,6 +8,13 @@ from binaudit.checks.compatible.types.steps import Difference, Doubt, Part, Step
 from binaudit.checks.compatible.types.table import is_standard
 from binaudit.checks.compatible.types.virtual_tables import compare_virtual_tables
 from binaudit.model.data_types import Record
+
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_STANDARD_NAME = re.compile(r"(?:\bstd|\b__gnu_cxx|>)(?:::\w+)+")
+_BUILT_IN_WORDS = frozenset(
+    {"void", "bool", "char", "wchar_t", "char8_t", "char16_t", "char32_t", "short", "int", "long"}
+    | {"signed", "unsigned", "float", "double", "const", "volatile", "true", "false"}
+)
 
 
 def compare_records(old: Layout, new: Layout) -> Iterator[Step]:
@@ -33,10 +41,20 @@ def _is_known_by_its_arguments(old: Record, new: Record) -> bool:
     return is_standard(old) and 0 < len(old.arguments) == len(new.arguments)
 
 
+def _may_hide_a_change(old: Record, new: Record) -> bool:
+    """Of a standard template that is only declared, nothing but the name tells the arguments."""
+    if _is_known_by_its_arguments(old, new):
+        return False
+    if old.size is None and new.size is None and old.name != new.name:
+        return True
+    names = _NAME.findall(_STANDARD_NAME.sub("", old.name))
+    return not _BUILT_IN_WORDS.issuperset(names)
+
+
 def _undefined(old: Record, new: Record) -> Iterator[Step]:
-    if is_standard(old):
+    if is_standard(old) and not _may_hide_a_change(old, new):
         return
     if old.may_be_omitted or new.may_be_omitted:
         yield Doubt("Clang may have left its definition out; build with -fstandalone-debug")
-    elif old.size is not None:
+    elif old.size is not None and not is_standard(old):
         yield Doubt("the new debug information only declares it")
