@@ -16,13 +16,15 @@ STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 20
 IN_EVERY_SAMPLE = "diamond_gains_method"  # compilers differ most on virtual bases
 
 
-def sample(start):
+def sample(start, flags=""):
     """Each test starts elsewhere, so that together they reach more of the pairs."""
     chosen = [
         pair
         for number, pair in enumerate(PAIRS)
         if (number - start) % STRIDE == 0 or pair.name == IN_EVERY_SAMPLE
     ]
+    if "-flto" in flags:  # it drops functions that only assembly names
+        chosen = [pair for pair in chosen if ".symver" not in pair.fields.get("source", "")]
     pairs.for_each(chosen, pairs.write_sources)
     return chosen
 
@@ -84,7 +86,7 @@ def test_every_pair():
     [(0, "clang", "-O2 -fstandalone-debug"), (1, "gcc", "-O0"), (2, "gcc", "-O3 -flto")],
 )
 def test_another_build_of_the_same_source_passes(start, family, flags):
-    chosen = sample(start)
+    chosen = sample(start, flags)
     pairs.build(chosen, "new", "usual")
     pairs.build(chosen, "new", "other", *flags.split(), family=family)
     for new, old in [("other", "usual"), ("usual", "other")]:
@@ -107,7 +109,7 @@ def test_another_build_of_the_same_source_passes(start, family, flags):
     ],
 )
 def test_verdicts_hold_in_other_builds(start, family, flags):
-    chosen = sample(start)
+    chosen = sample(start, flags)
     for side in pairs.SIDES:
         pairs.build(chosen, side, side, *flags.split(), family=family)
     assert wrong_verdicts(chosen, pairs.findings("new", "old")) == {}
