@@ -6,10 +6,10 @@ from functools import partial
 from binaudit.engine.bundle_checks import check_bundles
 from binaudit.engine.completeness import diagnose
 from binaudit.engine.debug_inputs import unused_notices
-from binaudit.engine.file_checks import FileResults, check_files
+from binaudit.engine.file_checks import FileResults, file_checks
 from binaudit.engine.findings import make_findings
 from binaudit.engine.graph import GraphPass
-from binaudit.engine.last_release import LastRelease, read_last_release
+from binaudit.engine.last_release import LastRelease, LastReleaseReader
 from binaudit.engine.release_checks import check_releases
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
@@ -61,10 +61,13 @@ def _read(
     """The first two steps take turns, so that only a few archives are unpacked at a time."""
     selection = Selection(partial=request.partial)
     files = FileResults()
+    last = LastReleaseReader(policy, request, session)
     for part in select(policy, request, session):
         selection.add(part)
-        files.add(check_files(part, selection.plans, session))
-    return selection, files, read_last_release(policy, request, selection, session)
+        new, old = session.read_together([file_checks(part, selection.plans), last.twins_of(part)])
+        files.add(new)
+        last.add(old)
+    return selection, files, last.finish(selection)
 
 
 def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile, ...]:

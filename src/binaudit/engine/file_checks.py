@@ -8,7 +8,7 @@ from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome, Rel
 from binaudit.elf.facts import Facts
 from binaudit.engine.conditions import ActiveRule, Conditions
 from binaudit.engine.selection import Plan, Selection
-from binaudit.engine.session import Reading, Session
+from binaudit.engine.session import Job, Reading
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
@@ -28,8 +28,8 @@ class FileResult:
 FileResults = Reading[FileResult]
 
 
-def check_files(part: Selection, all_plans: Sequence[Plan], session: Session) -> FileResults:
-    """Reads one part of the inputs. Companions are read for the bundle checks of `all_plans`."""
+def file_checks(part: Selection, all_plans: Sequence[Plan]) -> Job[FileResult]:
+    """For one part of the inputs. Companions are read for the bundle checks of `all_plans`."""
     plans: dict[Binary, Plan] = {}
     for plan in part.plans:
         plans |= dict.fromkeys(plan.binaries_to_read(), plan)
@@ -46,7 +46,7 @@ def check_files(part: Selection, all_plans: Sequence[Plan], session: Session) ->
             return check_file(binary, facts, [], list(bundle_rules))
         return check_file(binary, facts, plan.rules_of[binary], plan.bundle_rules)
 
-    return session.read(binaries, work, part.stamps)
+    return Job(binaries=binaries, work=work, stamps=part.stamps)
 
 
 def check_file(

@@ -8,8 +8,9 @@ from binaudit.elf.facts import Facts
 from binaudit.engine.file_checks import FileResult, FileResults, collect
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, plan_inputs, search_for
-from binaudit.engine.session import Session
+from binaudit.engine.session import Job, Session
 from binaudit.inputs.discovery import tidy_path
+from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
@@ -29,32 +30,65 @@ def compares_releases(rule: Rule) -> bool:
     return any(isinstance(written.check, ReleaseCheck) for written in rule.checks)
 
 
-def read_last_release(
-    policy: Policy, request: Request, selection: Selection, session: Session
-) -> LastRelease:
-    last = LastRelease(paths=list(dict.fromkeys(map(tidy_path, request.against))))
-    if not last.paths or not selection.plans:
+class LastReleaseReader:
+    """Reads an old file beside its new twin where it can, since two large libraries are common."""
+
+    def __init__(self, policy: Policy, request: Request, session: Session) -> None:
+        self._policy = policy
+        self._session = session
+        self._last = LastRelease(paths=list(dict.fromkeys(map(tidy_path, request.against))))
+        rules = [rule for rule in policy.rules if rule.keys.severity != "off"]
+        self._is_wanted = bool(self._last.paths) and any(map(compares_releases, rules))
+        self._parts = session.discover(search_for(self._last.paths, policy, partial=False))
+        self._unread: dict[Binary, Plan] = {}  # of the part that is unpacked now
+        self._stamps: dict[str, Stamp] = {}
+        self._stems: set[str] = set()
+        self._errors: list[Diagnostic] = []
+
+    def twins_of(self, part: Selection) -> Job[FileResult]:
+        if not self._is_wanted or not part.plans:
+            return self._job([])
+        self._stems |= _selected_stems(part)
+        self._unpack_more()
+        twins = [one for one, plan in self._unread.items() if _is_twin(one, plan, self._stems)]
+        return self._job(twins)
+
+    def add(self, files: FileResults) -> None:
+        self._last.files.add(files)
+
+    def finish(self, selection: Selection) -> LastRelease:
+        last = self._last
+        if not selection.plans:
+            return last
+        if not self._is_wanted:
+            last.diagnostics += map(_unused, last.paths)
+            return last
+        while self._unpack_more():
+            self.add(*self._session.read_together([self._job(list(self._unread))]))
+        errors = self._errors + last.files.errors
+        last.diagnostics += map(_of_last_release, errors or _without_library(last))
         return last
-    rules = [rule for rule in policy.rules if rule.keys.severity != "off"]
-    if not any(map(compares_releases, rules)):
-        last.diagnostics += map(_unused, last.paths)
-        return last
 
-    stems = _selected_stems(selection)
-    errors = []
-    for inputs in session.discover(search_for(last.paths, policy, partial=False)):
-        plans = plan_inputs(inputs, policy)
-        last.plans += plans
-        plan_of = {binary: plan for plan in plans for binary in plan.bundle.binaries}
+    def _unpack_more(self) -> bool:
+        """Only once the last part has been read. False if nothing is left."""
+        while not self._unread:
+            inputs = next(self._parts, None)
+            if inputs is None:
+                return False
+            plans = plan_inputs(inputs, self._policy)
+            self._last.plans += plans
+            self._unread = {binary: plan for plan in plans for binary in plan.bundle.binaries}
+            self._stamps = inputs.stamps
+            self._errors += [one for one in inputs.diagnostics if one.is_error]
+        return True
 
-        def work(binary: Binary, facts: Facts, plan_of: dict[Binary, Plan] = plan_of) -> FileResult:
-            return _read_file(binary, facts, plan_of[binary], stems)
+    def _job(self, binaries: list[Binary]) -> Job[FileResult]:
+        plans = {binary: self._unread.pop(binary) for binary in binaries}
 
-        last.files.add(session.read(list(plan_of), work, inputs.stamps))
-        errors += [one for one in inputs.diagnostics if one.is_error]
-    errors += last.files.errors
-    last.diagnostics += map(_of_last_release, errors or _without_library(last))
-    return last
+        def work(binary: Binary, facts: Facts) -> FileResult:
+            return _read_file(binary, facts, plans[binary], self._stems)
+
+        return Job(binaries=binaries, work=work, stamps=self._stamps if binaries else {})
 
 
 def _selected_stems(selection: Selection) -> set[str]:
@@ -68,10 +102,14 @@ def _selected_stems(selection: Selection) -> set[str]:
     }
 
 
+def _is_twin(binary: Binary, plan: Plan, stems: set[str]) -> bool:
+    """A pattern that selects the new file by its version or place need not match the old one."""
+    own = (library_stem(entry.name) for entry in binary.names)
+    return plan.bundle.form == "files" or not stems.isdisjoint(own)
+
+
 def _read_file(binary: Binary, facts: Facts, plan: Plan, stems: set[str]) -> FileResult:
-    # A pattern that selects the new file by its version or place need not match the old one.
-    names = [facts.soname or "", *(entry.name for entry in binary.names)]
-    may_be_twin = plan.bundle.form == "files" or not stems.isdisjoint(map(library_stem, names))
+    may_be_twin = _is_twin(binary, plan, stems) or library_stem(facts.soname or "") in stems
     result = FileResult(summary=facts.summary)
     for active in plan.rules:
         if not compares_releases(active.rule):

@@ -49,6 +49,15 @@ class Reading(Generic[Result]):
         self.errors += other.errors
 
 
+@dataclass(frozen=True, kw_only=True)
+class Job(Generic[Result]):
+    """What to do with each of some files. Nothing is kept of one that no longer fits its stamp."""
+
+    binaries: Sequence[Binary]
+    work: Callable[[Binary, Facts], Result]
+    stamps: Mapping[str, Stamp]
+
+
 class Session:
     def __init__(self, settings: Settings, debug: DebugInputs | None = None) -> None:
         self._debug = debug or DebugInputs()
@@ -96,13 +105,18 @@ class Session:
         work: Callable[[Binary, Facts], Result],
         stamps: Mapping[str, Stamp],
     ) -> Reading[Result]:
-        """Runs `work` on each file. Nothing is kept of one that no longer fits its stamp."""
+        (reading,) = self.read_together([Job(binaries=binaries, work=work, stamps=stamps)])
+        return reading
 
+    def read_together(self, jobs: Sequence[Job[Result]]) -> list[Reading[Result]]:
+        """With one pool of workers, so that a job of one large file leaves none idle."""
+        work = {binary: job.work for job in jobs for binary in job.binaries}
+        binaries = list(work)
         debug_files = self._debug.files
 
         def read_one(binary: Binary) -> tuple[Result, DebugUse]:
             with binary.source.open() as content, closing(Facts(content, debug_files)) as facts:
-                return work(binary, facts), debug_use(binary, facts)
+                return work[binary](binary, facts), debug_use(binary, facts)
 
         if binaries and not CAN_RUN_WORKERS:
             raise InputError(f"{binaries[0].location}: {_NO_WORKERS}")
@@ -113,10 +127,15 @@ class Session:
             answers[binary] = answer
             if self._settings.progress:
                 self._settings.progress(len(answers), len(binaries))
-        changed = {path for path, stamp in stamps.items() if not stamp.still_fits(path)}
+        return [self._reading(job, answers) for job in jobs]
+
+    def _reading(
+        self, job: Job[Result], answers: Mapping[Binary, tuple[Result, DebugUse] | Failure]
+    ) -> Reading[Result]:
+        changed = {path for path, stamp in job.stamps.items() if not stamp.still_fits(path)}
         errors = [unreadable(Location(path), _CHANGED) for path in changed]
         results = {}
-        for binary in binaries:
+        for binary in job.binaries:
             answer = answers[binary]
             if binary.location.artifact in changed:
                 continue
