@@ -150,14 +150,28 @@ def test_a_weak_c_function_is_part_of_the_interface():
     assert subjects(compare()) == ["f"] and not old_client_runs()
 
 
-def test_an_explicit_instantiation_leads_the_notice():
-    helpers = "".join(f"inline int a{n}() {{ return {n}; }}" for n in range(5))
-    source = helpers + "int api() { return a0() + a1() + a2() + a3() + a4(); }"
-    source += "template <class T> T twice(T n) { return 2 * n; }"
-    cxx_lib("old/liba.so", source + "template int twice(int);", "-O0")
-    cxx_lib("new/liba.so", source, "-O2")
-    (notice,) = compare().notices
-    assert "'extern template': int twice<int>(int), a0()" in notice.message
+TEMPLATES = """
+template <class T> T twice(T n) { return 2 * n; }
+template <class T> struct Box { T n; Box() : n(1) {} virtual ~Box() {} };
+inline int one() { return 1; }
+int api() { Box<int> box; return twice(box.n) + one(); }
+"""
+
+
+def test_a_removed_explicit_instance_is_unknown():
+    cxx_lib("old/liba.so", TEMPLATES + "template long twice(long);", "-O0")
+    cxx_lib("new/liba.so", TEMPLATES, "-O2")
+    (finding,) = compare().findings
+    assert (finding.status, finding.subject) == ("unknown", "_Z5twiceIlET_S0_")
+
+
+@pytest.mark.parametrize("flag", ["-O0", "-Wl,-Bsymbolic", "-Wl,-Bsymbolic-functions"])
+def test_instances_that_the_library_used_are_a_notice(flag):
+    cxx_lib("old/liba.so", TEMPLATES, "-O0", flag)
+    cxx_lib("new/liba.so", TEMPLATES, flag, "-O2")
+    report = compare()
+    assert report.verdict == "pass"
+    assert "weak C++ symbols" in report.notices[0].message
 
 
 @pytest.mark.parametrize(

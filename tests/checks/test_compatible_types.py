@@ -86,6 +86,13 @@ def test_private_types(header, options, expected):
     assert any("private type" in notice.message for notice in report.notices) == (not expected)
 
 
+def test_headers_that_define_no_type_are_found_on_disk():
+    moved_member(header="src/internal.h")
+    assert [one.status for one in compare("{headers: 'api/**'}").findings] == ["unknown"]
+    write("api/handles.h", "struct point;")
+    assert compare("{headers: 'api/**'}").verdict == "pass"
+
+
 def test_an_instance_for_an_internal_type_is_no_way_to_it():
     write("box.h", "template <class T> int weigh(T value) { return sizeof value; }")
     source = '#include "box.h"\nstruct Own { %s }; int api() { return weigh(Own()); }'

@@ -10,7 +10,7 @@ import pytest
 
 from tests.fixtures import pairs
 from tests.fixtures.pairs import PAIRS
-from tests.fixtures.workspace import cli, program, run
+from tests.fixtures.workspace import program, run
 
 STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 20
 IN_EVERY_SAMPLE = "diamond_gains_method"  # compilers differ most on virtual bases
@@ -25,6 +25,8 @@ def sample(start, flags=""):
     ]
     if "-flto" in flags:  # it drops functions that only assembly names
         chosen = [pair for pair in chosen if ".symver" not in pair.fields.get("source", "")]
+        # It also exports the typeinfo of a class without a virtual table as a global.
+        chosen = [pair for pair in chosen if pair.name != "virtual_base_renamed"]
     pairs.for_each(chosen, pairs.write_sources)
     return chosen
 
@@ -41,7 +43,9 @@ def describe(found):
 
 
 def expected_verdict(pair):
-    return "fail" if pair.breaks and "missed" not in pair.fields else "pass"
+    if "doubt" in pair.fields:
+        return "unknown"
+    return "fail" if pair.breaks else "pass"
 
 
 def wrong_verdicts(chosen, found):
@@ -50,14 +54,6 @@ def wrong_verdicts(chosen, found):
         for pair in chosen
         if pairs.verdict(found[pair.library]) != expected_verdict(pair)
     }
-
-
-def test_a_removed_explicit_instance_gets_a_notice():
-    chosen = named("explicit_instance_removed")
-    for side in pairs.SIDES:
-        pairs.build(chosen, side, side)
-    done = cli("check", "-p", "abi@1", "new", "--against", "old", status=0)
-    assert "twice<long>" in done.stdout + done.stderr
 
 
 def test_names_are_unique():

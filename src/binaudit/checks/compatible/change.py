@@ -1,5 +1,6 @@
 """One difference between two releases of a library, and what a comparison may be told."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +21,6 @@ class InterfaceChange:
     version: str = ""  # of a symbol, in the old release
     differences: Evidence = ()
     reached_from: str = ""  # of a type: an export, and the places that lead from it
-    may_be_explicit: bool = False  # of an incidental symbol: the library did not use it itself
 
     def sentence(self, most: int = 4) -> str:
         """`struct point: member y moved from byte 4 to 8 (reached from draw, parameter 1)`."""
@@ -40,3 +40,4 @@ class Scope:
     types: bool = True
     headers: PatternSet = NO_PATTERNS
     excepted: PatternSet = NO_PATTERNS
+    shipped: Sequence[str] = ()  # the paths in the last release, which may hold its headers

@@ -72,9 +72,13 @@ class Compatible(ReleaseCheck):
             return list(self._gone(old, new, list(libraries_of(old)), partial=partial)) or None
         pairing = pair_libraries(old, new)
         pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
+        shipped = [str(entry.inner) for entry in old.bundle.entries]
+        scope = Scope(
+            types=self.types, headers=self.headers, excepted=self.excepted, shipped=shipped
+        )
         said: list[Said] = []
         for pair in pairs:
-            for one in self._compare_pair(pair, old, new, partial=partial):
+            for one in self._compare_pair(pair, old, new, scope, partial=partial):
                 said.append(replace(one, location=pair.new.location))
         removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
         said += self._gone(old, new, removed, partial=partial)
@@ -92,13 +96,13 @@ class Compatible(ReleaseCheck):
             yield Notice(message=f"nothing among the inputs was compared with {names}")
 
     def _compare_pair(
-        self, pair: Pair[Binary], old: Release, new: Release, *, partial: bool
+        self, pair: Pair[Binary], old: Release, new: Release, scope: Scope, *, partial: bool
     ) -> Iterator[Said]:
         before, after = old.collected[pair.old], new.collected[pair.new]
         changes = compare_interfaces(
             before,
             after,
-            scope=Scope(types=self.types, headers=self.headers, excepted=self.excepted),
+            scope=scope,
             dependencies=shipped_dependencies(after, libraries_of(new)),
         )
         if soname_changed(before, after) and before.machine == after.machine:

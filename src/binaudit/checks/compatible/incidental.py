@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from binaudit.names.mangling import owners
+from binaudit.names.mangling import demangle, owners
 
 if TYPE_CHECKING:
     from binaudit.elf.facts import Facts
@@ -21,6 +21,10 @@ _CLASS_DATA = (VIRTUAL_TABLE, "_ZTI", "_ZTS", "_ZTT")
 _NEVER_LINKED_TO = ("_ZTC", "_ZGR")
 _PURE_VIRTUAL = "__cxa_pure_virtual"
 _COMPLETE_CONSTRUCTOR = re.compile(r"C1(?=[EIB])")
+_THUNKS = ("_ZTh", "_ZTv", "_ZTc")
+_VARIANT = re.compile(r"([CD])[012](?=[EIB])")
+_TEMPLATE = re.compile(r"[^(]*\w(?<!operator)<")
+_UNSPELLABLE = re.compile(r"lambda|\$_|anonymous namespace|unnamed")
 _DELETING_DESTRUCTOR = "D0Ev"
 _STANDARD_LIBRARY = ("std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl")
 _COMPILERS_OWN = re.compile(
@@ -71,15 +75,36 @@ def incidental_names(facts: "Facts", exports: Sequence["Symbol"]) -> set[str]:
     return names
 
 
-def unused_names(facts: "Facts", symbols: Sequence["Symbol"]) -> set[str]:
-    """Those that no relocation names. The source may have asked for such an instance."""
-    if not symbols:
+def unused_instances(facts: "Facts", exports: Sequence["Symbol"], incidental: set[str]) -> set[str]:
+    """Weak template instances that the library does not use, so that its source asked for them."""
+    functions = [one for one in exports if one.type == "func"]
+    weak = [one for one in functions if one.name in incidental and one.binding == "weak"]
+    if not weak:
         return set()
     from binaudit.elf.tables.relocations import dynamic_relocations
 
     numbers = {row.symbol for row in dynamic_relocations(facts.dynamic)}
-    used = {symbol.value for symbol in symbols if symbol.number in numbers}  # covers aliases
-    return {symbol.name for symbol in symbols if symbol.value not in used}
+    addresses = {one.value for one in functions if one.number in numbers}  # covers aliases
+    used = {_without_variant(one.name) for one in weak if one.value in addresses}
+    unused = [one for one in weak if _without_variant(one.name) not in used]
+    instances = [one for one in unused if not is_plumbing(one) and _is_instance(one.name)]
+    # Under -Bsymbolic no use leaves a relocation. It shows in inline functions that seem unused.
+    if not addresses and (len(instances) < len(unused) or "DF_SYMBOLIC" in facts.dynamic.flags):
+        return set()
+    return {one.name for one in instances if not facts.dynamic_symbols.is_protected(one)}
+
+
+def _without_variant(name: str) -> str:
+    """A compiler emits all variants of a constructor or destructor when one is used."""
+    return _VARIANT.sub(r"\1", name)
+
+
+def _is_instance(name: str) -> bool:
+    """Of a template, and with arguments that a program can spell."""
+    if name.startswith(_THUNKS):
+        return False
+    text = demangle(name)
+    return bool(_TEMPLATE.match(text)) and not _UNSPELLABLE.search(text)
 
 
 def _constructors_of_abstract_classes(

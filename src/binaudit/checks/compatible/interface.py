@@ -29,7 +29,7 @@ class Export(NamedTuple):
     size: int
     binding: str
     is_incidental: bool  # the compiler emits it wherever it is used, so it comes and goes
-    is_unused: bool  # incidental, yet the library does not seem to use it
+    is_unused: bool  # an incidental template instance that the library does not use
     is_protected_data: bool = False  # the library uses its own, even if a program has a copy
 
     @property
@@ -82,11 +82,11 @@ def read_interface(facts: "Facts", *, types: bool) -> Interface | None:
     """None unless the file is a library: a program's exports are no interface."""
     if facts.kind != "library":
         return None
-    from binaudit.checks.compatible.incidental import incidental_names, unused_names
+    from binaudit.checks.compatible.incidental import incidental_names, unused_instances
 
     symbols = list(_own_exports(facts))
     incidental = incidental_names(facts, symbols)
-    unused = unused_names(facts, [symbol for symbol in symbols if symbol.name in incidental])
+    unused = unused_instances(facts, symbols, incidental)
     versions = {one.index: one.name for one in facts.dynamic.version_definitions.values()}
     return Interface(
         digest=facts.digest,

@@ -1,7 +1,7 @@
 """What became of each symbol that a program could have linked to. It needs no debug information."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from binaudit.checks.compatible.change import Aspect, InterfaceChange, Verdict
 from binaudit.checks.compatible.incidental import VIRTUAL_TABLE, is_plumbing
@@ -46,8 +46,10 @@ def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
         return
     verdict: Verdict = "incidental" if export.is_incidental else "break"
     clauses = [f"version {export.version}"] if export.version else []
-    change = _change(export, "removed", *clauses, verdict=verdict)
-    yield replace(change, may_be_explicit=export.is_unused)
+    if export.is_unused:
+        verdict = "unknown"
+        clauses.append("the library did not use this template instance, so it may be for programs")
+    yield _change(export, "removed", *clauses, verdict=verdict)
 
 
 def compare_kept(binding: Binding) -> Iterator[InterfaceChange]:

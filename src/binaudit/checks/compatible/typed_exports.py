@@ -1,10 +1,12 @@
 """Compares the types of the exports that both releases have, and says which it could not."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain, islice
 
 from binaudit.checks.compatible.change import InterfaceChange, Scope
 from binaudit.checks.compatible.incidental import is_plumbing
@@ -22,7 +24,8 @@ _SOURCE_FILE = re.compile(r"(?:\.(?:c|cc|cp|cpp|cxx|c\+\+|cu|hip|C|CPP|m|mm|i|ii
 _SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")
 _QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
 _LONGEST_PATH = 5
-_HEADERS_MATCH_NOTHING = "it may be public, since 'headers' matches no file that defines a type"
+_MOST_DIRECTORIES = 20_000
+_HEADERS_MATCH_NOTHING = "it may be public, since 'headers' matches no file"
 
 
 def compare_typed_exports(
@@ -36,24 +39,25 @@ def compare_typed_exports(
         yield _no_debug_information(old, provider)
         return
 
-    for change in _changes(bindings, old.types, provider.types, scope.headers):
+    for change in _changes(bindings, old.types, provider.types, scope):
         if not matches_type(scope.excepted, change.subject):
             yield change
     yield from _undescribed(bindings, old.types, provider.types)
 
 
 def _changes(
-    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, headers: PatternSet
+    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, scope: Scope
 ) -> list[InterfaceChange]:
     def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
         roots = _roots(bindings, old, new, _internal_names(old, is_private))
         return [_change(change) for change in compare_types(old, new, roots, is_private)]
 
-    if not headers:
+    if not scope.headers:
         return changes_if(_is_source_file)
-    is_private = _outside(headers)
+    is_private = _outside(scope.headers)
     found = changes_if(is_private)
-    if not all(map(is_private, _own_files(old))):
+    # A header that only declares handles leaves no trace in the debug information.
+    if not all(map(is_private, chain(_own_files(old), scope.shipped, _working_tree()))):
         return found
     # The patterns may be misspelt, so what only they excuse is in doubt.
     sure = {change.subject for change in found if change.verdict == "break"}
@@ -81,6 +85,11 @@ def _definitions(types: ExportTypes) -> Iterator[Record | Enumeration]:
 
 def _own_files(types: ExportTypes) -> set[str]:
     return {one.file for one in _definitions(types) if not one.file.startswith(_SYSTEM_HEADERS)}
+
+
+def _working_tree() -> Iterator[str]:
+    for directory, _, names in islice(os.walk("."), _MOST_DIRECTORIES):
+        yield from (f"{directory}/{name}" for name in names)
 
 
 def _internal_names(types: ExportTypes, is_private: Callable[[str], bool]) -> set[str]:

@@ -32,13 +32,16 @@ def violation(change: InterfaceChange) -> Violation:
     is_type = change.aspect == "types"
     is_unknown = change.verdict == "unknown"
     problem = _PROBLEMS[change.aspect]
+    advice = _HELP.get(change.aspect, "")
+    if is_unknown and change.aspect == "removed":
+        advice = "Instantiate it again, or list it under 'except' if programs make their own."
     return Violation(
         subject=change.subject,
         operator=change.aspect,
         problem="may have changed {n} type{s}" if is_type and is_unknown else problem,
         evidence=(change.sentence(),) if is_type else change.differences,
         status="unknown" if is_unknown else "fail",
-        help=_HELP.get(change.aspect, ""),
+        help=advice,
         subject_is_label=change.aspect in ("machine", "types", "debug"),
         version=change.version,
         variant="" if is_unknown else "\n".join(sorted(change.differences)),
@@ -61,7 +64,7 @@ def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
         yield Notice(message=f"{plural(len(private), 'private type')} changed: {some(private, 3)}")
     weak = [change for change in changes if change.verdict == "incidental"]
     if weak:
-        weak.sort(key=lambda one: (not one.may_be_explicit, is_standard(one.subject), one.subject))
+        weak.sort(key=lambda one: (is_standard(one.subject), one.subject))
         names = list(dict.fromkeys(demangle(one.subject) for one in weak))
         yield Notice(
             message=(

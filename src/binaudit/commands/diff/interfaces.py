@@ -22,7 +22,8 @@ def with_interface_changes(
     changes: Iterable[Change], found: Sequence[InterfaceChange], location: Location
 ) -> Iterator[Change]:
     """`found` decides the risk of each lost export, and adds what a list of names cannot show."""
-    broken = {one.subject for one in found if one.aspect in _LOSSES and one.verdict == "break"}
+    lost = [one for one in found if one.aspect in _LOSSES]
+    broken = {one.subject for one in lost if one.verdict in ("break", "unknown")}
     told = set()
     for change in changes:
         if not _is_lost_export(change):
