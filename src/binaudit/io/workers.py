@@ -185,14 +185,13 @@ class Pool(Generic[Task, Result]):
             while True:
                 index = int.from_bytes(receive(requests))
                 send(pipes.answers, self._pickled_result(self._tasks[index]))
+                gc.collect()
 
     def _pickled_result(self, task: Task) -> bytes:
         try:
             return pickle.dumps(self._work(task), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             return pickle.dumps(Failure(cause=cause(error)))
-        finally:
-            gc.collect()
 
 
 def _too_slow(limit: float) -> Failure:

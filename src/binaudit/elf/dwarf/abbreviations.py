@@ -1,44 +1,22 @@
 """Abbreviations, which give the shape of each entry, prepared so that one is quick to step over."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from functools import cached_property, lru_cache
+from struct import Struct
+from typing import Any, NamedTuple
 
 from elftools.dwarf.abbrevtable import AbbrevDecl
-from elftools.dwarf.enums import ENUM_DW_AT, ENUM_DW_FORM, ENUM_DW_TAG
+from elftools.dwarf.enums import ENUM_DW_AT, ENUM_DW_TAG
+
+from binaudit.elf.dwarf.forms import FORMS, IN_THE_UNIT, Format, read_number
 
 _NUMBER = rb"[\x80-\xff]{0,18}+[\x00-\x7f]"
 _ATTRIBUTE = rb"(?!\0)(%b)(?:\x21(%b)|(%b))" % (_NUMBER, _NUMBER, _NUMBER)  # 0x21 has a value
 _ATTRIBUTES = re.compile(_ATTRIBUTE)
 _DECLARATION = re.compile(rb"(%b)(%b[\0\1](?:%b)*)\0\0" % (_NUMBER, _NUMBER, _ATTRIBUTE))
-_LONGEST_NUMBER = 19
 
 _TAGS = {number: name for name, number in ENUM_DW_TAG.items()}
 _NAMES = {number: name for name, number in ENUM_DW_AT.items()}
-_FORMS = {number: name for name, number in ENUM_DW_FORM.items()}
-
-# In place of a size, for a form whose size varies. A block's is preceded by its length.
-_LEB128, _STRING, _BLOCK, _BLOCK1, _BLOCK2, _BLOCK4 = range(-1, -7, -1)
-_LENGTH_SIZES = {_BLOCK1: 1, _BLOCK2: 2, _BLOCK4: 4}
-_SIZES = {
-    f"DW_FORM_{form}": size
-    for size, forms in {
-        0: "flag_present implicit_const",
-        1: "data1 ref1 flag strx1 addrx1",
-        2: "data2 ref2 strx2 addrx2",
-        3: "strx3 addrx3",
-        4: "data4 ref4 ref_sup4 strx4 addrx4",
-        8: "data8 ref8 ref_sup8 ref_sig8",
-        16: "data16",
-        _LEB128: "sdata udata ref_udata strx addrx loclistx rnglistx GNU_addr_index GNU_str_index",
-        _STRING: "string",
-        _BLOCK: "block exprloc",
-        _BLOCK1: "block1",
-        _BLOCK2: "block2",
-        _BLOCK4: "block4",
-    }.items()
-    for form in forms.split()
-}
-_OFFSET_FORMS = ("strp", "line_strp", "strp_sup", "sec_offset", "GNU_ref_alt", "GNU_strp_alt")
 
 # What the index needs of an entry. pyelftools decodes the rest.
 _SKIMMED = frozenset(
@@ -49,26 +27,17 @@ _SKIMMED = frozenset(
         *("byte_size", "decl_file", "decl_line"),
     )
 )
+# What pyelftools need not decode. These are half of the attributes of the entries that it reads.
+_NOT_DECODED = frozenset(
+    f"DW_AT_{name}"
+    for name in (
+        *("sibling", "decl_file", "decl_line", "decl_column"),
+        *("location", "GNU_locviews", "frame_base", "call_all_calls"),
+    )
+)
+_STRUCT_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 Fields = dict[str, Any]  # as they are stored: a number, or the bytes of a string or block
-
-
-class Format(NamedTuple):
-    order: Literal["little", "big"]
-    version: int
-    address_size: int
-    offset_size: int
-
-    def size_of(self, form: str) -> int:
-        if form in _SIZES:
-            return _SIZES[form]
-        if form == "DW_FORM_addr":
-            return self.address_size
-        if form == "DW_FORM_ref_addr":
-            return self.address_size if self.version == 2 else self.offset_size
-        if form.removeprefix("DW_FORM_") in _OFFSET_FORMS:
-            return self.offset_size
-        raise NotImplementedError(form)
 
 
 class _Attribute(NamedTuple):
@@ -77,28 +46,21 @@ class _Attribute(NamedTuple):
     value: int | None  # if the abbreviation holds it, and not each entry
 
 
-def read_number(data: bytes, position: int) -> tuple[int, int]:
-    """An unsigned LEB128, and where it ends."""
-    value = data[position]
-    if value < 0x80:
-        return value, position + 1
-    value = 0
-    for count, byte in enumerate(data[position : position + _LONGEST_NUMBER]):
-        value |= (byte & 0x7F) << 7 * count
-        if byte < 0x80:
-            return value, position + count + 1
-    raise ValueError("a number has no end")
-
-
+@lru_cache(maxsize=4096)
 def _attribute(name: bytes, constant: bytes, form: bytes) -> _Attribute:
     number = read_number(name, 0)[0]
     known_name = _NAMES.get(number) or hex(number)
     if form:
-        return _Attribute(known_name, _FORMS[read_number(form, 0)[0]], None)
+        return _Attribute(known_name, FORMS[read_number(form, 0)[0]], None)
     value = read_number(constant, 0)[0]
     if constant[-1] & 0x40:
         value -= 1 << 7 * len(constant)
     return _Attribute(known_name, "DW_FORM_implicit_const", value)
+
+
+def _padding(size: int) -> list[_Attribute]:
+    widths = [8] * (size // 8) + [width for width in (4, 2, 1) if size & width]
+    return [_Attribute("padding", f"DW_FORM_data{width}", None) for width in widths]
 
 
 class Abbreviation:
@@ -108,52 +70,73 @@ class Abbreviation:
         self.has_children = bool(body[position])
         attributes = [_attribute(*parts) for parts in _ATTRIBUTES.findall(body, position + 1)]
         self.forms = {attribute.name: attribute.form for attribute in attributes}
-        children = "DW_CHILDREN_yes" if self.has_children else "DW_CHILDREN_no"
-        parsed: Any = {"tag": self.tag, "children_flag": children, "attr_spec": attributes}
-        self.for_pyelftools = AbbrevDecl(0, parsed)
-
-        self._order = format.order
-        self._constants: Fields = {}
-        self._steps: list[tuple[int, int, str]] = []  # bytes to pass, then a size and its name
-        self._tail = 0
-        sizes = [format.size_of(attribute.form) for attribute in attributes]
-        for attribute, size in zip(attributes, sizes, strict=True):
-            self._plan(attribute, size)
+        self._attributes = attributes
+        self._format = format
+        self._sizes = sizes = [format.size_of(attribute.form) for attribute in attributes]
         self.size = sum(sizes) if min(sizes, default=0) >= 0 else None  # None if it varies
 
-    def _plan(self, attribute: _Attribute, size: int) -> None:
-        if size >= 0 and attribute.name not in _SKIMMED:
-            self._tail += size
-        elif size == 0:
-            self._constants[attribute.name] = 1 if attribute.value is None else attribute.value
-        else:
-            self._steps.append((self._tail, size, attribute.name))
-            self._tail = 0
+        self._constants: Fields = {}
+        self._steps: list[tuple[Struct, list[str], int, str]] = []  # a run, then a size and name
+        self._plan()
+        self.sibling_reader = self._reader_of("DW_AT_sibling")
+        self.type_reader = self._reader_of("DW_AT_type")
+
+    @cached_property
+    def for_pyelftools(self) -> AbbrevDecl:
+        children = "DW_CHILDREN_yes" if self.has_children else "DW_CHILDREN_no"
+        parsed: Any = {"tag": self.tag, "children_flag": children, "attr_spec": self._decoded()}
+        return AbbrevDecl(0, parsed)
+
+    def _decoded(self) -> list[_Attribute]:
+        """What is not needed is left out at the end, and elsewhere joined into a few numbers."""
+        decoded: list[_Attribute] = []
+        passed: list[_Attribute] = []
+        gap = 0
+        for attribute, size in zip(self._attributes, self._sizes, strict=True):
+            if attribute.name not in _NOT_DECODED:
+                decoded += [*passed, *_padding(gap), attribute]
+                passed, gap = [], 0
+            elif size < 0:
+                passed += [*_padding(gap), attribute]
+                gap = 0
+            else:
+                gap += size
+        return decoded
+
+    def _plan(self) -> None:
+        """One `Struct` reads each run of attributes whose sizes are fixed."""
+        codes, names = "", []
+        for (name, _, value), size in zip(self._attributes, self._sizes, strict=True):
+            if size >= 0 and name not in _SKIMMED:
+                codes += f"{size}x"
+            elif size == 0:
+                self._constants[name] = 1 if value is None else value
+            elif size in _STRUCT_CODES:
+                codes += _STRUCT_CODES[size]
+                names.append(name)
+            else:
+                self._steps.append((self._format.struct(codes), names, size, name))
+                codes, names = "", []
+        self._last_run, self._last_names = self._format.struct(codes), names
+
+    def _reader_of(self, name: str) -> Struct | None:
+        """It reads only this reference, if that stays in the unit and always lies in one place."""
+        if self.size is None or name not in self._last_names or self.forms[name] not in IN_THE_UNIT:
+            return None
+        number = [attribute.name for attribute in self._attributes].index(name)
+        code = _STRUCT_CODES[self._sizes[number]]
+        return self._format.struct(f"{sum(self._sizes[:number])}x{code}")
 
     def skim(self, data: bytes, position: int) -> tuple[Fields, int]:
         """The fields that the index needs, and where the entry ends."""
         fields = self._constants.copy()
-        for gap, size, name in self._steps:
-            start = position + gap
-            if size > 0:
-                position = start + size
-                fields[name] = int.from_bytes(data[start:position], self._order)
-            elif size == _LEB128:
-                fields[name], position = read_number(data, start)
-            elif size == _STRING:
-                position = data.index(0, start) + 1
-                fields[name] = data[start : position - 1]
-            else:
-                length, start = self._block_length(data, start, size)
-                position = start + length
-                fields[name] = data[start:position]
-        return fields, position + self._tail
-
-    def _block_length(self, data: bytes, position: int, kind: int) -> tuple[int, int]:
-        if kind == _BLOCK:
-            return read_number(data, position)
-        end = position + _LENGTH_SIZES[kind]
-        return int.from_bytes(data[position:end], self._order), end
+        for run, names, size, name in self._steps:
+            if names:
+                fields.update(zip(names, run.unpack_from(data, position)))  # noqa: B905
+            fields[name], position = self._format.read(data, position + run.size, size)
+        run = self._last_run
+        fields.update(zip(self._last_names, run.unpack_from(data, position)))  # noqa: B905
+        return fields, position + run.size
 
 
 class AbbreviationTable(dict[int, Abbreviation]):

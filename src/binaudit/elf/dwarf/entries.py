@@ -1,10 +1,12 @@
 """Single entries as pyelftools decodes them, apart from its cache and its walks through a unit."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from elftools.dwarf.die import DIE
 
+from binaudit.elf.dwarf.abbreviations import Abbreviation, Fields
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnits
 from binaudit.elf.dwarf.units import text_of
 
@@ -21,6 +23,8 @@ class NotUnderstoodError(Exception):
 
 
 class Entry:
+    """It lacks the attributes that `abbreviations` lists as not decoded."""
+
     def __init__(self, units: SkimmedUnits, place: Place) -> None:
         self._units = units
         self.place = place
@@ -87,28 +91,32 @@ class Entry:
 
     def has_const_type(self) -> bool:
         """Compilers differ on whether an array or its element carries the qualifier."""
-        entry = self.follow("DW_AT_type")
+        place = self.reference()
         for _ in range(_LONGEST_CHAIN):
-            if entry is None or entry.tag not in _KEEP_CONSTNESS:
+            if place is None or (tag := self._units.skim(place)[1].tag) not in _KEEP_CONSTNESS:
                 return False
-            if entry.tag == "DW_TAG_const_type":
+            if tag == "DW_TAG_const_type":
                 return True
-            entry = entry.follow("DW_AT_type")
+            place = self._units.follow(place, "DW_AT_type")
         return False  # reading the type itself reports this
 
     def children(self, *tags: str, having: str = "") -> Iterator["Entry"]:
         """Those in a parameter pack count as its own."""
         unit = self.unit
-        for child in unit.children(self.place - unit.base):
+        for child in self._children:
             is_pack = child[1].tag in _PACKS
             for place, shape, _ in unit.children(child[0] - unit.base) if is_pack else [child]:
                 if shape.tag in tags and (not having or having in shape.forms):
                     yield Entry(self._units, place)
 
     def methods_named(self, *names: bytes) -> Iterator["Entry"]:
-        for place, shape, fields in self.unit.children(self.place - self.unit.base):
+        for place, shape, fields in self._children:
             if shape.tag == "DW_TAG_subprogram" and self.unit.text(shape, fields) in names:
                 yield Entry(self._units, place)
 
     def child_tags(self) -> set[str]:
-        return {shape.tag for _, shape, _ in self.unit.children(self.place - self.unit.base)}
+        return {shape.tag for _, shape, _ in self._children}
+
+    @cached_property
+    def _children(self) -> list[tuple[Place, Abbreviation, Fields]]:
+        return list(self.unit.children(self.place - self.unit.base))

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
-from binaudit.elf.dwarf.abbreviations import Abbreviation, Fields, read_number
+from binaudit.elf.dwarf.abbreviations import Abbreviation, Fields
+from binaudit.elf.dwarf.forms import read_number
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnit, SkimmedUnits
 
 RECORD_TAGS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
@@ -13,10 +14,10 @@ LINKAGE_NAMES = ("DW_AT_linkage_name", "DW_AT_MIPS_linkage_name")
 # In place of the entry that a type or namespace is declared in.
 GLOBAL, LOCAL = 0, -1
 
-_FUNCTION, _VARIABLE = "DW_TAG_subprogram", "DW_TAG_variable"
+_FUNCTION, _VARIABLE, _TYPEDEF = "DW_TAG_subprogram", "DW_TAG_variable", "DW_TAG_typedef"
 _SCOPES = frozenset((*RECORD_TAGS, "DW_TAG_namespace"))
 _TYPES = frozenset((*RECORD_TAGS, ENUMERATION))
-_INDEXED = _SCOPES | {ENUMERATION, _FUNCTION, _VARIABLE, "DW_TAG_typedef", "DW_TAG_imported_unit"}
+_INDEXED = _SCOPES | {ENUMERATION, _FUNCTION, _VARIABLE, _TYPEDEF, "DW_TAG_imported_unit"}
 
 _OP_ADDR, _OP_ADDRX, _OP_CONSTX = 0x03, 0xA1, 0xA2
 _OP_CONST4U, _OP_CONST8U = 0x0C, 0x0E
@@ -63,6 +64,8 @@ class Index:
     def _scan(self, unit: SkimmedUnit) -> None:
         data, abbreviations, end = unit.data, unit.abbreviations, unit.end
         is_c = unit.origin.language == "C"
+        origin = unit.decoder.cu_offset
+        nameless_types = set(filter(_is_nameless_type, abbreviations.values()))
         position = unit.skim(unit.first)[2]
         scope = GLOBAL
         outer: list[Place] = []
@@ -82,6 +85,19 @@ class Index:
                 if abbreviation.has_children:
                     outer.append(scope)
                 continue
+
+            # Two kinds of entry make up most of a C unit, and one reference is all they add.
+            if is_c and scope == GLOBAL:
+                if tag == _TYPEDEF and abbreviation.type_reader and not abbreviation.has_children:
+                    (target,) = abbreviation.type_reader.unpack_from(data, position)
+                    self.typedefs.setdefault(unit.base + origin + target, unit.base + start)
+                    position += abbreviation.size or 0
+                    continue
+                if abbreviation.sibling_reader and abbreviation in nameless_types:
+                    sibling = origin + abbreviation.sibling_reader.unpack_from(data, position)[0]
+                    if position < sibling <= end:
+                        position = sibling
+                        continue
 
             fields, position = abbreviation.skim(data, position)
             place = unit.base + start
@@ -112,7 +128,7 @@ class Index:
             return
         if scope != GLOBAL:
             self.parents[place] = scope
-        if shape.tag == "DW_TAG_typedef" and "DW_AT_type" in fields:
+        if shape.tag == _TYPEDEF and "DW_AT_type" in fields:
             target = self._units.target(unit, shape.forms["DW_AT_type"], fields["DW_AT_type"])
             self.typedefs.setdefault(target, place)
         elif shape.tag in _TYPES and scope != LOCAL and unit.origin.language != "other":
@@ -154,12 +170,18 @@ class Index:
             declaration = self._units.target(unit, form, fields["DW_AT_specification"])
             self.completions[declaration].append(place)
         name = (
-            unit.text(shape, fields, LINKAGE_NAMES[0])
-            or unit.text(shape, fields, LINKAGE_NAMES[1])
+            (LINKAGE_NAMES[0] in fields and unit.text(shape, fields, LINKAGE_NAMES[0]))
+            or (LINKAGE_NAMES[1] in fields and unit.text(shape, fields, LINKAGE_NAMES[1]))
             or ("DW_AT_external" in shape.forms and unit.text(shape, fields))
         )
         if name and name in self._names:
             self.with_name[name].append(place)
+
+
+def _is_nameless_type(shape: Abbreviation) -> bool:
+    if shape.tag not in _TYPES or not shape.has_children:
+        return False
+    return "DW_AT_name" not in shape.forms and "DW_AT_specification" not in shape.forms
 
 
 def address_of(unit: SkimmedUnit, shape: Abbreviation, fields: Fields) -> Address | None:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from binaudit.elf.dwarf.abbreviations import read_number
 from binaudit.elf.dwarf.entries import Entry, NotUnderstoodError
+from binaudit.elf.dwarf.forms import read_number
 from binaudit.elf.dwarf.signatures import TypeAt, read_function
 from binaudit.model.data_types import Base, Function, Member, Record, TypeId, VirtualMethod
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from io import BytesIO
 from typing import Any, cast
 
@@ -10,20 +10,14 @@ from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DWARFInfo
 from elftools.dwarf.typeunit import TypeUnit
 
-from binaudit.elf.dwarf.abbreviations import (
-    Abbreviation,
-    Abbreviations,
-    Fields,
-    Format,
-    read_number,
-)
+from binaudit.elf.dwarf.abbreviations import Abbreviation, Abbreviations, Fields
+from binaudit.elf.dwarf.forms import IN_THE_UNIT, Format, read_number
 from binaudit.elf.dwarf.origins import Origin, origin_of
 
 # Where an entry is: its offset, as if the sections that hold units lay far apart in one file.
 Place = int
 _INFO, _TYPES, _SHARED = 0, 1 << 40, 2 << 40
 
-_IN_THE_UNIT = frozenset(f"DW_FORM_ref{size}" for size in ("1", "2", "4", "8", "_udata"))
 _IN_THE_SHARED_FILE = ("DW_FORM_GNU_ref_alt", "DW_FORM_ref_sup4", "DW_FORM_ref_sup8")
 
 
@@ -35,6 +29,7 @@ class _File:
     def __init__(self, dwarf: DWARFInfo) -> None:
         self.abbreviations = Abbreviations(_bytes_of(dwarf.debug_abbrev_sec))
         self.string_offsets = _bytes_of(dwarf.debug_str_offsets_sec)
+        self.lines = _bytes_of(dwarf.debug_line_sec)
         self.addresses = _bytes_of(dwarf.debug_addr_sec)
         shared = dwarf.supplementary_dwarfinfo
         shared_strings = _bytes_of(shared.debug_str_sec) if shared else b""
@@ -68,6 +63,7 @@ class SkimmedUnit:
             offset_size=unit.dwarf_format() // 8,
         )
         self._file = file
+        self.lines = file.lines
         self.abbreviations = file.abbreviations.table(unit["debug_abbrev_offset"], self.format)
         cast(Any, unit).get_abbrev_table = lambda: self.abbreviations
         self.importer: SkimmedUnit | None = None  # the compiled unit that uses a partial one
@@ -99,14 +95,14 @@ class SkimmedUnit:
             if depth == 1:
                 yield self.base + position, abbreviation, fields
             position = end
-            if sibling := self.sibling(abbreviation, fields, end):
+            if "DW_AT_sibling" in fields and (sibling := self.sibling(abbreviation, fields, end)):
                 position = sibling
             elif abbreviation.has_children:
                 depth += 1
 
     def sibling(self, abbreviation: Abbreviation, fields: Fields, end: int) -> int | None:
         """Where the entry's children end, if it says so."""
-        if abbreviation.forms.get("DW_AT_sibling") not in _IN_THE_UNIT:
+        if abbreviation.forms.get("DW_AT_sibling") not in IN_THE_UNIT:
             return None
         position: int = self.decoder.cu_offset + fields["DW_AT_sibling"]
         if not end <= position <= self.end:
@@ -159,6 +155,7 @@ class SkimmedUnits:
             file = _File(shared)
             self._all += [SkimmedUnit(unit, file, _SHARED) for unit in shared.iter_CUs()]
         self._starts = [unit.base + unit.first for unit in self._all]
+        self.skim = lru_cache(maxsize=256)(self._skim)  # one entry is asked about many times
         self._by_signature: dict[int, Place] = {}
         for unit in self.own:
             header = unit.decoder.header
@@ -173,7 +170,7 @@ class SkimmedUnits:
             raise ValueError("a reference leads to no unit")
         return unit
 
-    def skim(self, place: Place) -> tuple[SkimmedUnit, Abbreviation, Fields]:
+    def _skim(self, place: Place) -> tuple[SkimmedUnit, Abbreviation, Fields]:
         unit = self.holding(place)
         abbreviation, fields, _ = unit.skim(place - unit.base)
         return unit, abbreviation, fields
@@ -192,7 +189,7 @@ class SkimmedUnits:
 
     def target(self, unit: SkimmedUnit, form: str, value: int) -> Place:
         """Of a reference that an entry of this unit holds."""
-        if form in _IN_THE_UNIT:
+        if form in IN_THE_UNIT:
             return unit.base + unit.decoder.cu_offset + value
         if form == "DW_FORM_ref_addr":
             return (_SHARED if unit.is_shared else _INFO) + value
