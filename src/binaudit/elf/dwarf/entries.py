@@ -6,7 +6,7 @@ from typing import Any
 
 from elftools.dwarf.die import DIE
 
-from binaudit.elf.dwarf.abbreviations import Abbreviation, Fields
+from binaudit.elf.dwarf.abbreviations import Abbreviation
 from binaudit.elf.dwarf.skimming import Place, SkimmedUnits
 from binaudit.elf.dwarf.units import text_of
 
@@ -105,18 +105,18 @@ class Entry:
         unit = self.unit
         for child in self._children:
             is_pack = child[1].tag in _PACKS
-            for place, shape, _ in unit.children(child[0] - unit.base) if is_pack else [child]:
+            for place, shape in unit.children(child[0] - unit.base) if is_pack else [child]:
                 if shape.tag in tags and (not having or having in shape.forms):
                     yield Entry(self._units, place)
 
     def methods_named(self, *names: bytes) -> Iterator["Entry"]:
-        for place, shape, fields in self._children:
-            if shape.tag == "DW_TAG_subprogram" and self.unit.text(shape, fields) in names:
+        for place, shape in self._children:
+            if shape.tag == "DW_TAG_subprogram" and self._units.name_at(place) in names:
                 yield Entry(self._units, place)
 
     def child_tags(self) -> set[str]:
-        return {shape.tag for _, shape, _ in self._children}
+        return {shape.tag for _, shape in self._children}
 
     @cached_property
-    def _children(self) -> list[tuple[Place, Abbreviation, Fields]]:
+    def _children(self) -> list[tuple[Place, Abbreviation]]:
         return list(self.unit.children(self.place - self.unit.base))

@@ -18,6 +18,7 @@ _FUNCTION, _VARIABLE, _TYPEDEF = "DW_TAG_subprogram", "DW_TAG_variable", "DW_TAG
 _SCOPES = frozenset((*RECORD_TAGS, "DW_TAG_namespace"))
 _TYPES = frozenset((*RECORD_TAGS, ENUMERATION))
 _INDEXED = _SCOPES | {ENUMERATION, _FUNCTION, _VARIABLE, _TYPEDEF, "DW_TAG_imported_unit"}
+_PLACED_BY = ("DW_AT_low_pc", "DW_AT_ranges", "DW_AT_location")
 
 _OP_ADDR, _OP_ADDRX, _OP_CONSTX = 0x03, 0xA1, 0xA2
 _OP_CONST4U, _OP_CONST8U = 0x0C, 0x0E
@@ -64,7 +65,7 @@ class Index:
     def _scan(self, unit: SkimmedUnit) -> None:
         data, abbreviations, end = unit.data, unit.abbreviations, unit.end
         is_c = unit.origin.language == "C"
-        origin = unit.decoder.cu_offset
+        header = unit.decoder.cu_offset  # references count from here
         nameless_types = set(filter(_is_nameless_type, abbreviations.values()))
         position = unit.skim(unit.first)[2]
         scope = GLOBAL
@@ -90,11 +91,11 @@ class Index:
             if is_c and scope == GLOBAL:
                 if tag == _TYPEDEF and abbreviation.type_reader and not abbreviation.has_children:
                     (target,) = abbreviation.type_reader.unpack_from(data, position)
-                    self.typedefs.setdefault(unit.base + origin + target, unit.base + start)
+                    self.typedefs.setdefault(unit.base + header + target, unit.base + start)
                     position += abbreviation.size or 0
                     continue
                 if abbreviation.sibling_reader and abbreviation in nameless_types:
-                    sibling = origin + abbreviation.sibling_reader.unpack_from(data, position)[0]
+                    sibling = header + abbreviation.sibling_reader.unpack_from(data, position)[0]
                     if position < sibling <= end:
                         position = sibling
                         continue
@@ -120,7 +121,8 @@ class Index:
     ) -> None:
         if shape.tag in (_FUNCTION, _VARIABLE):
             if shape.tag == _FUNCTION or scope != LOCAL or self._wants_locals:
-                self._note_address(unit, place, shape, fields)
+                if not shape.forms.keys().isdisjoint(_PLACED_BY):
+                    self._note_address(unit, place, shape, fields)
                 self._note_name(unit, place, shape, fields)
             return
         if shape.tag == "DW_TAG_imported_unit":

@@ -73,9 +73,10 @@ class NamedTypes:
             return place
         unit, shape, _ = self._units.skim(place)
         parts = []
-        for _, part, fields in unit.children(place - unit.base):
-            if part.tag not in _PARTS or "DW_AT_declaration" in fields:
+        for child, part in unit.children(place - unit.base):
+            if part.tag not in _PARTS or "DW_AT_declaration" in part.forms:
                 continue
+            fields = unit.skim(child - unit.base)[1]
             form = part.forms.get("DW_AT_type")
             sketch = form and self._sketch(self._units.target(unit, form, fields["DW_AT_type"]))
             parts.append((unit.text(part, fields), sketch))

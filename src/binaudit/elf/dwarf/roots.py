@@ -87,9 +87,11 @@ class Roots:
     def at_address(self, symbol: Symbol) -> list[list[Entry]]:
         found = self.index.at_address
         places = [place for address in self._addresses(symbol) for place in found.get(address, ())]
-        # Every unit that had a copy of an inline function may describe the one that was kept.
-        distinct = {self._stored_name(place) or place: place for place in reversed(places)}
-        return [Entry(self._units, place).chain() for place in sorted(distinct.values())]
+        if len(places) > 1:
+            # Every unit that had a copy of an inline function may describe the one that was kept.
+            distinct = {self._stored_name(place) or place: place for place in reversed(places)}
+            places = sorted(distinct.values())
+        return [Entry(self._units, place).chain() for place in places]
 
     def _stored_name(self, place: Place) -> bytes:
         unit, shape, fields = self._units.skim(place)

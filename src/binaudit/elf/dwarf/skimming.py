@@ -83,19 +83,24 @@ class SkimmedUnit:
         fields, position = abbreviation.skim(self.data, position)
         return abbreviation, fields, position
 
-    def children(self, position: int) -> Iterator[tuple[Place, Abbreviation, Fields]]:
+    def children(self, position: int) -> Iterator[tuple[Place, Abbreviation]]:
+        data = self.data
         parent, _, position = self.skim(position)
         depth = int(parent.has_children)
         while depth and position < self.end:
-            if not self.data[position]:
+            start = position
+            code, position = read_number(data, start)
+            if not code:
                 depth -= 1
-                position += 1
                 continue
-            abbreviation, fields, end = self.skim(position)
+            abbreviation = self.abbreviations[code]
             if depth == 1:
-                yield self.base + position, abbreviation, fields
-            position = end
-            if "DW_AT_sibling" in fields and (sibling := self.sibling(abbreviation, fields, end)):
+                yield self.base + start, abbreviation
+            if abbreviation.size is not None and not abbreviation.has_children:
+                position += abbreviation.size
+                continue
+            fields, position = abbreviation.skim(data, position)
+            if sibling := self.sibling(abbreviation, fields, position):
                 position = sibling
             elif abbreviation.has_children:
                 depth += 1
