@@ -126,3 +126,44 @@ def test_exports_that_the_debug_information_leaves_out():
     done = cli("check", "-p", "abi", "new", "--against", "old", "-f", "json", status=3)
     (finding,) = json.loads(done.stdout)["findings"]
     assert "leaves out 1 export: plain" in finding["message"]
+
+
+def test_except_names_one_enumerator():
+    for name, values in (("old", "A, B"), ("new", "A, B, C")):
+        release(name, f"enum kind {{ {values}, KIND_COUNT }} y;")
+    assert rows(compare()) == ["fail new/liba.so enum kind"]
+    assert rows(compare("{except: '*_COUNT'}")) == []
+    release("new", "enum kind { A, C, B, KIND_COUNT } y;")
+    assert rows(compare("{except: '*_COUNT'}")) == ["fail new/liba.so enum kind"]
+
+
+@pytest.mark.parametrize(("pattern", "passes"), [("a::detail::*", True), ("a::other::*", False)])
+def test_except_takes_in_the_virtual_table_and_thunks_of_a_class(pattern, passes):
+    for name, more in (("old", ""), ("new", "long z; virtual void h() {}")):
+        source = f"""namespace a::detail {{
+            struct A {{ virtual void f(); {more} }}; struct B {{ virtual void g(); }};
+            struct C : A, B {{ void g(); }};
+            void A::f() {{}} void B::g() {{}} void C::g() {{}}
+        }}"""
+        lib(f"{name}/liba.so", source, "-g", cc="g++", language="c++")
+    assert (compare(f"{{except: '{pattern}'}}").verdict == "pass") is passes
+
+
+def nested(innermost, member):
+    chain = (f"struct s{n + 1} {{ struct s{n} m; }};" for n in range(1500))
+    return f"struct s0 {{ {innermost} }}; {' '.join(chain)} struct point {{ {member} int y; }};"
+
+
+def test_structs_nested_very_deeply_get_a_verdict():
+    for name, innermost in (("old", "int x;"), ("new", "float x;")):
+        write("api.h", nested(innermost, "struct s1500 deep;"))
+        lib(f"{name}/liba.so", f'#include "api.h"\n{DRAW}', "-g", "-I.")
+    assert rows(compare()) == ["fail new/liba.so struct s0"]
+
+
+def test_nesting_that_is_too_deep_to_follow_is_unknown():
+    for name, result in (("old", 1), ("new", 2)):
+        function = f"int f(struct s1500 by_value) {{ return {result}; }}"
+        lib(f"{name}/liba.so", nested("int x;", "") + function, "-g")
+    (finding,) = compare().findings
+    assert finding.status == "unknown" and "nested too deeply" in finding.detail

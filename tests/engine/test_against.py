@@ -168,3 +168,41 @@ def test_spare_copies_of_a_library_may_go():
     for path in ("old/liba.so", "old/liba.so.1", "old/liba.so.1.0", "new/liba.so.1"):
         lib(path, soname="liba.so.1")
     assert rows(compare()) == []
+
+
+@pytest.mark.parametrize("stale", ["1.0", "1.1"])
+def test_a_stale_package_does_not_hide_the_new_one(stale):
+    lib("sound/liba.so")
+    lib("broken/liba.so", OTHER)
+    os.mkdir("dist")
+    tar_of("a-1.0.tgz", "sound")
+    tar_of(f"dist/a-{stale}.tgz", "sound")
+    tar_of("dist/a-1.2.tgz", "broken")
+    (finding,) = compare("dist", "a-1.0.tgz").findings
+    assert finding.subject == "f" and "a-1.2.tgz" in finding.file
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_stale_library_does_not_hide_the_one_that_is_loaded(partial):
+    lib("old/liba.so.1.0", soname="liba.so.1")
+    shutil.copytree("old", "new")
+    lib("new/liba.so.1.1", OTHER, soname="liba.so.1")
+    os.symlink("liba.so.1.0", "old/liba.so.1")
+    os.symlink("liba.so.1.1", "new/liba.so.1")
+    assert rows(compare(partial=partial)) == ["fail new/liba.so.1.1 f"]
+
+
+def test_a_directory_against_the_packages_that_it_was_split_into():
+    for name in "ab":
+        lib(f"{name}/lib{name}.so")
+        lib(f"new/lib{name}.so")
+    write("manual/page", "text")
+    packages = [f"{name}.tgz" for name in ("a", "b", "manual")]
+    for package in packages:
+        tar_of(package, package.removesuffix(".tgz"))
+    report = compare(old=packages)
+    assert report.verdict == "pass" and not report.notices
+    lib("new/libb.so", OTHER)
+    assert rows(compare(old=packages)) == ["fail new/libb.so f"]
+    os.remove("new/libb.so")
+    assert rows(compare(old=packages)) == ["fail new libb.so"]

@@ -13,7 +13,7 @@ from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Session
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.naming import all_names
-from binaudit.inputs.pairing import Pairing, pair_bundles
+from binaudit.inputs.pairing import Pair, Pairing, further_versions, pair_bundles
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
@@ -83,9 +83,11 @@ def _not_compared(
     tasks: Sequence[ReleaseTask], results: BundleResults, *, partial: bool
 ) -> Iterator[Diagnostic]:
     """A new package or library is no fault, unless the rule found nothing else to compare."""
-    compared = any(results.outcomes[task] is not None for task in tasks if task.new)
-    for task in tasks:
-        if results.outcomes[task] is not None or not task.new or not task.new.selected:
+    compared = {
+        task.new.bundle for task in tasks if task.new and results.outcomes[task] is not None
+    }
+    for task in {task.plan.bundle: task for task in tasks}.values():
+        if not task.new or task.new.bundle in compared or not task.new.selected:
             continue
         is_excused = compared or partial or task.rule.keys.optional
         yield Diagnostic(
@@ -213,7 +215,14 @@ def _plans(plans: Sequence[Plan], rule_id: str) -> dict[Bundle, Plan]:
 
 def _pair(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle]:
     """Beside packages, a lone directory on each side is paired whatever its name."""
+    if [one.form for one in new] == ["directory"] and all(one.form == "archive" for one in old):
+        # A build tree may have been released as several packages.
+        pairs = [Pair(old=package, new=new[0]) for package in old]
+        return Pairing(pairs=pairs, removed=[], added=[] if pairs else list(new))
     found = pair_bundles(old, new)
+    for pair in list(further_versions(found)):  # a stale package must not hide the new one
+        found.pairs.append(pair)
+        found.added.remove(pair.new)
     removed = [bundle for bundle in found.removed if bundle.form != "archive"]
     added = [bundle for bundle in found.added if bundle.form != "archive"]
     if len(removed) == len(added) == 1:

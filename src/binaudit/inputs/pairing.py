@@ -1,7 +1,8 @@
 """Which bundle, and which file, of one release became which of the next."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Generic, TypeVar
@@ -11,6 +12,7 @@ from binaudit.model.location import InnerPath
 from binaudit.names.releases import release_name, release_path
 
 T = TypeVar("T")
+_DOTTED_NUMBER = re.compile(r"\d+(?:\.\d+)+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,24 @@ def pair_bundles(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle
         names = [lambda _: None]  # as do the images of two lone files
     images = [_image_name, _image_name_without_version, _image_platform]
     return pair_by_keys(old, new, keys=[_both(name, image) for name in names for image in images])
+
+
+def further_versions(found: Pairing[Bundle]) -> Iterator[Pair[Bundle]]:
+    """Pairs each new package that is left over because another version of it took its twin."""
+    name = _both(_name_without_version, _image_name_without_version)
+
+    def is_other_version(bundle: Bundle, pair: Pair[Bundle]) -> bool:
+        if bundle.form != "archive" or name(bundle) != name(pair.new):
+            return False
+        if _name(pair.new) == _name(pair.old):
+            return _name(bundle) != _name(pair.new)
+        return _version(bundle) != _version(pair.new)  # or else a new variant, as for py313
+
+    old = [pair.old for pair in found.pairs]
+    left = [one for one in found.added if any(is_other_version(one, pair) for pair in found.pairs)]
+    while (step := pair_by_keys(old, left, keys=[name])).pairs:
+        yield from step.pairs
+        left = step.added
 
 
 def pair_files(old: Bundle, new: Bundle) -> Pairing[Entry]:
@@ -75,6 +95,10 @@ def are_named_files(old: Bundle, new: Bundle) -> bool:
 
 def _name(bundle: Bundle) -> str:
     return bundle.base_name
+
+
+def _version(bundle: Bundle) -> list[str]:
+    return _DOTTED_NUMBER.findall(bundle.base_name)[:1]
 
 
 def _name_without_version(bundle: Bundle) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from binaudit.checks.compatible.change import InterfaceChange, Scope
 from binaudit.checks.compatible.interface import Interface
 from binaudit.checks.compatible.symbols import Binding, bind, compare_kept, compare_lost
+from binaudit.checks.compatible.type_names import matches_export
 from binaudit.checks.compatible.typed_exports import compare_typed_exports
 from binaudit.names.libraries import without_hashes
 
@@ -28,7 +29,7 @@ def compare_interfaces(
     changes: list[InterfaceChange] = []
     bindings: list[Binding] = []
     for export in old.exports:
-        if scope.excepted and scope.excepted.matches(export.as_item()):
+        if scope.excepted and matches_export(scope.excepted, export.as_item()):
             continue
         binding = bind(export, new, dependencies)
         if binding is None:

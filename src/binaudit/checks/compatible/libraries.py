@@ -32,7 +32,13 @@ def pair_libraries(old: Release, new: Release) -> Pairing[Binary]:
     def directory(binary: Binary) -> list[str]:
         return str(binary.inner).split("/")[:-1]
 
+    def loaded_from(binary: Binary) -> Hashable:
+        """Where its SONAME lies. A stale file beside it has the SONAME too, but not the link."""
+        carriers = (one for one in binary.names if one.name == interfaces[binary].soname)
+        return next((one.inner for one in carriers), binary)
+
     keys: list[Callable[[Binary], Hashable]] = [
+        lambda binary: (loaded_from(binary), soname(binary)),
         lambda binary: (binary.inner, soname(binary)),
         lambda binary: (release_path(str(binary.inner)), soname(binary)),
         lambda binary: (*directory(binary)[-1:], soname(binary)),

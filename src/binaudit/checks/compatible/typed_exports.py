@@ -50,7 +50,8 @@ def _changes(
 ) -> list[InterfaceChange]:
     def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
         roots = _roots(bindings, old, new, _internal_names(old, is_private))
-        return [_change(change) for change in compare_types(old, new, roots, is_private)]
+        changes = compare_types(old, new, roots, is_private, scope.excepted.matches_name)
+        return [_change(change) for change in changes]
 
     if not scope.headers:
         return changes_if(_is_source_file)

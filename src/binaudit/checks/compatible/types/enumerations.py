@@ -1,12 +1,14 @@
 """The differences between two enumerations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from binaudit.checks.compatible.types.steps import Difference, Doubt, Step
 from binaudit.model.data_types import Enumeration
 
 
-def compare_enumerations(old: Enumeration, new: Enumeration) -> Iterator[Step]:
+def compare_enumerations(
+    old: Enumeration, new: Enumeration, may_change: Callable[[str], bool]
+) -> Iterator[Step]:
     if old.size != new.size:
         yield Difference(f"size changed from {old.size} to {new.size} bytes")
         return
@@ -16,6 +18,8 @@ def compare_enumerations(old: Enumeration, new: Enumeration) -> Iterator[Step]:
         yield Doubt("the new debug information does not list its enumerators")
         return
     for name, value in old.values.items():
+        if may_change(name):
+            continue
         now = new.values.get(name)
         if now is None and not _is_renamed(value, old, new):
             yield Difference(f"enumerator {name} was removed")

@@ -1,5 +1,6 @@
 """Questions about the types of one release: what they are called, and how they lie in memory."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from binaudit.model.data_types import (
@@ -79,8 +80,30 @@ class Table:
     def alignment(self, type_id: TypeId) -> int | None:
         """Compilers record only a stated alignment, so the rest is worked out from the parts."""
         if type_id not in self._alignments:
-            self._alignments[type_id] = self._work_out_alignment(type_id)
+            for inner in self._inside_out(type_id):
+                self._alignments[inner] = self._work_out_alignment(inner)
         return self._alignments[type_id]
+
+    def _inside_out(self, type_id: TypeId) -> Iterator[TypeId]:
+        """Each part before what holds it. A loop, since records may be nested to any depth."""
+        entered = set()
+        stack = [type_id]
+        while stack:
+            if stack[-1] in self._alignments:
+                stack.pop()
+            elif stack[-1] in entered:
+                yield stack.pop()
+            else:
+                entered.add(stack[-1])
+                stack += self._parts(stack[-1])
+
+    def _parts(self, type_id: TypeId) -> list[TypeId]:
+        match self._types[type_id]:
+            case Typedef(target=part) | Array(element=part):
+                return [part]
+            case Record(bases=bases, members=members):
+                return [base.type for base in bases] + [member.type for member in members]
+        return []
 
     def _work_out_alignment(self, type_id: TypeId) -> int | None:
         match self._types[type_id]:

@@ -1,7 +1,8 @@
 """Walks the types of two releases side by side, from each export, and blames each difference."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -75,10 +76,16 @@ class _Found:
 
 
 def compare_types(
-    old: ExportTypes, new: ExportTypes, roots: Iterable[Root], is_private: Callable[[str], bool]
+    old: ExportTypes,
+    new: ExportTypes,
+    roots: Iterable[Root],
+    is_private: Callable[[str], bool],
+    may_change: Callable[[str], bool],
 ) -> list[TypeChange]:
-    """`is_private` says of a source file's path whether programs cannot have included it."""
-    walk = _Walk(Table(old), Table(new), is_private)
+    """`is_private` says of a source file's path whether programs cannot have included it, and
+    `may_change` says of an enumerator's name whether it is excused.
+    """
+    walk = _Walk(Table(old), Table(new), is_private, may_change)
     for root in roots:
         walk.start_at(root)
     return walk.finish()
@@ -87,10 +94,17 @@ def compare_types(
 class _Walk:
     """Breadth first, so that each type is reported with its shortest path."""
 
-    def __init__(self, old: Table, new: Table, is_private: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        old: Table,
+        new: Table,
+        is_private: Callable[[str], bool],
+        may_change: Callable[[str], bool],
+    ) -> None:
         self._old = old
         self._new = new
         self._is_private_file = is_private
+        self._may_change = may_change
         self._public: deque[_Visit] = deque()
         self._private: deque[_Visit] = deque()
         self._seen: set[tuple[TypeId, TypeId]] = set()
@@ -98,6 +112,10 @@ class _Walk:
 
     def start_at(self, root: Root) -> None:
         spot = _Spot(subject=root.name, path=())
+        with self._within_depth(spot):
+            self._compare_export(spot, root)
+
+    def _compare_export(self, spot: _Spot, root: Root) -> None:
         old, new = self._old[root.old], self._new[root.new]
         if not isinstance(old, Function) or not isinstance(new, Function):
             self._compare(spot, root.old, root.new, "value")
@@ -116,7 +134,8 @@ class _Walk:
             visit = queue.popleft()
             if (visit.old, visit.new) not in self._seen:
                 self._seen.add((visit.old, visit.new))
-                self._compare_definitions(visit.spot, visit.old, visit.new)
+                with self._within_depth(visit.spot):
+                    self._compare_definitions(visit.spot, visit.old, visit.new)
         return [
             TypeChange(
                 subject=subject,
@@ -127,6 +146,13 @@ class _Walk:
             for (subject, verdict), found in self._found.items()
             if verdict == "break" or (subject, "break") not in self._found
         ]
+
+    @contextmanager
+    def _within_depth(self, spot: _Spot) -> Iterator[None]:
+        try:
+            yield
+        except RecursionError:
+            self._note(spot, Doubt("its types are nested too deeply to compare"))
 
     def _take(self, spot: _Spot, steps: Iterable[Step]) -> None:
         for step in steps:
@@ -230,7 +256,7 @@ class _Walk:
     def _compare_definitions(self, spot: _Spot, old_id: TypeId, new_id: TypeId) -> None:
         match self._old[old_id], self._new[new_id]:
             case Enumeration() as old, Enumeration() as new:
-                self._take(spot, compare_enumerations(old, new))
+                self._take(spot, compare_enumerations(old, new, self._may_change))
             case Record() as old, Record() as new:
                 was, now = Layout(table=self._old, record=old), Layout(table=self._new, record=new)
                 self._take(spot, compare_records(was, now))
