@@ -57,6 +57,12 @@ def test_a_notice_if_no_rule_uses_it():
     assert "no rule compares with --against" in done.stdout + done.stderr
 
 
+def test_a_notice_if_it_is_the_input_itself():
+    lib("new/liba.so")
+    done = cli("check", "-q", "-p", "abi", "new", "--against", "./new/", status=0)
+    assert "compared with itself" in done.stdout + done.stderr
+
+
 def test_a_report_never_replaces_it():
     lib("new/liba.so")
     write("old", "text")

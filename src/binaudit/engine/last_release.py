@@ -1,5 +1,6 @@
 """Reads the release that `--against` names, as far as the rules that compare with it need."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -63,6 +64,8 @@ class LastReleaseReader:
         if not self._is_wanted:
             last.diagnostics += map(_unused, last.paths)
             return last
+        inputs = set(map(os.path.realpath, selection.paths))
+        last.diagnostics += [_itself(one) for one in last.paths if os.path.realpath(one) in inputs]
         while self._unpack_more():
             self.add(*self._session.read_together([self._job(list(self._unread))]))
         errors = self._errors + last.files.errors
@@ -128,6 +131,15 @@ def _unused(path: str) -> Diagnostic:
         location=Location(path),
         problem="no rule compares with --against, so it was not read",
         hint="add '-p abi@1', or a rule with 'compatible'",
+    )
+
+
+def _itself(path: str) -> Diagnostic:
+    return Diagnostic(
+        code=Code.SWITCHED_OFF,
+        location=Location(path),
+        problem="is both an input and the last release, so it was compared with itself",
+        hint="correct --against",
     )
 
 

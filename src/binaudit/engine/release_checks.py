@@ -42,7 +42,7 @@ def check_releases(
     comparison = _Comparison(selection=selection, files=files, last=last, ignore=policy.ignore)
     tasks = [task for rule in rules for task in comparison.tasks(rule.id)]
     results = run_tasks(tasks, _compare, session)
-    if not results.errors and not last.diagnostics:
+    if not results.errors and not any(one.is_error for one in last.diagnostics):
         for rule in rules:
             own = [task for task in tasks if task.rule.id == rule.id]
             results.errors.extend(_not_compared(own, results, partial=selection.partial))

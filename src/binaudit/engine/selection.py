@@ -95,7 +95,9 @@ def select(
     search = search_for(present, policy, partial=partial, neighbours=neighbours)
     for inputs in session.discover(search):
         yield Selection(partial=partial, inputs=inputs, plans=plan_inputs(inputs, policy))
-    for companions in session.discover_companions(request.companions if present else []):
+    if not present:
+        return
+    for companions in session.discover_companions(request.companions):
         yield Selection(partial=partial, companions=companions)
 
 

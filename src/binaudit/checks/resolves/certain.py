@@ -107,7 +107,9 @@ class CertainlyUndefined:
     def _cxx_exports_by_name(self, binary: Binary) -> dict[str, list[str]]:
         found: dict[str, list[str]] = defaultdict(list)
         linkage = self._linkages.get(binary)
-        for name in linkage.exports if linkage else ():
+        if linkage is None:
+            return found
+        for name in linkage.exports:
             found[_qualified_name(name)].append(name)
         return found
 

@@ -102,12 +102,11 @@ class Entry:
 
     def children(self, *tags: str, having: str = "") -> Iterator["Entry"]:
         """Those in a parameter pack count as its own."""
-        unit = self.unit
-        for child in self._children:
-            is_pack = child[1].tag in _PACKS
-            for place, shape in unit.children(child[0] - unit.base) if is_pack else [child]:
-                if shape.tag in tags and (not having or having in shape.forms):
-                    yield Entry(self._units, place)
+        for place, shape in self._children:
+            if shape.tag in _PACKS:
+                yield from Entry(self._units, place).children(*tags, having=having)
+            elif shape.tag in tags and (not having or having in shape.forms):
+                yield Entry(self._units, place)
 
     def methods_named(self, *names: bytes) -> Iterator["Entry"]:
         for place, shape in self._children:
