@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 
@@ -23,6 +24,20 @@ def test_the_work_need_not_be_picklable_and_a_result_may_be_large():
     lock = threading.Lock()
     sizes = [0, 1, 3_000_000]
     assert outcomes(lambda size: lock and bytes(size), sizes) == {n: bytes(n) for n in sizes}
+
+
+def test_the_cycles_of_a_task_are_freed_before_the_next():
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+    alive = weakref.WeakSet()
+
+    def work(_):
+        alive.add(Cycle())
+        return len(alive)
+
+    assert outcomes(work, range(3), jobs=1) == {0: 1, 1: 1, 2: 1}
 
 
 def crash():

@@ -37,10 +37,9 @@ class LinkTree:
     def _directories(self) -> set[str]:
         """An archive need not list the directories that hold its members."""
         found = {""}
-        for path, entry in self._entries.items():
-            found.update(parents(path))
-            if entry.type == "directory":
-                found.add(path)
+        found.update(path for path, entry in self._entries.items() if entry.type == "directory")
+        for directory in {path.rpartition("/")[0] for path in self._entries}:
+            found.update([directory, *parents(directory)])
         return found
 
     def _inner(self, absolute: str) -> str | None:

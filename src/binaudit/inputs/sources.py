@@ -7,7 +7,7 @@ behind however the run ends, and nothing is ever written under a member's own na
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO
@@ -48,24 +48,27 @@ class Source:
         start = self.offset + offset
         return Source(file=self.file, offset=start, stored_size=stored_size, zipped=zipped)
 
-    @contextmanager
-    def open_stored(self) -> Iterator[FileSlice]:
+    def open_stored(self) -> AbstractContextManager[FileSlice]:
         """The bytes as they lie in the file, compressed or not."""
-        with ExitStack() as stack:
-            if isinstance(self.file, int):
-                descriptor = self.file
-            else:
-                descriptor = os.open(self.file, _OPEN_FLAGS)
-                stack.callback(os.close, descriptor)
-            yield FileSlice(descriptor=descriptor, start=self.offset, size=self.stored_size)
+        if isinstance(self.file, int):
+            return nullcontext(FileSlice(self.file, start=self.offset, size=self.stored_size))
+        return self._open_path(self.file)
 
     @contextmanager
-    def open(self) -> Iterator[FileSlice]:
-        with ExitStack() as stack:
-            source = self
-            if self.zipped:
-                source = stack.enter_context(Spool()).keep(self.pieces())
-            yield stack.enter_context(source.open_stored())
+    def _open_path(self, path: str) -> Iterator[FileSlice]:
+        descriptor = os.open(path, _OPEN_FLAGS)
+        try:
+            yield FileSlice(descriptor, start=self.offset, size=self.stored_size)
+        finally:
+            os.close(descriptor)
+
+    def open(self) -> AbstractContextManager[FileSlice]:
+        return self._open_unzipped() if self.zipped else self.open_stored()
+
+    @contextmanager
+    def _open_unzipped(self) -> Iterator[FileSlice]:
+        with Spool() as spool, spool.keep(self.pieces()).open_stored() as unzipped:
+            yield unzipped
 
     def pieces(self, step: int = CHUNK) -> Iterator[bytes]:
         with self.open_stored() as stored:
@@ -121,12 +124,10 @@ class Spool:
     def keep(self, pieces: Iterable[bytes]) -> Source:
         file = self.create()
         start = file.tell()
+        size = 0
         for piece in pieces:
-            with _temporary_storage():
-                rest = memoryview(piece)
-                while rest:
-                    rest = rest[file.write(rest) :]
-        size = file.tell() - start
+            _write_all(file, piece)
+            size += len(piece)
         return Source(file=file.fileno(), offset=start, stored_size=size)
 
     def shorten_last(self, kept: Source, size: int) -> Source:
@@ -137,12 +138,25 @@ class Spool:
         return kept.part(0, size)
 
 
+def _write_all(file: IO[bytes], piece: bytes) -> None:
+    rest = memoryview(piece)
+    try:
+        while rest:
+            rest = rest[file.write(rest) :]
+    except OSError as error:
+        raise _cannot_write(error) from None
+
+
 @contextmanager
 def _temporary_storage() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write a temporary file: {_storage_problem(error)}") from None
+        raise _cannot_write(error) from None
+
+
+def _cannot_write(error: OSError) -> InputError:
+    return InputError(f"cannot write a temporary file: {_storage_problem(error)}")
 
 
 def _storage_problem(error: OSError) -> str:

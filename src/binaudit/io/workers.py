@@ -185,7 +185,7 @@ class Pool(Generic[Task, Result]):
             while True:
                 index = int.from_bytes(receive(requests))
                 send(pipes.answers, self._pickled_result(self._tasks[index]))
-                gc.collect()
+                gc.collect(generation=0)  # only what this task made
 
     def _pickled_result(self, task: Task) -> bytes:
         try:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sized
 from dataclasses import dataclass
+from functools import lru_cache
 
 from elftools.common.construct_utils import SLEB128
 from elftools.construct import ConstructError
@@ -18,6 +19,11 @@ SymbolRow = tuple[str | bytes, int, int, int, int, int]  # name, info, other, se
 
 _ENTRIES_AT_ONCE = 500  # LIEF stops at 1,000
 _PACKED_MAGIC = b"APS2"
+
+# Many files of one system have the very same table, and each call waits for another process.
+_remembered_entries = lru_cache(maxsize=256)(decoder.decode_entries)
+_remembered_versions = lru_cache(maxsize=256)(decoder.decode_versions)
+_LARGEST_REMEMBERED = 8192  # an image of entries is never much larger
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -47,7 +53,7 @@ def decode_entries(records: Records, table: bytes) -> list[tuple[int, int]]:
     entries = []
     for start in range(0, len(table), _ENTRIES_AT_ONCE * size):
         image = image_of_entries(records, table[start : start + _ENTRIES_AT_ONCE * size])
-        entries += decoder.decode_entries(image)[:-1]
+        entries += _remembered_entries(image)[:-1]
     _require_all(entries, len(table) // size, "dynamic entries")
     return entries
 
@@ -60,7 +66,9 @@ def decode_versions(
         tables={Tag.VERNEED: needs.data, Tag.VERDEF: definitions.data, Tag.STRTAB: strings},
         values={Tag.VERNEEDNUM: needs.length, Tag.VERDEFNUM: definitions.length},
     )
-    need_rows, definition_rows = decoder.decode_versions(image)
+    is_small = len(image) <= _LARGEST_REMEMBERED
+    decode_rows = _remembered_versions if is_small else decoder.decode_versions
+    need_rows, definition_rows = decode_rows(image)
     _require_all(need_rows, needs.versions, "needed versions")
     _require_all(definition_rows, definitions.versions, "defined versions")
     needed = [

@@ -22,6 +22,7 @@ _NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
 _MAGIC_FIELD = slice(257, 262)
 _CHECKSUM_FIELD = slice(148, 156)
 _MANY_MEMBERS = 5000
+_FIRST_PIECE = 8192  # of most members only the first bytes are wanted
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
 
 
@@ -102,7 +103,7 @@ def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
             tar.members.clear()  # type: ignore[attr-defined]  # or it would keep every record
             header_size = record.offset_data - record.offset
             budget.spend(members=1, size=header_size + max(0, record.size))
-            yield _member(record, tar)
+            yield _member(record, tar, reader)
     _verify_end(reader, budget)
 
 
@@ -117,7 +118,7 @@ def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
             raise InputError("corrupt: data follows the end of the tar archive")
 
 
-def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
+def _member(record: tarfile.TarInfo, tar: tarfile.TarFile, reader: "_ForwardReader") -> Member:
     if record.issym():
         return Member(name=record.name, type="link", link_target=record.linkname)
     if record.islnk():
@@ -127,8 +128,10 @@ def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
         return Member(name=record.name, type="directory", access=access)
     if record.isdev():
         return Member(name=record.name, type="special")
-    pieces = partial(_pieces, record, tar)
-    offset = None if record.issparse() else record.offset_data
+    if record.issparse():
+        pieces, offset = partial(_sparse_pieces, record, tar), None
+    else:
+        pieces, offset = partial(_pieces, record, reader), record.offset_data
     return Member(
         name=record.name,
         size=record.size,
@@ -139,10 +142,26 @@ def _member(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
     )
 
 
-def _pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:
+def _pieces(record: tarfile.TarInfo, reader: "_ForwardReader") -> Iterator[bytes]:
+    """Not through `extractfile`, which copies each byte three more times."""
+    position = record.offset_data
+    end = position + record.size
+    step = _FIRST_PIECE
+    while position < end:
+        size = min(step, end - position)
+        reader.seek(position)
+        piece = reader.read(size)
+        if len(piece) < size:
+            raise _damage("unexpected end of data")
+        yield piece
+        position += size
+        step = CHUNK
+
+
+def _sparse_pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:
     with _as_damage():
         file = tar.extractfile(record)
-        size = 4096  # of most members only the first bytes are wanted
+        size = _FIRST_PIECE
         while file and (piece := file.read(size)):
             yield piece
             size = CHUNK
@@ -153,9 +172,11 @@ def _as_damage() -> Iterator[None]:
     try:
         yield
     except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError) as error:
-        raise InputError(
-            f"cut short or corrupt: the tar archive cannot be read ({error})"
-        ) from None
+        raise _damage(str(error)) from None
+
+
+def _damage(why: str) -> InputError:
+    return InputError(f"cut short or corrupt: the tar archive cannot be read ({why})")
 
 
 class _ForwardReader(io.RawIOBase):

@@ -3,7 +3,6 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from binaudit.errors import InputError, cause
@@ -47,8 +46,10 @@ def tidy(name: str) -> str:
 
 
 def stored_at(member: Member, source: Source) -> Member:
-    # With a source, only the first piece is ever taken.
-    return replace(member, source=source, pieces=partial(source.pieces, HEAD))
+    """Changes the member itself: a copy of each would slow a large image down."""
+    member.source = source
+    member.pieces = partial(source.pieces, HEAD)  # with a source, only the first is ever taken
+    return member
 
 
 def in_place(member: Member, archive: Source | None) -> Source | None:
