@@ -47,14 +47,14 @@ def test_only_the_archives_being_read_take_room(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", os.path.abspath("tmp"))
     monkeypatch.setattr(batches, "_SMALL_BATCH_BYTES", 0)
     counts = []
-    read = session.Session.read
+    read = session.Session.read_together
 
     def count_and_read(*arguments):
         links = [os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")]
         counts.append(sum(link.startswith(os.path.realpath("tmp")) for link in links))
         return read(*arguments)
 
-    monkeypatch.setattr(session.Session, "read", count_and_read)
+    monkeypatch.setattr(session.Session, "read_together", count_and_read)
     assert len(rows(check(DENY, "dist", jobs=2))) == 8 and max(counts) == 2
 
 
