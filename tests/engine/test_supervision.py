@@ -71,10 +71,13 @@ def test_a_check_of_a_bundle_is_supervised_too(monkeypatch, action, cause):
 
 def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
     lib("a.so")
-    real = session.Session.read
-    monkeypatch.setattr(
-        session.Session, "read", lambda *a: lib("new", "int g;").rename("a.so") and real(*a)
-    )
+    real = session.Session.read_together
+
+    def replace_then_read(*arguments):
+        lib("new", "int g;").rename("a.so")
+        return real(*arguments)
+
+    monkeypatch.setattr(session.Session, "read_together", replace_then_read)
     assert "changed" in causes(check(RULE, "a.so"))["a.so"]
 
 
