@@ -201,7 +201,10 @@ def test_nothing_outlives_an_interrupted_run(source, sent, status):
         if source == STAND_IN:
             pids.append(pid_in("decoder"))
         process.send_signal(sent)
-        output = process.communicate()[0]
+        try:
+            output = process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
     assert process.returncode == status and "Traceback" not in output
     eventually(lambda: all(map(has_ended, pids)))
 

@@ -7,16 +7,17 @@ import sys
 from collections.abc import Iterator
 
 from binaudit.cli.hooks import with_file_names_marked
+from binaudit.cli.interrupts import exit_on_interrupt
 from binaudit.errors import can_allocate, cause
 
 _COMMANDS_THAT_READ_BINARIES = {"check", "inspect", "tree", "init", "diff"}
 _HELP_OPTIONS = {"-h", "--help"}
 _INCOMPLETE = 3
-_INTERRUPTED = 130
 _START_UP_BYTES = 48 << 20
 
 
 def main() -> None:
+    exit_on_interrupt()
     # Start-up makes many objects and frees none, so collecting often would only cost time.
     gc.set_threshold(500_000)
     # Looking for pydantic's plugins reads every installed package.
@@ -39,8 +40,6 @@ def _run() -> int:
             from binaudit.cli.app import run  # slow, so LIEF's process is started first
 
             return run(arguments)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
     except Exception as error:  # an import failed, so the usual means of reporting are missing
         with contextlib.suppress(OSError):
             os.write(2, f"binaudit: {cause(error)}\n".encode(errors="replace"))

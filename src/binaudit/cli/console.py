@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from binaudit.cli.interrupts import scratch_file
 from binaudit.errors import InputError, PolicyError, PolicyProblem, cause
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Style
@@ -111,16 +112,13 @@ def _replace_file(path: str, data: bytes, *, permissions: int | None) -> None:
     directory = os.path.dirname(target)
     os.makedirs(directory, exist_ok=True)
     temporary = os.path.join(directory, f".binaudit-{os.urandom(6).hex()}")
-    try:
+    with scratch_file(temporary):
         with open(temporary, "xb", buffering=0) as stream:
             if permissions is not None:
                 os.chmod(temporary, permissions)
             _write(stream.fileno(), data)
             os.fsync(stream.fileno())
         os.replace(temporary, target)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
 
 
 class _ProgressBar:
