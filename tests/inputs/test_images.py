@@ -179,6 +179,17 @@ def test_large_data_is_dropped_and_large_code_kept(guilty):
     assert failing("i") == ["i!a!y.so", "i!x.so"]
 
 
+def test_data_is_identified_again_under_the_name_of_a_later_hard_link():
+    oci("i.tar", image([file("empty")], [hard_link("liba.so", "empty"), whiteout("empty")]))
+    assert "named like a library" in error("i.tar")
+
+
+def test_a_directory_is_found_again_after_a_link_comes_or_goes(guilty):
+    first = [file("lib/a.so", guilty), symlink("lib", "usr"), file("lib/b.so", guilty)]
+    oci("i", image(first, [whiteout("lib")], [file("lib/c.so", guilty)]))
+    assert failing("i") == ["i!lib/c.so", "i!usr/b.so"]
+
+
 def test_commands_and_baselines_on_several_platforms(guilty):
     for version in "12":
         layer = [file("x.so", guilty), file("version", version.encode())]

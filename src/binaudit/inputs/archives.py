@@ -227,7 +227,7 @@ class _Reader:
 
     def _add_content(self, member: Member, entry: Entry, archive: _Archive) -> None:
         content = self._content_of(member, entry)
-        kind = identify(content)
+        kind = Plain.OTHER if member.is_data else identify(content)
         if kind is Plain.BINARY:
             self._add_binary(content, entry)
             return

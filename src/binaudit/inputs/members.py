@@ -10,6 +10,8 @@ from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source
 from binaudit.model.units import show_size
 
+MemberType = EntryType | Literal["hard link"]
+
 
 def _no_bytes() -> Iterator[bytes]:
     return iter(())
@@ -18,7 +20,7 @@ def _no_bytes() -> Iterator[bytes]:
 @dataclass(kw_only=True, slots=True)
 class Member:
     name: str
-    type: EntryType | Literal["hard link"] = "file"
+    type: MemberType = "file"
     size: int = 0
     link_target: str = ""
     mode: int | None = None  # None if the archive records no Unix mode
@@ -27,6 +29,7 @@ class Member:
     pieces: Callable[[], Iterator[bytes]] = _no_bytes
     source: Source | None = None  # set if the bytes can be found again later
     is_installed: bool = True  # false for a package's metadata and maintainer scripts
+    is_data: bool = False  # it is known to be no binary and no archive, under this name
     offset: int | None = None  # where its bytes lie in a tar archive, if they lie in one piece
     # Set if it is no file, but a tree in the archive. With no name, that is the archive's own.
     part: "Part | None" = None

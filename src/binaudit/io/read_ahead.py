@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-_PIECES_AHEAD = 8
+# Among small files the parser lags, and among large ones the thread. This many even that out.
+_PIECES_AHEAD = 40
 
 
 @contextmanager

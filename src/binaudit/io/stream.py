@@ -16,19 +16,32 @@ class Stream:
         self._offset = 0  # in the piece
         self.position = 0
 
-    def _next(self, most: int) -> bytes:
+    def take(self, most: int) -> bytes:
         """Empty at the end."""
-        if self._offset == len(self._piece):
-            self._piece = next(self._pieces, b"")
-            self._offset = 0
+        self._refill()
         taken = self._piece[self._offset : self._offset + most]
         self._offset += len(taken)
         self.position += len(taken)
         return taken
 
+    def skip(self, size: int) -> None:
+        """It stops at the end."""
+        while size and self._refill():
+            step = min(size, len(self._piece) - self._offset)
+            self._offset += step
+            self.position += step
+            size -= step
+
+    def _refill(self) -> bool:
+        """Whether any bytes are left."""
+        if self._offset == len(self._piece):
+            self._piece = next(self._pieces, b"")
+            self._offset = 0
+        return bool(self._piece)
+
     def pieces(self, size: int, what: str) -> Iterator[bytes]:
         while size:
-            piece = self._next(size)
+            piece = self.take(size)
             if not piece:
                 raise InputError(f"cut short: the data ends inside {what}")
             size -= len(piece)

@@ -13,14 +13,14 @@ from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar_count import count_small_members
-from binaudit.inputs.members import Budget, LimitError, Member
+from binaudit.inputs.formats.tar_header import BLOCK, Header, is_tar, usual_header
+from binaudit.inputs.members import Budget, LimitError, Member, MemberType
 from binaudit.inputs.sources import Spool
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
+from binaudit.io.stream import Stream
 
 _NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
-_MAGIC_FIELD = slice(257, 262)
-_CHECKSUM_FIELD = slice(148, 156)
 _MANY_MEMBERS = 5000
 _FIRST_PIECE = 8192  # of most members only the first bytes are wanted
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
@@ -54,18 +54,6 @@ def _count_ahead(content: Content, listed: int, budget: Budget) -> None:
 
 def named_like_tar(name: str) -> bool:
     return _NAME.search(name) is not None
-
-
-def is_tar(head: bytes) -> bool:
-    if head[_MAGIC_FIELD] == b"ustar":
-        return True
-    # The oldest form has no magic number, only a checksum in which its own field counts as blanks.
-    field = head[_CHECKSUM_FIELD]
-    stated = field.strip(b"\0 ")
-    if len(head) < tarfile.BLOCKSIZE or not stated.isdigit():
-        return False
-    checksum = sum(head[: tarfile.BLOCKSIZE]) - sum(field) + ord(" ") * len(field)
-    return stated.lstrip(b"0") == b"%o" % checksum
 
 
 def payload_members(payloads: Sequence[Member], budget: Budget) -> Iterator[Member]:
@@ -103,13 +91,27 @@ def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
             tar.members.clear()  # type: ignore[attr-defined]  # or it would keep every record
             header_size = record.offset_data - record.offset
             budget.spend(members=1, size=header_size + max(0, record.size))
-            yield _member(record, tar, reader)
+            yield _member_of_record(record, tar, reader)
+            yield from _usual_members(tar, reader, budget)
     _verify_end(reader, budget)
+
+
+def _usual_members(
+    tar: tarfile.TarFile, reader: "_ForwardReader", budget: Budget
+) -> Iterator[Member]:
+    """Those that come next and need nothing of `tarfile`, which then goes on after them."""
+    if tar.pax_headers.keys() - {"comment"}:  # a global header may change every later member
+        return
+    while header := usual_header(reader.block_at(tar.offset)):
+        budget.spend(members=1, size=BLOCK + header.size)
+        start = tar.offset + BLOCK
+        tar.offset = start + header.size + -header.size % BLOCK
+        yield _member(header, start, reader)
 
 
 def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
     # `tarfile` also stops, without a word, at a cut or damaged header.
-    if reader.last_read != bytes(tarfile.BLOCKSIZE):
+    if reader.last_read != bytes(BLOCK):
         raise InputError("cut short or corrupt: the tar archive has no end mark")
     # Reading on verifies the checksum of the compression, and finds an appended archive.
     while padding := reader.read(CHUNK):
@@ -118,43 +120,54 @@ def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
             raise InputError("corrupt: data follows the end of the tar archive")
 
 
-def _member(record: tarfile.TarInfo, tar: tarfile.TarFile, reader: "_ForwardReader") -> Member:
-    if record.issym():
-        return Member(name=record.name, type="link", link_target=record.linkname)
-    if record.islnk():
-        return Member(name=record.name, type="hard link", link_target=record.linkname)
+def _member_of_record(
+    record: tarfile.TarInfo, tar: tarfile.TarFile, reader: "_ForwardReader"
+) -> Member:
     access = (record.uid, record.gid, record.mode)
+    header = Header(record.name, _type_of(record), record.size, record.linkname, access)
+    member = _member(header, record.offset_data, reader)
+    if member.type == "file" and record.issparse():
+        return replace(member, pieces=partial(_sparse_pieces, record, tar), offset=None)
+    return member
+
+
+def _type_of(record: tarfile.TarInfo) -> MemberType:
+    if record.issym():
+        return "link"
+    if record.islnk():
+        return "hard link"
     if record.isdir():
-        return Member(name=record.name, type="directory", access=access)
-    if record.isdev():
-        return Member(name=record.name, type="special")
-    if record.issparse():
-        pieces, offset = partial(_sparse_pieces, record, tar), None
-    else:
-        pieces, offset = partial(_pieces, record, reader), record.offset_data
+        return "directory"
+    return "special" if record.isdev() else "file"
+
+
+def _member(header: Header, start: int, reader: "_ForwardReader") -> Member:
+    if header.type == "directory":
+        return Member(name=header.name, type="directory", access=header.access)
+    if header.type == "special":
+        return Member(name=header.name, type="special")
+    if header.type != "file":
+        return Member(name=header.name, type=header.type, link_target=header.link_target)
+    _, _, mode = header.access
     return Member(
-        name=record.name,
-        size=record.size,
-        mode=record.mode,
-        access=access,
-        pieces=pieces,
-        offset=offset,
+        name=header.name,
+        size=header.size,
+        mode=mode,
+        access=header.access,
+        pieces=partial(_pieces, start, start + header.size, reader),
+        offset=start,
     )
 
 
-def _pieces(record: tarfile.TarInfo, reader: "_ForwardReader") -> Iterator[bytes]:
+def _pieces(position: int, end: int, reader: "_ForwardReader") -> Iterator[bytes]:
     """Not through `extractfile`, which copies each byte three more times."""
-    position = record.offset_data
-    end = position + record.size
     step = _FIRST_PIECE
     while position < end:
-        size = min(step, end - position)
-        reader.seek(position)
-        piece = reader.read(size)
-        if len(piece) < size:
+        piece = reader.piece_at(position, min(step, end - position))
+        if not piece:
             raise _damage("unexpected end of data")
         yield piece
-        position += size
+        position += len(piece)
         step = CHUNK
 
 
@@ -183,37 +196,39 @@ class _ForwardReader(io.RawIOBase):
     """A stream of pieces as a file that can only be read and skipped forward."""
 
     def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = pieces
-        self._piece = memoryview(b"")
-        self._position = 0
+        self._stream = Stream(pieces)
         self.last_read = b""
-
-    def _take(self, size: int) -> Iterator[memoryview]:
-        while size:
-            self._piece = self._piece or memoryview(next(self._pieces, b""))
-            if not self._piece:
-                return
-            taken = self._piece[:size]
-            self._piece = self._piece[size:]
-            self._position += len(taken)
-            size -= len(taken)
-            yield taken
 
     def read(self, size: int = -1) -> bytes:
         if not 0 <= size <= _LARGEST_READ:
             raise InputError("corrupt: a tar header is far too long")
-        self.last_read = b"".join(self._take(size))
+        taken = []
+        while size and (piece := self._stream.take(size)):
+            taken.append(piece)
+            size -= len(piece)
+        self.last_read = b"".join(taken)
         return self.last_read
 
+    def block_at(self, offset: int) -> bytes:
+        """It stays to be read. Empty if the stream is already past it."""
+        if offset < self._stream.position:
+            return b""
+        self.seek(offset)
+        return self._stream.peek(BLOCK)
+
+    def piece_at(self, offset: int, most: int) -> bytes:
+        """Empty at the end."""
+        self.seek(offset)
+        return self._stream.take(most)
+
     def seek(self, offset: int, whence: int = 0) -> int:
-        if whence or offset < self._position:
+        if whence or offset < self._stream.position:
             raise InputError("corrupt: the tar members overlap")
-        for _ in self._take(offset - self._position):
-            pass
-        return self._position
+        self._stream.skip(offset - self._stream.position)
+        return self._stream.position
 
     def seekable(self) -> bool:
         return True
 
     def tell(self) -> int:
-        return self._position
+        return self._stream.position

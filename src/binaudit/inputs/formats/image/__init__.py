@@ -10,7 +10,8 @@ from itertools import islice
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar import Tar, is_tar, tar_members
+from binaudit.inputs.formats.tar import Tar, tar_members
+from binaudit.inputs.formats.tar_header import is_tar
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
 from binaudit.inputs.sources import Source

@@ -1,5 +1,6 @@
 """Reads each layer once: verifies it, lists it, and keeps the bytes that may be needed."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -7,8 +8,10 @@ from itertools import chain
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.image.manifests import Layer, verified
-from binaudit.inputs.formats.image.store import Store, in_place, stored_at
-from binaudit.inputs.formats.tar import is_tar, tar_members
+from binaudit.inputs.formats.image.store import Store, in_place, stored_at, tidy
+from binaudit.inputs.formats.tar import tar_members
+from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.identify import Plain, identify
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import inflate
@@ -48,6 +51,7 @@ class LayerReader:
     def _list(self, tar: "_Counted", plain_layer: Source | None) -> Iterator[Member]:
         end = 0
         for member in tar_members(chain(tar, [_END_MARK]), self._budget):
+            member.name = tidy(member.name)
             if member.type != "file":
                 yield member
                 continue
@@ -58,11 +62,14 @@ class LayerReader:
             raise InputError("cut short: it ends inside a file")
 
     def _kept(self, member: Member, plain_layer: Source | None) -> Member:
-        if source := in_place(member, plain_layer):
+        stored = in_place(member, plain_layer)
+        source = stored or self._spool.keep(member.pieces())
+        # Asked now, while this thread would only wait for the one that inflates.
+        member.is_data = is_data(member.name, source)
+        if stored or member.size <= CHUNK or "ld.so" in member.name or not member.is_data:
             return stored_at(member, source)
-        source = self._spool.keep(member.pieces())
-        if member.size <= CHUNK or "ld.so" in member.name or may_hold_code(member.name, source):
-            return stored_at(member, source)
+        if Content.at(source, posixpath.basename(member.name), self._spool).codec:
+            return stored_at(member, source)  # its first bytes alone would count as cut short
         # Large data, such as a model's weights. Its first bytes tell again that it is only that.
         start = self._spool.shorten_last(source, HEAD)
         return replace(member, pieces=start.pieces)
@@ -79,13 +86,10 @@ class _Counted:
             yield piece
 
 
-def may_hold_code(path: str, source: Source) -> bool:
-    """Whether a file is a binary or an archive, or a broken one."""
-    from binaudit.inputs.identify import Plain, identify  # which imports every format
-
+def is_data(path: str, source: Source) -> bool:
+    """Whether a file is no binary and no archive, and not a broken one either."""
     with Spool() as spool:
         try:
-            content = Content.at(source, path.rpartition("/")[2], spool)
-            return content.codec is not None or identify(content) is not Plain.OTHER
+            return identify(Content.at(source, posixpath.basename(path), spool)) is Plain.OTHER
         except InputError:
-            return True
+            return False

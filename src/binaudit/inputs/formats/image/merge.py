@@ -26,6 +26,7 @@ class FileSystem:
         self._budget = budget
         self._layer = 0
         self._root = _Node(member=_DIRECTORY, layer=0)
+        self._resolved: dict[str, list[str]] = {}  # until a link comes or anything goes
 
     def apply(self, layer: Iterable[Member]) -> None:
         self._layer += 1
@@ -46,10 +47,12 @@ class FileSystem:
         first_names: dict[int, str] = {}
         for path, member in found:
             first = first_names.setdefault(id(member), path) if member.type == "file" else path
-            if first == path:
-                yield replace(member, name=path)
-            else:
+            if first != path:
                 yield Member(name=path, type="hard link", link_target=first)
+            elif member.name == path:
+                yield member
+            else:
+                yield replace(member, name=path, is_data=False)
 
     def walk(self) -> Iterator[tuple[str, Member]]:
         """Everything, by its absolute path."""
@@ -81,8 +84,10 @@ class FileSystem:
         if old and old.member.type == member.type == "directory":
             old.member = member
             old.layer = self._layer
-        else:
-            directory.children[name] = _Node(member=member, layer=self._layer)
+            return
+        directory.children[name] = _Node(member=member, layer=self._layer)
+        if old or member.type == "link":
+            self._resolved.clear()
 
     def _target_of(self, link: Member) -> Member:
         """A link without a target stays as it is, and is an error unless a layer hides it."""
@@ -108,6 +113,7 @@ class FileSystem:
             return
         names = list(directory.children) if name == _OPAQUE else [name.removeprefix(_WHITEOUT)]
         self._hide(directory, names)
+        self._resolved.clear()
 
     def _hide(self, directory: _Node, names: list[str]) -> None:
         """A whiteout spares what its own layer has written."""
@@ -127,6 +133,11 @@ class FileSystem:
         return node
 
     def _resolve(self, path: str) -> list[str]:
+        if path not in self._resolved:
+            self._resolved[path] = self._without_links(path)
+        return self._resolved[path]
+
+    def _without_links(self, path: str) -> list[str]:
         """With links followed, and never above the root. What is missing is taken as written."""
         pending = path.split("/")[::-1]
         names: list[str] = []

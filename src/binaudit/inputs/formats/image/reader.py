@@ -1,5 +1,6 @@
 """Turns the files of a layout into the members of its images."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,12 +8,12 @@ from functools import partial
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
-from binaudit.inputs.formats.image.layers import LayerReader, may_hold_code
+from binaudit.inputs.formats.image.layers import LayerReader, is_data
 from binaudit.inputs.formats.image.manifests import Catalogue, Listed
 from binaudit.inputs.formats.image.merge import FileSystem
 from binaudit.inputs.formats.image.store import Store, tidy
 from binaudit.inputs.formats.image.user import find_user
-from binaudit.inputs.formats.tar import is_tar
+from binaudit.inputs.formats.tar_header import is_tar
 from binaudit.inputs.members import Budget, LimitError, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
 from binaudit.inputs.sources import Spool
@@ -32,9 +33,12 @@ def image_members(
         yield Member(name="", notice=f"{notice}; passed over")
     strays = []
     for member in store.unused_files():
-        if not member.source or not may_hold_code(member.name, member.source):
+        if not member.source:
             continue
-        if _is_layer(member.name, Content.at(member.source, "", spool)):
+        content = Content.at(member.source, posixpath.basename(member.name), spool)
+        if not content.codec and is_data(member.name, member.source):
+            continue
+        if _is_layer(member.name, content):
             yield Member(name="", notice="a layer that belongs to no image; passed over")
         else:
             strays.append(member)
