@@ -65,6 +65,17 @@ def test_a_provider_that_defines_no_version_needs_a_table_of_them():
     assert failures() == ["B_1"]
 
 
+def test_a_copied_variable_needs_that_table_too():
+    write("b.map", "B_1 { v; };")
+    provider = lib("d/libb.so", "int v;", "-Wl,--version-script=b.map")
+    source = "extern int v; int main(void) { return v; }"
+    exe("d/app", source, provider, ORIGIN, "-fno-pie", "-no-pie")
+    assert "_COPY" in run("readelf", "-rW", "d/app").stdout
+    assert starts() and failures() == []
+    lib("d/libb.so", "int v;", "-nostdlib")
+    assert failures() == ["B_1"]
+
+
 def test_versions_of_a_library_that_is_needed_by_its_path():
     exe("d/app", CALLS_F, versioned_lib("d/libb.so", {"B_1": ["f"]}, soname="$ORIGIN/libb.so"))
     assert not starts() and failures() == ["$ORIGIN/libb.so"]

@@ -22,7 +22,7 @@ class Loaded:
     opening: int = 0  # the number of the dlopen call that loaded it; 0 if it was there before
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)  # not frozen, which would triple the cost of making one
 class Edge:
     """One needed library, and what became of it."""
 

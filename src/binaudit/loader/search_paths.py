@@ -169,5 +169,7 @@ def _with_ancestors(loaded: Loaded) -> Iterator[Loaded]:
 
 
 def _expand(token: re.Pattern[str], text: str, directory: str) -> str:
+    if "$" not in text:
+        return text
     # Given as a string, the directory's backslashes would be read as escapes.
     return token.sub(lambda _: directory, text)

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 from binaudit.checks.framework.check import Violation
 from binaudit.inputs.model import Binary
@@ -36,7 +37,17 @@ class Versions:
         return self.exports_without_table.isdisjoint(needer.imports.get(need, ()))
 
 
+_already_read: WeakKeyDictionary["Facts", Versions] = WeakKeyDictionary()
+
+
 def read_versions(facts: "Facts") -> Versions:
+    """Once for a file, however many rules ask."""
+    if facts not in _already_read:
+        _already_read[facts] = _read_versions(facts)
+    return _already_read[facts]
+
+
+def _read_versions(facts: "Facts") -> Versions:
     needed: dict[str, list[str]] = {}
     weak = set()
     for version in facts.version_needs:
@@ -45,11 +56,11 @@ def read_versions(facts: "Facts") -> Versions:
             weak.add(Need(library=version.library, version=version.name))
 
     imports: dict[Need, list[str]] = {}
-    if not all(map(is_runtime, needed)):
-        for symbol in facts.imports:
-            if symbol.library and not is_runtime(symbol.library):
-                need = Need(library=symbol.library, version=symbol.version)
-                imports.setdefault(need, []).append(symbol.name)
+    others = {library for library in needed if library and not is_runtime(library)}
+    for symbol in facts.dynamic_symbols.versioned_from(others):
+        if symbol.name and symbol.binding != "local":
+            need = Need(library=symbol.library, version=symbol.version)
+            imports.setdefault(need, []).append(symbol.name)
 
     exports: frozenset[str] = frozenset()
     if not needed and not facts.defined_versions and facts.summary.libc != "musl":
@@ -79,6 +90,8 @@ class VersionFindings:
             if edge is None or edge.target is None or edge.target.binary not in self._files:
                 continue
             provider = self._files[edge.target.binary]
+            if provider.defined.issuperset(versions):
+                continue
             for version in versions:
                 need = Need(library=library, version=version)
                 if not provider.meets(need, needer):

@@ -1,7 +1,7 @@
 """Has LIEF decode tables that were already located, and proves that every row came back."""
 
 import io
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,7 +22,6 @@ _PACKED_MAGIC = b"APS2"
 
 # Many files of one system have the very same table, and each call waits for another process.
 _remembered_entries = lru_cache(maxsize=256)(decoder.decode_entries)
-_remembered_versions = lru_cache(maxsize=256)(decoder.decode_versions)
 _LARGEST_REMEMBERED = 8192  # an image of entries is never much larger
 
 
@@ -43,8 +42,8 @@ class VersionTable:
 
 @dataclass(frozen=True, kw_only=True)
 class Versions:
-    needed: list[Version]
-    defined: list[Version]
+    needed: Sequence[Version]
+    defined: Sequence[Version]
 
 
 def decode_entries(records: Records, table: bytes) -> list[tuple[int, int]]:
@@ -61,14 +60,20 @@ def decode_entries(records: Records, table: bytes) -> list[tuple[int, int]]:
 def decode_versions(
     records: Records, *, needs: VersionTable, definitions: VersionTable, strings: bytes
 ) -> Versions:
+    is_small = len(needs.data) + len(definitions.data) + len(strings) <= _LARGEST_REMEMBERED
+    read = _remembered_versions if is_small else _versions
+    return read(records, needs, definitions, strings)
+
+
+def _versions(
+    records: Records, needs: VersionTable, definitions: VersionTable, strings: bytes
+) -> Versions:
     image = image_of_tables(
         records,
         tables={Tag.VERNEED: needs.data, Tag.VERDEF: definitions.data, Tag.STRTAB: strings},
         values={Tag.VERNEEDNUM: needs.length, Tag.VERDEFNUM: definitions.length},
     )
-    is_small = len(image) <= _LARGEST_REMEMBERED
-    decode_rows = _remembered_versions if is_small else decoder.decode_versions
-    need_rows, definition_rows = decode_rows(image)
+    need_rows, definition_rows = decoder.decode_versions(image)
     _require_all(need_rows, needs.versions, "needed versions")
     _require_all(definition_rows, definitions.versions, "defined versions")
     needed = [
@@ -77,6 +82,9 @@ def decode_versions(
     ]
     defined = [Version(index=index, name=_text(name)) for index, name in definition_rows]
     return Versions(needed=needed, defined=defined)
+
+
+_remembered_versions = lru_cache(maxsize=256)(_versions)
 
 
 def decode_symbols(records: Records, table: bytes, strings: bytes) -> list[SymbolRow]:

@@ -1,5 +1,6 @@
 """The dynamic segment and the tables that it names, found as the loader finds them: by address."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from binaudit.elf.tables.decoding import Version, Versions, decode_entries
@@ -61,7 +62,7 @@ class Dynamic:
         ]
 
     @property
-    def version_needs(self) -> list[Version]:
+    def version_needs(self) -> Sequence[Version]:
         return self._versions.needed
 
     @cached_property

@@ -1,7 +1,7 @@
 """The ELF header, segments and sections, checked against the file's size."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
@@ -21,8 +21,13 @@ _ORDERS: dict[int, ByteOrder] = {ENUM_EI_DATA["ELFDATA2LSB"]: "<", ENUM_EI_DATA[
 _PERMISSIONS = {"R": P_FLAGS.PF_R, "W": P_FLAGS.PF_W, "X": P_FLAGS.PF_X}
 
 
-# These two are not frozen, which would triple the cost of making them.
-@dataclass(kw_only=True, slots=True)
+@lru_cache
+def _permissions(flags: int) -> str:
+    return "".join(letter for letter, bit in _PERMISSIONS.items() if flags & bit)
+
+
+# These two are not frozen and take no keywords, which would triple the cost of making them.
+@dataclass(slots=True)
 class Segment:
     type: str
     flags: int
@@ -34,13 +39,13 @@ class Segment:
 
     @property
     def permissions(self) -> str:
-        return "".join(letter for letter, bit in _PERMISSIONS.items() if self.flags & bit)
+        return _permissions(self.flags)
 
     def is_aligned_to(self, page: int) -> bool:
         return (self.address - self.offset) % page == 0
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(slots=True)
 class Section:
     name: str
     type: str
@@ -87,7 +92,7 @@ class Headers:
     segments: tuple[Segment, ...] = ()
     sections: tuple[Section, ...] = ()
 
-    @property
+    @cached_property
     def records(self) -> Records:
         return records_for(self.bits, self.order)
 
@@ -203,20 +208,20 @@ def _require_segments_in_file(headers: Headers) -> None:
             headers.window.part(segment.offset, segment.file_size, f"the {segment.type} segment")
 
 
-def _read_rows(
+def _read_columns(
     window: FileSlice, layout: Layout, *, offset: int, count: int, stated_size: int, what: str
-) -> list[Any]:
+) -> Any:
     if count and stated_size != layout.size:
         raise InputError(
             f"damaged: each {what} claims {stated_size} bytes instead of {layout.size}"
         )
-    return list(layout.read_all(window.read(offset, count * layout.size, f"the {what} table")))
+    return layout.columns(window.read(offset, count * layout.size, f"the {what} table"))
 
 
 def _read_segments(
     window: FileSlice, header: Any, layout: Layout, count: int
 ) -> tuple[Segment, ...]:
-    rows = _read_rows(
+    table = _read_columns(
         window,
         layout,
         offset=header.e_phoff,
@@ -224,23 +229,22 @@ def _read_segments(
         stated_size=header.e_phentsize,
         what="program header",
     )
-    return tuple(
-        Segment(
-            type=layout.name_of("p_type", row.p_type),
-            flags=row.p_flags,
-            offset=row.p_offset,
-            address=row.p_vaddr,
-            file_size=row.p_filesz,
-            memory_size=row.p_memsz,
-            align=row.p_align,
-        )
-        for row in rows
+    segments = map(
+        Segment,
+        [layout.name_of("p_type", type) for type in table.p_type],
+        table.p_flags,
+        table.p_offset,
+        table.p_vaddr,
+        table.p_filesz,
+        table.p_memsz,
+        table.p_align,
     )
+    return tuple(segments)
 
 
-def _read_section_rows(window: FileSlice, header: Any, layout: Layout) -> list[Any]:
-    def first(count: int) -> list[Any]:
-        return _read_rows(
+def _read_section_columns(window: FileSlice, header: Any, layout: Layout) -> Any:
+    def first(count: int) -> Any:
+        return _read_columns(
             window,
             layout,
             offset=header.e_shoff,
@@ -250,37 +254,37 @@ def _read_section_rows(window: FileSlice, header: Any, layout: Layout) -> list[A
         )
 
     if not header.e_shoff:
-        return []
+        return first(0)
     # A count that is too large for the header is kept in the first section.
-    return first(header.e_shnum or first(1)[0].sh_size)
+    return first(header.e_shnum or first(1).sh_size[0])
 
 
 def _read_sections(window: FileSlice, header: Any, layout: Layout) -> tuple[Section, ...]:
-    rows = _read_section_rows(window, header, layout)
-    if not rows:
+    table = _read_section_columns(window, header, layout)
+    types = [layout.name_of("sh_type", type) for type in table.sh_type]
+    if not types:
         return ()
     index = header.e_shstrndx
     if index == _SEE_FIRST_SECTION:
-        index = rows[0].sh_link
-    if index >= len(rows) or layout.name_of("sh_type", rows[index].sh_type) != "STRTAB":
-        if not index and len(rows) == 1:
+        index = table.sh_link[0]
+    if index >= len(types) or types[index] != "STRTAB":
+        if not index and len(types) == 1:
             return ()
         raise InputError("damaged: the header does not point to a table of section names")
-    names = window.read(rows[index].sh_offset, rows[index].sh_size, "the table of section names")
-    return tuple(
-        Section(
-            name=_section_name(names, row.sh_name),
-            type=layout.name_of("sh_type", row.sh_type),
-            flags=row.sh_flags,
-            address=row.sh_addr,
-            offset=row.sh_offset,
-            size=row.sh_size,
-            link=row.sh_link,
-            info=row.sh_info,
-            align=row.sh_addralign,
-        )
-        for row in rows
+    names = window.read(table.sh_offset[index], table.sh_size[index], "the table of section names")
+    sections = map(
+        Section,
+        [_section_name(names, offset) for offset in table.sh_name],
+        types,
+        table.sh_flags,
+        table.sh_addr,
+        table.sh_offset,
+        table.sh_size,
+        table.sh_link,
+        table.sh_info,
+        table.sh_addralign,
     )
+    return tuple(sections)
 
 
 def _section_name(names: bytes, offset: int) -> str:

@@ -64,6 +64,11 @@ class Layout:
         whole = len(data) - len(data) % self.size
         return map(self._record._make, self._struct.iter_unpack(data[:whole]))
 
+    def columns(self, data: bytes) -> Any:
+        """A record in which each field has the values of all the records in `data`."""
+        rows = self._struct.iter_unpack(data)
+        return self._record._make(zip(*rows, strict=True) if data else [()] * len(self._codes))
+
     def column(self, data: bytes, field: str) -> Sequence[int]:
         """One field of every record, without making the records."""
         values = numbers(data, self._codes[field], self._order)

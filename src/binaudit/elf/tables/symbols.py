@@ -151,7 +151,6 @@ class SymbolTable:
         """The rest are never decoded: a large library imports few of its symbols."""
         self.validate()
         strings = self.strings.read_all()
-        size = self.entry_size
         for symbol_numbers, data in self._slices():
             sections = self._layout.column(data, "st_shndx")
             values = self._layout.column(data, "st_value")
@@ -160,8 +159,26 @@ class SymbolTable:
                 for row, section in enumerate(sections)
                 if not section or values[row] in addresses
             ]
-            table = b"".join([data[row * size : (row + 1) * size] for row in rows])
-            yield from self._decode(table, strings, [symbol_numbers[row] for row in rows])
+            yield from self._decode_rows(rows, data, strings, symbol_numbers)
+
+    def versioned_from(self, libraries: Set[str]) -> Iterator[Symbol]:
+        """Those that need a version of one of these libraries. The rest are never decoded."""
+        if self._versions is None or not libraries:
+            return
+        self.validate()
+        strings = self.strings.read_all()
+        indices = self._versions.indices
+        wanted = {at for at, one in self._versions.by_index.items() if one.library in libraries}
+        for symbol_numbers, data in self._slices():
+            rows = [row for row, number in enumerate(symbol_numbers) if indices[number] in wanted]
+            yield from self._decode_rows(rows, data, strings, symbol_numbers)
+
+    def _decode_rows(
+        self, rows: Sequence[int], data: bytes, strings: bytes, symbol_numbers: range
+    ) -> Iterator[Symbol]:
+        size = self.entry_size
+        table = b"".join([data[row * size : (row + 1) * size] for row in rows])
+        return self._decode(table, strings, [symbol_numbers[row] for row in rows])
 
     def defined_of_type(self, type: str) -> list[Symbol]:
         """The rest are never decoded."""

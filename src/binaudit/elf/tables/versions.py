@@ -5,8 +5,8 @@ loader follows the links, so a count that is too low would hide a version. The l
 here to find where a table ends and how many versions LIEF must return.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from binaudit.elf.tables.decoding import Versions, VersionTable, decode_versions
 from binaudit.elf.tables.records import Layout, Records
@@ -20,8 +20,7 @@ _WEAK = 0x2  # VER_FLG_WEAK
 _MOST_VERSIONS = INDEX_MASK + 1
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class _Link:
+class _Link(NamedTuple):
     offset: int
     record: Any
 
@@ -107,7 +106,7 @@ def _chain(table: FileSlice, offset: int, layout: Layout, distance_field: str) -
     links: list[_Link] = []
     while len(links) < _MOST_VERSIONS:
         record = layout.read(table.read(offset, layout.size, "a version table"))
-        links.append(_Link(offset=offset, record=record))
+        links.append(_Link(offset, record))
         distance = getattr(record, distance_field)
         if not distance:
             return links
