@@ -54,12 +54,12 @@ class Content:
         self._start = first_bytes(pieces, HEAD)
         self._rest = pieces
         self.head = self._start[:HEAD]
+        is_lzma = name.endswith(".lzma") and _ANY_LZMA.match(self.head)
+        self.codec: Codec | None = "lzma" if is_lzma else codec_of(self.head)
 
     @classmethod
     def at(cls, source: Source, name: str, spool: Spool) -> "Content":
-        with source.open() as stored:
-            head = stored.peek(0, HEAD)
-        return cls(name, iter([head]), spool=spool, source=source)
+        return cls(name, iter([source.peek(0, HEAD)]), spool=spool, source=source)
 
     @classmethod
     def of_directory(cls, path: str, name: str, spool: Spool) -> "Content":
@@ -100,12 +100,6 @@ class Content:
         if self.source().zipped:
             self._source = self.spool.keep(self.pieces())
         return self.source()
-
-    @cached_property
-    def codec(self) -> Codec | None:
-        if self.name.endswith(".lzma") and _ANY_LZMA.match(self.head):
-            return "lzma"
-        return codec_of(self.head)
 
     @cached_property
     def expanded(self) -> "Content":

@@ -70,6 +70,13 @@ class Source:
         with Spool() as spool, spool.keep(self.pieces()).open_stored() as unzipped:
             yield unzipped
 
+    def peek(self, offset: int, size: int) -> bytes:
+        """Up to `size` bytes; fewer at the end."""
+        if isinstance(self.file, int) and not self.zipped:  # asked of each file of an image
+            return FileSlice(self.file, self.offset, self.stored_size).peek(offset, size)
+        with self.open() as file:
+            return file.peek(offset, size)
+
     def pieces(self, step: int = CHUNK) -> Iterator[bytes]:
         with self.open_stored() as stored:
             if self.zipped:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import Image
@@ -28,6 +28,7 @@ class ImageSystem:
         self._layout = layout
         self._image = image
         self._uses_library_path = uses_library_path
+        self.preloads = lru_cache(self._preloads)  # each process asks
 
     def absolute(self, path: str) -> str:
         """A path as the container's first process sees it."""
@@ -98,7 +99,7 @@ class ImageSystem:
             return _words(text, ":\n")
         return re.split("[:;]", text)  # an empty entry is the working directory
 
-    def preloads(self, *, is_musl: bool) -> list[str]:
+    def _preloads(self, *, is_musl: bool) -> list[str]:
         names = _words(self._image.environment.get("LD_PRELOAD", ""), ": ")
         if not is_musl:
             names += _words(_COMMENT.sub("", self._text(_PRELOAD)), ": \t\n")

@@ -25,7 +25,6 @@ class ImageSearchPaths(SearchPaths):
         self._image = image
         self._root = root
         self._library_path += self._environment_places(origin)
-        self._defaults = list(self._default_places())
 
     def _environment_places(self, origin: str) -> Iterator[Place]:
         for entry in self._image.library_path(is_musl=self._is_musl):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded
@@ -37,9 +38,25 @@ class SearchPaths:
     def __init__(
         self, layout: Layout, *, library_path: Sequence[str], machine: str, is_musl: bool
     ) -> None:
+        self._layout = layout
+        self._machine = machine
         self._is_musl = is_musl
         self._library_path = list(_library_path_places(layout, library_path))
-        self._defaults = list(_default_places(layout, machine, is_musl))
+
+    @cached_property
+    def _defaults(self) -> list[Place]:
+        return list(self._default_places())
+
+    def _default_places(self) -> Iterator[Place]:
+        """The loader's own directories, where the bundle is installed into them."""
+        if not self._layout.is_installed:
+            return
+        declared = self._layout.bundle.package.declared
+        is_debian = declared is not None and declared.system == "deb"
+        directories = default_directories(self._machine, is_musl=self._is_musl, is_debian=is_debian)
+        for directory in directories:
+            if f"{directory}/".startswith(f"{self._layout.root}/"):
+                yield Place(directory=directory, label=f"default directory {directory}")
 
     def put_on_library_path(self, directory: str) -> None:
         self._library_path.insert(0, Place(directory=directory, label="where it is unpacked"))
@@ -126,17 +143,6 @@ def _library_path_places(layout: Layout, library_path: Sequence[str]) -> Iterato
     for entry in library_path:
         for directory in layout.directories_like(entry):
             yield Place(directory=directory, label=f"library_path {entry}")
-
-
-def _default_places(layout: Layout, machine: str, is_musl: bool) -> Iterator[Place]:
-    """The loader's own directories, where the bundle is installed into them."""
-    if not layout.is_installed:
-        return
-    declared = layout.bundle.package.declared
-    is_debian = declared is not None and declared.system == "deb"
-    for directory in default_directories(machine, is_musl=is_musl, is_debian=is_debian):
-        if f"{directory}/".startswith(f"{layout.root}/"):
-            yield Place(directory=directory, label=f"default directory {directory}")
 
 
 def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:

@@ -73,8 +73,8 @@ class PrefixedZip(Zip):
             tail_size = HEAD
         else:
             return False
-        with content.plain_source().open() as file:
-            return ends_a_zip(file.peek(max(0, file.size - tail_size), tail_size))
+        source = content.plain_source()
+        return ends_a_zip(source.peek(max(0, source.size - tail_size), tail_size))
 
 
 def may_have_a_prefix(content: Content) -> bool:

@@ -90,10 +90,7 @@ def _plain(content: Content) -> Content:
 
 
 def _start_of(source: Source | None, size: int) -> bytes:
-    if source is None:
-        return b""
-    with source.open() as stored:
-        return stored.peek(0, size)
+    return source.peek(0, size) if source else b""
 
 
 def _is_layout(marker: Source | None) -> bool:

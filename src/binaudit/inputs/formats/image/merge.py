@@ -68,7 +68,7 @@ class FileSystem:
         return list(node.children) if node else []
 
     def paths_named(self, name: str) -> list[str]:
-        return [path for path, _ in _walk(self._root, "/") if path.endswith(f"/{name}")]
+        return list(_paths_named(self._root, "/", name))
 
     def _follow(self, path: str) -> _Node | None:
         try:
@@ -173,3 +173,11 @@ def _walk(directory: _Node, prefix: str) -> Iterator[tuple[str, Member]]:
         yield prefix + name, node.member
         if node.children:
             yield from _walk(node, f"{prefix}{name}/")
+
+
+def _paths_named(directory: _Node, prefix: str, wanted: str) -> Iterator[str]:
+    if wanted in directory.children:
+        yield prefix + wanted
+    for name, node in directory.children.items():
+        if node.children:
+            yield from _paths_named(node, f"{prefix}{name}/", wanted)

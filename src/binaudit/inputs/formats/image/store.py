@@ -48,8 +48,12 @@ def tidy(name: str) -> str:
 def stored_at(member: Member, source: Source) -> Member:
     """Changes the member itself: a copy of each would slow a large image down."""
     member.source = source
-    member.pieces = partial(source.pieces, HEAD)  # with a source, only the first is ever taken
+    member.pieces = partial(_head, source)  # with a source, no more is ever taken
     return member
+
+
+def _head(source: Source) -> Iterator[bytes]:
+    return iter([source.peek(0, HEAD)])
 
 
 def in_place(member: Member, archive: Source | None) -> Source | None:
