@@ -13,15 +13,20 @@ from binaudit.inputs.formats import tar
 from binaudit.inputs.formats.tar_header import usual_header
 from binaudit.inputs.members import Budget
 from binaudit.inputs.model import Limits
+from binaudit.io.file_slice import MemorySlice
+from binaudit.io.stream import SliceStream, Stream
 from tests.fixtures.parsers import with_tar_checksum
 from tests.fixtures.workspace import run, write
 
 
 def listing(data, step=1 << 20):
-    pieces = (data[start : start + step] for start in range(0, len(data), step))
+    return listed(Stream(data[start : start + step] for start in range(0, len(data), step)))
+
+
+def listed(stream):
     found = []
     try:
-        for one in tar.tar_members(pieces, Budget(Limits())):
+        for one in tar.members_in(stream, Budget(Limits())):
             found.append((one.name, one.type, one.size, one.link_target, one.access, one.offset))
             if one.size % 2:  # the others are skipped
                 found.append(b"".join(one.pieces()))
@@ -59,6 +64,14 @@ def test_each_cut_is_reported_alike():
     data = packed("gnu")
     for end in range(0, len(data), 128):
         assert listing(data[:end]) == by_tarfile(data[:end]), end
+
+
+def test_jumping_over_members_lists_what_reading_them_does():
+    write("t/large", "x" * 200_000)
+    write("t/larger", "x" * 200_001)
+    data = packed("gnu")
+    for end in [*range(0, len(data), 3328), len(data)]:
+        assert listed(SliceStream(MemorySlice.of(data[:end]))) == by_tarfile(data[:end]), end
 
 
 @pytest.mark.parametrize("format", ["gnu", "ustar"])

@@ -9,25 +9,19 @@ from typing import TYPE_CHECKING, Literal
 from binaudit.elf.debug_files import DebugFile
 from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
-from binaudit.elf.gpu.device import (
-    DeviceCode,
-    all_device_code,
-    read_device_code,
-    read_device_data,
-    standalone_headers,
-)
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.printable import strings_near
 from binaudit.elf.recovered import RecoveredNames, recover_names
 from binaudit.elf.stripping import has_unnamed_code, is_thinned
 from binaudit.elf.tables.dynamic import Dynamic, Tag
-from binaudit.elf.tables.headers import read_headers
+from binaudit.elf.tables.headers import Headers, read_headers
 from binaudit.elf.tables.notes import X86_ISA_NEEDED, Notes
 from binaudit.elf.tables.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
 from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
+from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
@@ -37,6 +31,7 @@ from binaudit.patterns import PatternSet
 if TYPE_CHECKING:
     from binaudit.elf.calls.stripped_runtime import StrippedRuntime
     from binaudit.elf.dlopen import Opened
+    from binaudit.elf.gpu.device import DeviceCode
     from binaudit.elf.recorded_flags import RecordedFlags
 
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
@@ -46,6 +41,14 @@ _ARM_SOFT_FLOAT = 0x200
 _ARM_HARD_FLOAT = 0x400
 
 
+def _headers_of(window: FileSlice) -> Headers:
+    if window.starts_with(magic.ELF):
+        return read_headers(window)
+    from binaudit.elf.gpu.device import standalone_headers
+
+    return standalone_headers(window) or read_headers(window)
+
+
 class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
@@ -53,7 +56,7 @@ class Facts:
         self._cleanup = ExitStack()
         self._debug_files = debug_files
         self.size = window.size
-        self.headers = standalone_headers(window) or read_headers(window)
+        self.headers = _headers_of(window)
         self.machine = self.headers.machine
         unloaded = unloaded_kind(self.headers)
         self.dynamic = Dynamic(self.headers, loaded=unloaded is None)
@@ -132,18 +135,24 @@ class Facts:
         return read_recorded_flags(self)
 
     @cached_property
-    def device_code(self) -> DeviceCode:
+    def device_code(self) -> "DeviceCode":
+        from binaudit.elf.gpu.device import read_device_code  # most runs ask for no device code
+
         return read_device_code(
             self.headers, imports=lambda: [symbol.name for symbol in self.imports]
         )
 
     @cached_property
-    def device_data(self) -> DeviceCode:
+    def device_data(self) -> "DeviceCode":
         """Device code that is only data: the program may load it or not."""
+        from binaudit.elf.gpu.device import read_device_data
+
         return read_device_data(self.headers)
 
     @cached_property
-    def all_device_code(self) -> DeviceCode:
+    def all_device_code(self) -> "DeviceCode":
+        from binaudit.elf.gpu.device import all_device_code
+
         return all_device_code(self.headers, code=self.device_code, data=self.device_data)
 
     @cached_property

@@ -11,11 +11,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from binaudit.elf.facts import Facts
-from binaudit.engine.dependencies import dependencies, loader_options
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
 from binaudit.engine.session import Reading, Session
-from binaudit.engine.support import support_table
 from binaudit.errors import BinauditError
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
@@ -95,12 +93,16 @@ def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
 
 
 def _node(_: Binary, facts: Facts) -> _Node:
+    from binaudit.engine.support import support_table  # most runs draw no graph
+
     return _Node(
         summary=facts.summary, device_targets=device_targets(facts), support=support_table(facts)
     )
 
 
 def _files_of(plan: Plan, selection: Selection, nodes: Mapping[Binary, _Node]) -> list[GraphFile]:
+    from binaudit.engine.dependencies import dependencies, loader_options
+
     summaries = {binary: node.summary for binary, node in nodes.items()}
     options = loader_options(plan.bundle_rules)
     needs = dependencies(plan.bundle, selection.companions.bundles, summaries, options)

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from binaudit.engine.baseline import Record
-from binaudit.engine.baseline_matching import match_records
-from binaudit.engine.baseline_unused import explain_unused
 from binaudit.engine.findings import Draft, Found
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection
@@ -40,6 +38,9 @@ def apply_suppressions(
     if request.accept_all:
         findings = list(map(_baselined, findings))
     elif request.baseline:
+        from binaudit.engine.baseline_matching import match_records  # most runs have no baseline
+        from binaudit.engine.baseline_unused import explain_unused
+
         records = match_records(request.baseline, drafts, selection)
         findings = [_with_record(draft, records.get(draft)) for draft in drafts]
         if not records:

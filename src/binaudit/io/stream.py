@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from binaudit.errors import InputError
+from binaudit.io.file_slice import FileSlice
 
 _PADDING_STEP = 4096
+_SLICE_STEP = 1 << 16
 
 
 class Stream:
@@ -68,3 +70,21 @@ class Stream:
     def rest(self) -> Iterator[bytes]:
         yield self._piece[self._offset :]
         yield from self._pieces
+
+
+class SliceStream(Stream):
+    """Of bytes that lie in a file, so that what is skipped need not be read."""
+
+    def __init__(self, file: FileSlice) -> None:
+        super().__init__(file.pieces(_SLICE_STEP))
+        self._file = file
+
+    def skip(self, size: int) -> None:
+        if size <= len(self._piece) - self._offset:
+            super().skip(size)
+            return
+        self.position = min(self.position + size, self._file.size)
+        rest = self._file.part(self.position, self._file.size - self.position, "the rest")
+        self._pieces = filter(None, rest.pieces(_SLICE_STEP))
+        self._piece = b""
+        self._offset = 0

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from binaudit.inputs.model import Binary, Entry
@@ -22,12 +22,17 @@ _HWCAPS_MARK = "/glibc-hwcaps/"
 
 
 def load_all(
-    layout: Layout, machine: Machine, extra_roots: Sequence[Entry], sharing: Sharing | None = None
+    layout: Layout,
+    machine: Machine,
+    extra_roots: Sequence[Entry],
+    sharing: Sharing | None = None,
+    *,
+    only: Container[Binary] | None = None,
 ) -> Iterator[Process]:
     """One process for each root, until every library of the bundle has been loaded.
 
     The roots are the programs, the libraries that nothing needs, and `extra_roots`. A library
-    that none of them reaches then becomes a root too.
+    that none of them reaches then becomes a root too. With `only`, other roots are left out.
     """
     summaries = _dynamically_linked(layout)
     needers = _needers(summaries)
@@ -36,6 +41,8 @@ def load_all(
     machines = [machine, *_newer_processors(layout, machine)]
 
     def start(root: Binary, name: Entry) -> Iterator[Process]:
+        if only is not None and root not in only:
+            return
         shared = None if needers[root] else sharing
         seen = []
         for each in machines:

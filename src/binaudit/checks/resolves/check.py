@@ -150,14 +150,14 @@ class Resolves(BundleCheck):
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
         plugins = {entry.binary for entry in roots if entry.binary}
+        programs = plugins | {binary for binary in view.summaries if _is_program(binary, layout)}
+        only = programs if self.start_at == "programs" else None
 
         def role(root: Binary) -> Hashable:
             return root in plugins, _is_program(root, layout), findings.role_of(root)
 
-        for process in load_all(layout, machine, roots, Sharing(role)):
-            is_program = _is_program(process.root.binary, layout) or process.root.binary in plugins
-            if self.start_at == "programs" and not is_program:
-                continue
+        for process in load_all(layout, machine, roots, Sharing(role), only=only):
+            is_program = process.root.binary in programs
             violations = of_programs if self.start_at == "libraries" and is_program else wanted
             is_opened = process.root.binary in plugins
             for binary, found in findings.of(process, judged, is_opened=is_opened):

@@ -55,8 +55,6 @@ def standalone_headers(file: FileSlice) -> Headers | None:
         return _as_one_section(file, machine="cuda", name=_CUDA_SECTION)
     if head.startswith(magic.OFFLOAD_HEADERS):
         return _as_one_section(file, machine="amdgpu", name=_HIP_SECTION)
-    if head.startswith(magic.ELF):
-        return None
     if re.match(magic.PTX_START, file.peek(0, magic.LONGEST_PTX_START)):
         return _as_one_section(file, machine="cuda", name=_PTX_SECTION)
     return None

@@ -15,6 +15,7 @@ from binaudit.names.encoding import decode
 __all__ = ["FLAG_BITS", "Dynamic", "Tag", "Version"]
 
 _TAG_OF_SECTION_TYPE = {"DYNSYM": Tag.SYMTAB, "GNU_versym": Tag.VERSYM, "GNU_verneed": Tag.VERNEED}
+_TABLE_NAMES = {tag: f"the table of DT_{tag.name}" for tag in Tag}
 
 
 class Dynamic:
@@ -35,7 +36,7 @@ class Dynamic:
         """Without a size, up to the end of the segment that holds the table."""
         if tag not in self:
             raise InputError(f"damaged: the dynamic segment has no DT_{tag.name}")
-        what = f"the table of DT_{tag.name}"
+        what = _TABLE_NAMES[tag]
         rest = self.headers.at(self.values[tag], what)
         if size is None:
             return rest

@@ -85,7 +85,11 @@ def metadata_members(parts: Sequence[Member], directory: str, budget: Budget) ->
 
 
 def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
-    reader = _ForwardReader(pieces)
+    return members_in(Stream(pieces), budget)
+
+
+def members_in(stream: Stream, budget: Budget) -> Iterator[Member]:
+    reader = _ForwardReader(stream)
     with _as_damage(), tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8") as tar:
         while record := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # or it would keep every record
@@ -193,10 +197,10 @@ def _damage(why: str) -> InputError:
 
 
 class _ForwardReader(io.RawIOBase):
-    """A stream of pieces as a file that can only be read and skipped forward."""
+    """A stream as a file that can only be read and skipped forward."""
 
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._stream = Stream(pieces)
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
         self.last_read = b""
 
     def read(self, size: int = -1) -> bytes:

@@ -7,10 +7,11 @@ from functools import partial
 
 from binaudit.errors import InputError, cause
 from binaudit.inputs.content import HEAD, Content
-from binaudit.inputs.formats.tar import tar_members
+from binaudit.inputs.formats.tar import members_in, tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.file_slice import CHUNK
+from binaudit.io.stream import SliceStream
 
 _MOST_LINKS = 40
 
@@ -64,11 +65,20 @@ def in_place(member: Member, archive: Source | None) -> Source | None:
 
 
 def archive_files(content: Content, budget: Budget, spool: Spool) -> Iterator[Member]:
-    for member in tar_members(content.pieces(CHUNK), budget):
+    for member in _listed(content, budget):
         if member.type == "file":
             source = in_place(member, content.known_source) or spool.keep(member.pieces())
             member = stored_at(member, source)
         yield member
+
+
+def _listed(content: Content, budget: Budget) -> Iterator[Member]:
+    source = content.known_source
+    if source is None or source.zipped:
+        yield from tar_members(content.pieces(CHUNK), budget)
+        return
+    with source.open() as archive:  # the layers are read later, and only then
+        yield from members_in(SliceStream(archive), budget)
 
 
 def directory_files(root: str, budget: Budget) -> Iterator[Member]:
