@@ -151,6 +151,17 @@ def test_a_program_in_an_archive_is_none_of_the_images():
     assert len(rows(check("resolves: {start_at: libraries}", packed()))) == 1
 
 
+@LIBCS
+@pytest.mark.parametrize("target", ["libb.so.1", "gone.so"])
+def test_a_loop_of_links_ends_the_search_and_a_dangling_link_does_not(cc, target):
+    loader = app_needing("/opt/b", "/usr/lib", cc=cc)
+    Path("root/opt/a").mkdir()
+    Path("root/opt/a/libb.so.1").symlink_to(target)
+    after_a_loop = "/usr/lib" if cc == "gcc" else None  # glibc goes on with its next list
+    expected = "/opt/b" if target == "gone.so" else after_a_loop
+    assert chosen(loader, LD_LIBRARY_PATH="/opt/a:/opt/b") == expected
+
+
 def test_options_win():
     app_needing("/opt/b")
     image = packed(Env=["LD_LIBRARY_PATH=/opt/b"])

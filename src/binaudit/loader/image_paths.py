@@ -6,7 +6,13 @@ from collections.abc import Iterator, Sequence
 from binaudit.loader.image import CACHE, ImageSystem
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded
-from binaudit.loader.search_paths import Place, SearchPaths, expand_origin
+from binaudit.loader.search_paths import (
+    Place,
+    SearchPaths,
+    default_place,
+    expand_origin,
+    library_path_place,
+)
 from binaudit.model.summary import Summary
 
 
@@ -30,7 +36,7 @@ class ImageSearchPaths(SearchPaths):
         for entry in self._image.library_path(is_musl=self._is_musl):
             directory = entry if self._is_musl else expand_origin(entry, origin)
             label = f"LD_LIBRARY_PATH {entry or '(empty)'}"
-            yield Place(directory=self._image.absolute(directory), label=label)
+            yield library_path_place(self._image.absolute(directory), label)
 
     def _default_places(self) -> Iterator[Place]:
         interpreter = self._image.interpreter_of(self._root)
@@ -39,8 +45,7 @@ class ImageSearchPaths(SearchPaths):
             doubt = f"the default directories of {interpreter} could not be read"
             yield Place(directory="", label="default directories", doubt=doubt)
             return
-        for directory in directories:
-            yield Place(directory=directory, label=f"default directory {directory}")
+        yield from map(default_place, directories)
 
     def _cached_places(self, name: str, needer: Loaded) -> Iterator[Place]:
         cache = self._image.cache

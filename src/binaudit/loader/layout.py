@@ -167,6 +167,9 @@ class Layout:
         entry = self._entries.get(f"{self.real_path(directory)}/{name}")
         return entry if entry and entry.type == "link" else None
 
+    def is_a_loop(self, path: str) -> bool:
+        return resolve(self._canonical(path), self._read_link, lambda _: True) is None
+
     def companion_library(self, name: str, machine: str) -> Binary | None:
         """A companion's library of this name. It stands for the one that the machine supplies."""
         if name not in self._copies:

@@ -1,7 +1,7 @@
 """Looking for one library in a list of places, and what the loader does with each file it meets."""
 
 import posixpath
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 
 from binaudit.inputs.model import Binary
@@ -38,6 +38,7 @@ class PassedOver:
     """The loader cannot use what is there, and goes on to the next place."""
 
     reason: str
+    ends_list: bool = False  # it goes on only with the next list of places
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,10 @@ class Search:
         file_name = posixpath.basename(name)
         misses = _Misses()
         doubt: Evidence = ()
+        abandoned: set[Hashable] = set()
         for place in places:
+            if place.search_list in abandoned:
+                continue
             if place.doubt:
                 doubt = (place.doubt,)
                 continue
@@ -78,6 +82,8 @@ class Search:
                 misses.add(place, self._layout.show(place.directory))
             elif isinstance(outcome, PassedOver):
                 misses.add(place, outcome.reason)
+                if outcome.ends_list and place.search_list is not None:
+                    abandoned.add(place.search_list)
             else:
                 return SearchResult(ending=outcome, tried=misses.descriptions())
         return SearchResult(ending=None, tried=misses.descriptions(), doubt=doubt)
@@ -87,7 +93,7 @@ class Search:
         path = f"{place.directory}/{file_name}"
         entry = self._layout.open(path)
         if entry is None:
-            return self._link_out_of_bundle(path)
+            return self._broken_link(path)
         if entry.type == "link" and self._layout.has_no_links:
             return Refused(reason=f"{entry.location} is a link, which pip installs as a text file")
         if entry.binary is None:
@@ -116,10 +122,17 @@ class Search:
             return abi_fault(summary)
         return fault_as_library(summary, is_musl=self._is_musl)
 
-    def _link_out_of_bundle(self, path: str) -> PassedOver | None:
+    def _broken_link(self, path: str) -> Refused | PassedOver | None:
         link = self._layout.link_at(path)
         if link is None:
             return None
+        if self._layout.is_a_loop(path):
+            reason = f"{link.location} is a loop of links"
+            if self._is_musl:
+                return Refused(reason=f"the loader stops, since {reason}")
+            return PassedOver(
+                reason=f"{reason}, which ends the search of that list", ends_list=True
+            )
         where = "not in the image" if self._layout.bundle.package.image else "outside the bundle"
         return PassedOver(reason=f"{link.location} links to '{link.link_target}', {where}")
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +21,7 @@ class Place:
     label: str  # for the reader: why the loader looks here
     file_name: str | None = None  # if it is not the needed name, as the cache may have it
     doubt: str = ""  # why it is not known which directory this is
+    search_list: Hashable = None  # the same for the directories of one list, such as a RUNPATH
 
     @property
     def is_relative(self) -> bool:
@@ -56,10 +57,10 @@ class SearchPaths:
         directories = default_directories(self._machine, is_musl=self._is_musl, is_debian=is_debian)
         for directory in directories:
             if f"{directory}/".startswith(f"{self._layout.root}/"):
-                yield Place(directory=directory, label=f"default directory {directory}")
+                yield default_place(directory)
 
     def put_on_library_path(self, directory: str) -> None:
-        self._library_path.insert(0, Place(directory=directory, label="where it is unpacked"))
+        self._library_path.insert(0, library_path_place(directory, "where it is unpacked"))
 
     def expand_name(self, name: str, needer: Loaded) -> str:
         """Only glibc expands $ORIGIN in the name of a needed library."""
@@ -136,13 +137,22 @@ class SearchPaths:
             yield Place(
                 directory=_expand(origin_token, entry, owner.origin),
                 label=f"{tag} {entry or '(empty)'}{whose}",
+                search_list=owner,
             )
+
+
+def default_place(directory: str) -> Place:
+    return Place(directory=directory, label=f"default directory {directory}", search_list="default")
+
+
+def library_path_place(directory: str, label: str) -> Place:
+    return Place(directory=directory, label=label, search_list="library path")
 
 
 def _library_path_places(layout: Layout, library_path: Sequence[str]) -> Iterator[Place]:
     for entry in library_path:
         for directory in layout.directories_like(entry):
-            yield Place(directory=directory, label=f"library_path {entry}")
+            yield library_path_place(directory, f"library_path {entry}")
 
 
 def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:
