@@ -262,3 +262,33 @@ def test_a_compressed_library_finds_its_neighbours_and_supplies_nothing():
     assert rows(check("resolves: true", "d")) == []
     lib("d/libc1.so", calling("f"), "-Wl,--no-as-needed", "liba.so", ORIGIN)
     assert rows(check("resolves: true", "d")) == ["fail d/libc1.so liba.so"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("libx.so", b"", "empty, but is named like a library"),
+        ("x.run", b"exit\n" + NOISE, "passed over under that name"),
+        ("x.zip", b"", None),
+        ("x.txt", b"text", None),
+    ],
+    ids=["empty library", "installer", "empty data", "text"],
+)
+def test_the_name_of_a_hard_link_to_data_counts(name, data, cause):
+    lib("t/good.so", defining("g"))
+    write("t/a.dat", data)
+    Path("t", name).hardlink_to("t/a.dat")
+    found = list(causes(check(RULE, tar_of("t.tgz", "t"))).values())
+    assert [cause in one for one in found] == ([True] if cause else [])
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tar.gz"])
+def test_a_tar_archive_with_a_blank_first_header_is_not_an_empty_one(suffix):
+    lib("inner/x.so", defining("f"))
+    lib("t/good.so", defining("g"))
+    whole = tar_of("inner.tar", "inner", "w").read_bytes()
+    pack = gzip.compress if suffix == "tar.gz" else bytes
+    write(f"t/a.{suffix}", pack(bytes(len(whole))))
+    assert not causes(check(RULE, "t"))
+    write(f"t/a.{suffix}", pack(bytes(512) + whole[512:]))
+    assert "first header is blank" in " ".join(causes(check(RULE, "t")).values())

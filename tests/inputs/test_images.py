@@ -184,6 +184,12 @@ def test_data_is_identified_again_under_the_name_of_a_later_hard_link():
     assert "named like a library" in error("i.tar")
 
 
+def test_data_is_looked_at_under_each_of_its_names(guilty):
+    installer = b"echo unpacking; exit\n" + gzip.compress(tar_bytes([file("x.so", guilty)]))
+    oci("i.tar", image([file("a.dat", installer), hard_link("b.sh", "a.dat")]))
+    assert "a script with a payload" in error("i.tar")
+
+
 def test_a_directory_is_found_again_after_a_link_comes_or_goes(guilty):
     first = [file("lib/a.so", guilty), symlink("lib", "usr"), file("lib/b.so", guilty)]
     oci("i", image(first, [whiteout("lib")], [file("lib/c.so", guilty)]))

@@ -98,3 +98,15 @@ def test_a_global_header_reaches_every_member(headers):
         for name in "abc":
             archive.addfile(tarfile.TarInfo(name))
     assert listing(out.getvalue()) == by_tarfile(out.getvalue())
+
+
+def test_an_incremental_archive_has_the_names_that_tar_lists():
+    packed("gnu")
+    os.unlink(b"t/\xff")
+    run("tar", "--incremental", "-cf", "i.tar", "t")
+    names = run("tar", "--quoting-style=literal", "-tf", "i.tar").stdout.splitlines()
+    data = Path("i.tar").read_bytes()
+    members = list(tar.tar_members(iter([data]), Budget(Limits())))
+    assert [one.name for one in members] == names
+    assert all((one.type == "directory") == one.name.endswith("/") for one in members)
+    assert listing(data) == by_tarfile(data)

@@ -19,7 +19,7 @@ from binaudit.inputs.metadata import package_described_by
 from binaudit.inputs.model import Binary, Contents, Entry
 from binaudit.inputs.package import Package
 from binaudit.inputs.scope import Scope
-from binaudit.inputs.unread import misnamed, refuse_bitcode
+from binaudit.inputs.unread import asks_for_a_look, misnamed, refuse_bitcode
 from binaudit.model.diagnostics import passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.encoding import decode
@@ -97,8 +97,10 @@ class _Reader:
             self._add_metadata(member, entry, archive)
             return
         self._check_name(member, name, archive)
+        target = None
         if member.type == "hard link":
-            self._copy_hard_link(entry, archive.entries.get(tidy_member_name(member.link_target)))
+            target = archive.entries.get(tidy_member_name(member.link_target))
+            self._copy_hard_link(entry, target)
         else:
             entry.type = member.type
         if member.type == "file":
@@ -112,6 +114,18 @@ class _Reader:
             self._keep_for_links(member, entry)
         elif member.type == "file":
             self._add_file(member, entry, archive)
+        elif target and target.passed_over:
+            self._look_again(member, entry, target, archive)
+
+    def _look_again(self, link: Member, entry: Entry, target: Entry, archive: _Archive) -> None:
+        """What is mere data under one name may be more under that of a hard link to it."""
+        if link.source or not target.stored_size:
+            self._add_file(link, entry, archive)
+            entry.stored_size = 0  # the bytes count once
+        elif asks_for_a_look(entry.name) and not asks_for_a_look(target.name):
+            why = f"a hard link to '{link.link_target}', which was passed over under that name"
+            cure = "unpack the archive and check the directory"
+            self.found.diagnostics.append(unreadable(entry.location, f"{why}; {cure}"))
 
     def _add_metadata(self, member: Member, entry: Entry, archive: _Archive) -> None:
         """It is listed only if it is native code, or holds some."""

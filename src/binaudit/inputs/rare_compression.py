@@ -32,6 +32,10 @@ _LZIP_AS_LZMA = b"\x5d\0\0\1\0" + b"\xff" * 8  # its settings, and an unknown si
 _LZIP_HEADER_SIZE = 6
 
 
+def is_named_as_encoded(name: str) -> bool:
+    return _UNMARKED.search(name) is not None
+
+
 def refuse_rare_compression(content: Content) -> None:
     head, name = content.head, content.name
     if not head.startswith(_MARKS):

@@ -5,13 +5,14 @@ import re
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content, without_codec_suffix
 from binaudit.inputs.formats.tar import named_like_tar
+from binaudit.inputs.formats.tar_header import BLOCK
 from binaudit.inputs.installers import (
     LONGEST_SCRIPT,
     is_script,
     is_script_without_shebang,
     refuse_installer,
 )
-from binaudit.inputs.rare_compression import refuse_rare_compression
+from binaudit.inputs.rare_compression import is_named_as_encoded, refuse_rare_compression
 from binaudit.io import magic
 from binaudit.names.libraries import named_like_library
 
@@ -94,6 +95,7 @@ def refuse_unread(content: Content) -> None:
         _refuse_broken_library(head)
     elif _named_like_package(name, head) or named_like_tar(name):
         _refuse_broken_package(head, name)
+        _refuse_blank_start(content.expanded)
     elif head.startswith(_LFS_POINTER) and _promises_native_code(without_codec_suffix(name)):
         raise InputError("a Git LFS pointer instead of the file; run 'git lfs pull'")
     if head[4:7] in _ELF_IDENTITIES:
@@ -135,6 +137,13 @@ def _promises_native_code(name: str) -> bool:
     return named_like_library(name) or name.endswith(suffixes)
 
 
+def asks_for_a_look(name: str) -> bool:
+    """Whether data would get a closer look under this name, and hardly ever has it by chance."""
+    if name.endswith(".ptx") or named_like_tar(name) or is_named_as_encoded(name):
+        return True
+    return _promises_native_code(without_codec_suffix(name))
+
+
 def _refuse_broken_library(head: bytes) -> None:
     if not head:
         raise InputError("the file is empty, but is named like a library")
@@ -154,6 +163,11 @@ def _refuse_broken_package(head: bytes, name: str) -> None:
         raise InputError("a Git LFS pointer instead of the package; run 'git lfs pull'")
     if name.endswith(_PACKAGE_SUFFIXES):
         raise InputError("damaged: it is named like a package, but does not start like one")
+
+
+def _refuse_blank_start(archive: Content) -> None:
+    if archive.head.startswith(bytes(BLOCK)) and archive.start(1 << 16).strip(b"\0"):
+        raise InputError("corrupt: it is named like a tar archive, and its first header is blank")
 
 
 def misnamed(name: str) -> str | None:

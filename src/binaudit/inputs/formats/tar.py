@@ -13,7 +13,7 @@ from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar_count import count_small_members
-from binaudit.inputs.formats.tar_header import BLOCK, Header, is_tar, usual_header
+from binaudit.inputs.formats.tar_header import BLOCK, Header, is_tar, usual_header, without_gnu_time
 from binaudit.inputs.members import Budget, LimitError, Member, MemberType
 from binaudit.inputs.sources import Spool
 from binaudit.io.compression import inflate
@@ -21,6 +21,7 @@ from binaudit.io.file_slice import CHUNK
 from binaudit.io.stream import Stream
 
 _NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
+_LISTED_DIRECTORY = b"D"  # of an incremental archive: its data names what it holds
 _MANY_MEMBERS = 5000
 _FIRST_PIECE = 8192  # of most members only the first bytes are wanted
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
@@ -128,7 +129,8 @@ def _member_of_record(
     record: tarfile.TarInfo, tar: tarfile.TarFile, reader: "_ForwardReader"
 ) -> Member:
     access = (record.uid, record.gid, record.mode)
-    header = Header(record.name, _type_of(record), record.size, record.linkname, access)
+    name = without_gnu_time(record.name, reader.last_read)
+    header = Header(name, _type_of(record), record.size, record.linkname, access)
     member = _member(header, record.offset_data, reader)
     if member.type == "file" and record.issparse():
         return replace(member, pieces=partial(_sparse_pieces, record, tar), offset=None)
@@ -140,7 +142,7 @@ def _type_of(record: tarfile.TarInfo) -> MemberType:
         return "link"
     if record.islnk():
         return "hard link"
-    if record.isdir():
+    if record.isdir() or record.type == _LISTED_DIRECTORY:
         return "directory"
     return "special" if record.isdev() else "file"
 

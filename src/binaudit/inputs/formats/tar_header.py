@@ -25,6 +25,8 @@ _USUAL = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+# In an incremental archive, GNU tar keeps two times where POSIX has that directory.
+_TIMES = re.compile(rb"ustar  \0.{80}(?=[0-7]{11}[\0 ]|[\x80\xff])([^\0]*)", re.DOTALL)
 
 
 class Header(NamedTuple):
@@ -44,12 +46,18 @@ def usual_header(block: bytes) -> Header | None:
     if int(stated, 8) != _checksum(block) or (type != "file" and int(size, 8)):
         return None
     path = _text(name)
-    if directory[0]:
+    if directory[0] and not _TIMES.match(block, _MAGIC_FIELD.start):
         path = f"{_text(directory)}/{path}"
     if type == "directory":
         path = path.rstrip("/")
     access = (int(owner, 8), int(group, 8), int(mode, 8))
     return Header(path, type, int(size, 8), _text(target), access)
+
+
+def without_gnu_time(name: str, block: bytes) -> str:
+    """`tarfile` takes such a time for a directory."""
+    time = _TIMES.match(block, _MAGIC_FIELD.start)
+    return name.removeprefix(f"{decode(time[1])}/") if time else name
 
 
 def is_tar(head: bytes) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from binaudit.errors import InputError
+from binaudit.inputs.formats.image.store import stored_at
 from binaudit.inputs.members import Budget, Member
 
 _WHITEOUT = ".wh."
@@ -48,7 +49,8 @@ class FileSystem:
         for path, member in found:
             first = first_names.setdefault(id(member), path) if member.type == "file" else path
             if first != path:
-                yield Member(name=path, type="hard link", link_target=first)
+                link = Member(name=path, type="hard link", link_target=first)
+                yield stored_at(link, member.source) if member.source else link
             elif member.name == path:
                 yield member
             else:
