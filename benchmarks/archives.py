@@ -23,7 +23,7 @@ from benchmarks.measure import (
 from binaudit.inputs.model import Limits
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}}'
-RUNS = 3
+RUNS = 9
 INCOMPLETE = 3
 
 
