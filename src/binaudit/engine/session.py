@@ -23,7 +23,8 @@ from binaudit.inputs.disk import Stamp
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary
 from binaudit.io.child_processes import CAN_RUN_WORKERS
-from binaudit.io.workers import Failure, Pool, usable_processors
+from binaudit.io.task_groups import run_in_groups
+from binaudit.io.workers import Failure, usable_processors
 from binaudit.model.diagnostics import Code, Diagnostic, unreadable
 from binaudit.model.location import Location
 
@@ -31,6 +32,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _BASE_SECONDS = 60
+_SMALL_BYTES = 512 << 10
 _BYTES_PER_SECOND = 4 << 20
 _CHANGED = "the file changed during the run; run again when the build has finished"
 _NO_WORKERS = (
@@ -96,8 +98,10 @@ class Session:
 
         if not tasks:
             return iter(())
-        pool = Pool(work, sorted(tasks, key=size, reverse=True), seconds)
-        return pool.run(self._jobs)
+        ordered = sorted(tasks, key=size, reverse=True)
+        large = [task for task in ordered if size(task) > _SMALL_BYTES]
+        small = ordered[len(large) :]
+        return run_in_groups(work, large=large, small=small, seconds=seconds, jobs=self._jobs)
 
     def read(
         self,
