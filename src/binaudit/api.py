@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from binaudit.commands.inspection import FileFacts as FileFacts
 from binaudit.commands.inspection import inspect_inputs
 from binaudit.engine.audit import run_audit
-from binaudit.engine.baseline import read_baseline
 from binaudit.engine.request import Request, Settings
 from binaudit.errors import BinauditError as BinauditError
 from binaudit.errors import InputError as InputError
@@ -26,6 +25,7 @@ from binaudit.policy.load import load
 from binaudit.policy.loaded import Policy as Policy
 from binaudit.report.formats import renderer
 from binaudit.report.terminal import PLAIN
+from binaudit.suppress.baseline import read_baseline
 
 Remark = Diagnostic  # its public name
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binaudit.engine.fingerprint import Fingerprinter, stable_place
-from binaudit.names.stable import stable_library
+from binaudit.releases.stable import stable_library
 from tests.fixtures.workspace import check, lib
 
 repeatable = settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -236,7 +236,7 @@ def test_looking_for_an_image_hides_no_damage_to_a_plain_archive():
 
 
 def test_a_released_baseline_that_names_a_layer_still_accepts_its_finding(guilty):
-    baseline = REPOSITORY / "tests/engine/released/image.json"
+    baseline = REPOSITORY / "tests/suppress/released/image.json"
     write("binaudit.yaml", "rules: [{id: r, contents: {deny: '*.la'}}]")
     layer = [file("opt/note.la", b"x"), file("opt/x.so", guilty)]
     cli("check", oci("app.tar", image(layer)), "--baseline", baseline, status=0)

@@ -5,8 +5,8 @@ from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.mangling import brief
-from binaudit.names.stable import stable_path, stable_release
 from binaudit.patterns import Domain, PatternSet, parse_pattern
+from binaudit.releases.stable import stable_path, stable_release
 
 SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
 

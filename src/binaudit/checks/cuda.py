@@ -1,7 +1,7 @@
 """How a release was built with CUDA: for one major version, and not for the debugger."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -14,13 +14,12 @@ from binaudit.checks.framework.check import (
     Violation,
 )
 from binaudit.checks.framework.options import Flag
+from binaudit.elf.facts import Facts
+from binaudit.gpu.cuda_libraries import toolkits_of
+from binaudit.gpu.device import device_code, device_data
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
 from binaudit.model.units import plural
-from binaudit.names.cuda_libraries import toolkits_of
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 class _Sign(NamedTuple):
@@ -49,10 +48,10 @@ class Cuda(FileCheck, BundleCheck):
             raise ValueError("'cuda' has nothing to check; set 'one_major' or 'no_debug' to true")
         return self
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.no_debug:
             return [] if facts.kind in LOADED_KINDS else None  # `check_bundle` judges it
-        code, data = facts.device_code, facts.device_data
+        code, data = device_code(facts), device_data(facts)
         if count := sum(unit.is_debug for unit in (*code.units, *data.units)):
             problem = "has device code that was built with -G"
             evidence = (f"in {plural(count, 'piece')} of it",)
@@ -62,8 +61,8 @@ class Cuda(FileCheck, BundleCheck):
             return [_about_debugging(problem, gap, is_certain=False)]
         return []
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> list[_Sign]:
-        from binaudit.elf.calls.cuda_runtime import static_majors
+    def collect(self, facts: Facts, names: Sequence[str]) -> list[_Sign]:
+        from binaudit.code.cuda_runtime import static_majors
 
         if not self.one_major or facts.kind not in LOADED_KINDS:
             return []

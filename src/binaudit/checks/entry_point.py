@@ -10,7 +10,7 @@ from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag
-from binaudit.inputs.model import Binary, Entry
+from binaudit.inputs.model import Binary, BundlePath
 from binaudit.inputs.package import Image
 from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
@@ -126,7 +126,7 @@ class _Launch:
             unusable = unusable or _fails(f"{path} is not executable")
         return unusable or _fails(f"'{name}' is in no directory of PATH ({self._path})")
 
-    def _open(self, path: str) -> Entry | None:
+    def _open(self, path: str) -> BundlePath | None:
         return self._layout.open(self._system.absolute(path))
 
     def _of_file(self, path: str, *, depth: int) -> _Fault | None:

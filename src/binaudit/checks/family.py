@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore
 from binaudit.checks.link_faults import link_faults
-from binaudit.inputs.model import Binary, Entry
+from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import Summary
 from binaudit.model.units import some
@@ -29,7 +29,7 @@ _Version = tuple[int, ...]
 class _Member:
     """One shipped file of the family."""
 
-    names: Sequence[Entry]  # the file and its links
+    names: Sequence[BundlePath]  # the file and its links
     soname: str | None
 
     @property
@@ -44,7 +44,7 @@ class _Member:
         return library_stem(self.soname or self.names[0].name)
 
     @property
-    def files(self) -> Sequence[Entry]:
+    def files(self) -> Sequence[BundlePath]:
         """Where only links are in the bundle, they stand for the file."""
         return [entry for entry in self.names if entry.type == "file"] or self.names
 
@@ -84,7 +84,7 @@ class Family(BundleCheck):
             violations += _different_directories(members)
         return violations
 
-    def _members(self, view: BundleView, broken: set[Entry]) -> Iterator[_Member]:
+    def _members(self, view: BundleView, broken: set[BundlePath]) -> Iterator[_Member]:
         selected = set(view.entries)
         for binary in view.bundle.binaries:
             summary = view.summaries.get(binary)
@@ -95,7 +95,9 @@ class Family(BundleCheck):
             if names and self.libraries.matches(member.item):
                 yield member
 
-    def _missing(self, members: Sequence[_Member], broken: Sequence[Entry]) -> Iterator[Violation]:
+    def _missing(
+        self, members: Sequence[_Member], broken: Sequence[BundlePath]
+    ) -> Iterator[Violation]:
         shipped = [member.names[0].name for member in members]
         for link in broken:
             if self.libraries.matches_name(link.name):

@@ -2,18 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag
 from binaudit.checks.link_faults import link_faults
-from binaudit.inputs.model import Binary, Entry
+from binaudit.elf.facts import Facts
+from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.location import InnerPath
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 class InstalledName(BundleCheck):
@@ -29,7 +26,7 @@ class InstalledName(BundleCheck):
         True, description="A link or an identical copy beside it, named like the SONAME, is enough."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> bytes | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> bytes | None:
         """A wheel cannot hold links, so it has copies in their place."""
         if self.links and facts.soname:
             return facts.digest
@@ -80,5 +77,5 @@ def _found_by_soname(view: BundleView) -> dict[bytes, set[InnerPath]]:
     return directories
 
 
-def _directory_of(entry: Entry) -> InnerPath:
+def _directory_of(entry: BundlePath) -> InnerPath:
     return entry.inner.archive.member(entry.inner.layers[-1].rpartition("/")[0] or ".")

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from binaudit.inputs.links import LinkTree
-from binaudit.inputs.model import Bundle, Entry
+from binaudit.inputs.model import Bundle, BundlePath
 from binaudit.inputs.package import PLAIN, InstallLayout
 from binaudit.model.location import BUNDLE_ROOT, InnerPath
 
-_Entries = Mapping[str, Entry]  # of one archive or directory, by their paths in it
+_Entries = Mapping[str, BundlePath]  # of one archive or directory, by their paths in it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +20,10 @@ class LinkFault:
     may_work: bool = False  # that depends on how the bundle is packed or unpacked
 
 
-def link_faults(bundle: Bundle, companions: Sequence[Bundle]) -> dict[Entry, LinkFault]:
+def link_faults(bundle: Bundle, companions: Sequence[Bundle]) -> dict[BundlePath, LinkFault]:
     if not any(entry.type == "link" for entry in bundle.entries):
         return {}
-    faults: dict[Entry, LinkFault] = {}
+    faults: dict[BundlePath, LinkFault] = {}
     for root, entries in _by_archive(bundle.entries).items():
         layout = bundle.packages.get(root, PLAIN).layout
         if root == BUNDLE_ROOT and bundle.form != "archive":
@@ -35,8 +35,8 @@ def link_faults(bundle: Bundle, companions: Sequence[Bundle]) -> dict[Entry, Lin
     return faults
 
 
-def _by_archive(entries: Iterable[Entry]) -> dict[InnerPath, dict[str, Entry]]:
-    groups: dict[InnerPath, dict[str, Entry]] = defaultdict(dict)
+def _by_archive(entries: Iterable[BundlePath]) -> dict[InnerPath, dict[str, BundlePath]]:
+    groups: dict[InnerPath, dict[str, BundlePath]] = defaultdict(dict)
     for entry in entries:
         groups[entry.inner.archive][entry.inner.layers[-1]] = entry
     return groups
@@ -46,11 +46,11 @@ def _links(entries: _Entries) -> _Entries:
     return {path: entry for path, entry in entries.items() if entry.type == "link"}
 
 
-def _fault(link: Entry, why: str = "leads nowhere", *, may_work: bool = False) -> LinkFault:
+def _fault(link: BundlePath, why: str = "leads nowhere", *, may_work: bool = False) -> LinkFault:
     return LinkFault(evidence=f"a link to {link.link_target}, which {why}", may_work=may_work)
 
 
-def _on_disk(entries: _Entries, bundle: Bundle) -> dict[Entry, LinkFault]:
+def _on_disk(entries: _Entries, bundle: Bundle) -> dict[BundlePath, LinkFault]:
     tree = LinkTree(entries, at_root=False)
     may_be_packed = bundle.form == "directory" and not _is_bazel_output(bundle.name)
     faults = {}
@@ -68,9 +68,11 @@ def _is_bazel_output(directory: str) -> bool:
     return "bazel-out" in os.path.realpath(directory).split("/")
 
 
-def _in_system_package(entries: _Entries, companions: Sequence[Bundle]) -> dict[Entry, LinkFault]:
+def _in_system_package(
+    entries: _Entries, companions: Sequence[Bundle]
+) -> dict[BundlePath, LinkFault]:
     """A -dev package links to the library that another package installs."""
-    installed: dict[str, Entry] = {}
+    installed: dict[str, BundlePath] = {}
     for companion in companions:
         if companion.package.layout.prefix == "/":
             installed |= _by_archive(companion.entries)[BUNDLE_ROOT]
@@ -83,7 +85,7 @@ def _in_system_package(entries: _Entries, companions: Sequence[Bundle]) -> dict[
     return faults
 
 
-def _in_archive(entries: _Entries, layout: InstallLayout) -> dict[Entry, LinkFault]:
+def _in_archive(entries: _Entries, layout: InstallLayout) -> dict[BundlePath, LinkFault]:
     tree = LinkTree(entries, at_root=False)
     faults = {}
     for path, link in _links(entries).items():
@@ -100,6 +102,6 @@ def _in_archive(entries: _Entries, layout: InstallLayout) -> dict[Entry, LinkFau
     return faults
 
 
-def _climbs_out(path: str, link: Entry) -> bool:
+def _climbs_out(path: str, link: BundlePath) -> bool:
     target = posixpath.join(posixpath.dirname(path), link.link_target)
     return posixpath.normpath(target).split("/")[0] == ".."

@@ -1,21 +1,19 @@
 """What makes a loader refuse a file."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
 from binaudit.checks.resolves.refusals import is_for_android
+from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE
 from binaudit.elf.tables.tags import Tag
 from binaudit.model.summary import is_loader
 from binaudit.model.units import show_size, some
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _RELR_VERSION = "GLIBC_ABI_DT_RELR"
 _GLIBC = ("libc.so.6", "libm.so.6", "libpthread.so.0", "ld-linux")
@@ -32,7 +30,7 @@ def _refused(subject: str, *, cause: str, fix: str) -> Violation:
     )
 
 
-def _alignment(facts: "Facts") -> Iterator[Violation]:
+def _alignment(facts: Facts) -> Iterator[Violation]:
     for load in facts.headers.loads:
         # glibc before 2.35 tests against the segment's own alignment, later ones against the page.
         alignment = max(PAGE, load.align)
@@ -53,7 +51,7 @@ def _alignment(facts: "Facts") -> Iterator[Violation]:
         return
 
 
-def _version_needs(facts: "Facts", siblings: Sequence[Check]) -> Iterator[Violation]:
+def _version_needs(facts: Facts, siblings: Sequence[Check]) -> Iterator[Violation]:
     if any(check.follows_the_loader for check in siblings):  # another file may load the library
         return
     if facts.summary.libc == "musl" and not is_for_android(facts):  # musl never reads the table
@@ -68,11 +66,11 @@ def _version_needs(facts: "Facts", siblings: Sequence[Check]) -> Iterator[Violat
         )
 
 
-def _needs_glibc(facts: "Facts") -> bool:
+def _needs_glibc(facts: Facts) -> bool:
     return any(name.startswith(_GLIBC) for name in facts.needed)
 
 
-def _os_abi(facts: "Facts") -> Iterator[Violation]:
+def _os_abi(facts: Facts) -> Iterator[Violation]:
     # Neither the kernel nor musl reads these fields, and other systems have their own values.
     if facts.kind != "library" or not _needs_glibc(facts):
         return
@@ -80,7 +78,7 @@ def _os_abi(facts: "Facts") -> Iterator[Violation]:
         yield _refused("os_abi", cause=cause, fix="link it with a toolchain for Linux")
 
 
-def _relr(facts: "Facts") -> Iterator[Violation]:
+def _relr(facts: Facts) -> Iterator[Violation]:
     if Tag.RELR not in facts.dynamic or not facts.version_needs:
         return
     if not any(name.startswith("libc.so.6") for name in facts.needed):
@@ -93,7 +91,7 @@ def _relr(facts: "Facts") -> Iterator[Violation]:
         )
 
 
-def _code_addresses(facts: "Facts") -> Iterator[tuple[str, str, int]]:
+def _code_addresses(facts: Facts) -> Iterator[tuple[str, str, int]]:
     """The subject, name and address of each place that is jumped to."""
     if facts.kind == "static-executable":
         # Firmware and kernels may start at a physical address.
@@ -108,21 +106,21 @@ def _code_addresses(facts: "Facts") -> Iterator[tuple[str, str, int]]:
             yield tag.name.lower(), f"DT_{tag.name}", address
 
 
-def _has_function_descriptors(facts: "Facts") -> bool:
+def _has_function_descriptors(facts: Facts) -> bool:
     """Whether the address of a function is that of a record among the data."""
     if facts.machine == "ppc64":
         return not facts.headers.flags & _ELF_V2
     return facts.machine in ("ia_64", "hppa")
 
 
-def _is_executable(facts: "Facts", address: int) -> bool:
+def _is_executable(facts: Facts, address: int) -> bool:
     return any(
         "X" in load.permissions and 0 <= address - load.address < load.file_size
         for load in facts.headers.loads
     )
 
 
-def _why_not_code(facts: "Facts", address: int) -> str | None:
+def _why_not_code(facts: Facts, address: int) -> str | None:
     headers = facts.headers
     if not _is_executable(facts, address):
         return "outside every executable segment"
@@ -137,7 +135,7 @@ def _why_not_code(facts: "Facts", address: int) -> str | None:
     return None
 
 
-def _stray_code(facts: "Facts") -> Iterator[Violation]:
+def _stray_code(facts: Facts) -> Iterator[Violation]:
     if _has_function_descriptors(facts):
         return
     for subject, name, address in _code_addresses(facts):
@@ -145,7 +143,7 @@ def _stray_code(facts: "Facts") -> Iterator[Violation]:
             yield _refused(subject, cause=f"{name} is at {address:#x}, {reason}", fix=_KEEP_CODE)
 
 
-def _moved_code(facts: "Facts") -> Iterator[Violation]:
+def _moved_code(facts: Facts) -> Iterator[Violation]:
     if facts.kind == "static-executable":
         return
     for section in facts.headers.sections:
@@ -159,7 +157,7 @@ def _moved_code(facts: "Facts") -> Iterator[Violation]:
             return
 
 
-def _is_for_linux(facts: "Facts") -> bool:
+def _is_for_linux(facts: Facts) -> bool:
     """For glibc or musl, that is, and not for Android."""
     names = [*facts.needed, (facts.interpreter or "").rpartition("/")[2]]
     if any(name.startswith((*_GLIBC, "ld-musl-", "libc.musl-")) for name in names):
@@ -170,7 +168,7 @@ def _is_for_linux(facts: "Facts") -> bool:
     return any(symbol.name == "__gmon_start__" for symbol in facts.imports)
 
 
-def _relro_covers_data(facts: "Facts", page: int) -> bool:
+def _relro_covers_data(facts: Facts, page: int) -> bool:
     ranges = facts.headers.segments_of("GNU_RELRO")
     if not ranges:
         return False
@@ -202,7 +200,7 @@ class Loadable(FileCheck):
         None, description="The most initial-exec thread-local storage in a library."
     )
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         return [
             *_alignment(facts),
             *_version_needs(facts, siblings),
@@ -214,7 +212,7 @@ class Loadable(FileCheck):
             *self._static_tls(facts),
         ]
 
-    def _page_size(self, facts: "Facts") -> Iterator[Violation]:
+    def _page_size(self, facts: Facts) -> Iterator[Violation]:
         page = self.page_size
         if page is None:
             return
@@ -229,7 +227,7 @@ class Loadable(FileCheck):
             )
             return
 
-    def _relro(self, facts: "Facts") -> Iterator[Violation]:
+    def _relro(self, facts: Facts) -> Iterator[Violation]:
         page = self.page_size
         if page is None or not _relro_covers_data(facts, page) or _is_for_linux(facts):
             return  # glibc and musl round RELRO down
@@ -239,7 +237,7 @@ class Loadable(FileCheck):
             fix=f"-Wl,-z,max-page-size={page},-z,common-page-size={page}",
         )
 
-    def _isa(self, facts: "Facts") -> Iterator[Violation]:
+    def _isa(self, facts: Facts) -> Iterator[Violation]:
         if self.max_isa is None or facts.machine != "x86_64":
             return
         allowed_level = int(self.max_isa.partition("-v")[2] or 1)
@@ -258,7 +256,7 @@ class Loadable(FileCheck):
                 status="unknown",
             )
 
-    def _static_tls(self, facts: "Facts") -> Iterator[Violation]:
+    def _static_tls(self, facts: Facts) -> Iterator[Violation]:
         if self.max_static_tls is None or facts.kind != "library":
             return
         size = facts.static_tls_size

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
@@ -12,6 +12,7 @@ from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves import FROM_ELSEWHERE
 from binaudit.checks.versions import OLDER_SYSTEM, symbols_by_version, why_needed
+from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.formats.wheel import platforms_of
@@ -31,9 +32,6 @@ from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _ARM_ABI_BITS = 0xFF000400
 _EABI5_HARD_FLOAT = 0x05000400
@@ -92,7 +90,7 @@ class Platform(BundleCheck):
         NO_PATTERNS, description="Libraries that the user's machine supplies."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> _Demands | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> _Demands | None:
         if facts.kind not in LOADED_KINDS:
             return None
         strong = [symbol.name for symbol in facts.imports if symbol.binding != "weak"]
@@ -188,11 +186,11 @@ class Platform(BundleCheck):
             )
 
 
-def _is_soft_float(facts: "Facts") -> bool:
+def _is_soft_float(facts: Facts) -> bool:
     return facts.machine == "armv7l" and facts.headers.flags & _ARM_ABI_BITS != _EABI5_HARD_FLOAT
 
 
-def _glibc_stand_ins(facts: "Facts") -> frozenset[str]:
+def _glibc_stand_ins(facts: Facts) -> frozenset[str]:
     if facts.summary.libc == "glibc":
         return frozenset()
     return glibc_only_symbols().intersection(symbol.name for symbol in facts.exports())

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.python_suffixes import STABLE_ABIS, ModuleName, WheelTag, parse_module_name
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import PLAIN
 from binaudit.loader.platform_tags import parse_tags
@@ -17,9 +17,6 @@ from binaudit.loader.process import library_names
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _PYTHON_PREFIXES = ("Py", "_Py", "PY_")
 _HOOKS = ("PyInit", "PyModExport")
@@ -118,7 +115,7 @@ class Python(BundleCheck):
     fix = "Build the module for the Python that the wheel's tag names, or change the tag."
     example = "true"
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> _Symbols | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> _Symbols | None:
         if facts.kind not in LOADED_KINDS:
             return None
         strong = [symbol.name for symbol in facts.imports if symbol.binding != "weak"]

@@ -11,14 +11,14 @@ from binaudit.checks.framework.list_check import SetCheck
 from binaudit.checks.framework.options import Flag, OneOrMore
 from binaudit.checks.framework.subject import Wording
 from binaudit.checks.link_faults import LinkFault, link_faults
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.items import Item, Listing
 from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import Kind, Summary
 from binaudit.names.libraries import named_like_library
 from binaudit.names.paths import parents
-from binaudit.names.stable import stable_path
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
+from binaudit.releases.stable import stable_path
 
 _FIX = "Change what the install step copies."
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
@@ -60,11 +60,11 @@ class Bundled(_BundleList):
                 yield _library_by_name(entry, summary)._replace(path=view.bundle.item(entry).path)
 
 
-def _installed(view: BundleView) -> Iterator[Entry]:
+def _installed(view: BundleView) -> Iterator[BundlePath]:
     return (entry for entry in view.entries if entry.is_installed)
 
 
-def _library(entry: Entry, binary: Binary, summary: Summary) -> Item:
+def _library(entry: BundlePath, binary: Binary, summary: Summary) -> Item:
     item = Item(entry.name, location=entry.location, identity=str(binary.location))
     if entry.is_compressed:  # it is shipped, but cannot be loaded
         item = item._replace(defined=False)
@@ -78,7 +78,7 @@ def _library(entry: Entry, binary: Binary, summary: Summary) -> Item:
     return item._replace(aliases=aliases, evidence=(f"its SONAME is {summary.soname}",))
 
 
-def _may_be_library(entry: Entry, summary: Summary | None) -> bool:
+def _may_be_library(entry: BundlePath, summary: Summary | None) -> bool:
     """For what is named like a library: a damaged file, a link to nowhere, or a program."""
     if not named_like_library(entry.name):
         return False
@@ -88,7 +88,7 @@ def _may_be_library(entry: Entry, summary: Summary | None) -> bool:
     return entry.binary is not None or entry.dangling
 
 
-def _library_by_name(entry: Entry, summary: Summary | None) -> Item:
+def _library_by_name(entry: BundlePath, summary: Summary | None) -> Item:
     evidence = (f"a link to {entry.link_target}",) if entry.dangling else ()
     return Item(
         entry.name,
@@ -148,7 +148,7 @@ class Contents(_BundleList):
         explained = [self._with_link_named(violation, links) for violation in violations]
         return [*explained, *self._met_only_by(links, listing)]
 
-    def _listing(self, view: BundleView, faults: Mapping[Entry, LinkFault]) -> Listing:
+    def _listing(self, view: BundleView, faults: Mapping[BundlePath, LinkFault]) -> Listing:
         certain = []
         possible = []
         listed: set[InnerPath] = set()
@@ -169,7 +169,9 @@ class Contents(_BundleList):
             return Listing(certain=certain, possible=possible, gap=_NO_MODE)
         return Listing(certain=certain, possible=possible)
 
-    def _sees(self, entry: Entry, view: BundleView, faults: Mapping[Entry, LinkFault]) -> bool:
+    def _sees(
+        self, entry: BundlePath, view: BundleView, faults: Mapping[BundlePath, LinkFault]
+    ) -> bool:
         if entry.type == "directory":
             return False
         is_of_type = self.type is None or entry.type in self.type
@@ -186,7 +188,7 @@ class Contents(_BundleList):
     def _asks_for_dangling_links(self) -> bool:
         return self.type is not None and "dangling-link" in self.type
 
-    def _item(self, entry: Entry, bundle: Bundle, fault: LinkFault | None) -> Item:
+    def _item(self, entry: BundlePath, bundle: Bundle, fault: LinkFault | None) -> Item:
         item = bundle.item(entry)
         if entry.is_compressed:  # `libx.so.gz` does not meet a need for `libx.so`
             return item._replace(defined=False)
@@ -201,7 +203,9 @@ class Contents(_BundleList):
             return False
         return self.type is None or "directory" in self.type
 
-    def _directories(self, bundle: Bundle, entry: Entry, listed: set[InnerPath]) -> Iterator[Item]:
+    def _directories(
+        self, bundle: Bundle, entry: BundlePath, listed: set[InnerPath]
+    ) -> Iterator[Item]:
         """An empty directory is seen only where `type` asks for directories."""
         if entry.type == "directory":
             if self.type is None or entry.inner in listed:
@@ -236,7 +240,7 @@ class Contents(_BundleList):
                     break
 
 
-def _may_be_of_kind(entry: Entry, view: BundleView, kinds: tuple[Kind, ...]) -> bool:
+def _may_be_of_kind(entry: BundlePath, view: BundleView, kinds: tuple[Kind, ...]) -> bool:
     if entry.binary is None:
         return False
     summary = view.summaries.get(entry.binary)
@@ -253,7 +257,7 @@ def _directories_above(bundle: Bundle) -> Iterator[Item]:
         yield Item(path, location=Location(path))
 
 
-def _new_directories(bundle: Bundle, entry: Entry, listed: set[InnerPath]) -> Iterator[Item]:
+def _new_directories(bundle: Bundle, entry: BundlePath, listed: set[InnerPath]) -> Iterator[Item]:
     """The directories above an entry that are not yet in `listed`, to which they are added.
 
     The way up goes on past a nested archive, which is listed as the file that it is.

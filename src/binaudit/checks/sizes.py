@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -16,15 +16,13 @@ from binaudit.checks.framework.check import (
     Violation,
 )
 from binaudit.checks.framework.options import NamePatterns, PowerOfTwo, Size
-from binaudit.inputs.model import Entry
+from binaudit.elf.facts import Facts
+from binaudit.inputs.model import BundlePath
 from binaudit.model.items import Evidence, Item
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import ALL_KINDS
 from binaudit.model.units import show_size, some
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _SECTIONS_SHOWN = 3
 _MEMBERS_SHOWN = 10
@@ -62,7 +60,7 @@ class FileSize(FileCheck):
     max: Size = Field(description="The largest size allowed.")
     sections: NamePatterns | None = Field(None, description="Sum the sections that match.")
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if self.sections is not None:
             return self._check_sections(facts, self.sections)
         if facts.size <= self.max:
@@ -71,7 +69,7 @@ class FileSize(FileCheck):
         parts = [_Part(size=section.size, name=section.name) for section in sections]
         return [self._too_large(facts.size, parts, problem="is too large")]
 
-    def _check_sections(self, facts: "Facts", patterns: PatternSet) -> Outcome:
+    def _check_sections(self, facts: Facts, patterns: PatternSet) -> Outcome:
         from binaudit.elf.compressed import plain_name  # reading a policy must not wait for this
 
         if not facts.headers.sections:
@@ -151,7 +149,7 @@ class BundleSize(BundleCheck):
         return [violation]
 
 
-def _outermost_members(entries: Sequence[Entry]) -> list[_Part]:
+def _outermost_members(entries: Sequence[BundlePath]) -> list[_Part]:
     """Leaves out what lies in one of the entries, since an archive's size includes its members'."""
     selected = {entry.inner for entry in entries}
     members = []
@@ -188,12 +186,12 @@ class ZipAlignment(BundleCheck):
             return None
         return [self._violation(entry) for entry in members if self._is_misaligned(entry)]
 
-    def _is_misaligned(self, entry: Entry) -> bool:
+    def _is_misaligned(self, entry: BundlePath) -> bool:
         if entry.zip_compressed or entry.zip_offset is None:
             return False
         return entry.zip_offset % self.multiple_of != 0
 
-    def _violation(self, entry: Entry) -> Violation:
+    def _violation(self, entry: BundlePath) -> Violation:
         page = show_size(self.multiple_of)
         return Violation(
             subject=self.key,

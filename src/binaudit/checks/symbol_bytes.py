@@ -1,19 +1,18 @@
 """The bytes that a function or variable starts with."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, parsed_by, patterns_in
+from binaudit.code.names import named_symbols
+from binaudit.elf.facts import Facts
+from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-    from binaudit.elf.tables.symbols import Symbol
 
 
 def _hexadecimal(text: str) -> bytes:
@@ -45,9 +44,9 @@ class SymbolBytes(FileCheck):
         description="The bytes, in hexadecimal."
     )
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         symbols = []
-        for symbol in facts.named_symbols(self.symbol.fragments):
+        for symbol in named_symbols(facts, self.symbol.fragments):
             if symbol.section and self.symbol.matches(symbol.as_item()):
                 symbols.append(symbol)
         # One violation a name, though a symbol may be in both tables and a pattern written twice.
@@ -56,7 +55,7 @@ class SymbolBytes(FileCheck):
             found.setdefault(violation.subject, violation)
         return list(found.values())
 
-    def _other_bytes(self, facts: "Facts", symbols: list["Symbol"]) -> Iterator[Violation]:
+    def _other_bytes(self, facts: Facts, symbols: list[Symbol]) -> Iterator[Violation]:
         for symbol in symbols:
             actual = facts.bytes_at(symbol, len(self.starts_with))
             if actual == self.starts_with:
@@ -69,7 +68,7 @@ class SymbolBytes(FileCheck):
                 evidence=(f"it starts with {shown}, not {self.starts_with.hex(' ')}",),
             )
 
-    def _not_found(self, symbols: list["Symbol"], gap: Evidence) -> Iterator[Violation]:
+    def _not_found(self, symbols: list[Symbol], gap: Evidence) -> Iterator[Violation]:
         unmatched = self.symbol.unmatched(symbol.as_item() for symbol in symbols)
         for pattern in self.symbol:
             could_match_more = pattern in unmatched or pattern.literal is None

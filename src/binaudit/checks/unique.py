@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag, ShippedLibraryPatterns, SymbolPatterns
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import library_stem, without_hashes
 from binaudit.patterns import NO_PATTERNS
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +59,7 @@ class Unique(BundleCheck):
             raise ValueError("'per_process' applies to 'libraries', and there are none")
         return self
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> _Matches | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> _Matches | None:
         if facts.kind not in LOADED_KINDS:
             return None
         stems = self._matching_stems(facts, names)
@@ -70,13 +68,13 @@ class Unique(BundleCheck):
             return None
         return _Matches(digest=facts.digest, stems=stems, exports=exports)
 
-    def _matching_stems(self, facts: "Facts", names: Sequence[str]) -> set[str]:
+    def _matching_stems(self, facts: Facts, names: Sequence[str]) -> set[str]:
         if facts.kind != "library":
             return set()
         own_names = [name for name in (facts.soname, *names) if name]
         return {library_stem(name) for name in own_names if self.libraries.matches_name(name)}
 
-    def _matching_exports(self, facts: "Facts") -> set[str]:
+    def _matching_exports(self, facts: Facts) -> set[str]:
         if not self.exports:
             return set()
         # A program exports its copy of a library's variable, but does not own it.

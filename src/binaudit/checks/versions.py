@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, VersionPatterns, parsed_by
+from binaudit.elf.facts import Facts
 from binaudit.model.items import Evidence
 from binaudit.model.units import some
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
 from binaudit.patterns import NO_PATTERNS
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 # Real families that would otherwise be taken for misspellings of well-known ones.
 _REAL_LOOKALIKES = ("LIBC", "OMP", "ZLIB_NG", "GMP")
@@ -41,7 +39,7 @@ def _ceiling(text: str) -> str:
     return text
 
 
-def symbols_by_version(facts: "Facts") -> dict[tuple[str, str], list[str]]:
+def symbols_by_version(facts: Facts) -> dict[tuple[str, str], list[str]]:
     """For each version and library that the file needs, the symbols that force it."""
     forced: dict[tuple[str, str], list[str]] = {
         (version.name, version.library): [] for version in facts.version_needs
@@ -94,7 +92,7 @@ class Versions(FileCheck):
             )
         return self
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         faults = {}
         for version in facts.version_needs:
             fault = self._fault(version.name)

@@ -95,8 +95,8 @@ def check(
 
     # A mistake in the options or the policy is reported without the wait for LIEF.
     from binaudit.engine.audit import run_audit
-    from binaudit.engine.baseline import read_baseline
     from binaudit.engine.request import Request
+    from binaudit.suppress.baseline import read_baseline
 
     with reading.settings(quiet=quiet) as settings:
         request = Request(

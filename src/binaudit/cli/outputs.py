@@ -97,7 +97,7 @@ def _deliver_one(report: Report, output: Output, style: Style) -> None:
 
 def record_baseline(report: Report, path: str) -> Report:
     """Returns the report, with one more error if the baseline could not be written."""
-    from binaudit.engine.baseline import baseline_text  # not before the policy has loaded
+    from binaudit.suppress.baseline import baseline_text  # not before the policy has loaded
 
     if not report.complete or not report.files:
         problem = "the baseline was not written, since the run did not check everything"

@@ -13,8 +13,8 @@ from binaudit.engine.debug_inputs import UnusedDebugFile
 from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
-from binaudit.engine.support import newest_ptx, support_table
 from binaudit.errors import InputError
+from binaudit.gpu.support import newest_ptx, support_table
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle
@@ -24,7 +24,7 @@ from binaudit.model.items import Listing
 from binaudit.model.location import Location
 
 if TYPE_CHECKING:
-    from binaudit.checks.compatible.interface import Interface
+    from binaudit.releases.interfaces.interface import Interface
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ def inspect_inputs(
 
 
 def _describe_with_interface(binary: Binary, facts: Facts) -> _Described:
-    from binaudit.checks.compatible.interface import read_interface  # only `diff` pays for it
+    from binaudit.releases.interfaces.interface import read_interface  # only `diff` pays for it
 
     described = _describe(binary, facts)
     try:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from binaudit.checks.resolves import Resolves
+from binaudit.code.dlopen import opened
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.debug_inputs import unused_notices
@@ -43,4 +44,4 @@ def load_trees(
 def _summary(_: Binary, facts: Facts) -> Summary:
     if facts.kind not in LOADED_KINDS:
         return facts.summary
-    return replace(facts.summary, opened=facts.opened.libraries)
+    return replace(facts.summary, opened=opened(facts).libraries)

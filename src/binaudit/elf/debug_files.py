@@ -4,20 +4,17 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from isal.isal_zlib import crc32
 
 from binaudit.elf.compressed import plain_name
 from binaudit.elf.stripping import is_thinned
 from binaudit.elf.tables.headers import Headers, Section, read_headers
+from binaudit.elf.tables.notes import Notes
 from binaudit.elf.tables.records import round_up
 from binaudit.elf.tables.symbols import static_table
 from binaudit.errors import InputError, cause
 from binaudit.io.file_slice import FileSlice
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 # With the code, these stay where the linker put them. patchelf moves the dynamic tables and notes.
 _DATA_SECTIONS = (".rodata", ".data", ".data.rel.ro", ".bss", ".eh_frame")
@@ -71,13 +68,12 @@ class Match:
     headers: Headers
 
 
-def build_of(facts: "Facts") -> Build:
-    headers = facts.headers
+def build_of(headers: Headers, notes: Notes) -> Build:
     fixed = filter(_stays_in_place, headers.sections)
     code = (load for load in headers.loads if "X" in load.permissions)
     return Build(
-        machine=facts.machine,
-        build_id=facts.notes.build_id,
+        machine=headers.machine,
+        build_id=notes.build_id,
         sections=frozenset((section.name, section.address, section.size) for section in fixed),
         code_segments=frozenset((load.address, load.memory_size) for load in code),
         link_crc=_link_crc(headers),
@@ -90,9 +86,11 @@ def has_dwarf(headers: Headers) -> bool:
     return any(name in (".debug_info", ".debug_str") for name in names)
 
 
-def matches_among(files: Sequence[DebugFile], facts: "Facts", cleanup: ExitStack) -> list[Match]:
+def matches_among(
+    files: Sequence[DebugFile], own: Headers, notes: Notes, cleanup: ExitStack
+) -> list[Match]:
     """All that are of this build, the most useful first. None, if they contradict each other."""
-    build = build_of(facts)
+    build = build_of(own, notes)
     matches = []
     for file in files:
         if not build.may_use(file.build):
@@ -101,7 +99,7 @@ def matches_among(files: Sequence[DebugFile], facts: "Facts", cleanup: ExitStack
         has_both_ids = build.build_id and file.build.build_id
         if not has_both_ids and _crc(headers) != build.link_crc:
             continue
-        if headers.is_debug or _code_digest(headers, facts.headers) == _code_digest(facts.headers):
+        if headers.is_debug or _code_digest(headers, own) == _code_digest(own):
             matches.append(Match(file=file, headers=headers))
     if len(matches) > 1 and not _agree_on_names(matches):
         matches = [match for match in matches if _crc(match.headers) == build.link_crc]

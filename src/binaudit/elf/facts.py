@@ -1,38 +1,37 @@
 """Everything that rules can ask about one file. Costly facts are read when first asked for."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property, wraps
+from typing import Any, Literal, TypeVar
 
+from binaudit.elf.bare_device_code import bare_device_code
 from binaudit.elf.debug_files import DebugFile
 from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
+from binaudit.elf.go.function_table import read_function_table
+from binaudit.elf.go.memory import Memory
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
+from binaudit.elf.mini_debug_info import read_mini_debug_info
 from binaudit.elf.printable import strings_near
-from binaudit.elf.recovered import RecoveredNames, recover_names
+from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.stripping import has_unnamed_code, is_thinned
 from binaudit.elf.tables.dynamic import Dynamic, Tag
-from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.tables.headers import read_headers
 from binaudit.elf.tables.notes import X86_ISA_NEEDED, Notes
 from binaudit.elf.tables.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
 from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
-from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.calls.stripped_runtime import StrippedRuntime
-    from binaudit.elf.dlopen import Opened
-    from binaudit.elf.gpu.device import DeviceCode
-    from binaudit.elf.recorded_flags import RecordedFlags
+Derived = TypeVar("Derived")
 
 _BYTECODE_MARK = "__gnu_lto_slim"  # gcc defines it in an object that holds only bytecode
 _ISA_LEVEL_BITS = 0b1111
@@ -41,22 +40,15 @@ _ARM_SOFT_FLOAT = 0x200
 _ARM_HARD_FLOAT = 0x400
 
 
-def _headers_of(window: FileSlice) -> Headers:
-    if window.starts_with(magic.ELF):
-        return read_headers(window)
-    from binaudit.elf.gpu.device import standalone_headers
-
-    return standalone_headers(window) or read_headers(window)
-
-
 class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
     def __init__(self, window: FileSlice, debug_files: Sequence[DebugFile] = ()) -> None:
         self._cleanup = ExitStack()
         self._debug_files = debug_files
+        self.derived: dict[object, Any] = {}  # the results of `per_file` functions
         self.size = window.size
-        self.headers = _headers_of(window)
+        self.headers = bare_device_code(window) or read_headers(window)
         self.machine = self.headers.machine
         unloaded = unloaded_kind(self.headers)
         self.dynamic = Dynamic(self.headers, loaded=unloaded is None)
@@ -73,7 +65,7 @@ class Facts:
     def close(self) -> None:
         """Frees the files that were opened or expanded for it."""
         self._cleanup.close()
-        vars(self).pop("debug_search", None)  # it refers back, which would keep the tables alive
+        self.derived.clear()  # some refer back, which would keep the tables alive
 
     @cached_property
     def summary(self) -> Summary:
@@ -129,41 +121,9 @@ class Facts:
         return Toolchain(self.headers, self.notes)
 
     @cached_property
-    def recorded_flags(self) -> "RecordedFlags":
-        from binaudit.elf.recorded_flags import read_recorded_flags  # it brings a DWARF reader
-
-        return read_recorded_flags(self)
-
-    @cached_property
-    def device_code(self) -> "DeviceCode":
-        from binaudit.elf.gpu.device import read_device_code  # most runs ask for no device code
-
-        return read_device_code(
-            self.headers, imports=lambda: [symbol.name for symbol in self.imports]
-        )
-
-    @cached_property
-    def device_data(self) -> "DeviceCode":
-        """Device code that is only data: the program may load it or not."""
-        from binaudit.elf.gpu.device import read_device_data
-
-        return read_device_data(self.headers)
-
-    @cached_property
-    def all_device_code(self) -> "DeviceCode":
-        from binaudit.elf.gpu.device import all_device_code
-
-        return all_device_code(self.headers, code=self.device_code, data=self.device_data)
-
-    @cached_property
-    def opened(self) -> "Opened":
-        from binaudit.elf.dlopen import read_opened  # it brings numpy and capstone
-
-        return read_opened(self)
-
-    @cached_property
     def debug_search(self) -> DebugSearch:
-        return DebugSearch(self, self._debug_files, self._cleanup)
+        files = self._debug_files if self.kind in LOADED_KINDS else ()
+        return DebugSearch(self.headers, self.notes, files, self._cleanup)
 
     @cached_property
     def own_static_symbols(self) -> SymbolTable:
@@ -174,7 +134,9 @@ class Facts:
         """The file's `.symtab`, or its debug file's if its own is not whole."""
         if self.kind not in LOADED_KINDS or not self._lost_symbols:
             return self.own_static_symbols
-        return self.debug_search.symbols() or self.own_static_symbols
+        return (
+            self.debug_search.symbols(at_least=len(self.dynamic_symbols)) or self.own_static_symbols
+        )
 
     @cached_property
     def debug_sections(self) -> DebugSections:
@@ -182,32 +144,17 @@ class Facts:
 
     @cached_property
     def recovered_names(self) -> list[RecoveredNames]:
-        if self.kind not in LOADED_KINDS or not self._is_stripped:
+        """What a stripped file still says of its functions."""
+        if self.kind not in LOADED_KINDS or not self.is_stripped:
             return []
-        return list(recover_names(self))
-
-    @cached_property
-    def has_stripped_cuda_runtime(self) -> bool:
-        from binaudit.elf.calls.cuda_runtime import has_mark, has_static_runtime
-
-        if self.kind not in LOADED_KINDS or not self._is_stripped:
-            return False
-        return not has_static_runtime(self) and has_mark(self)
-
-    @cached_property
-    def static_cuda_majors(self) -> frozenset[int] | None:
-        from binaudit.elf.calls.cuda_runtime import static_majors
-
-        return static_majors(self) if self.kind in LOADED_KINDS else None
-
-    @cached_property
-    def stripped_cuda_runtime(self) -> "StrippedRuntime | None":
-        """None also if the file has one that is not recognised."""
-        if not self.has_stripped_cuda_runtime:
-            return None
-        from binaudit.elf.calls.stripped_runtime import recognise  # it brings numpy and capstone
-
-        return recognise(self)
+        found = []
+        if self.headers.section(".gnu_debugdata"):
+            found.append(read_mini_debug_info(self.headers))
+        if self.toolchain.is_go:
+            is_pure_go = self.toolchain.is_pure_go
+            if names := read_function_table(Memory(self.dynamic), is_pure_go=is_pure_go):
+                found.append(names)
+        return found
 
     @property
     def linked_symbols(self) -> SymbolTable:
@@ -265,24 +212,12 @@ class Facts:
             if symbol.section and symbol.visible and symbol.name and symbol.binding != "local":
                 yield symbol
 
-    def named_symbols(self, fragments: set[str] | None = None) -> Iterator[Symbol]:
-        """Both tables, without file and section names, and the names that were recovered.
-
-        With `fragments`, symbols that hold none of them may be left out.
-        """
-        for table in (self.dynamic_symbols, self.static_symbols):
-            for symbol in table.holding(fragments):
-                if symbol.name and symbol.type not in ("file", "section"):
-                    yield symbol
-        for recovered in self.recovered_names:
-            yield from recovered.holding(fragments)
-
     @cached_property
     def symbol_gap(self) -> Evidence:
-        """Why `named_symbols` may be incomplete."""
+        """Why the names of its symbols may be incomplete."""
         if self.linkage_gap:
             return self.linkage_gap
-        if self._is_stripped and not any(names.is_complete for names in self.recovered_names):
+        if self.is_stripped and not any(names.is_complete for names in self.recovered_names):
             return "the file is stripped", self.stripped_advice
         return ()
 
@@ -294,13 +229,13 @@ class Facts:
 
     @property
     def function_gap(self) -> Evidence:
-        """Why `named_symbols` may lack a function."""
+        """Why the name of a function may be missing."""
         if any(names.has_every_function for names in self.recovered_names):
             return ()
         return self.symbol_gap
 
     @property
-    def _is_stripped(self) -> bool:
+    def is_stripped(self) -> bool:
         """And no debug file makes up for it."""
         return self._lost_symbols and self.static_symbols is self.own_static_symbols
 
@@ -373,3 +308,16 @@ class Facts:
         for piece in self.headers.window.pieces():
             digest.update(piece)
         return digest.digest()
+
+
+def per_file(read: Callable[[Facts], Derived]) -> Callable[[Facts], Derived]:
+    """For a costly function of a file's facts: it runs once for each file."""
+
+    @wraps(read)
+    def remembered(facts: Facts) -> Derived:
+        if read not in facts.derived:
+            facts.derived[read] = read(facts)
+        result: Derived = facts.derived[read]
+        return result
+
+    return remembered

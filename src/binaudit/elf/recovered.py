@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.symbols import ABSOLUTE, Symbol
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,20 +37,3 @@ def function_at(headers: Headers, *, name: str, address: int, size: int) -> Symb
         size=size,
         number=0,
     )
-
-
-def recover_names(facts: "Facts") -> Iterator[RecoveredNames]:
-    """Asks each source about a linked file that is stripped. None may use `facts.symbol_gap`."""
-    if facts.headers.section(".gnu_debugdata"):
-        from binaudit.elf.mini_debug_info import read_mini_debug_info
-
-        yield read_mini_debug_info(facts.headers)
-    if facts.toolchain.is_go:
-        from binaudit.elf.go.function_table import read_function_table
-        from binaudit.elf.go.memory import Memory
-
-        is_pure_go = facts.toolchain.is_pure_go
-        if names := read_function_table(Memory(facts.dynamic), is_pure_go=is_pure_go):
-            yield names
-    if runtime := facts.stripped_cuda_runtime:
-        yield RecoveredNames(origin="the CUDA runtime's own strings", functions=runtime.functions)

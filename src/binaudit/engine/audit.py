@@ -16,10 +16,10 @@ from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import Session, with_debug_files
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.targets import is_absent
-from binaudit.engine.waivers import stale_waiver_results
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy
+from binaudit.suppress.waivers import stale_waiver_results
 
 
 def run_audit(policy: Policy, request: Request) -> Report:

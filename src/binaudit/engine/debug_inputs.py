@@ -30,17 +30,21 @@ class DebugUse:
     wants: Build | None = None  # if a check would have used one
 
 
+def _build(facts: Facts) -> Build:
+    return build_of(facts.headers, facts.notes)
+
+
 def debug_use(binary: Binary, facts: Facts) -> DebugUse:
     if facts.kind == "debug":
-        return DebugUse(offers=build_of(facts) if binary.judged else None)
-    wants = build_of(facts) if facts.debug_search.came_up_short else None
+        return DebugUse(offers=_build(facts) if binary.judged else None)
+    wants = _build(facts) if facts.debug_search.came_up_short else None
     return DebugUse(used=facts.debug_search.matching_names(), wants=wants)
 
 
 def as_debug_file(_: Binary, facts: Facts) -> Build | None:
     """None if it has nothing to give."""
     if len(facts.own_static_symbols) or has_dwarf(facts.headers):
-        return build_of(facts)
+        return _build(facts)
     return None
 
 

@@ -18,8 +18,8 @@ from binaudit.model.findings import Finding, Origin
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
 from binaudit.model.units import some
-from binaudit.names.releases import release_path, with_plain_library
 from binaudit.policy.loaded import Policy, Rule
+from binaudit.releases.spellings import release_path, with_plain_library
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
 

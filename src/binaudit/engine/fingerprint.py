@@ -9,8 +9,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from binaudit.names.encoding import encode
-from binaudit.names.releases import release_name, release_path
-from binaudit.names.stable import stable_path, stable_release
+from binaudit.releases.spellings import release_name, release_path
+from binaudit.releases.stable import stable_path, stable_release
 
 
 @dataclass(frozen=True, kw_only=True)

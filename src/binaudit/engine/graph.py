@@ -15,6 +15,7 @@ from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
 from binaudit.engine.session import Reading, Session
 from binaudit.errors import BinauditError
+from binaudit.gpu.device import all_device_code
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
@@ -88,12 +89,12 @@ def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
         return ()
     return tuple(
         DeviceTarget(name=name, fat_binaries=count, size=size)
-        for name, (count, size) in facts.all_device_code.totals().items()
+        for name, (count, size) in all_device_code(facts).totals().items()
     )
 
 
 def _node(_: Binary, facts: Facts) -> _Node:
-    from binaudit.engine.support import support_table  # most runs draw no graph
+    from binaudit.gpu.support import support_table  # most runs draw no graph
 
     return _Node(
         summary=facts.summary, device_targets=device_targets(facts), support=support_table(facts)

@@ -13,11 +13,11 @@ from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Session
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.naming import all_names
-from binaudit.inputs.pairing import Pair, Pairing, further_versions, pair_bundles
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
 from binaudit.policy.loaded import Policy, Rule
+from binaudit.releases.pairing import Pair, Pairing, further_versions, pair_bundles
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

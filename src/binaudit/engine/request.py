@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from binaudit.engine.baseline import Baseline
 from binaudit.inputs.model import Limits
 from binaudit.model.findings import Severity
+from binaudit.suppress.baseline import Baseline
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from binaudit.engine.targets import is_absent, paths_to_check
 from binaudit.inputs.discovery import Search, tidy_path
 from binaudit.inputs.disk import Stamp
 from binaudit.inputs.inventory import Inventory
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.naming import all_names
 from binaudit.inputs.nested import names_of_archives, nested_bundles
 from binaudit.inputs.roots import Viewpoint
@@ -52,7 +52,7 @@ class Plan:
         judged = (binary for binary in self.bundle.binaries if binary.judged)
         return [binary for binary in judged if self.rules_of[binary] or not binary.source.zipped]
 
-    def entries_of(self, active: ActiveRule) -> list[Entry]:
+    def entries_of(self, active: ActiveRule) -> list[BundlePath]:
         rule, entries = active.rule, self.bundle.entries
         if active.excused_archives:
             entries = [entry for entry in entries if active.reaches(entry.inner)]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from binaudit.engine.file_checks import FileResult
 from binaudit.engine.fingerprint import Place, former_place, stable_place
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.naming import names_by_place
 from binaudit.model.file_paths import joined
 from binaudit.model.items import Item
@@ -58,7 +58,7 @@ class Sites:
         return Site(location=location, names=[[name]], archive=self._archive, path=path)
 
     @cached_property
-    def _entries(self) -> dict[Location, Entry]:
+    def _entries(self) -> dict[Location, BundlePath]:
         return {entry.location: entry for entry in self._bundle.entries}
 
     def _inner_of_directory(self, location: Location) -> InnerPath:
@@ -67,7 +67,7 @@ class Sites:
         archive = self._entries.get(location.archive)
         return (archive.inner if archive else BUNDLE_ROOT).member(location.members[-1])
 
-    def _of_entry(self, entry: Entry) -> Site:
+    def _of_entry(self, entry: BundlePath) -> Site:
         names = [[self._bundle.item(entry)]]
         machine = ""
         binary = entry.binary
@@ -84,7 +84,7 @@ class Sites:
             path_from_work=self._path_from_work(entry),
         )
 
-    def _path_from_work(self, entry: Entry) -> str | None:
+    def _path_from_work(self, entry: BundlePath) -> str | None:
         root = self._bundle.root
         if not root.is_accidental:
             return None

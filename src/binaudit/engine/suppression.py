@@ -4,14 +4,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from binaudit.engine.baseline import Record
 from binaudit.engine.findings import Draft, Found
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection
-from binaudit.engine.waivers import WaiverIndex, stale_waivers, waived
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding
 from binaudit.policy.loaded import Policy, Waiver
+from binaudit.suppress.baseline import Record
+from binaudit.suppress.waivers import WaiverIndex, stale_waivers, waived
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +38,8 @@ def apply_suppressions(
     if request.accept_all:
         findings = list(map(_baselined, findings))
     elif request.baseline:
-        from binaudit.engine.baseline_matching import match_records  # most runs have no baseline
-        from binaudit.engine.baseline_unused import explain_unused
+        from binaudit.suppress.baseline_matching import match_records  # most runs have no baseline
+        from binaudit.suppress.baseline_unused import explain_unused
 
         records = match_records(request.baseline, drafts, selection)
         findings = [_with_record(draft, records.get(draft)) for draft in drafts]

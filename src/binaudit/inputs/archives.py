@@ -16,7 +16,7 @@ from binaudit.inputs.identify import Plain, identify, package_marked_by
 from binaudit.inputs.links import LinkTree, resolve_member_links
 from binaudit.inputs.members import Budget, LimitError, Member, Part, has_execute_bit
 from binaudit.inputs.metadata import package_described_by
-from binaudit.inputs.model import Binary, Contents, Entry
+from binaudit.inputs.model import Binary, BundlePath, Contents
 from binaudit.inputs.package import Package
 from binaudit.inputs.scope import Scope
 from binaudit.inputs.unread import asks_for_a_look, misnamed, refuse_bitcode
@@ -33,7 +33,7 @@ class _Archive:
     format: Format
     location: Location
     inner: InnerPath
-    entries: dict[str, Entry] = field(default_factory=dict)  # the latest member of each name
+    entries: dict[str, BundlePath] = field(default_factory=dict)  # the latest member of each name
 
 
 def read_archive(file: DiskFile, inner: InnerPath, scope: Scope) -> Contents:
@@ -54,7 +54,7 @@ class _Reader:
         self._budget = Budget(scope.limits)
         self.found = Contents()
         # Ignored members that a link may yet bring back. None stands for an archive.
-        self._set_aside: dict[Entry, Binary | None] = {}
+        self._set_aside: dict[BundlePath, Binary | None] = {}
 
     def read(self, content: Content, archive: _Archive) -> None:
         self._budget.require_depth(len(archive.location.members) + 1)
@@ -87,7 +87,7 @@ class _Reader:
             return
         if not name and member.type == "directory":
             return
-        entry = Entry(
+        entry = BundlePath(
             location=archive.location.member(name),
             inner=archive.inner.member(name),
             link_target=member.link_target,
@@ -117,7 +117,9 @@ class _Reader:
         elif target and target.passed_over:
             self._look_again(member, entry, target, archive)
 
-    def _look_again(self, link: Member, entry: Entry, target: Entry, archive: _Archive) -> None:
+    def _look_again(
+        self, link: Member, entry: BundlePath, target: BundlePath, archive: _Archive
+    ) -> None:
         """What is mere data under one name may be more under that of a hard link to it."""
         if link.source or not target.stored_size:
             self._add_file(link, entry, archive)
@@ -127,7 +129,7 @@ class _Reader:
             cure = "unpack the archive and check the directory"
             self.found.diagnostics.append(unreadable(entry.location, f"{why}; {cure}"))
 
-    def _add_metadata(self, member: Member, entry: Entry, archive: _Archive) -> None:
+    def _add_metadata(self, member: Member, entry: BundlePath, archive: _Archive) -> None:
         """It is listed only if it is native code, or holds some."""
         entry.is_installed = False
         entry.executable = archive.format.is_executable(member.mode)
@@ -143,7 +145,7 @@ class _Reader:
         if not any(inside.binary for inside in added):
             del self.found.entries[start:]
 
-    def _add_part(self, part: Part, entry: Entry, size: int, archive: _Archive) -> None:
+    def _add_part(self, part: Part, entry: BundlePath, size: int, archive: _Archive) -> None:
         entry.is_part = True
         entry.stored_size = size
         self._add_tree(part, entry.location, entry.inner, archive.format)
@@ -167,7 +169,7 @@ class _Reader:
             why = "more than one member has this name; each is judged"
             self.found.diagnostics.append(passed_over(archive.location.member(name), why))
 
-    def _copy_hard_link(self, entry: Entry, target: Entry | None) -> None:
+    def _copy_hard_link(self, entry: BundlePath, target: BundlePath | None) -> None:
         if target is None:
             why = f"a hard link to '{entry.link_target}', which is not in the archive"
             self.found.diagnostics.append(unreadable(entry.location, why))
@@ -184,7 +186,7 @@ class _Reader:
         else:
             self._bring_back(target, entry)
 
-    def _keep_for_links(self, member: Member, entry: Entry) -> None:
+    def _keep_for_links(self, member: Member, entry: BundlePath) -> None:
         """A stream cannot be read again when a link to this member turns up."""
         if member.type != "file":
             return
@@ -208,7 +210,7 @@ class _Reader:
             if real in archive.entries and not is_beside_it:
                 self._bring_back(archive.entries[real], link)
 
-    def _bring_back(self, target: Entry, link: Entry) -> None:
+    def _bring_back(self, target: BundlePath, link: BundlePath) -> None:
         """What is ignored under one name is still judged under another."""
         if target not in self._set_aside:
             return
@@ -223,10 +225,10 @@ class _Reader:
             self.found.binaries.append(binary)
         binary.add_name(link)
 
-    def _content_of(self, member: Member, entry: Entry) -> Content:
+    def _content_of(self, member: Member, entry: BundlePath) -> Content:
         return Content(entry.name, member.pieces(), spool=self._scope.spool, source=member.source)
 
-    def _add_file(self, member: Member, entry: Entry, archive: _Archive) -> None:
+    def _add_file(self, member: Member, entry: BundlePath, archive: _Archive) -> None:
         source = member.source
         entry.stored_size = source.stored_size if source else member.size
         if source and source.zipped and not archive.location.members:
@@ -239,7 +241,7 @@ class _Reader:
         except InputError as error:
             self.give_up_on(entry.location, error)
 
-    def _add_content(self, member: Member, entry: Entry, archive: _Archive) -> None:
+    def _add_content(self, member: Member, entry: BundlePath, archive: _Archive) -> None:
         content = self._content_of(member, entry)
         kind = Plain.OTHER if member.is_data else identify(content)
         if kind is Plain.BINARY:
@@ -262,20 +264,20 @@ class _Reader:
             self._note_passed_over(entry, content)
         _verify_checksum(member, content)
 
-    def _add_binary(self, content: Content, entry: Entry) -> None:
+    def _add_binary(self, content: Content, entry: BundlePath) -> None:
         carried = carried_by(content)
         entry.binary = Binary(source=content.source(), names=[entry])
         self.found.binaries.append(entry.binary)
         if carried:
             self.read(content, _Archive(format=carried, location=entry.location, inner=entry.inner))
 
-    def _note_unmerged_image(self, marker: Entry) -> None:
+    def _note_unmerged_image(self, marker: BundlePath) -> None:
         """Deep in an archive it is only cargo. At the top, the archive is meant to be the image."""
         why = "part of a container image whose layers are not merged; unpack it and check that"
         note = passed_over if "/" in marker.inner.layers[-1] else unreadable
         self.found.diagnostics.append(note(marker.location, why))
 
-    def _note_passed_over(self, entry: Entry, content: Content) -> None:
+    def _note_passed_over(self, entry: BundlePath, content: Content) -> None:
         if why := misnamed(content.name):
             self.found.diagnostics.append(passed_over(entry.location, why))
 

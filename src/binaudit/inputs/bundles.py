@@ -16,7 +16,7 @@ from binaudit.inputs.disk import (
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.inventory import Inventory
-from binaudit.inputs.model import Binary, Bundle, Contents, Entry, Form, Limits
+from binaudit.inputs.model import Binary, Bundle, BundlePath, Contents, Form, Limits
 from binaudit.inputs.nested import split_off_whole_systems
 from binaudit.inputs.package import Package
 from binaudit.inputs.roots import Viewpoint, real_path, true_home
@@ -133,12 +133,12 @@ class BundleMaker:
             entry.is_elsewhere = True
             entry.binary.homes += (self.viewpoint.named_alone(home),)
 
-    def _examine(self, entry: Entry, scope: Scope) -> Examined:
+    def _examine(self, entry: BundlePath, scope: Scope) -> Examined:
         if scope.ignores(entry):
             return Examined(diagnostics=(scope.ignored_notice,))
         return examine(entry, self.spool)
 
-    def _examine_neighbour(self, entry: Entry, scope: Scope) -> Examined:
+    def _examine_neighbour(self, entry: BundlePath, scope: Scope) -> Examined:
         """Nobody asked about an rpm or a private note beside the inputs: only libraries matter."""
         examined = self._examine(entry, scope)
         entry.passed_over = False

@@ -12,7 +12,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain, directory_format, identify, is_ptx, package_marked_by
 from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
-from binaudit.inputs.model import Contents, Entry
+from binaudit.inputs.model import BundlePath, Contents
 from binaudit.inputs.package import Package
 from binaudit.inputs.roots import path_below
 from binaudit.inputs.sources import Source, Spool
@@ -52,7 +52,7 @@ class Stamp:
 class DiskFile:
     """A regular file, reached by one of its names."""
 
-    entry: Entry
+    entry: BundlePath
     kind: Format | Plain
     stamp: Stamp
     marked: Package | None = None  # what it says about the directory that holds it
@@ -88,9 +88,9 @@ class Examined:
     passed_over: bool = False
 
 
-def entry_at(path: str, inner: str) -> Entry:
+def entry_at(path: str, inner: str) -> BundlePath:
     status = os.lstat(path)
-    entry = Entry(location=Location(path), inner=InnerPath((inner,)))
+    entry = BundlePath(location=Location(path), inner=InnerPath((inner,)))
     if stat.S_ISREG(status.st_mode):
         entry.stored_size = status.st_size
         entry.executable = has_execute_bit(status.st_mode)
@@ -105,7 +105,7 @@ def entry_at(path: str, inner: str) -> Entry:
     return entry
 
 
-def _follow(link: Entry, path: str) -> None:
+def _follow(link: BundlePath, path: str) -> None:
     try:
         mode = os.stat(path).st_mode
     except PermissionError:  # it may lead to a file, and reading it will be an error
@@ -117,7 +117,7 @@ def _follow(link: Entry, path: str) -> None:
         link.executable = link.leads_to_file and has_execute_bit(mode)
 
 
-def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
+def open_file(entry: BundlePath, spool: Spool) -> DiskFile | None:
     """None unless the entry is, or leads to, a regular file. Raises OSError and InputError."""
     path = entry.location.artifact
     status = os.stat(path)
@@ -144,7 +144,7 @@ def open_file(entry: Entry, spool: Spool) -> DiskFile | None:
     )
 
 
-def examine(entry: Entry, spool: Spool) -> Examined:
+def examine(entry: BundlePath, spool: Spool) -> Examined:
     """For a file that was found in a directory, where other kinds of file are no error."""
     if entry.dangling:
         return Examined(diagnostics=tuple(dangling_notices(entry)))
@@ -190,7 +190,7 @@ def list_tree(root: str) -> Contents:
     return found
 
 
-def _follow_directory_links(root: str, entries: Iterable[Entry]) -> list[Diagnostic]:
+def _follow_directory_links(root: str, entries: Iterable[BundlePath]) -> list[Diagnostic]:
     """Notes where each leads. One that leads out of the tree gets a notice."""
     real_root = os.path.realpath(root)
     notices = []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from binaudit.inputs.model import Entry
+from binaudit.inputs.model import BundlePath
 from binaudit.inputs.unread import misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over
 from binaudit.names.paths import parents, resolve
@@ -16,7 +16,7 @@ class LinkTree:
     """Entries by their paths, laid at `/` or in a directory about which nothing is known."""
 
     def __init__(
-        self, entries: Mapping[str, Entry], *, at_root: bool, on_system: bool = False
+        self, entries: Mapping[str, BundlePath], *, at_root: bool, on_system: bool = False
     ) -> None:
         """With `on_system`, the system supplies the directories that the entries do not."""
         self._on_system = on_system
@@ -60,7 +60,7 @@ class LinkTree:
         return self._on_system and inner not in self._entries
 
 
-def dangling_notices(link: Entry) -> list[Diagnostic]:
+def dangling_notices(link: BundlePath) -> list[Diagnostic]:
     """Only a link that is named like a library or package is worth a word."""
     if not misnamed(link.name):
         return []
@@ -68,7 +68,7 @@ def dangling_notices(link: Entry) -> list[Diagnostic]:
     return [passed_over(link.location, why)]
 
 
-def resolve_member_links(entries: Mapping[str, Entry], *, on_system: bool) -> list[Diagnostic]:
+def resolve_member_links(entries: Mapping[str, BundlePath], *, on_system: bool) -> list[Diagnostic]:
     """Makes each link a name of the binary that it leads to, or marks it as dangling.
 
     The archive may be a root file system, so this follows absolute links into it too.
@@ -89,7 +89,7 @@ def resolve_member_links(entries: Mapping[str, Entry], *, on_system: bool) -> li
     return notices
 
 
-def _lead_to(link: Entry, target: Entry) -> None:
+def _lead_to(link: BundlePath, target: BundlePath) -> None:
     link.leads_to_file = target.type == "file"
     link.executable = target.executable
     if target.binary and link.binary is None:

@@ -9,14 +9,14 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats import conda, deb, npm, wheel
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import Tar
-from binaudit.inputs.model import Entry
+from binaudit.inputs.model import BundlePath
 from binaudit.inputs.package import Declared, Package
 from binaudit.io.compression import first_bytes
 
 _LARGEST = 1 << 20
 
 
-def package_described_by(entry: Entry, content: Content, format: Format) -> Package | None:
+def package_described_by(entry: BundlePath, content: Content, format: Format) -> Package | None:
     """What this member of an archive declares, if it is the archive's metadata."""
     path = entry.inner.layers[-1]
     if path == deb.CONTROL and not entry.is_installed:

@@ -27,7 +27,7 @@ class Limits:
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Entry:
+class BundlePath:
     """One path in a bundle."""
 
     location: Location
@@ -61,7 +61,7 @@ class Binary:
     """One ELF file, which links may give several names."""
 
     source: Source
-    names: list[Entry]  # the one that it is reported under comes first
+    names: list[BundlePath]  # the one that it is reported under comes first
     judged: bool = True  # false for a neighbour, which counts for bundle checks only
     homes: tuple[Item, ...] = ()  # where it lies, if it was named through a link from elsewhere
 
@@ -73,7 +73,7 @@ class Binary:
     def inner(self) -> InnerPath:
         return self.names[0].inner
 
-    def add_name(self, entry: Entry) -> None:
+    def add_name(self, entry: BundlePath) -> None:
         entry.binary = self
         self.names.append(entry)
 
@@ -82,7 +82,7 @@ class Binary:
 class Contents:
     """What reading one directory or archive gave."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[BundlePath] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
     packages: dict[InnerPath, Package] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -115,7 +115,7 @@ class Bundle:
     other_names: tuple[str, ...] = ()  # of an archive: the file names of the links to it
     root: Root
     stored_size: int = 0
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[BundlePath] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
     packages: dict[InnerPath, Package] = field(default_factory=dict)  # itself, and those nested
     whole: bool = True  # false if part of it could not be listed
@@ -129,7 +129,7 @@ class Bundle:
     def package(self) -> Package:
         return self.packages.get(BUNDLE_ROOT, PLAIN)
 
-    def item(self, entry: Entry) -> Item:
+    def item(self, entry: BundlePath) -> Item:
         return self.item_at(entry.inner, entry.location, entry.real_path)
 
     def item_at(self, inner: InnerPath, location: Location, real_path: str = "") -> Item:

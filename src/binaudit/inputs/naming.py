@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.items import Item
 from binaudit.model.location import InnerPath
 
@@ -26,6 +26,6 @@ def names_by_place(bundle: Bundle, binary: Binary) -> list[list[Item]]:
     return found or list(places.values())
 
 
-def _directory_of(entry: Entry) -> InnerPath:
+def _directory_of(entry: BundlePath) -> InnerPath:
     inner = entry.inner
     return inner.archive.member(inner.layers[-1].rpartition("/")[0])

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.location import InnerPath
 
 
@@ -68,7 +68,7 @@ def _holder(path: InnerPath, archives: Collection[InnerPath]) -> InnerPath | Non
 
 
 def _bundles_at(paths: Collection[InnerPath], outer: Bundle) -> Iterator[Bundle]:
-    members: dict[InnerPath, list[Entry]] = {path: [] for path in paths}
+    members: dict[InnerPath, list[BundlePath]] = {path: [] for path in paths}
     archives = {}
     for entry in outer.entries:
         if entry.inner in paths:
@@ -79,7 +79,7 @@ def _bundles_at(paths: Collection[InnerPath], outer: Bundle) -> Iterator[Bundle]
         yield _as_bundle(archive, members[path], outer)
 
 
-def _as_bundle(archive: Entry, members: list[Entry], outer: Bundle) -> Bundle:
+def _as_bundle(archive: BundlePath, members: list[BundlePath], outer: Bundle) -> Bundle:
     depth = len(archive.inner.layers)
     copies = {
         entry: replace(entry, inner=InnerPath(entry.inner.layers[depth:])) for entry in members

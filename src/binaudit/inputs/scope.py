@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from binaudit.inputs.model import Bundle, Entry, Limits
+from binaudit.inputs.model import Bundle, BundlePath, Limits
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.patterns import PatternSet
@@ -17,11 +17,11 @@ class Scope:
     limits: Limits
     ignore: PatternSet
 
-    def ignores(self, entry: Entry) -> bool:
+    def ignores(self, entry: BundlePath) -> bool:
         """An ignored file is listed all the same, so `contents` sees it."""
         return entry.type == "file" and self.names_as_ignored(entry)
 
-    def names_as_ignored(self, entry: Entry) -> bool:
+    def names_as_ignored(self, entry: BundlePath) -> bool:
         return bool(self.ignore) and self.ignore.matches(self.bundle.item(entry))
 
     @property

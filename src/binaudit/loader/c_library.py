@@ -4,6 +4,10 @@ from functools import cache
 from pathlib import Path
 
 
+def is_musl_loader(path: str) -> bool:
+    return path.rpartition("/")[2].startswith("ld-musl-")
+
+
 @cache
 def symbols_of_libc(*, is_musl: bool) -> frozenset[str]:
     """Those of musl 1.2.3, or of libc.so.6 since 2.17. See scripts/generate_libc_symbols.py."""

@@ -21,15 +21,15 @@ _ACCEPTED_FLAGS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Table:
+class _CacheFormat:
     magic: bytes
     count_at: int
     entries_at: int
     entry: str  # flags, name, path, and in the new format what the processor must have
 
 
-_OLD = _Table(magic=b"ld.so-1.7.0", count_at=12, entries_at=16, entry="III")
-_NEW = _Table(magic=b"glibc-ld.so.cache1.1", count_at=20, entries_at=48, entry="III4xQ")
+_OLD = _CacheFormat(magic=b"ld.so-1.7.0", count_at=12, entries_at=16, entry="III")
+_NEW = _CacheFormat(magic=b"glibc-ld.so.cache1.1", count_at=20, entries_at=48, entry="III4xQ")
 
 
 class _Rows(NamedTuple):
@@ -37,7 +37,7 @@ class _Rows(NamedTuple):
     end: int
 
 
-class _Entry(NamedTuple):
+class _CachedLibrary(NamedTuple):
     flags: int
     name: str
     path: str
@@ -45,7 +45,7 @@ class _Entry(NamedTuple):
 
 class Cache:
     def __init__(self, data: bytes) -> None:
-        self._by_name: dict[str, list[_Entry]] = {}
+        self._by_name: dict[str, list[_CachedLibrary]] = {}
         for entry in _read(data):
             self._by_name.setdefault(entry.name, []).append(entry)
 
@@ -58,7 +58,7 @@ class Cache:
         return [entry.path for entry in entries if entry.flags in accepted][:1]
 
 
-def _read(data: bytes) -> list[_Entry]:
+def _read(data: bytes) -> list[_CachedLibrary]:
     """The loader goes on without a cache that is damaged."""
     old = _rows(data, _OLD)
     if old is not None:
@@ -72,7 +72,7 @@ def _read(data: bytes) -> list[_Entry]:
     return list(_entries(new, strings=data))
 
 
-def _rows(data: bytes, table: _Table) -> _Rows | None:
+def _rows(data: bytes, table: _CacheFormat) -> _Rows | None:
     """The byte order is the one in which the count fits the file: old caches do not record it."""
     if not data.startswith(table.magic) or len(data) < table.entries_at:
         return None
@@ -85,14 +85,14 @@ def _rows(data: bytes, table: _Table) -> _Rows | None:
     return None
 
 
-def _entries(table: _Rows, *, strings: bytes) -> Iterator[_Entry]:
+def _entries(table: _Rows, *, strings: bytes) -> Iterator[_CachedLibrary]:
     for flags, name_at, path_at, *hwcaps in table.rows:
         if any(hwcaps):  # only some processors get this copy
             continue
         name = _string(strings, name_at)
         path = _string(strings, path_at)
         if name and path:
-            yield _Entry(flags=flags, name=name, path=path)
+            yield _CachedLibrary(flags=flags, name=name, path=path)
 
 
 def _string(strings: bytes, start: int) -> str:

@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import Image
+from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.cache import Cache
 from binaudit.loader.layout import Layout
-from binaudit.loader.machine import is_musl_loader
 from binaudit.model.summary import Summary, is_loader
 from binaudit.names.encoding import decode
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.package import ANYWHERE, PLAIN
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import Summary
@@ -52,9 +52,9 @@ class Layout:
         self.root = f"{self._top}/{home}" if home else self._top
         self.has_no_links = bundle.form == "archive" and not self._install.makes_links
         self.companion_binaries = [binary for other in companions for binary in other.binaries]
-        self._places: dict[Entry, str] = {}
-        self._entries: dict[str, Entry] = {}
-        self._followed_links: set[Entry] = set()
+        self._places: dict[BundlePath, str] = {}
+        self._entries: dict[str, BundlePath] = {}
+        self._followed_links: set[BundlePath] = set()
         self._copies: dict[str, list[str]] = defaultdict(list)
         for source in (*companions, bundle):
             self._lay(source)
@@ -87,7 +87,7 @@ class Layout:
             for name in self._library_names(entry, entry.binary):
                 self._copies[name].append(str(entry.location))
 
-    def _library_names(self, entry: Entry, binary: Binary) -> set[str]:
+    def _library_names(self, entry: BundlePath, binary: Binary) -> set[str]:
         summary = self.summaries.get(binary)
         if summary and summary.soname and entry is binary.names[0]:
             return {entry.name, summary.soname}
@@ -131,11 +131,11 @@ class Layout:
     def is_installed_at_root(self) -> bool:
         return self.root == ""
 
-    def place(self, entry: Entry) -> str:
+    def place(self, entry: BundlePath) -> str:
         """The absolute path, once it is installed, of a name of a binary."""
         return self._places[entry]
 
-    def launcher_directory(self, entry: Entry) -> str | None:
+    def launcher_directory(self, entry: BundlePath) -> str | None:
         """Where a program that carries this file unpacks it and has the loader look."""
         archive = entry.inner.archive
         package = self.bundle.packages.get(archive, PLAIN)
@@ -158,10 +158,10 @@ class Layout:
             return None
         return entry.link_target
 
-    def open(self, path: str) -> Entry | None:
+    def open(self, path: str) -> BundlePath | None:
         return self._entries.get(self.real_path(path) or "")
 
-    def link_at(self, path: str) -> Entry | None:
+    def link_at(self, path: str) -> BundlePath | None:
         """The link of this name, for a path that did not open."""
         directory, _, name = path.rpartition("/")
         entry = self._entries.get(f"{self.real_path(directory)}/{name}")

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from binaudit.loader.image import ImageSystem
 from binaudit.loader.platform_tags import PlatformTag
+from binaudit.loader.preloaded import Preloaded
 from binaudit.model.summary import is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.loader.image import ImageSystem
-    from binaudit.loader.preloaded import Preloaded
 
 _RUNTIME_LIBRARIES = frozenset(
     (
@@ -60,8 +58,8 @@ class Machine:
     libc: Literal["auto", "glibc", "musl"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
     hwcaps: tuple[str, ...] = ()  # the glibc-hwcaps levels of its processor, the best first
-    image: "ImageSystem | None" = None  # if the bundle is the whole file system
-    preloaded: "Preloaded | None" = None
+    image: ImageSystem | None = None  # if the bundle is the whole file system
+    preloaded: Preloaded | None = None
 
     def supplier(self, name: str, tags: Sequence[PlatformTag]) -> Supplier | None:
         if is_runtime(name) and self.has_runtime:
@@ -76,10 +74,6 @@ class Machine:
 def is_part_of_musl(name: str) -> bool:
     """musl's loader is also its C library, and answers to these names without a search."""
     return name.startswith(_PARTS_OF_MUSL)
-
-
-def is_musl_loader(path: str) -> bool:
-    return path.rpartition("/")[2].startswith("ld-musl-")
 
 
 def is_another_libc(name: str) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 
-from binaudit.inputs.model import Binary, Entry
+from binaudit.inputs.model import Binary, BundlePath
+from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.dlopen import open_library, searcher
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
@@ -16,7 +17,6 @@ from binaudit.loader.machine import (
     host_supplies,
     is_another_libc,
     is_in_every_process,
-    is_musl_loader,
     is_part_of_musl,
 )
 from binaudit.loader.platform_tags import parse_tags
@@ -39,7 +39,7 @@ class Process:
         machine: Machine,
         *,
         root: Binary,
-        name: Entry,
+        name: BundlePath,
         sharing: Sharing | None = None,
     ) -> None:
         """`name` is that one of the root's names by which it is started or opened.
@@ -224,7 +224,7 @@ class Process:
             self._load_needs(needer)
         return set(self.loaded[start:])
 
-    def _path_of_root(self, name: Entry) -> str:
+    def _path_of_root(self, name: BundlePath) -> str:
         """A program's $ORIGIN is found with links followed, and a library's is not."""
         path = self._layout.place(name)
         if self._root_summary.kind == "library" or self._layout.open(path) is None:

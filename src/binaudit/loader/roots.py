@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from binaudit.inputs.model import Binary, Entry
+from binaudit.inputs.model import Binary, BundlePath
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
@@ -24,7 +24,7 @@ _HWCAPS_MARK = "/glibc-hwcaps/"
 def load_all(
     layout: Layout,
     machine: Machine,
-    extra_roots: Sequence[Entry],
+    extra_roots: Sequence[BundlePath],
     sharing: Sharing | None = None,
     *,
     only: Container[Binary] | None = None,
@@ -40,7 +40,7 @@ def load_all(
 
     machines = [machine, *_newer_processors(layout, machine)]
 
-    def start(root: Binary, name: Entry) -> Iterator[Process]:
+    def start(root: Binary, name: BundlePath) -> Iterator[Process]:
         if only is not None and root not in only:
             return
         shared = None if needers[root] else sharing
@@ -84,11 +84,11 @@ def _newer_processors(layout: Layout, machine: Machine) -> Iterator[Machine]:
                 yield replace(machine, hwcaps=levels[number:])
 
 
-def _hard_links_elsewhere(binary: Binary, summary: Summary, layout: Layout) -> list[Entry]:
+def _hard_links_elsewhere(binary: Binary, summary: Summary, layout: Layout) -> list[BundlePath]:
     """Unlike a symbolic link, a hard link gives a program another $ORIGIN."""
     if "ORIGIN" not in (summary.runpath or summary.rpath or ""):
         return []
-    by_directory: dict[str, Entry] = {}
+    by_directory: dict[str, BundlePath] = {}
     for entry in binary.names:
         if entry.type != "link":
             by_directory.setdefault(posixpath.dirname(layout.place(entry)), entry)

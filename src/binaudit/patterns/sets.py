@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from binaudit.model.items import Item
-from binaudit.patterns.cuda_renames import with_renames, without_suffixes
 from binaudit.patterns.parsing import parse_pattern
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings, Test, timed_search
 from binaudit.patterns.spellings import raw, speaks_of_paths
@@ -36,9 +35,6 @@ class PatternSet:
             with suppress(ValueError):
                 patterns.append(parse_pattern(text, domain, excuses=excuses))
         return PatternSet(patterns)
-
-    def with_cuda_renames(self) -> "PatternSet":
-        return PatternSet(map(with_renames, self))
 
     def __iter__(self) -> Iterator[Pattern]:
         return iter(self.patterns)
@@ -132,9 +128,9 @@ class PatternSet:
         fragments = (pattern.fragment for pattern in self)
         return frozenset(text for text in fragments if len(text) >= _SHORTEST_FRAGMENT)
 
-    def matching_tails(self, name: str) -> list[int]:
+    def matching_tails(self, name: str, other_forms: Iterable[str] = ()) -> list[int]:
         """The offsets in a symbol's name from which the rest of it matches."""
-        forms = [name, *without_suffixes(name)]
+        forms = [name, *other_forms]
         if not any(any(map(test, forms)) for test in self._tail_tests):
             return []
         return [start for start in range(len(name)) if self.matches_name(name[start:])]

@@ -2,26 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field, field_validator
 
-from binaudit.checks.compatible.change import InterfaceChange, Scope
-from binaudit.checks.compatible.compare import compare_interfaces, soname_changed
-from binaudit.checks.compatible.interface import Interface, read_interface
 from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
-from binaudit.checks.compatible.type_names import matches_type, without_keyword
 from binaudit.checks.compatible.wording import gone, notices, violation
 from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Violation
 from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns, as_list
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
-from binaudit.inputs.pairing import Pair
 from binaudit.model.items import Item
 from binaudit.model.units import some
 from binaudit.patterns import NO_PATTERNS, PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
+from binaudit.releases.interfaces.change import InterfaceChange, Scope
+from binaudit.releases.interfaces.compare import compare_interfaces, soname_changed
+from binaudit.releases.interfaces.interface import Interface, read_interface
+from binaudit.releases.interfaces.type_names import matches_type, without_keyword
+from binaudit.releases.pairing import Pair
 
 Said = Violation | Notice
 
@@ -58,10 +56,10 @@ class Compatible(ReleaseCheck):
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
         return patterns.matches(subject) or matches_type(patterns, subject.name)
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Interface | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> Interface | None:
         return read_interface(facts, types=self.types)
 
-    def collect_in_passing(self, facts: "Facts") -> Interface | None:
+    def collect_in_passing(self, facts: Facts) -> Interface | None:
         return read_interface(facts, types=False)
 
     def has_subject(self, collected: Interface | None) -> bool:

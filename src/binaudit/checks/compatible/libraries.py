@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping
 
-from binaudit.checks.compatible.interface import Interface
 from binaudit.checks.framework.check import Release
 from binaudit.inputs.model import Binary
-from binaudit.inputs.pairing import Pair, Pairing, are_named_files, pair_by_keys
 from binaudit.names.libraries import without_hashes
-from binaudit.names.releases import release_library, release_path
+from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.pairing import Pair, Pairing, are_named_files, pair_by_keys
+from binaudit.releases.spellings import release_library, release_path
 
 
 def libraries_of(release: Release) -> dict[Binary, Interface]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from binaudit.checks.compatible.change import Aspect, InterfaceChange
-from binaudit.checks.compatible.incidental import is_standard
-from binaudit.checks.compatible.interface import Interface
 from binaudit.checks.framework.check import Notice, Violation
 from binaudit.inputs.model import Binary
 from binaudit.model.units import plural, some
 from binaudit.names.mangling import demangle
+from binaudit.releases.interfaces.change import Aspect, InterfaceChange
+from binaudit.releases.interfaces.incidental import is_standard
+from binaudit.releases.interfaces.interface import Interface
 
 _PROBLEMS: dict[Aspect, str] = {
     "machine": "is built for another machine than in the last release",

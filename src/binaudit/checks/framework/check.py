@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from binaudit.checks.framework.options import Options
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.elf.facts import Facts
+from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.items import Evidence, Item
 from binaudit.model.location import Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
-from binaudit.names.stable import stable_library
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:  # reading a policy must not wait for the inspector
-    from binaudit.elf.facts import Facts
+from binaudit.releases.stable import stable_library
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +55,7 @@ class BundleView:
     companions: Sequence[Bundle]
     summaries: Mapping[Binary, Summary]  # a damaged file has none
     collected: Mapping[Binary, Any]  # what `collect` returned for each file
-    entries: Sequence[Entry]  # those that the rule selects
+    entries: Sequence[BundlePath]  # those that the rule selects
     selected: Sequence[Binary]  # those that the rule selects and that could be read
     partial: bool
 
@@ -113,7 +111,7 @@ class Check(Options):
 class FileCheck(Check):
     kinds: ClassVar[frozenset[Kind]] = LOADED_KINDS
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         """Runs in a worker, on files of `kinds`. `siblings` are all the checks of the rule."""
         raise NotImplementedError
 
@@ -121,7 +119,7 @@ class FileCheck(Check):
 class BundleCheck(Check):
     reads_binaries: ClassVar[bool] = True  # false if `files` may select any path
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Any:
+    def collect(self, facts: Facts, names: Sequence[str]) -> Any:
         """Runs in a worker, on every file: what `check_bundle` needs beyond the summary."""
         return None
 
@@ -133,7 +131,7 @@ class BundleCheck(Check):
 class ReleaseCheck(BundleCheck):
     """Compares each bundle with its twin in the release that `--against` names."""
 
-    def collect_in_passing(self, facts: "Facts") -> Any:
+    def collect_in_passing(self, facts: Facts) -> Any:
         """In place of `collect`, on a file that the rule does not select."""
         raise NotImplementedError
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from binaudit.elf.facts import Facts
 from binaudit.errors import suggest
 from binaudit.model.items import Item, Listing
 from binaudit.model.summary import LOADED_KINDS, Kind
 from binaudit.patterns import Domain, Pattern, PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-
 # The patterns, if there are any, match every item that matters. Other items may be left out.
-Lister = Callable[["Facts", PatternSet | None], Listing]
+Lister = Callable[[Facts, PatternSet | None], Listing]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +36,7 @@ class Subject:
     fix_to_have_none: str = ""  # the advice where a rule wants the list empty, if it differs
     domain: Domain = Domain.PLAIN
     kinds: frozenset[Kind] = LOADED_KINDS
-    only_if: Callable[["Facts"], bool] | None = None  # which files of those kinds have it
+    only_if: Callable[[Facts], bool] | None = None  # which files of those kinds have it
     elf_only: bool = False  # device code in another format does not have it
     single: bool = False  # one item or none
     costly: bool = False  # read only when a rule asks
@@ -47,7 +44,7 @@ class Subject:
     values: tuple[str, ...] = ()  # all that there can be, if the set is closed
     check_spelling: Callable[[Pattern], None] | None = None  # raises ValueError for a mistake
 
-    def applies_to(self, facts: "Facts") -> bool:
+    def applies_to(self, facts: Facts) -> bool:
         if self.elf_only and not facts.headers.type:
             return False
         if facts.kind not in self.kinds:

@@ -1,18 +1,16 @@
 """Exploit mitigations."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.check import Check, FileCheck, Glossary, Outcome, Violation
 from binaudit.checks.framework.options import OneOrMore, parsed_by
 from binaudit.checks.hardening.features import FEATURES
+from binaudit.elf.facts import Facts
 from binaudit.errors import suggest
 from binaudit.model.summary import CODE_KINDS
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 def _feature(name: str) -> str:
@@ -45,7 +43,7 @@ class Hardening(FileCheck):
         description="The features.",
     )
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         answers = {name: FEATURES[name].answer(facts) for name in self.require}
         if all(answer.state == "n/a" for answer in answers.values()):
             return None

@@ -1,15 +1,12 @@
 """The features that the compiler brings. They show in symbols, recorded options and notes."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
+from binaudit.dwarf.recorded_flags import recorded_flags
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
 from binaudit.elf.toolchain import stack_protector_options
 from binaudit.model.units import some
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _CANARY_SYMBOLS = (
     "__stack_chk_fail",
@@ -24,7 +21,7 @@ _X86 = ("x86_64", "x32", "i686")
 _ARM = ("aarch64", "aarch64_be")
 
 
-def canary(facts: "Facts") -> Answer:
+def canary(facts: Facts) -> Answer:
     recorded = _recorded_protectors(facts)
     if "-fno-stack-protector" in recorded:
         return missing("a compilation unit recorded -fno-stack-protector")
@@ -46,21 +43,21 @@ def canary(facts: "Facts") -> Answer:
     )
 
 
-def _recorded_protectors(facts: "Facts") -> set[str]:
+def _recorded_protectors(facts: Facts) -> set[str]:
     own = facts.toolchain.stack_protector_options
     sections = facts.debug_sections
     if not sections.origin and sections.shared is None:
         return own
     # A search of the strings will not do here: a dwz file also has those of other programs.
-    lines = [compilation.line for compilation in facts.recorded_flags.compilations]
+    lines = [compilation.line for compilation in recorded_flags(facts).compilations]
     return own | stack_protector_options(lines)
 
 
-def _exports_canary_symbol(facts: "Facts") -> bool:
+def _exports_canary_symbol(facts: Facts) -> bool:
     return any(symbol.name in _CANARY_SYMBOLS for symbol in facts.exports({"__stack_chk_"}))
 
 
-def fortify(facts: "Facts") -> Answer:
+def fortify(facts: Facts) -> Answer:
     imported = [symbol.name for symbol in facts.imports]
     fortified = fortified_calls(imported)
     if fortified:
@@ -81,30 +78,30 @@ def fortify(facts: "Facts") -> Answer:
     return not_applicable("it calls nothing that can be fortified")
 
 
-def _exports_fortified_function(facts: "Facts") -> bool:
+def _exports_fortified_function(facts: Facts) -> bool:
     return bool(fortified_calls(symbol.name for symbol in facts.exports({"_chk"})))
 
 
-def ibt(facts: "Facts") -> Answer:
+def ibt(facts: Facts) -> Answer:
     return _marked(facts, machines=_X86, property_type=X86_FEATURES, bit=0)
 
 
-def shstk(facts: "Facts") -> Answer:
+def shstk(facts: Facts) -> Answer:
     return _marked(facts, machines=_X86, property_type=X86_FEATURES, bit=1)
 
 
-def bti(facts: "Facts") -> Answer:
+def bti(facts: Facts) -> Answer:
     return _marked(facts, machines=_ARM, property_type=AARCH64_FEATURES, bit=0)
 
 
-def pac(facts: "Facts") -> Answer:
+def pac(facts: Facts) -> Answer:
     answer = _marked(facts, machines=_ARM, property_type=AARCH64_FEATURES, bit=1)
     if answer.state == "fail":
         return unknown(*answer.evidence)  # return addresses can be signed without the mark
     return answer
 
 
-def _marked(facts: "Facts", *, machines: tuple[str, ...], property_type: int, bit: int) -> Answer:
+def _marked(facts: Facts, *, machines: tuple[str, ...], property_type: int, bit: int) -> Answer:
     """For a feature that is one bit of a property in the GNU property note."""
     if facts.machine not in machines:
         return not_applicable(f"{facts.machine} does not have it")

@@ -2,23 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from binaudit.checks.hardening import compiled, linked
 from binaudit.checks.hardening.answer import Answer, not_applicable
+from binaudit.elf.facts import Facts
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS, Kind
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
-    decide: Callable[["Facts"], Answer]
+    decide: Callable[[Facts], Answer]
     flag: str  # what brings it
     kinds: frozenset[Kind] = LOADED_KINDS
 
-    def answer(self, facts: "Facts") -> Answer:
+    def answer(self, facts: Facts) -> Answer:
         if facts.kind not in self.kinds:
             return not_applicable(f"it is of kind {facts.kind}")
         return self.decide(facts)

@@ -1,13 +1,9 @@
 """The features that the linker brings. They show in the segments and the dynamic table."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import PAGE, Segment
 from binaudit.elf.tables.tags import Tag
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 # The machines on which glibc makes the stack executable for a file that does not say.
 _EXECUTABLE_STACK_PREFIXES = (
@@ -29,13 +25,13 @@ _TABLE_TAGS = (Tag.SYMTAB, Tag.STRTAB, Tag.RELA, Tag.REL, Tag.JMPREL)
 _ELF_HEADER_SIZE = 64
 
 
-def pie(facts: "Facts") -> Answer:
+def pie(facts: Facts) -> Answer:
     if facts.headers.type == "EXEC":
         return missing("its type is ET_EXEC, so it loads at a fixed address")
     return present("its type is ET_DYN")
 
 
-def nx(facts: "Facts") -> Answer:
+def nx(facts: Facts) -> Answer:
     if facts.kind == "object":
         return _nx_of_object(facts)
     mark = "PT_GNU_STACK"
@@ -47,7 +43,7 @@ def nx(facts: "Facts") -> Answer:
     return present(mark)
 
 
-def _nx_of_object(facts: "Facts") -> Answer:
+def _nx_of_object(facts: Facts) -> Answer:
     if facts.headers.section(".rmeta") and not facts.has_code:
         return not_applicable("it is Rust metadata, which is never linked")
     mark = ".note.GNU-stack"
@@ -59,7 +55,7 @@ def _nx_of_object(facts: "Facts") -> Answer:
     return present(mark)
 
 
-def _nx_by_default(facts: "Facts", mark: str) -> Answer:
+def _nx_by_default(facts: Facts, mark: str) -> Answer:
     machine = facts.machine
     if machine.startswith(_EXECUTABLE_STACK_PREFIXES) or machine in _EXECUTABLE_STACK_NAMES:
         cause = f"it has no {mark}, which on {machine} means an executable stack"
@@ -69,13 +65,13 @@ def _nx_by_default(facts: "Facts", mark: str) -> Answer:
     return unknown(f"it has no {mark}, so the kernel's version decides")
 
 
-def _executable_stack(facts: "Facts", cause: str) -> Answer:
+def _executable_stack(facts: Facts, cause: str) -> Answer:
     if facts.kind == "library":
         return missing(f"{cause}, and glibc 2.41 and later refuse to dlopen such a library")
     return missing(cause)
 
 
-def relro(facts: "Facts") -> Answer:
+def relro(facts: Facts) -> Answer:
     headers = facts.headers
     segment = headers.segment("GNU_RELRO")
     if segment and _reaches_page_boundary(segment):
@@ -94,7 +90,7 @@ def _reaches_page_boundary(segment: Segment) -> bool:
     return end // PAGE > segment.address // PAGE
 
 
-def bind_now(facts: "Facts") -> Answer:
+def bind_now(facts: Facts) -> Answer:
     dynamic = facts.dynamic
     if Tag.BIND_NOW in dynamic or "DF_BIND_NOW" in dynamic.flags or "DF_1_NOW" in dynamic.flags:
         return present("it asks for immediate binding")
@@ -104,7 +100,7 @@ def bind_now(facts: "Facts") -> Answer:
     return missing("it has PLT relocations, and none of DT_BIND_NOW, DF_BIND_NOW and DF_1_NOW")
 
 
-def no_textrel(facts: "Facts") -> Answer:
+def no_textrel(facts: Facts) -> Answer:
     if Tag.TEXTREL in facts.dynamic or "DF_TEXTREL" in facts.dynamic.flags:
         return missing("it has DT_TEXTREL: the loader must write to its code")
     if not facts.dynamic.entries:
@@ -112,14 +108,14 @@ def no_textrel(facts: "Facts") -> Answer:
     return present("no DT_TEXTREL")
 
 
-def no_wx(facts: "Facts") -> Answer:
+def no_wx(facts: Facts) -> Answer:
     for load in facts.headers.loads:
         if load.memory_size and "WX" in load.permissions:
             return missing(f"the segment at {load.address:#x} is writable and executable")
     return present("no segment is both")
 
 
-def separate_code(facts: "Facts") -> Answer:
+def separate_code(facts: Facts) -> Answer:
     executable = [load for load in facts.headers.loads if "X" in load.permissions]
     code_segments = [load for load in executable if load.file_size]
     if not code_segments:
@@ -133,7 +129,7 @@ def separate_code(facts: "Facts") -> Answer:
     return present("executable pages hold only code")
 
 
-def _data_inside(facts: "Facts", code: Segment) -> str | None:
+def _data_inside(facts: Facts, code: Segment) -> str | None:
     """Words for the first thing in an executable segment that is not code."""
     headers = facts.headers
     offsets = range(code.offset, code.offset + code.file_size)
@@ -155,7 +151,7 @@ def _data_inside(facts: "Facts", code: Segment) -> str | None:
     return None
 
 
-def _data_on_same_pages(facts: "Facts", code: Segment) -> str | None:
+def _data_on_same_pages(facts: Facts, code: Segment) -> str | None:
     """Whole pages are mapped, so the bytes just before and after the code are executable too."""
     first_page = code.offset // PAGE
     last_page = (code.offset + code.file_size - 1) // PAGE

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,14 +23,13 @@ from binaudit.checks.lists.initializers import (
 from binaudit.checks.lists.linkage import RPATH, RUNPATH, SEARCH_PATH
 from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
+from binaudit.dwarf.recorded_flags import recorded_flags
+from binaudit.elf.facts import Facts
+from binaudit.elf.tables.symbols import Symbol
+from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import some
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
-from binaudit.patterns.cuda_renames import WRAPPERS
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-    from binaudit.elf.tables.symbols import Symbol
 
 # As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
 _RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
@@ -51,17 +50,17 @@ _USE_RPATH = (
 class SubjectSearch(SearchCheck, FileCheck):
     subject: ClassVar[Subject]
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
         violations = self.judge(self.listing(facts))
         return self.amend(violations, facts, siblings)
 
-    def listing(self, facts: "Facts") -> Listing:
+    def listing(self, facts: Facts) -> Listing:
         return self.subject.items(facts, self.wanted())
 
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         """What the operators found, with whatever this list has to add to it."""
         return violations
@@ -88,7 +87,7 @@ class SubjectCheck(SubjectSearch, SetCheck):
 
 class _Runpath(SubjectCheck):
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         """A file with only RPATH has no RUNPATH entry to object to, and must not pass for that."""
         has_only_rpath = facts.rpath is not None and facts.runpath is None
@@ -106,7 +105,7 @@ class _Runpath(SubjectCheck):
 
 class _Rpath(SubjectCheck):
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         """The loader ignores RPATH in a file with RUNPATH, which must not pass unseen."""
         # To forbid the old tag altogether is to ask for RUNPATH, and says nothing of directories.
@@ -160,7 +159,7 @@ class SymbolCheck(SymbolSearch, SetCheck):
         NO_PATTERNS, description="See no symbol that lies in a section that matches."
     )
 
-    def listing(self, facts: "Facts") -> Listing:
+    def listing(self, facts: Facts) -> Listing:
         listing = super().listing(facts)
         if self.section is None and not self.except_section:
             return listing
@@ -168,7 +167,7 @@ class SymbolCheck(SymbolSearch, SetCheck):
         return in_sections(listing, sections, only=self.section, never=self.except_section)
 
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         """A misspelt section would hide every symbol."""
         if self.section is None or not facts.headers.sections:
@@ -196,11 +195,11 @@ class _UsedSymbols(SymbolSearch):
     """Gives notice of a denied function that the file uses under the name that glibc gave it."""
 
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         return [*violations, *self._renamed_imports(facts)]
 
-    def _renamed_imports(self, facts: "Facts") -> Iterator[Notice]:
+    def _renamed_imports(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
             return
         for symbol in facts.imports:
@@ -212,7 +211,7 @@ class _UsedSymbols(SymbolSearch):
                 yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
 
-def _name_in_source(symbol: "Symbol") -> str | None:
+def _name_in_source(symbol: Symbol) -> str | None:
     """The name that glibc's headers turned into this one, if they did."""
     if not symbol.version.startswith("GLIBC_"):
         return None
@@ -228,29 +227,29 @@ class _Calls(_UsedSymbols):
     @field_validator("deny", "require")
     @classmethod
     def _with_cuda_renames(cls, patterns: PatternSet) -> PatternSet:
-        return patterns.with_cuda_renames()
+        return with_cuda_renames(patterns)
 
-    def listing(self, facts: "Facts") -> Listing:
+    def listing(self, facts: Facts) -> Listing:
         listing = super().listing(facts)
         if self.strict and not listing.gap:
             return replace(listing, gap=facts.function_gap)
         return listing
 
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         found = [*super().amend(violations, facts, siblings), *self._wrapped_by_cuda(facts)]
         if violations or not self.deny or not facts.function_gap:
             return found
         return [*found, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
 
-    def _wrapped_by_cuda(self, facts: "Facts") -> Iterator[Notice]:
+    def _wrapped_by_cuda(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
             return
         for wrapper, called in WRAPPERS.items():
             if not self.deny.matches_name(wrapper) or self.deny.matches_name(called):
                 continue
-            wanted = PatternSet.of([called], Domain.SYMBOL).with_cuda_renames()
+            wanted = with_cuda_renames(PatternSet.of([called], Domain.SYMBOL))
             if self.subject.items(facts, wanted).certain:
                 cause = f"which is what CUDA's C++ headers may make of {wrapper}"
                 yield Notice(message=f"can call {called}, {cause}; deny that too")
@@ -260,7 +259,7 @@ class _Imports(_UsedSymbols, SetCheck):
     """Also gives notice of a denied function that is linked statically, and so is no import."""
 
     def amend(
-        self, violations: list[Violation], facts: "Facts", siblings: Sequence[Check]
+        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
         found = [*super().amend(violations, facts, siblings), *self._renamed_by_cuda(facts)]
         already_denied = any(violation.operator == DENY for violation in violations)
@@ -268,21 +267,21 @@ class _Imports(_UsedSymbols, SetCheck):
             return found
         return [*found, *self._static_copies(facts)]
 
-    def _renamed_by_cuda(self, facts: "Facts") -> Iterator[Notice]:
+    def _renamed_by_cuda(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
             return
-        renamed = self.deny.with_cuda_renames()
+        renamed = with_cuda_renames(self.deny)
         for symbol in facts.imports:
             item = symbol.as_item()
             if renamed.matches(item) and not self.deny.matches(item):
                 cause = "which is what CUDA's headers make of a denied name"
                 yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
-    def _static_copies(self, facts: "Facts") -> Iterator[Notice]:
+    def _static_copies(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
             return
         # Reading a policy must not wait for the inspector.
-        from binaudit.elf.calls.functions import defined_functions
+        from binaudit.code.calls.functions import defined_functions
 
         defined = defined_functions(facts, self.deny)
         names = {symbol.name for symbol in defined if not self.except_.matches(symbol.as_item())}
@@ -296,7 +295,7 @@ class _Imports(_UsedSymbols, SetCheck):
 class _Initializers(SubjectCheck):
     """Runs `count` apart from the other operators, since it needs no names."""
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
         found = read_initializers(facts)
@@ -310,16 +309,16 @@ class _Initializers(SubjectCheck):
 class _CompilerFlags(SubjectCheck):
     """Runs `require` on each unit, and the other operators on the flags of all units together."""
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.subject.applies_to(facts):
             return None
-        if not facts.has_code and not facts.linkage_gap and not facts.recorded_flags.compilations:
+        if not facts.has_code and not facts.linkage_gap and not recorded_flags(facts).compilations:
             return None
         violations = [v for v in self.judge(self.listing(facts)) if v.operator != "require"]
         required = self.require + (self.exactly or NO_PATTERNS)
-        return [*require_in_every_unit(facts.recorded_flags, required), *violations]
+        return [*require_in_every_unit(recorded_flags(facts), required), *violations]
 
-    def listing(self, facts: "Facts") -> Listing:
+    def listing(self, facts: Facts) -> Listing:
         return self.subject.items(facts, self.deny)
 
 

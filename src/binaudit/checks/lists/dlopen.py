@@ -1,21 +1,18 @@
 """The list of libraries that a file may open at run time."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.code.dlopen import opened
+from binaudit.elf.facts import Facts
 from binaudit.model.items import Item, Listing
 from binaudit.patterns import Domain, PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
-
-def _opened(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _opened(facts: Facts, wanted: PatternSet | None) -> Listing:
     items = {}
-    for library in facts.opened.libraries:
+    for library in opened(facts).libraries:
         for name in library.names:
             items[name] = Item(name, evidence=(library.source,))
-    return Listing(certain=list(items.values()), gap=facts.opened.gap)
+    return Listing(certain=list(items.values()), gap=opened(facts).gap)
 
 
 DLOPEN = Subject(

@@ -1,16 +1,12 @@
 """The list of how a Go file was built."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
 from binaudit.model.items import Listing, listing_of
 from binaudit.model.summary import CODE_KINDS
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
-
-def _build_settings(facts: "Facts") -> Listing:
+def _build_settings(facts: Facts) -> Listing:
     # Reading a policy must not wait for the inspector.
     from binaudit.elf.go.build_info import read_build_info
     from binaudit.elf.go.memory import Memory

@@ -1,25 +1,23 @@
 """The list of the targets that a file holds device code for."""
 
 import re
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
+from binaudit.gpu.device import all_device_code, device_code, device_data
 from binaudit.model.items import Item, Listing
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural
 from binaudit.patterns import Domain, Pattern, PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-
 _DEVICE_TARGET = re.compile(r"(sm|compute|lto)_\d+[af]?|gfx\d[\w:+-]*|amdgcnspirv")
 
 
-def _targets(facts: "Facts", wanted: PatternSet | None) -> Listing:
-    code = facts.all_device_code
-    total = plural(len(facts.device_code.units), "fat binary", "fat binaries")
-    registered = facts.device_code.totals()
-    as_data = facts.device_data.totals()
+def _targets(facts: Facts, wanted: PatternSet | None) -> Listing:
+    code = all_device_code(facts)
+    total = plural(len(device_code(facts).units), "fat binary", "fat binaries")
+    registered = device_code(facts).totals()
+    as_data = device_data(facts).totals()
     items = []
     for target in code.totals():
         evidence = []

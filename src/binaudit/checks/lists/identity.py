@@ -1,14 +1,10 @@
 """The lists that say what a file is, and what it was built for. Each has one item or none."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
 from binaudit.model.items import Listing, listing_of
 from binaudit.model.summary import ALL_KINDS, LOADED_KINDS
 from binaudit.patterns import Domain, Pattern
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _MACHINE_BY_OTHER_NAME = {
     "amd64": "x86_64",
@@ -20,7 +16,7 @@ _MACHINE_BY_OTHER_NAME = {
 _OS_BY_OTHER_NAME = {"gnu": "linux", "none": "sysv", "android": "sysv"}
 
 
-def _note(facts: "Facts", value: str | None) -> Listing:
+def _note(facts: Facts, value: str | None) -> Listing:
     if value:
         return listing_of([value])
     return listing_of([value], facts.notes.gap)
@@ -34,7 +30,7 @@ def _check_machine_spelling(pattern: Pattern) -> None:
         raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
 
 
-def _os(facts: "Facts") -> Listing:
+def _os(facts: Facts) -> Listing:
     from binaudit.elf.os_abi import os_name  # reading a policy must not wait for the inspector
 
     return listing_of([os_name(facts.headers)])

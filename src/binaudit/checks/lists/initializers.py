@@ -12,13 +12,13 @@ from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
 if TYPE_CHECKING:
+    from binaudit.code.initializers.search import Initializers
     from binaudit.elf.facts import Facts
-    from binaudit.elf.initializers.search import Initializers
 
 
 def read_initializers(facts: "Facts") -> "Initializers":
     # The disassembler is slow to import.
-    from binaudit.elf.initializers.search import find_initializers
+    from binaudit.code.initializers.search import find_initializers
 
     return find_initializers(facts)
 

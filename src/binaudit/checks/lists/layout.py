@@ -1,32 +1,28 @@
 """The lists of what a file is made of: segments, sections and strings."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
+from binaudit.elf.tables.headers import Section
 from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS
 from binaudit.patterns import Domain, PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-    from binaudit.elf.tables.headers import Section
-
 _SHF_TLS = 0x400
 
 
-def _segments(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _segments(facts: Facts, wanted: PatternSet | None) -> Listing:
     items = []
     for number, segment in enumerate(facts.headers.segments):
         items.append(Item(f"{segment.type}:{segment.permissions}", identity=str(number)))
     return Listing(certain=items)
 
 
-def _sections(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _sections(facts: Facts, wanted: PatternSet | None) -> Listing:
     names = [section.name for section in facts.headers.sections if section.name]
     return listing_of(names, _section_gap(facts))
 
 
-def _section_permissions(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _section_permissions(facts: Facts, wanted: PatternSet | None) -> Listing:
     names = []
     for section in filter(_is_loaded, facts.headers.sections):
         for load in facts.headers.loads:
@@ -35,14 +31,14 @@ def _section_permissions(facts: "Facts", wanted: PatternSet | None) -> Listing:
     return listing_of(names, _section_gap(facts))
 
 
-def _is_loaded(section: "Section") -> bool:
+def _is_loaded(section: Section) -> bool:
     # Thread-local .tbss takes no room, so it has an address but lies in no segment.
     if section.flags & _SHF_TLS and not section.in_file:
         return False
     return section.allocated and section.size > 0
 
 
-def _section_gap(facts: "Facts") -> Evidence:
+def _section_gap(facts: Facts) -> Evidence:
     if facts.headers.sections:
         return ()
     return "the file has no section headers", "check it before they are removed"

@@ -1,14 +1,10 @@
 """The lists that tell the dynamic loader what to load, from where, and how."""
 
-from typing import TYPE_CHECKING
-
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import FLAG_BITS, Tag
 from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.patterns import Domain, PatternSet, tidy_search_entry
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _SET_RUNPATH = (
     "Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' (CMake: INSTALL_RPATH), or run "
@@ -26,13 +22,13 @@ def _entries(search_path: str | None, evidence: Evidence = ()) -> Listing:
     return Listing(certain=[Item(entry, evidence=evidence) for entry in entries])
 
 
-def _search_path(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _search_path(facts: Facts, wanted: PatternSet | None) -> Listing:
     if facts.runpath is None:
         return _entries(facts.rpath, ("in RPATH",))
     return _entries(facts.runpath, ("in RUNPATH",))
 
 
-def _also_loaded(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _also_loaded(facts: Facts, wanted: PatternSet | None) -> Listing:
     items = []
     for tag in (Tag.AUDIT, Tag.DEPAUDIT, Tag.AUXILIARY, Tag.FILTER):
         for text in facts.dynamic.texts(tag):

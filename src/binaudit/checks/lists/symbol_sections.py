@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from binaudit.elf.tables.headers import Section
 from binaudit.model.items import Evidence, Listing
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.tables.headers import Section
 
 # Numbers that stand for no section, under readelf's names.
 _NO_SECTION = {0: "UND", 0xFFF1: "ABS", 0xFFF2: "COM"}
@@ -16,14 +13,14 @@ _FIRST_RESERVED = 0xFF00
 _SEE_OTHER_TABLE = 0xFFFF
 
 
-def section_names(sections: Sequence["Section"]) -> dict[int, str]:
+def section_names(sections: Sequence[Section]) -> dict[int, str]:
     """By the number that a symbol gives."""
     names = {number: section.name for number, section in enumerate(sections[:_FIRST_RESERVED])}
     return names | _NO_SECTION
 
 
 def in_sections(
-    listing: Listing, sections: Sequence["Section"], *, only: PatternSet | None, never: PatternSet
+    listing: Listing, sections: Sequence[Section], *, only: PatternSet | None, never: PatternSet
 ) -> Listing:
     names = section_names(sections)
     kept = set()
@@ -41,7 +38,7 @@ def in_sections(
     return replace(listing, certain=certain, gap=gap)
 
 
-def _why_unplaced(sections: Sequence["Section"], number: int) -> Evidence:
+def _why_unplaced(sections: Sequence[Section], number: int) -> Evidence:
     if not sections:
         return "the file has no section headers", "check it before they are removed"
     if number == _SEE_OTHER_TABLE:

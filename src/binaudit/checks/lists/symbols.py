@@ -1,38 +1,36 @@
 """The lists of symbols."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.code.names import named_symbols
+from binaudit.elf.facts import Facts
+from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import ALL_KINDS, CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-    from binaudit.elf.tables.symbols import Symbol
 
-
-def _listing(symbols: Iterable["Symbol"], gap: Evidence) -> Listing:
+def _listing(symbols: Iterable[Symbol], gap: Evidence) -> Listing:
     return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
 
 
-def _imports(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _imports(facts: Facts, wanted: PatternSet | None) -> Listing:
     return _listing(facts.imports, facts.linkage_gap)
 
 
-def _exports(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _exports(facts: Facts, wanted: PatternSet | None) -> Listing:
     fragments = wanted.fragments if wanted else None
     return _listing(facts.exports(fragments), facts.linkage_gap)
 
 
-def _symbols(facts: "Facts", wanted: PatternSet | None) -> Listing:
+def _symbols(facts: Facts, wanted: PatternSet | None) -> Listing:
     fragments = wanted.fragments if wanted else None
-    return _listing(facts.named_symbols(fragments), facts.symbol_gap)
+    return _listing(named_symbols(facts, fragments), facts.symbol_gap)
 
 
-def _calls(facts: "Facts", wanted: PatternSet | None) -> Listing:
-    from binaudit.elf.calls.search import CallSearch  # the disassembler is slow to import
+def _calls(facts: Facts, wanted: PatternSet | None) -> Listing:
+    from binaudit.code.calls.search import CallSearch  # the disassembler is slow to import
 
     assert wanted is not None  # `calls` has no operator that needs the whole list
     return CallSearch(facts, wanted).run()

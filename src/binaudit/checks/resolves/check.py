@@ -1,7 +1,7 @@
 """Whether everything in a bundle will load."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
@@ -21,9 +21,12 @@ from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, w
 from binaudit.checks.resolves.excuses import excuses
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.refusals import fault_of_opened_root
-from binaudit.inputs.model import Binary, Bundle, Entry
+from binaudit.elf.facts import Facts
+from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
+from binaudit.loader.preloaded import Preloaded
 from binaudit.loader.process import Process
 from binaudit.loader.roots import load_all
 from binaudit.loader.sharing import Sharing
@@ -32,11 +35,6 @@ from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns import NO_PATTERNS, PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
-    from binaudit.loader.image import ImageSystem
-    from binaudit.loader.preloaded import Preloaded
 
 FROM_ELSEWHERE = (
     "If another package ships it, add --with PACKAGE. "
@@ -112,13 +110,13 @@ class Resolves(BundleCheck):
         NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
     )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> Opener | Collected | None:
+    def collect(self, facts: Facts, names: Sequence[str]) -> Opener | Collected | None:
         collected = self._collect(facts, names)
         if self.dlopen and facts.kind in LOADED_KINDS:
             return read_opener(facts, self.dlopen, rest=collected)
         return collected
 
-    def _collect(self, facts: "Facts", names: Sequence[str]) -> Collected | None:
+    def _collect(self, facts: Facts, names: Sequence[str]) -> Collected | None:
         if facts.kind not in ("library", "executable"):
             return None
         return collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
@@ -197,14 +195,14 @@ class Resolves(BundleCheck):
             preloaded=self._preloaded(layout),
         )
 
-    def _preloaded(self, layout: Layout) -> "Preloaded | None":
+    def _preloaded(self, layout: Layout) -> Preloaded | None:
         if not self.preloaded:
             return None
         from binaudit.loader.preloaded import Preloaded
 
         return Preloaded(layout, self.preloaded)
 
-    def _image_system(self, layout: Layout) -> "ImageSystem | None":
+    def _image_system(self, layout: Layout) -> ImageSystem | None:
         """Under another prefix, an image is only files that are unpacked there."""
         image = layout.bundle.package.image
         if image is None or not layout.is_installed_at_root:
@@ -214,7 +212,7 @@ class Resolves(BundleCheck):
         is_overridden = "library_path" in self.model_fields_set
         return ImageSystem(layout, image, uses_library_path=not is_overridden)
 
-    def _extra_roots(self, layout: Layout) -> Iterator[Entry]:
+    def _extra_roots(self, layout: Layout) -> Iterator[BundlePath]:
         if not self.roots:
             return
         # `roots: "*"` asks that each library load on its own. It makes no program a plugin.
@@ -234,13 +232,13 @@ class Resolves(BundleCheck):
             yield Notice(message=f"roots: {some(unused)} matches no ELF file")
 
 
-def _is_plain_program(entry: Entry, layout: Layout) -> bool:
+def _is_plain_program(entry: BundlePath, layout: Layout) -> bool:
     summary = layout.summaries.get(entry.binary) if entry.binary else None
     is_program = summary is not None and summary.kind in ("executable", "static-executable")
     return is_program and not named_like_library(entry.name)
 
 
-def _python_modules(view: BundleView) -> Iterator[Entry]:
+def _python_modules(view: BundleView) -> Iterator[BundlePath]:
     """Python opens each extension module of a wheel with `dlopen`."""
     for binary in view.bundle.binaries:
         collected = view.collected.get(binary)
@@ -255,6 +253,6 @@ def _is_program(binary: Binary, layout: Layout) -> bool:
     return layout.summaries[binary].kind == "executable"
 
 
-def _names_of_binaries(bundle: Bundle) -> Iterator[Entry]:
+def _names_of_binaries(bundle: Bundle) -> Iterator[BundlePath]:
     for binary in bundle.binaries:
         yield from binary.names

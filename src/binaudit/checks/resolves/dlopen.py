@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from binaudit.checks.framework.check import BundleView, Notice, Violation
+from binaudit.code.dlopen import opened
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import OpenedLibrary
 from binaudit.model.units import some
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +23,12 @@ class Opener:
     rest: Any  # what it reads without the option
 
 
-def read_opener(facts: "Facts", wanted: PatternSet, *, rest: Any) -> Opener:
+def read_opener(facts: Facts, wanted: PatternSet, *, rest: Any) -> Opener:
     libraries = []
-    for library in facts.opened.libraries:
+    for library in opened(facts).libraries:
         if any(map(wanted.matches_name, library.names)):
             libraries.append(library)
-    return Opener(libraries=tuple(libraries), gap=facts.opened.gap, rest=rest)
+    return Opener(libraries=tuple(libraries), gap=opened(facts).gap, rest=rest)
 
 
 def with_opened_names(view: BundleView) -> BundleView:

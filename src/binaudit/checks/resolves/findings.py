@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.libraries import LibraryFindings
@@ -15,6 +14,7 @@ from binaudit.checks.resolves.refusals import (
 )
 from binaudit.checks.resolves.symbols import SymbolFindings, read_linkage
 from binaudit.checks.resolves.versions import Need, VersionFindings, Versions, read_versions
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import Linkage
 from binaudit.loader.layout import Layout
@@ -22,9 +22,6 @@ from binaudit.loader.loaded import Loaded
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +33,7 @@ class Collected:
 
 
 def collect(
-    facts: "Facts", names: Sequence[str], *, symbols: bool, excepted: PatternSet
+    facts: Facts, names: Sequence[str], *, symbols: bool, excepted: PatternSet
 ) -> Collected:
     return Collected(
         versions=read_versions(facts),
@@ -46,7 +43,7 @@ def collect(
     )
 
 
-def _is_python_module(facts: "Facts", names: Sequence[str]) -> bool:
+def _is_python_module(facts: Facts, names: Sequence[str]) -> bool:
     for name in names:
         if not name.endswith(".so"):
             continue

@@ -6,9 +6,10 @@ from typing import Literal
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.excuses import excuses
+from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded, explain
-from binaudit.loader.machine import Machine, host_supplies, is_musl_loader
+from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
 from binaudit.model.items import Item
 from binaudit.model.summary import Summary, is_loader

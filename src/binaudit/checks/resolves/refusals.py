@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.relocations import INDIRECT, THREAD_OFFSET, dynamic_relocations
 from binaudit.inputs.model import Binary
 from binaudit.loader.acceptance import abi_fault, fault_as_library, has_foreign_abi
 from binaudit.loader.loaded import Loaded
 from binaudit.loader.process import Process
 from binaudit.model.summary import Summary
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +25,7 @@ class MuslFacts:
     exported_tls: frozenset[str]
 
 
-def read_musl_facts(facts: "Facts") -> MuslFacts | None:
+def read_musl_facts(facts: Facts) -> MuslFacts | None:
     """None for a file that is built for another C library."""
     if facts.summary.libc == "glibc" or is_for_android(facts):
         return None
@@ -54,7 +51,7 @@ def read_musl_facts(facts: "Facts") -> MuslFacts | None:
     )
 
 
-def is_for_android(facts: "Facts") -> bool:
+def is_for_android(facts: Facts) -> bool:
     """Its C library is also named libc.so, but has versions."""
     if facts.headers.section(".note.android.ident") or "/system/" in (facts.interpreter or ""):
         return True

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.refusals import is_for_android
 from binaudit.checks.resolves.versions import Need
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
@@ -18,9 +18,6 @@ from binaudit.loader.process import Process
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
 _FIRST_VERSION_INDEX = 2
@@ -32,7 +29,7 @@ _FIX = (
 )
 
 
-def read_linkage(facts: "Facts", *, excepted: PatternSet) -> Linkage:
+def read_linkage(facts: Facts, *, excepted: PatternSet) -> Linkage:
     # A program's copy of a library's variable is both an import and an export. It defines nothing.
     imported = {symbol.number for symbol in facts.imports}
     by_version: dict[str, list[str]] = defaultdict(list)
@@ -56,7 +53,7 @@ def read_linkage(facts: "Facts", *, excepted: PatternSet) -> Linkage:
     )
 
 
-def _required_imports(facts: "Facts", excepted: PatternSet) -> Iterator[Import]:
+def _required_imports(facts: Facts, excepted: PatternSet) -> Iterator[Import]:
     for symbol in facts.imports:
         if symbol.binding == "weak" or _PYTHON_API.match(symbol.name):
             continue

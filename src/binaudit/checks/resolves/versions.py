@@ -2,18 +2,16 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from binaudit.checks.framework.check import Violation
+from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.loader.loaded import Loaded
 from binaudit.loader.machine import Supplier, is_in_every_process, is_runtime
 from binaudit.loader.process import Process
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 class Need(NamedTuple):
@@ -37,17 +35,17 @@ class Versions:
         return self.exports_without_table.isdisjoint(needer.imports.get(need, ()))
 
 
-_already_read: WeakKeyDictionary["Facts", Versions] = WeakKeyDictionary()
+_already_read: WeakKeyDictionary[Facts, Versions] = WeakKeyDictionary()
 
 
-def read_versions(facts: "Facts") -> Versions:
+def read_versions(facts: Facts) -> Versions:
     """Once for a file, however many rules ask."""
     if facts not in _already_read:
         _already_read[facts] = _read_versions(facts)
     return _already_read[facts]
 
 
-def _read_versions(facts: "Facts") -> Versions:
+def _read_versions(facts: Facts) -> Versions:
     needed: dict[str, list[str]] = {}
     weak = set()
     for version in facts.version_needs:

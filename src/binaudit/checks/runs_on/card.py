@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.runs_on.kernels import Kernels
-from binaudit.elf.gpu import drivers
-from binaudit.elf.gpu.compatibility import flag_for, vendor
-from binaudit.elf.gpu.coverage import DriverNeed, greatest, runtime_needs, unit_need, units_by_route
-from binaudit.elf.gpu.drivers import Driver
-from binaudit.elf.gpu.units import Unit
+from binaudit.elf.facts import Facts
+from binaudit.gpu import drivers
+from binaudit.gpu.compatibility import flag_for, vendor
+from binaudit.gpu.coverage import DriverNeed, greatest, runtime_needs, unit_need, units_by_route
+from binaudit.gpu.device import device_code
+from binaudit.gpu.drivers import Driver
+from binaudit.gpu.units import Unit
 from binaudit.model.units import plural, some
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 _DRIVER_HELP = "Rebuild as the finding says, or raise 'driver' and tell your users."
 
 
 class Card:
-    def __init__(self, gpu: str, facts: "Facts", kernels: Kernels, *, min_share: float) -> None:
+    def __init__(self, gpu: str, facts: Facts, kernels: Kernels, *, min_share: float) -> None:
         self._gpu = gpu
         self._facts = facts
         self._kernels = kernels
@@ -52,7 +50,7 @@ class Card:
         if not self._too_many(self._missing + self._undecided):
             return
         lacking = self._kernels.kept(self._missing + self._undecided)
-        totals = self._facts.device_code.totals()
+        totals = device_code(self._facts).totals()
         targets = [target for target in totals if vendor(target) == vendor(self._gpu)]
         failure = Violation(
             subject=self._gpu,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -17,14 +16,13 @@ from binaudit.checks.framework.check import (
 )
 from binaudit.checks.framework.options import ExcusingNames, Flag
 from binaudit.checks.runs_on.values import Gpus, OldestDriver, Share
-from binaudit.elf.gpu.compatibility import flag_for, runs, vendor
+from binaudit.elf.facts import Facts
+from binaudit.gpu.compatibility import flag_for, runs, vendor
+from binaudit.gpu.device import device_code, device_data
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
 from binaudit.patterns import PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.elf.facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +64,14 @@ class RunsOn(FileCheck, BundleCheck):
         description="Kernel names. A fat binary whose kernels all match is set aside.",
     )
 
-    def check_file(self, facts: "Facts", siblings: Sequence[Check]) -> Outcome:
+    def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         # These bring the readers of ELF, which reading a policy must not wait for.
         from binaudit.checks.runs_on.card import Card
         from binaudit.checks.runs_on.kernels import Kernels
 
         said: list[Violation | Notice] = []
-        if facts.device_code.gap:
-            said.append(self._unreadable(facts.device_code.gap))
+        if device_code(facts).gap:
+            said.append(self._unreadable(device_code(facts).gap))
         kernels = Kernels(self.excepted)
         cards = [Card(gpu, facts, kernels, min_share=self.min_share) for gpu in self.gpus]
         for card in cards:
@@ -100,15 +98,15 @@ class RunsOn(FileCheck, BundleCheck):
             status="unknown",
         )
 
-    def collect(self, facts: "Facts", names: Sequence[str]) -> _Held:
+    def collect(self, facts: Facts, names: Sequence[str]) -> _Held:
         if facts.kind not in self.kinds:
             return _Held()
-        if facts.device_code.gap:
+        if device_code(facts).gap:
             # Unreadable code may be anyone's, and is reported as unknown already.
             return _Held(vendors=frozenset({"NVIDIA", "AMD"}))
         return _Held(
-            vendors=frozenset(map(vendor, facts.device_code.totals())),
-            data_targets=frozenset(facts.device_data.totals()),
+            vendors=frozenset(map(vendor, device_code(facts).totals())),
+            data_targets=frozenset(device_data(facts).totals()),
         )
 
     def check_bundle(self, view: BundleView) -> Outcome:
@@ -122,8 +120,8 @@ class RunsOn(FileCheck, BundleCheck):
         return [_no_code_for(gpu, data_targets) for gpu in self.gpus if vendor(gpu) not in vendors]
 
 
-def _uncounted(facts: "Facts") -> Iterator[Notice]:
-    data = facts.device_data
+def _uncounted(facts: Facts) -> Iterator[Notice]:
+    data = device_data(facts)
     if data.units:
         yield Notice(
             message=f"runs_on does not count {plural(len(data.units), 'piece')} of device code "

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from binaudit.elf.gpu.kernels import kernels_in, readable_entries
-from binaudit.elf.gpu.units import Unit
 from binaudit.errors import InputError
+from binaudit.gpu.kernels import kernels_in, readable_entries
+from binaudit.gpu.units import Unit
 from binaudit.model.items import Evidence
 from binaudit.names.mangling import brief, demangle
 from binaudit.patterns import PatternSet

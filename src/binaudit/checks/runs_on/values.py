@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import AfterValidator, WithJsonSchema
 
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
-from binaudit.elf.gpu import drivers
-from binaudit.elf.gpu.drivers import Cuda, Driver
+from binaudit.gpu import drivers
+from binaudit.gpu.drivers import Cuda, Driver
 
 _GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
 _CMAKE_ARCHITECTURE = re.compile(r"([1-9][0-9]{1,2})[af]?(-real|-virtual)?")

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from binaudit.checks.compatible.change import InterfaceChange
-from binaudit.checks.compatible.compare import compare_interfaces
 from binaudit.checks.compatible.libraries import shipped_dependencies
 from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
 from binaudit.commands.inspection import Inspection
-from binaudit.inputs.model import Binary, Bundle, Entry
-from binaudit.inputs.pairing import (
+from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.model.location import Location
+from binaudit.model.units import plural, some
+from binaudit.releases.interfaces.change import InterfaceChange
+from binaudit.releases.interfaces.compare import compare_interfaces
+from binaudit.releases.pairing import (
     Pair,
     Pairing,
     are_named_files,
@@ -19,8 +21,6 @@ from binaudit.inputs.pairing import (
     pair_files,
     paired_binaries,
 )
-from binaudit.model.location import Location
-from binaudit.model.units import plural, some
 
 _CHECK_ORDER = ("contents", interfaces.CHECK, *FILE_CHECKS)
 
@@ -86,7 +86,7 @@ def _riskiest_first(change: Change) -> tuple[int | str, ...]:
     )
 
 
-def _compare_bundles(bundles: Pair[Bundle], files: Pairing[Entry]) -> Iterator[Change]:
+def _compare_bundles(bundles: Pair[Bundle], files: Pairing[BundlePath]) -> Iterator[Change]:
     for entry in files.removed:
         yield _file_change(entry, "removed", risk_if_binary="high")
     for entry in files.added:
@@ -101,7 +101,7 @@ def _bundle_change(bundle: Bundle, verb: Verb) -> Change:
     return _contents_change(bundle.location, verb, subject=bundle.base_name, risk="high")
 
 
-def _file_change(entry: Entry, verb: Verb, *, risk_if_binary: Risk) -> Change:
+def _file_change(entry: BundlePath, verb: Verb, *, risk_if_binary: Risk) -> Change:
     risk: Risk = risk_if_binary if entry.binary else "low"
     return _contents_change(entry.location, verb, subject=str(entry.inner), risk=risk)
 

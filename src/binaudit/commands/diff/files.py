@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from binaudit.checks.compatible.incidental import VIRTUAL_TABLE
 from binaudit.commands.diff import cards
 from binaudit.commands.diff.change import Change, Risk, Verb
 from binaudit.commands.inspection import FileFacts
@@ -12,6 +11,7 @@ from binaudit.model.location import Location
 from binaudit.model.units import show_size
 from binaudit.names.libraries import without_hashes
 from binaudit.names.versions import newest, parse_release
+from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE
 
 
 @dataclass(frozen=True, kw_only=True)

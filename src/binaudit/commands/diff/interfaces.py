@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from binaudit.checks.compatible.change import InterfaceChange, Verdict
 from binaudit.commands.diff.change import Change, Risk
 from binaudit.model.location import Location
+from binaudit.releases.interfaces.change import InterfaceChange, Verdict
 
 CHECK = "compatible"
 

@@ -11,8 +11,8 @@ from binaudit.inputs.naming import all_names
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
 from binaudit.names.paths import parents
-from binaudit.names.stable import stable_release
 from binaudit.patterns import Domain, PatternSet
+from binaudit.releases.stable import stable_release
 
 _PLAIN_TEXT = re.compile(r"[\w$/.+:-]*")
 _PATTERN_PREFIX = re.compile(r"[a-z]+:")  # as in `re:` and `lit:`

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.discovery import tidy_path
-from binaudit.names.releases import release_name
-from binaudit.names.stable import stable_library
+from binaudit.releases.spellings import release_name
+from binaudit.releases.stable import stable_library
 
 _VERSION_SEPARATORS = "-_."
 

@@ -39,7 +39,7 @@ _FORMATS = {
 def read_function_table(memory: Memory, *, is_pure_go: bool) -> RecoveredNames | None:
     """None if there is no table in a known format."""
     for address, form in _tables(memory):
-        functions = list(_Table(memory, address, form).functions())
+        functions = list(_FunctionTable(memory, address, form).functions())
         # C code that cgo links in is not in the table.
         has_no_c = is_pure_go and "CGO_ENABLED=0" in read_build_info(memory).settings
         return RecoveredNames(origin=_WHAT, functions=functions, has_every_function=has_no_c)
@@ -63,7 +63,7 @@ def _tables(memory: Memory) -> Iterator[tuple[int, _Format]]:
                 yield address, form
 
 
-class _Table:
+class _FunctionTable:
     def __init__(self, memory: Memory, address: int, form: _Format) -> None:
         self._memory = memory
         self._address = address

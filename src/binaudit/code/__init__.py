@@ -1,0 +1,1 @@
+"""What the machine code does: the functions that it calls, its literals and its initializers."""

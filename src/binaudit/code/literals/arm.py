@@ -1,0 +1,116 @@
+"""AArch64 builds a literal two bytes at a time with mov and movk, or loads parts of it."""
+
+import re
+from collections.abc import Iterator, Sequence, Set
+
+import capstone
+import numpy as np
+
+from binaudit.code.literals.state import State, little_endian
+from binaudit.code.regions import Region
+
+_BEFORE = 256
+_AFTER = 512
+_PRINTABLE = range(ord(" "), ord("~") + 1)
+_SIZES = {"b": 1, "h": 2, "w": 4, "s": 4, "x": 8, "d": 8, "q": 16, "v": 16}
+_REGISTER = re.compile(r"([bhwsxdqv])(\d+|zr)|sp")
+_ACCESS = re.compile(r"(.+), \[(\w+)(?:, #(-?\w+))?\](!)?(?:, #(-?\w+))?")
+_LOAD_OR_STORE = re.compile(r"(ld|st)(?:u?r([bh])?|p)")
+_READS_ONLY = ("cmp", "cmn", "tst", "cb", "tb", "ccm", "st")
+_CALLER_SAVED = (*(f"x{n}" for n in range(19)), *(f"v{n}" for n in range(32)))
+
+
+class ArmReader:
+    def __init__(self, regions: Sequence[Region], fragments: Set[bytes]) -> None:
+        self._regions = regions
+        self._pairs = []
+        for fragment in fragments:
+            for start in range(len(fragment) - 1):
+                self._pairs.append(int.from_bytes(fragment[start : start + 2], "little"))
+        if b"" in fragments:
+            self._pairs = [low | high << 8 for low in _PRINTABLE for high in _PRINTABLE]
+        self._disassembler = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
+        self._disassembler.skipdata = True
+
+    def sites(self, region: Region) -> Iterator[int]:
+        """Each movz and movk of two bytes that follow each other in a fragment."""
+        for offset, chunk in region.contents.chunks():
+            words = np.frombuffer(chunk, "<u4", count=len(chunk) // 4)
+            moves = np.flatnonzero(words & 0x5F800000 == 0x52800000)
+            wanted = moves[np.isin(words[moves] >> 5 & 0xFFFF, self._pairs)]
+            yield from (region.address + offset + 4 * index for index in wanted.tolist())
+
+    def follow(self, region: Region, *, first: int, last: int) -> State:
+        start = max(region.address, first - _BEFORE)
+        code = region.read(start, last + _AFTER)
+        state = State(self._regions)
+        for _, _, mnemonic, operands in self._disassembler.disasm_lite(code, start):
+            _step(state, mnemonic, operands)
+        state.leave()
+        return state
+
+
+def _step(state: State, mnemonic: str, text: str) -> None:
+    if mnemonic in ("b", "br", "bl", "blr", "ret"):
+        state.leave(() if mnemonic == "b" else _CALLER_SAVED)
+        return
+    kind = _LOAD_OR_STORE.fullmatch(mnemonic)
+    if kind and (access := _ACCESS.fullmatch(text)):
+        _access(state, access, is_store=kind[1] == "st", width=kind[2])
+        return
+    target, *sources = text.split(", ")
+    register, size = _register(target.partition(".")[0])
+    if not register or mnemonic.startswith(_READS_ONLY):
+        return
+    numbers = [int(number, 0) for number in re.findall(r"#(-?(?:0x[0-9a-f]+|\d+))", text)]
+    source = _register(sources[0])[0] if sources else ""
+    if mnemonic in ("mov", "adrp", "adr") and len(numbers) == 1:
+        state.set(register, little_endian(numbers[0], size))
+    elif mnemonic == "mov" and source and "." not in target:
+        state.copy(register, source)
+    elif mnemonic == "movk" and (old := state.value(register)):
+        start = numbers[1] // 8 if len(numbers) > 1 else 0
+        old = old.ljust(size, b"\0")
+        state.set(register, old[:start] + little_endian(numbers[0], 2) + old[start + 2 :])
+    elif mnemonic in ("add", "sub") and len(sources) == 2 and numbers:
+        _add(state, register, source, numbers[0] if mnemonic == "add" else -numbers[0])
+    else:
+        state.set(register, None)
+
+
+def _add(state: State, target: str, source: str, amount: int) -> None:
+    if known := state.value(source):
+        state.set(target, little_endian(int.from_bytes(known, "little") + amount, 8))
+    else:
+        state.set(target, state.pointer(source, amount))
+
+
+def _access(state: State, access: re.Match[str], *, is_store: bool, width: str | None) -> None:
+    base = access[2]
+    offset = int(access[3] or "0", 0)
+    address = state.value(base)
+    for name in access[1].split(", "):
+        register, size = _register(name)
+        size = _SIZES[width] if width else size
+        if is_store:
+            data = bytes(size) if register == "xzr" else state.value(register)
+            if data and address is None:
+                state.store(state.pointer(base, offset), data[:size].ljust(size, b"\0"))
+        elif address:
+            state.set(register, state.constant(int.from_bytes(address, "little") + offset, size))
+        else:
+            state.set(register, None)
+        offset += size
+    if access[4] or access[5]:  # the instruction also moves its base
+        _add(state, base, base, int(access[5] or access[3] or "0", 0))
+
+
+def _register(name: str) -> tuple[str, int]:
+    """The register that a name is part of, and its size. Empty for any other operand."""
+    match = _REGISTER.fullmatch(name)
+    if match is None:
+        return "", 0
+    if name == "sp":
+        return name, 8
+    bank = "x" if match[1] in "wx" else "v"
+    return bank + match[2], _SIZES[match[1]]

@@ -1,0 +1,118 @@
+"""The types of a file's exports, from its DWARF."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from binaudit.dwarf.named_types import NamedTypes
+from binaudit.dwarf.opener import open_dwarf, reading_dwarf
+from binaudit.dwarf.roots import Roots, is_made_by_tools
+from binaudit.dwarf.signatures import Descriptions, first_type
+from binaudit.dwarf.skimming import SkimmedUnits
+from binaudit.dwarf.type_table import TypeTable
+from binaudit.elf.facts import Facts
+from binaudit.elf.tables.symbols import Symbol, SymbolTable, static_table
+from binaudit.model.data_types import (
+    DataType,
+    ExportTypes,
+    Function,
+    NotUnderstood,
+    Pointer,
+    Typedef,
+    TypeId,
+    Void,
+)
+
+_LINKS_TO_A_SHARED_FILE = (".gnu_debugaltlink", ".debug_sup")
+_NO_SHARED_FILE = "dwz moved part of the debug information to a shared file, which was not given"
+
+
+def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | None:
+    """None if neither the file nor its debug file has DWARF. Damage raises InputError."""
+    sections = facts.debug_sections
+    shared = sections.shared.headers if sections.shared else None
+    dwarf = open_dwarf(sections.headers, shared, with_lines=True)
+    if dwarf is None:
+        return None
+    written, untyped = [], set()
+    for symbol in sorted(symbols):  # the first copy of a type to be reached is the one read
+        if is_made_by_tools(symbol):
+            untyped.add(_key(symbol))
+        else:
+            written.append(symbol)
+    if shared is None and any(map(sections.section, _LINKS_TO_A_SHARED_FILE)):
+        return ExportTypes(
+            table=[NotUnderstood(reason=_NO_SHARED_FILE)],
+            exports=dict.fromkeys(map(_key, written), 0),
+            untyped=frozenset(untyped),
+        )
+
+    with reading_dwarf():
+        reader = _Reader(SkimmedUnits(dwarf), written, static_table(sections.headers))
+        exports = {}
+        for symbol in written:
+            if (type_id := reader.type_of(symbol)) is not None:
+                exports[_key(symbol)] = type_id
+            elif reader.roots.is_untyped(symbol):
+                untyped.add(_key(symbol))
+        return ExportTypes(
+            table=reader.table.finish(),
+            machine=facts.machine,
+            exports=exports,
+            constants=frozenset(map(_key, filter(reader.is_constant, written))),
+            untyped=frozenset(untyped),
+        )
+
+
+def _key(symbol: Symbol) -> tuple[str, str]:
+    return symbol.name, symbol.version
+
+
+class _Reader:
+    def __init__(
+        self, units: SkimmedUnits, symbols: Sequence[Symbol], all_symbols: SymbolTable
+    ) -> None:
+        self.roots = Roots(units, symbols, all_symbols)
+        self.table = TypeTable(units, NamedTypes(units, self.roots.index))
+        self._descriptions = Descriptions()
+
+    def type_of(self, symbol: Symbol) -> TypeId | None:
+        chains = self.roots.of(symbol)
+        if not chains and symbol.type == "ifunc":
+            return self._resolved_type(symbol)
+        if not chains or not all(map(self._descriptions.is_described, chains)):
+            return None
+        found = [self.table.of_root(chain) for chain in chains]
+        if not all(self._are_alike(found[0], other) for other in found[1:]):
+            return self.table.add(NotUnderstood(reason="several types share its address"))
+        return found[0]
+
+    def _are_alike(self, first: TypeId, second: TypeId) -> bool:
+        match self.table[first], self.table[second]:
+            case Function() as one, Function() as other:
+                return replace(one, parameter_names=other.parameter_names) == other
+        return first == second
+
+    def is_constant(self, symbol: Symbol) -> bool:
+        if symbol.type != "object":
+            return False
+        return any(entry.has_const_type() for chain in self.roots.of(symbol) for entry in chain)
+
+    def _resolved_type(self, symbol: Symbol) -> TypeId | None:
+        """A resolver returns a pointer to the function, unless it is `void *` or the like."""
+        resolvers = self.roots.at_address(symbol)
+        if len(resolvers) != 1:
+            return None
+        pointer = self._plain(self.table.at(first_type(resolvers[0])))
+        if not isinstance(pointer, Pointer):
+            return None
+        function = self._plain(pointer.target)
+        if not isinstance(function, Function):
+            return None
+        if not function.parameters and isinstance(self._plain(function.result), Void):
+            return None
+        return self.table.add(function)
+
+    def _plain(self, type_id: TypeId) -> DataType:
+        while isinstance(one := self.table[type_id], Typedef):
+            type_id = one.target
+        return one

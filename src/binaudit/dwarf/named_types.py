@@ -1,0 +1,138 @@
+"""What types are called, which are copies of one, and which unit defines one that is declared."""
+
+import posixpath
+from collections.abc import Hashable
+from functools import cached_property
+
+from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, Index
+from binaudit.dwarf.skimming import Place, SkimmedUnits
+from binaudit.dwarf.source_files import SourceFiles
+from binaudit.names.encoding import decode
+
+_ANONYMOUS = "(anonymous namespace)"
+_SOURCE_ENDINGS = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".cu")
+_OF_THE_C_LIBRARY = ("_IO_", "__")
+_PARTS = frozenset(
+    f"DW_TAG_{name}" for name in ("member", "inheritance", "enumerator", "template_type_param")
+)
+_DEEPEST_SCOPE = 100
+_LONGEST_SKETCH = 16
+
+
+def _kind(tag: str) -> str:
+    """A class may be declared as a struct."""
+    return "DW_TAG_structure_type" if tag == "DW_TAG_class_type" else tag
+
+
+class NamedTypes:
+    def __init__(self, units: SkimmedUnits, index: Index) -> None:
+        self._units = units
+        self._index = index
+        self._files = SourceFiles(units)
+        self._names: dict[Place, str] = {}
+        self._sketches: dict[Place, Hashable] = {}
+        self._definitions: dict[tuple[str, str], Place | None] = {}
+
+    def name(self, place: Place, depth: int = 0) -> str:
+        """With its namespaces; that of its typedef, or empty, if it has none."""
+        if depth > _DEEPEST_SCOPE:
+            raise ValueError("a type lies inside itself")
+        if place not in self._names:
+            self._names[place] = self._work_out_name(place, depth + 1)
+        return self._names[place]
+
+    def _work_out_name(self, place: Place, depth: int) -> str:
+        unit, shape, fields = self._units.skim(place)
+        own = decode(unit.text(shape, fields))
+        if not own and shape.tag in (*RECORD_TAGS, ENUMERATION):
+            typedef = self._index.typedefs.get(place)
+            if typedef is not None and self._index.parents.get(typedef) != place:
+                return self.name(typedef, depth)
+        other = self._units.follow(place, "DW_AT_signature", "DW_AT_specification")
+        if other is not None:
+            return self.name(other, depth)
+        if not own and shape.tag == "DW_TAG_namespace":
+            own = _ANONYMOUS
+        parent = self._index.parents.get(place, GLOBAL)
+        if not own or parent in (GLOBAL, LOCAL):
+            return own
+        scope = self.name(parent, depth)
+        return f"{scope}::{own}" if scope else own
+
+    def file(self, place: Place) -> str:
+        unit, _, fields = self._units.skim(place)
+        if "DW_AT_decl_file" not in fields:
+            declaration = self._units.follow(place, "DW_AT_specification")
+            unit, _, fields = self._units.skim(declaration or place)
+        return self._files.path(unit, fields.get("DW_AT_decl_file"))
+
+    def identity(self, place: Place) -> Hashable:
+        """The same for each unit's copy of a definition. In C, a name alone does not tell."""
+        name = self.name(place)
+        if not name:
+            return place
+        unit, shape, _ = self._units.skim(place)
+        parts = []
+        for child, part in unit.children(place - unit.base):
+            if part.tag not in _PARTS or "DW_AT_declaration" in part.forms:
+                continue
+            fields = unit.skim(child - unit.base)[1]
+            form = part.forms.get("DW_AT_type")
+            sketch = form and self._sketch(self._units.target(unit, form, fields["DW_AT_type"]))
+            parts.append((unit.text(part, fields), sketch))
+        return _kind(shape.tag), name, self._rank(place), tuple(parts)
+
+    def _sketch(self, start: Place) -> Hashable:
+        """Enough of a member's type to tell apart what macros make of one header."""
+        if start not in self._sketches:
+            place = start
+            for _ in range(_LONGEST_SKETCH):
+                inner = self._units.follow(place, "DW_AT_signature", "DW_AT_type")
+                if inner is None:
+                    break
+                place = inner
+            self._sketches[start] = self._units.name_at(place)
+        return self._sketches[start]
+
+    def definition(self, declaration: Place) -> Place | None:
+        name = self.name(declaration)
+        if _ANONYMOUS in name or self._index.parents.get(declaration) == LOCAL:
+            return None  # another unit's type of that name is another type
+        key = _kind(self._units.skim(declaration)[1].tag), name
+        if key not in self._definitions:
+            candidates = self._namesakes(declaration, self._index.definitions)
+            self._definitions[key] = min(candidates, key=self._rank, default=None)
+        return self._definitions[key]
+
+    def _namesakes(self, place: Place, by_name: dict[bytes, list[Place]]) -> list[Place]:
+        name, kind = self.name(place), _kind(self._units.skim(place)[1].tag)
+        return [
+            other
+            for other in by_name.get(self._units.name_at(place), ())
+            if self.name(other) == name and _kind(self._units.skim(other)[1].tag) == kind
+        ]
+
+    def _rank(self, place: Place) -> tuple[bool, str, str, int, int]:
+        """A header's definition comes first. The order of the link must have no say."""
+        file, fields = self.file(place), self._units.skim(place)[2]
+        line, size = fields.get("DW_AT_decl_line", 0), fields.get("DW_AT_byte_size", 0)
+        return file.endswith(_SOURCE_ENDINGS), posixpath.basename(file), file, line, size
+
+    def may_be_omitted(self, declaration: Place) -> bool:
+        """For a record that no unit defines: whether a unit may have seen its definition."""
+        name = self.name(declaration)
+        if name.startswith(_OF_THE_C_LIBRARY) and "::" not in name:
+            return False
+        places = [declaration, *self._namesakes(declaration, self._index.declarations)]
+        origins = {self._units.holding(place).origin for place in places}
+        if any(origin.language == "C" for origin in origins):
+            return False
+        return any(
+            origin.omits_definitions if origin.producer else self._any_unit_omits
+            for origin in origins
+        )
+
+    @cached_property
+    def _any_unit_omits(self) -> bool:
+        """A type unit does not say which compiler wrote it."""
+        return any(unit.origin.omits_definitions for unit in self._units.own)

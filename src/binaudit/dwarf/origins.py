@@ -1,0 +1,56 @@
+"""What a unit's first entry says of the language and compiler that it came from."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from elftools.dwarf.die import DIE
+
+from binaudit.dwarf.units import LINK_TIME_PRODUCER, SPLIT_NAMES, text_of
+
+Language = Literal["C", "C++", "assembly", "other"]
+
+# The DW_LANG codes of each edition.
+_LANGUAGES: dict[int, Language] = {
+    **dict.fromkeys((0x01, 0x02, 0x0C, 0x1D, 0x2C, 0x3E), "C"),
+    **dict.fromkeys((0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B, 0x3A), "C++"),
+    **dict.fromkeys((0x31, 0x8001), "assembly"),
+}
+_DEBUG_LEVEL = re.compile(r" -g(?:gdb|dwarf(?:-\d)?)?(\d?)(?= |$)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    language: Language
+    producer: str  # empty for a type unit
+    is_skeleton: bool  # the rest of it is in a .dwo file
+
+    @property
+    def is_clang(self) -> bool:
+        return "clang" in self.producer.lower()
+
+    @property
+    def is_link_time(self) -> bool:
+        return self.producer.startswith(LINK_TIME_PRODUCER)
+
+    @property
+    def asked_for_types(self) -> bool:
+        """Whether its recorded flags show -g, and not -g1."""
+        levels = _DEBUG_LEVEL.findall(self.producer)
+        return bool(levels) and levels[-1] not in ("0", "1")
+
+    @property
+    def omits_definitions(self) -> bool:
+        """Clang counts on another unit to define a class, though there may be none."""
+        return (
+            self.is_clang and self.language == "C++" and "-fstandalone-debug" not in self.producer
+        )
+
+
+def origin_of(top: DIE) -> Origin:
+    language = top.attributes.get("DW_AT_language")
+    return Origin(
+        language=_LANGUAGES.get(language.value, "other") if language else "other",
+        producer=text_of(top, "DW_AT_producer"),
+        is_skeleton=any(name in top.attributes for name in SPLIT_NAMES),
+    )

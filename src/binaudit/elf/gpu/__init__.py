@@ -1,1 +1,0 @@
-"""CUDA and HIP device code."""

@@ -1,0 +1,140 @@
+"""How much of a file's device code runs on a GPU, and from which driver on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from binaudit.code.cuda_runtime import static_majors
+from binaudit.elf.facts import Facts
+from binaudit.gpu import drivers
+from binaudit.gpu.compatibility import any_runs, runs, vendor
+from binaudit.gpu.cuda_libraries import toolkits_of
+from binaudit.gpu.device import device_code
+from binaudit.gpu.drivers import Cuda
+from binaudit.gpu.nvidia import toolkit_version
+from binaudit.gpu.units import Unit
+from binaudit.model.summary import LOADED_KINDS
+
+# How a unit runs on a GPU. It is undecided if it has a target that binaudit does not know.
+Route = Literal["native", "ptx", "missing", "undecided"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverNeed:
+    cuda: Cuda | None  # the oldest driver that will do; None if that is unknown
+    cause: Literal["ptx", "cubin", "runtime"]
+    reason: str  # `PTX 8.7`, `cubins of CUDA 13.0` or `libcudart.so.13`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """Counts of a file's registered units, of the GPU's vendor only."""
+
+    native: int
+    through_ptx: int
+    missing: int
+    undecided: int
+    # For the units that run. None if there are none, for AMD, and if it was not asked for.
+    driver: DriverNeed | None
+
+    @property
+    def total(self) -> int:
+        return self.native + self.through_ptx + self.missing + self.undecided
+
+
+def coverage(facts: Facts, gpu: str, *, with_driver: bool = True) -> Coverage:
+    """If `device_code(facts).gap` is set, there may be more units than are counted here.
+
+    Finding the driver expands one cubin of each unit, once for all GPUs.
+    """
+    units = units_by_route(facts, gpu)
+    running = units["native"] + units["ptx"]
+    driver = None
+    if with_driver and running and vendor(gpu) == "NVIDIA":
+        driver = greatest([unit_need(unit, gpu) for unit in running] + runtime_needs(facts))
+    return Coverage(
+        native=len(units["native"]),
+        through_ptx=len(units["ptx"]),
+        missing=len(units["missing"]),
+        undecided=len(units["undecided"]),
+        driver=driver,
+    )
+
+
+def units_by_route(facts: Facts, gpu: str) -> dict[Route, list[Unit]]:
+    units: dict[Route, list[Unit]] = {"native": [], "ptx": [], "missing": [], "undecided": []}
+    for unit in device_code(facts).units:
+        if unit.registered and (route := _route(frozenset(unit.sizes), gpu)):
+            units[route].append(unit)
+    return units
+
+
+# A large library has thousands of units, but few different sets of targets.
+@cache
+def _route(targets: frozenset[str], gpu: str) -> Route | None:
+    """None for another vendor's code."""
+    if vendor(gpu) not in map(vendor, targets):
+        return None
+    if any(runs(target, gpu) for target in targets if not _is_ptx(target)):
+        return "native"
+    answer = any_runs(targets, gpu)
+    if answer is None:
+        return "undecided"
+    return "ptx" if answer else "missing"
+
+
+def _is_ptx(target: str) -> bool:
+    return target.startswith("compute_")
+
+
+def unit_need(unit: Unit, gpu: str) -> DriverNeed:
+    """For a unit that runs on this NVIDIA GPU."""
+    if _route(frozenset(unit.sizes), gpu) == "native":
+        return _cubin_need(unit)
+    usable = [entry for entry in unit.entries if runs(entry.target, gpu)]
+    return greatest(_ptx_need(entry.ptx_version) for entry in usable)
+
+
+def _ptx_need(version: tuple[int, int] | None) -> DriverNeed:
+    if version is None:
+        return DriverNeed(cuda=None, cause="ptx", reason="PTX that states no version")
+    major, minor = version
+    return DriverNeed(cuda=drivers.for_ptx(version), cause="ptx", reason=f"PTX {major}.{minor}")
+
+
+def _cubin_need(unit: Unit) -> DriverNeed:
+    unit.toolkit = unit.toolkit or _toolkit_of(unit)
+    if unit.toolkit is None:
+        return DriverNeed(cuda=None, cause="cubin", reason="cubins that state no CUDA version")
+    toolkit = Cuda(*unit.toolkit)
+    return DriverNeed(
+        cuda=drivers.for_toolkit(toolkit), cause="cubin", reason=f"cubins of CUDA {toolkit}"
+    )
+
+
+def _toolkit_of(unit: Unit) -> tuple[int, int] | None:
+    """One run of the compiler made all the cubins of a unit, so the smallest speaks for them."""
+    entries = sorted(unit.entries, key=lambda entry: entry.expanded_size)
+    return next(filter(None, map(toolkit_version, entries)), None)
+
+
+def runtime_needs(facts: Facts) -> list[DriverNeed]:
+    """For the CUDA libraries that the file needs, and for a runtime that is linked into it."""
+    needs = []
+    for library in facts.needed:
+        if (majors := toolkits_of(library)) is not None:
+            needs.append(_runtime_need(majors, library))
+    if facts.kind in LOADED_KINDS and (majors := static_majors(facts)) is not None:
+        needs.append(_runtime_need(majors, "the static runtime"))
+    return needs
+
+
+def _runtime_need(majors: frozenset[int], reason: str) -> DriverNeed:
+    cuda = Cuda(min(majors), 0) if majors else None
+    return DriverNeed(cuda=cuda, cause="runtime", reason=reason)
+
+
+def greatest(needs: Iterable[DriverNeed]) -> DriverNeed:
+    """An unknown need may be any, so it is the greatest. Of equal ones, the first."""
+    return max(needs, key=lambda need: (need.cuda is None, need.cuda or ()))

@@ -1,0 +1,198 @@
+"""CUDA fat binaries and cubins. Only what may be a link stub is decompressed.
+
+A fat binary is a header and a run of entries. Each entry has a header of its own and a payload:
+a cubin, which is an ELF file of machine code for one GPU, or PTX, or input for the optimiser.
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.errors import InputError
+from binaudit.gpu.units import PayloadCodec, TargetCode, Unit, Version, whole_entry
+from binaudit.io import magic
+from binaudit.io.file_slice import FileSlice, MemorySlice, padded_records
+from binaudit.names.encoding import decode
+
+_HEADER = struct.Struct("<4sHHQ")  # magic, version, header size, size of the entries
+_ENTRY = struct.Struct("<H2xIQI4xHHIIIQ")  # the fields of _EntryHeader
+_EXPANDED_SIZE_OFFSET = 56
+_ENTRY_KINDS = {1: "compute", 2: "sm", 8: "lto"}
+_ARCHITECTURES = range(10, 1000)
+_ARCHITECTURE_SPECIFIC = 0x100000
+_FAMILY_SPECIFIC = 0x200000
+_DEBUG = 0x2
+_LZ4 = 0x2000
+_ZSTD = 0x8000
+_LONGEST_SOURCE_NAME = 4096
+_LARGEST_EMPTY_CUBIN = 1 << 16
+_CODE_AND_VARIABLES = (".text.", ".nv.global", ".nv.constant")  # how their sections' names start
+_DEBUG_SECTION = ".nv_debug_info_reg_sass"  # -lineinfo does not add it
+_RELEASE = re.compile(rb"Cuda compilation tools, release (\d{1,3})\.(\d{1,3})")
+_ELF_VERSION_OFFSET = 20
+_STATED_TOOLKITS = range(50, 130)
+_OPTIONS_NOTE = ".note.nv.tkinfo"
+_LONGEST_OPTIONS_NOTE = 1 << 16
+
+
+class _EntryHeader(NamedTuple):
+    kind: int
+    size: int
+    payload_size: int
+    compressed_size: int  # the payload without its padding
+    minor: int
+    major: int
+    architecture: int
+    source_offset: int
+    source_length: int
+    flags: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CubinFlags:
+    """Where the flags of a cubin's ELF header give its target."""
+
+    architecture_shift: int
+    architecture_specific: int
+
+
+_OLD_FLAGS = _CubinFlags(architecture_shift=0, architecture_specific=0x800)
+_NEW_FLAGS = _CubinFlags(architecture_shift=8, architecture_specific=0x8)
+_FIRST_ABI_WITH_NEW_FLAGS = 8
+_ARCHITECTURE_MASK = 0xFF
+
+
+def fat_binaries(section: FileSlice) -> Iterator[Unit]:
+    for record in padded_records(section, fat_binary_length):
+        entries = tuple(_entries(record))
+        # Linking with nvcc adds a fat binary that is empty, or that has empty cubins for a target
+        # that nobody chose.
+        if not all(map(_is_empty_cubin, entries)):
+            yield Unit(entries=entries)
+
+
+def fat_binary_length(rest: FileSlice) -> int:
+    header = rest.read(0, _HEADER.size, "a fat binary's header")
+    mark, version, header_size, entries_size = _HEADER.unpack(header)
+    if mark != magic.FAT_BINARY or version != 1 or header_size != _HEADER.size:
+        raise InputError("it is not a run of version 1 fat binaries")
+    return int(header_size + entries_size)
+
+
+def _entries(fat_binary: FileSlice) -> Iterator[TargetCode]:
+    offset = _HEADER.size
+    while offset < fat_binary.size:
+        header = _EntryHeader(*_ENTRY.unpack(fat_binary.read(offset, _ENTRY.size, "an entry")))
+        is_known = header.kind in _ENTRY_KINDS and header.architecture in _ARCHITECTURES
+        if not is_known or header.size < _ENTRY.size:
+            raise InputError(
+                f"an entry of kind {header.kind} for architecture {header.architecture} "
+                "is of no known form"
+            )
+        record = fat_binary.part(offset, header.size + header.payload_size, "an entry")
+        yield _entry(header, record)
+        offset += record.size
+
+
+def _entry(header: _EntryHeader, record: FileSlice) -> TargetCode:
+    form = _ENTRY_KINDS[header.kind]
+    entry = TargetCode(
+        target=f"{form}_{header.architecture}{_entry_suffix(header.flags)}",
+        size=header.payload_size,
+        stored=record.part(header.size, header.payload_size, "an entry"),
+        expanded_size=header.payload_size,
+        codec=_codec(header.flags),
+        is_debug=bool(header.flags & _DEBUG),
+    )
+    if form == "compute":
+        entry.ptx_version = (header.major, header.minor)
+    if header.source_offset and header.source_length:
+        name = record.peek(header.source_offset, min(header.source_length, _LONGEST_SOURCE_NAME))
+        entry.source = decode(name.partition(b"\0")[0]).strip() or None
+    if entry.codec:
+        entry.stored = entry.stored.part(0, header.compressed_size, "a compressed entry")
+        stated_size = record.read(_EXPANDED_SIZE_OFFSET, 8, "an entry")
+        entry.expanded_size = int.from_bytes(stated_size, "little")
+    return entry
+
+
+def _codec(flags: int) -> PayloadCodec | None:
+    if flags & _ZSTD:
+        return "zstd"
+    if flags & _LZ4:
+        return "lz4"
+    return None
+
+
+def _entry_suffix(flags: int) -> str:
+    if flags & _ARCHITECTURE_SPECIFIC:
+        return "a"
+    if flags & _FAMILY_SPECIFIC:
+        return "f"
+    return ""
+
+
+def _is_empty_cubin(entry: TargetCode) -> bool:
+    if entry.expanded_size > _LARGEST_EMPTY_CUBIN or not entry.target.startswith("sm_"):
+        return False
+    try:
+        sections = cubin_headers(entry).sections
+    except InputError:
+        return False
+    has_content = any(section.name.startswith(_CODE_AND_VARIABLES) for section in sections)
+    return bool(sections) and not has_content
+
+
+def cubin_headers(entry: TargetCode) -> Headers:
+    """Expands the cubin if it is compressed. Raises InputError if it cannot be read."""
+    return read_headers(MemorySlice.of(entry.payload()) if entry.codec else entry.stored)
+
+
+def toolkit_version(entry: TargetCode) -> Version | None:
+    """The CUDA release that made a cubin, if it says. This expands a compressed cubin."""
+    if not entry.target.startswith("sm_"):
+        return None
+    try:
+        headers = cubin_headers(entry)
+        release = _RELEASE.search(_toolkit_note(headers))
+    except InputError:
+        return None
+    if release:
+        return int(release[1]), int(release[2])
+    # Before there was a note, the ELF header's version field held 128 for CUDA 12.8.
+    stated = int.from_bytes(headers.window.read(_ELF_VERSION_OFFSET, 4), "little")
+    return divmod(stated, 10) if stated in _STATED_TOOLKITS else None
+
+
+def cubin_entry(headers: Headers) -> TargetCode | None:
+    target = cubin_target(headers)
+    if target is None:
+        return None
+    entry = whole_entry(target, headers.window)
+    entry.is_debug = headers.section(_DEBUG_SECTION) is not None
+    return entry
+
+
+def cubin_target(headers: Headers) -> str | None:
+    layout = _NEW_FLAGS if headers.abi_version >= _FIRST_ABI_WITH_NEW_FLAGS else _OLD_FLAGS
+    architecture = (headers.flags >> layout.architecture_shift) & _ARCHITECTURE_MASK
+    if architecture not in _ARCHITECTURES:
+        return None
+    suffix = _recorded_suffix(headers, architecture)
+    if not suffix and headers.flags & layout.architecture_specific:
+        suffix = "a"
+    return f"sm_{architecture}{suffix}"
+
+
+def _recorded_suffix(headers: Headers, architecture: int) -> str:
+    """Since CUDA 13, only the recorded options tell sm_100, sm_100a and sm_100f apart."""
+    option = re.search(rb"-arch[ =]sm_%d([af])\b" % architecture, _toolkit_note(headers))
+    return option[1].decode() if option else ""
+
+
+def _toolkit_note(headers: Headers) -> bytes:
+    note = headers.section(_OPTIONS_NOTE)
+    return headers.contents(note).peek(0, _LONGEST_OPTIONS_NOTE) if note else b""

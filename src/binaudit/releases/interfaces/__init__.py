@@ -1,0 +1,1 @@
+"""What a library offers to the programs that link to it, and how that changed."""

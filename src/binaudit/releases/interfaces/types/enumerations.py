@@ -1,0 +1,40 @@
+"""The differences between two enumerations."""
+
+from collections.abc import Callable, Iterator
+
+from binaudit.model.data_types import Enumeration
+from binaudit.releases.interfaces.types.steps import Difference, Doubt, Step
+
+
+def compare_enumerations(
+    old: Enumeration, new: Enumeration, may_change: Callable[[str], bool]
+) -> Iterator[Step]:
+    if old.size != new.size:
+        yield Difference(f"size changed from {old.size} to {new.size} bytes")
+        return
+    if old.values is None:
+        return
+    if new.values is None:
+        yield Doubt("the new debug information does not list its enumerators")
+        return
+    for name, value in old.values.items():
+        if may_change(name):
+            continue
+        now = new.values.get(name)
+        if now is None and not _is_renamed(value, old, new):
+            yield Difference(f"enumerator {name} was removed")
+        elif now is not None and now != value:
+            before, after = _signed(value, old.size), _signed(now, new.size)
+            yield Difference(f"enumerator {name} changed from {before} to {after}")
+
+
+def _is_renamed(value: int, old: Enumeration, new: Enumeration) -> bool:
+    """Or it was a second name for a value that is still there."""
+    before, after = old.values or {}, new.values or {}
+    return any(now == value and before.get(name, value) == value for name, now in after.items())
+
+
+def _signed(value: int, size: int) -> int:
+    """For the reader. A byte with its top bit set is more often large than negative."""
+    bits = size * 8
+    return value - (1 << bits) if size > 1 and value >> (bits - 1) else value

@@ -1,0 +1,78 @@
+"""The differences between the virtual tables of two classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from binaudit.model.data_types import Record, VirtualMethod
+from binaudit.releases.interfaces.types.layouts import Layout
+from binaudit.releases.interfaces.types.steps import Difference, Doubt, Part, Step
+
+
+@dataclass(kw_only=True)
+class _Slots:
+    methods: dict[int, VirtualMethod] = field(default_factory=dict)
+    has_destructor: bool = False
+    is_whole: bool = True  # false if a base that shares the table is not described
+
+    def slot_of(self, name: str) -> int | None:
+        return next((slot for slot, one in self.methods.items() if one.name == name), None)
+
+
+def compare_virtual_tables(old: Layout, new: Layout) -> Iterator[Step]:
+    before, after = _all_slots(old), _all_slots(new)
+    is_whole = before.is_whole and after.is_whole
+    if not is_whole:
+        before, after = _with_own(_Slots(), old.record), _with_own(_Slots(), new.record)
+    if is_whole and before.has_destructor != after.has_destructor:
+        change = "now" if after.has_destructor else "no longer"
+        yield Difference(f"its destructor is {change} virtual")
+
+    for slot, was in before.methods.items():
+        now = after.methods.get(slot)
+        place = f"virtual method {was.name}"
+        moved_to = after.slot_of(was.name)
+        if now and (now.name == was.name or _is_renamed(was, now, before, after)):
+            yield Part(place=place, old=was.type, new=now.type)
+        elif moved_to is not None:
+            yield Difference(f"{place} moved from slot {slot} to {moved_to}")
+        elif is_whole or now:
+            yield Difference(f"{place} was removed")
+        elif slot > max(after.methods, default=-1):
+            yield Doubt(f"{place} is gone, and it may have overridden one of a base")
+
+    for slot, now in after.methods.items():
+        if slot in before.methods:
+            continue
+        if is_whole:
+            yield Difference(f"virtual slot {slot} was added, for {now.name}")
+        elif slot > max(before.methods, default=-1):
+            yield Doubt(f"virtual method {now.name} is new, and it may override one of a base")
+
+
+def _is_renamed(was: VirtualMethod, now: VirtualMethod, before: _Slots, after: _Slots) -> bool:
+    return after.slot_of(was.name) is None and before.slot_of(now.name) is None
+
+
+def _all_slots(layout: Layout) -> _Slots:
+    """With the inherited slots, an override that comes or goes changes nothing."""
+    slots = _Slots()
+    for base in layout.bases:
+        record = layout.table[base.type]
+        if not isinstance(record, Record) or record.size is None:
+            slots.is_whole = False
+            continue
+        of_base = _all_slots(Layout(table=layout.table, record=record))
+        slots.has_destructor |= of_base.has_destructor
+        slots.is_whole &= of_base.is_whole
+        if base.offset == 0:
+            slots.methods |= of_base.methods
+    return _with_own(slots, layout.record)
+
+
+def _with_own(slots: _Slots, record: Record) -> _Slots:
+    for method in record.virtuals:
+        if method.slot is None:
+            slots.has_destructor = True
+        else:
+            slots.methods[method.slot] = method
+    return slots

@@ -1,0 +1,165 @@
+"""Which waivers cover a finding, and which no longer cover any."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+from datetime import date
+from itertools import chain
+
+from binaudit.engine.findings import Draft
+from binaudit.engine.fingerprint import Fingerprinter, Place
+from binaudit.errors import suggest
+from binaudit.model.findings import Finding
+from binaudit.model.items import Item
+from binaudit.model.location import Location
+from binaudit.model.results import RuleResult
+from binaudit.names.libraries import base_name, library_forms
+from binaudit.policy.loaded import Policy, Waiver
+from binaudit.policy.models import STALE_WAIVER
+from binaudit.releases.stable import stable_library
+
+_STALE_DESCRIPTION = "A waiver that matches nothing would hide the next real finding"
+_STALE_HELP = "Delete the waiver, or correct its rule, files or subject."
+_ANY_KEY = ""
+_PLAIN_NAME = re.compile(r"\w+")
+_PLAIN_PATH = re.compile(r"[\w./+-]*\w")
+
+
+class WaiverIndex:
+    """Thousands of waivers need not each be tried on thousands of findings.
+
+    A waiver is filed under keys, and a finding that it covers has one of them.
+    """
+
+    def __init__(self, waivers: Sequence[Waiver]) -> None:
+        self._waivers = waivers
+        self._positions: dict[str, dict[str, list[int]]] = {}  # by rule, then by key
+        for position, waiver in enumerate(waivers):
+            by_key = self._positions.setdefault(waiver.keys.rule, defaultdict(list))
+            for key in _keys_of_waiver(waiver):
+                by_key[key].append(position)
+
+    def matching(self, draft: Draft) -> list[Waiver]:
+        """Those that match it under any of its file's names, in the order of the policy."""
+        by_key = self._positions.get(draft.finding.rule)
+        if by_key is None:
+            return []
+        positions = {position for key in _keys_of_draft(draft) for position in by_key.get(key, ())}
+        likely = (self._waivers[position] for position in sorted(positions))
+        return [waiver for waiver in likely if _matches(waiver, draft)]
+
+
+def _matches(waiver: Waiver, draft: Draft) -> bool:
+    subject = Item(draft.finding.subject, version=draft.violation.version)
+    patterns = waiver.keys.subject
+    if patterns is not None and not draft.context.check.is_waived_by(patterns, subject):
+        return False
+    return any(_names_file(waiver, names) for names in draft.context.site.names)
+
+
+def _names_file(waiver: Waiver, names: Sequence[Item]) -> bool:
+    files = waiver.keys.files
+    return files is None or any(map(files.matches, names))
+
+
+def _keys_of_waiver(waiver: Waiver) -> set[str]:
+    files, subject = waiver.keys.files, waiver.keys.subject
+    if files and all(map(_PLAIN_PATH.fullmatch, files.texts)):
+        return set(map(_file_key, files.texts))
+    if subject and not files and all(map(_PLAIN_NAME.fullmatch, subject.texts)):
+        # A segment's subject lacks the prefix that a waiver may give it.
+        return {*subject.texts, *(text.removeprefix("PT_") for text in subject.texts)}
+    return {_ANY_KEY}
+
+
+def _keys_of_draft(draft: Draft) -> set[str]:
+    subject = draft.finding.subject
+    keys = {_ANY_KEY, subject, subject.partition(":")[0], base_name(subject)}
+    keys.add(subject.rpartition(" ")[2])  # a type, without its keyword
+    keys.update(library_forms(subject))
+    for name in chain.from_iterable(draft.context.site.names):
+        keys.update((_file_key(name.name), _file_key(str(name.location))))
+    return keys
+
+
+def _file_key(path: str) -> str:
+    return "/" + base_name(path).partition(".so")[0]
+
+
+def waived(draft: Draft, waivers: Sequence[Waiver], today: date) -> Finding:
+    """A finding that its waivers no longer cover, or cover only in part, stays and says so."""
+    finding = draft.finding
+    if not waivers:
+        return finding
+    valid = [one for one in waivers if one.keys.expires is None or one.keys.expires >= today]
+    if not valid:
+        origin = waivers[0].origin
+        note = f"its waiver at {origin.file}:{origin.line} expired on {waivers[0].keys.expires}"
+        return replace(finding, evidence=(*finding.evidence, note))
+    for names in draft.context.site.names:
+        if not any(_names_file(waiver, names) for waiver in valid):
+            note = f"no waiver covers this file where it lies as {names[0].location}"
+            return replace(finding, evidence=(*finding.evidence, note))
+    return replace(finding, status="waived", excuse=valid[0].keys.reason)
+
+
+def stale_waivers(policy: Policy, used: Set[Waiver], running: Set[str]) -> list[Finding]:
+    """`running` holds the ids of the rules that `vars` and `bundle` conditions let run."""
+    if policy.stale_waivers == "off":
+        return []
+    skipped = {rule.id for rule in policy.rules if rule.keys.severity != "off"} - running
+    stale = [
+        waiver
+        for waiver in policy.waivers
+        if waiver not in used and not waiver.origin.built_in and waiver.keys.rule not in skipped
+    ]
+    stale.sort(key=lambda waiver: (waiver.origin.file, waiver.keys.rule))
+    fingerprinter = Fingerprinter()
+    return [_stale_finding(waiver, policy, fingerprinter) for waiver in stale]
+
+
+def _stale_finding(waiver: Waiver, policy: Policy, fingerprinter: Fingerprinter) -> Finding:
+    assert policy.stale_waivers != "off"
+    rule, origin = waiver.keys.rule, waiver.origin
+    evidence = [f"line {origin.line}: {waiver.keys.reason}"]
+    known = [other.id for other in policy.rules]
+    if rule not in known:
+        evidence += ["there is no such rule", suggest(rule, known)]
+    check, operator = "waivers", "stale"
+    fingerprint = fingerprinter.next(
+        rule=STALE_WAIVER,
+        check=check,
+        operator=operator,
+        place=Place(),
+        subject=stable_library(rule),
+    )
+    return Finding(
+        rule=STALE_WAIVER,
+        check=check,
+        operator=operator,
+        status="fail",
+        severity=policy.stale_waivers,
+        location=Location(origin.file),
+        subject=rule,
+        problem="has {n} waiver{s} that matched nothing",
+        evidence=tuple(evidence),
+        help=_STALE_HELP,
+        policy=origin,
+        fingerprint=fingerprint,
+    )
+
+
+def stale_waiver_results(findings: Iterable[Finding]) -> list[RuleResult]:
+    """The built-in rule is listed only where it found something."""
+    first = next((finding for finding in findings if finding.rule == STALE_WAIVER), None)
+    if first is None:
+        return []
+    result = RuleResult(
+        id=STALE_WAIVER,
+        description=_STALE_DESCRIPTION,
+        help=_STALE_HELP,
+        severity=first.severity,
+        file_locations=(first.location,),
+    )
+    return [result]
