@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import binaudit
-from tests.checks.test_releases import NEEDY, SOUND
+from tests.checks.test_platform import NEEDY, SOUND
 from tests.fixtures.workspace import (
     FUNCTION,
     MACHINE,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from binaudit.checks.package_machines import admits
+from binaudit.checks.package.machines import admits
 from binaudit.inputs.package import Declared
 from tests.fixtures.workspace import (
     MACHINE,

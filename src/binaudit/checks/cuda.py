@@ -13,7 +13,9 @@ from binaudit.checks.framework.check import (
     Outcome,
     Violation,
 )
+from binaudit.checks.framework.neighbours import neighbourhoods
 from binaudit.checks.framework.options import Flag
+from binaudit.code.cuda_runtime import static_majors
 from binaudit.elf.facts import Facts
 from binaudit.gpu.cuda_libraries import toolkits_of
 from binaudit.gpu.device import device_code, device_data
@@ -62,8 +64,6 @@ class Cuda(FileCheck, BundleCheck):
         return []
 
     def collect(self, facts: Facts, names: Sequence[str]) -> list[_Sign]:
-        from binaudit.code.cuda_runtime import static_majors
-
         if not self.one_major or facts.kind not in LOADED_KINDS:
             return []
         signs = []
@@ -78,8 +78,6 @@ class Cuda(FileCheck, BundleCheck):
         return signs
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        from binaudit.checks.neighbours import neighbourhoods
-
         if not self.one_major or not view.selected:
             return None
         if not any(_conflicts(view, view.selected)):  # spares most bundles the loader

@@ -18,7 +18,6 @@ from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
 from binaudit.model.items import Evidence
 from binaudit.model.summary import is_loader
-from binaudit.patterns import NO_PATTERNS
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _MOST_SCRIPTS = 5  # in a row, as Linux allows
@@ -164,14 +163,7 @@ class _Launch:
     def _of_libraries(self, program: Binary) -> _Fault | None:
         if self._user is None or not self._user.closed:
             return None
-        machine = Machine(
-            host=NO_PATTERNS,
-            has_runtime=False,
-            library_path=(),
-            libc="auto",
-            use_shipped=False,
-            image=self._system,
-        )
+        machine = Machine(has_runtime=False, image=self._system)
         process = Process(self._layout, machine, root=program, name=program.names[0])
         for loaded in process.loaded[1:]:
             if fault := self._of_access(self._layout.place(loaded.binary.names[0])):

@@ -8,8 +8,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.link_faults import link_faults
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore
-from binaudit.checks.link_faults import link_faults
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import Summary

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.link_faults import link_faults
 from binaudit.checks.framework.options import Flag
-from binaudit.checks.link_faults import link_faults
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.location import InnerPath

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from binaudit.checks.framework.android import is_for_android
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
-from binaudit.checks.resolves.refusals import is_for_android
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
+from binaudit.checks.framework.advice import FROM_ELSEWHERE, OLDER_SYSTEM
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
 from binaudit.checks.framework.per_file import ViolationsPerFile
-from binaudit.checks.resolves import FROM_ELSEWHERE
-from binaudit.checks.versions import OLDER_SYSTEM, symbols_by_version, why_needed
+from binaudit.checks.framework.version_needs import symbols_by_version, why_needed
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.tags import Tag
@@ -217,17 +217,9 @@ def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
         yield binary, file
 
 
-def _installed_with(wheel: InnerPath, view: BundleView) -> list[Binary]:
-    """Those of a wheel and the companions. Another wheel of the bundle is installed on its own."""
-    binaries = [binary for binary in view.bundle.binaries if wheel.holds(binary.inner)]
-    for companion in view.companions:
-        binaries += companion.binaries
-    return binaries
-
-
 def _shipped_stand_ins(wheel: InnerPath, view: BundleView) -> set[str]:
     names: set[str] = set()
-    for binary in _installed_with(wheel, view):
+    for binary in view.installed_with(wheel):
         if demands := view.collected.get(binary):
             names |= demands.glibc_stand_ins
     return names
@@ -235,7 +227,7 @@ def _shipped_stand_ins(wheel: InnerPath, view: BundleView) -> set[str]:
 
 def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
     names: set[str] = set()
-    for binary in _installed_with(wheel, view):
+    for binary in view.installed_with(wheel):
         summary = view.summaries.get(binary)
         # A damaged file may be a library, and musl loads a program as one.
         if summary is None or summary.kind == "library" or summary.libc == "musl":

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.neighbours import neighbourhoods
 from binaudit.checks.framework.options import Flag, ShippedLibraryPatterns, SymbolPatterns
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
@@ -100,8 +101,6 @@ class Unique(BundleCheck):
     def _repeated_in_a_process(
         self, view: BundleView, matches: dict[Binary, _Matches]
     ) -> list[Violation]:
-        from binaudit.checks.neighbours import neighbourhoods
-
         by_stem: dict[str, Violation] = {}
         for group in neighbourhoods(view):
             for violation in self._repeated_libraries(view, group, matches):

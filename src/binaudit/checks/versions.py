@@ -7,21 +7,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
+from binaudit.checks.framework.advice import OLDER_SYSTEM
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, VersionPatterns, parsed_by
+from binaudit.checks.framework.version_needs import symbols_by_version, why_needed
 from binaudit.elf.facts import Facts
-from binaudit.model.items import Evidence
-from binaudit.model.units import some
-from binaudit.names.mangling import demangle
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
 from binaudit.patterns import NO_PATTERNS
 
 # Real families that would otherwise be taken for misspellings of well-known ones.
 _REAL_LOOKALIKES = ("LIBC", "OMP", "ZLIB_NG", "GMP")
-
-OLDER_SYSTEM = (
-    "Build on an older system, such as a manylinux image, or stop using the symbols named."
-)
 
 
 def _family(name: str) -> str:
@@ -37,28 +32,6 @@ def _ceiling(text: str) -> str:
     if parse_release(text) is None:
         raise ValueError(f"'{text}' is not a version; write the number alone, as in GLIBC: 2.28")
     return text
-
-
-def symbols_by_version(facts: Facts) -> dict[tuple[str, str], list[str]]:
-    """For each version and library that the file needs, the symbols that force it."""
-    forced: dict[tuple[str, str], list[str]] = {
-        (version.name, version.library): [] for version in facts.version_needs
-    }
-    if not forced:
-        return forced
-    for symbol in facts.imports:
-        names = forced.get((symbol.version, symbol.library))
-        if names is not None:
-            names.append(symbol.name)
-    return forced
-
-
-def why_needed(library: str, symbols: list[str]) -> Evidence:
-    """Where a version is needed from, and for which symbols."""
-    if not symbols:
-        return (f"from {library}", "the linker asked for it, and no symbol carries it")
-    names = sorted(map(demangle, symbols))
-    return (f"from {library}, for {some(names, 20)}",)
 
 
 class Versions(FileCheck):

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from binaudit.checks.framework.subject import Subject
+from binaudit.checks.framework.file_list import FileList
 from binaudit.checks.hardening.features import FEATURES
-from binaudit.checks.lists.subjects import SUBJECTS
+from binaudit.checks.lists.built_in import LISTS
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.debug_inputs import UnusedDebugFile
@@ -112,11 +112,11 @@ def _describe_with_interface(binary: Binary, facts: Facts) -> _Described:
 def _describe(binary: Binary, facts: Facts) -> FileFacts:
     subjects = {}
     gaps = {}
-    for name, subject in SUBJECTS.items():
-        if subject.costly:
+    for name, file_list in LISTS.items():
+        if file_list.costly:
             continue
-        listing = subject.items(facts, None) if subject.applies_to(facts) else Listing()
-        subjects[name] = _names(subject, listing)
+        listing = file_list.items(facts, None) if file_list.applies_to(facts) else Listing()
+        subjects[name] = _names(file_list, listing)
         if listing.gap:
             gaps[name] = "; ".join(listing.gap)
     return FileFacts(
@@ -136,9 +136,9 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
     )
 
 
-def _names(subject: Subject, listing: Listing) -> tuple[str, ...]:
+def _names(file_list: FileList, listing: Listing) -> tuple[str, ...]:
     names = [item.name for item in listing.certain]
-    return tuple(sorted(set(names)) if subject.long else names)
+    return tuple(sorted(set(names)) if file_list.long else names)
 
 
 def _weak_exports(facts: Facts) -> frozenset[str]:

@@ -9,6 +9,7 @@ from binaudit.patterns import spellings
 from binaudit.patterns.paths import WILDCARD, path_matcher
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings
 from binaudit.patterns.permissions import in_our_spelling
+from binaudit.patterns.regexes import regex_matchers
 
 _PREFIX = re.compile(r"[a-z]+:(?!:)")
 _SIMPLE_NAME = re.compile(r"[\w.]+")
@@ -42,9 +43,6 @@ def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Patter
         matcher = path_matcher(body, form, domain, excuses=excuses)
         return Pattern(text=text, form=form, domain=domain, matchers=(matcher,))
     if form is Form.REGEX:
-        # Most policies have no regular expression, and are spared this import.
-        from binaudit.patterns.regexes import regex_matchers
-
         matchers = regex_matchers(body, domain, excuses=excuses)
         return Pattern(text=text, form=form, domain=domain, matchers=matchers)
     return _name_pattern(text, form, domain, excuses=excuses)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from binaudit.model.items import Item
+from binaudit.patterns.branches import unanchored
 from binaudit.patterns.parsing import parse_pattern
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings, Test, timed_search
 from binaudit.patterns.spellings import raw, speaks_of_paths
@@ -165,9 +166,6 @@ def _search_anywhere(matcher: Matcher, pattern: Pattern) -> Test:
     if matcher.literal is not None:
         return re.compile(re.escape(matcher.literal)).search
     if matcher.timed:
-        # Most policies have no regular expression, and are spared this import.
-        from binaudit.patterns.branches import unanchored
-
         return timed_search(unanchored(matcher.expression), written=pattern.text)
     return re.compile(matcher.expression).search
 

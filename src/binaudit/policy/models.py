@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, WithJsonSchema, create_model, field_validator, model_validator
 
+from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.options import (
     SCALAR,
     BundlePatterns,
@@ -24,8 +25,7 @@ from binaudit.checks.framework.options import (
     parsed_by,
     patterns_in,
 )
-from binaudit.checks.framework.subject import Subject, reject_impossible
-from binaudit.checks.lists.subjects import SUBJECTS
+from binaudit.checks.lists.built_in import LISTS
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet, parse_pattern
 
 STALE_WAIVER = "stale-waiver"
@@ -147,8 +147,8 @@ class Condition(Options):
     @field_validator("*")
     @classmethod
     def _can_hold(cls, value: Any, info: Any) -> Any:
-        if info.field_name in SUBJECTS:
-            reject_impossible(SUBJECTS[info.field_name], value)
+        if info.field_name in LISTS:
+            reject_impossible(LISTS[info.field_name], value)
         return value
 
     @model_validator(mode="after")
@@ -158,11 +158,11 @@ class Condition(Options):
         return self
 
     @cached_property
-    def per_file(self) -> list[tuple[Subject, PatternSet]]:
+    def per_file(self) -> list[tuple[FileList, PatternSet]]:
         """The cheap ones first, since one that fails settles the matter."""
-        subjects = [SUBJECTS[name] for name in SUBJECTS if name in self.model_fields_set]
-        subjects.sort(key=lambda subject: subject.costly)
-        return [(subject, getattr(self, subject.name)) for subject in subjects]
+        lists = [LISTS[name] for name in LISTS if name in self.model_fields_set]
+        lists.sort(key=lambda file_list: file_list.costly)
+        return [(file_list, getattr(self, file_list.name)) for file_list in lists]
 
     def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
         if self.bundle is not None and not self.bundle.matches_name(bundle_name):
@@ -176,9 +176,9 @@ class Condition(Options):
 def _with_subject_keys() -> type[Condition]:
     """A condition as people write it: with one more key for each list of names."""
     fields: dict[str, Any] = {}
-    for name, subject in SUBJECTS.items():
-        annotation = Annotated[PatternSet, patterns_in(subject.domain, at_least=1)]
-        fields[name] = (annotation, Field(NO_PATTERNS, description=subject.doc))
+    for name, file_list in LISTS.items():
+        annotation = Annotated[PatternSet, patterns_in(file_list.domain, at_least=1)]
+        fields[name] = (annotation, Field(NO_PATTERNS, description=file_list.doc))
     return create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **fields)
 
 

@@ -114,6 +114,6 @@ def _outline(node: Mapping) -> list[Rule]:
 def _excusing(condition: Condition) -> Condition:
     """`unless` lets a file pass, so its patterns take the narrower reading."""
     entries = {name: getattr(condition, name) for name in condition.model_fields_set}
-    for subject, patterns in condition.per_file:
-        entries[subject.name] = patterns.read_as(subject.domain, excuses=True)
+    for file_list, patterns in condition.per_file:
+        entries[file_list.name] = patterns.read_as(file_list.domain, excuses=True)
     return condition.model_construct(**entries)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from binaudit.checks.hardening.features import FEATURES
-from binaudit.checks.lists.subjects import SUBJECTS
+from binaudit.checks.lists.built_in import LISTS
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.units import show_size
@@ -39,7 +39,7 @@ def facts_json(inspection: Inspection) -> str:
 def _file_json(file: FileFacts) -> dict[str, Any]:
     lists: dict[str, Any] = {}
     for name, items in file.subjects.items():
-        lists[name] = next(iter(items), None) if SUBJECTS[name].single else items
+        lists[name] = next(iter(items), None) if LISTS[name].single else items
     return {
         "path": file.path,
         **lists,
@@ -85,7 +85,7 @@ def _has_a_row(name: str, style: Style) -> bool:
 
 
 def _list_row(name: str, items: Sequence[str], style: Style) -> str:
-    if not SUBJECTS[name].long:
+    if not LISTS[name].long:
         return _row(name, ", ".join(map(_shown, items)))
     if style.verbose:
         next_line = "\n" + _row("", "")

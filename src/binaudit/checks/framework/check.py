@@ -8,7 +8,7 @@ from binaudit.checks.framework.options import Options
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.items import Evidence, Item
-from binaudit.model.location import Location
+from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
 from binaudit.patterns import PatternSet
 from binaudit.releases.stable import stable_library
@@ -58,6 +58,18 @@ class BundleView:
     entries: Sequence[BundlePath]  # those that the rule selects
     selected: Sequence[Binary]  # those that the rule selects and that could be read
     partial: bool
+
+    @property
+    def installed(self) -> list[BundlePath]:
+        """The selected entries, without native code among a package's metadata."""
+        return [entry for entry in self.entries if entry.is_installed]
+
+    def installed_with(self, package: InnerPath) -> list[Binary]:
+        """Its own files and the companions'. Another package of the bundle is installed apart."""
+        binaries = [binary for binary in self.bundle.binaries if package.holds(binary.inner)]
+        for companion in self.companions:
+            binaries += companion.binaries
+        return binaries
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework import operators
-from binaudit.checks.framework.check import Check, Violation
+from binaudit.checks.framework.check import BundleCheck, Check, Violation
+from binaudit.checks.framework.file_list import Wording
 from binaudit.checks.framework.operators import Selection
 from binaudit.checks.framework.options import ExcusingPatterns, Options, Patterns, Whole
-from binaudit.checks.framework.subject import Wording
 from binaudit.model.items import Item, Listing
 from binaudit.names.libraries import is_fixed_path
 from binaudit.patterns import NO_PATTERNS, PERMISSION_DOMAINS, Domain, PatternSet
@@ -188,6 +188,16 @@ class SetCheck(SearchCheck):
             fewest = 0 if partial else self.count.min
             yield from operators.count(kept, fewest=fewest, most=self.count.max, of=self.count.of)
         yield from operators.order(kept, self.order)
+
+
+class BundleListCheck(SetCheck, BundleCheck):
+    reads_binaries = False
+
+    def applies_to_part_of_a_bundle(self) -> bool:
+        """False if the options ask only that certain items be there."""
+        if self.deny or self.order or self.wanted() is None:
+            return True
+        return self.count is not None and self.count.max is not None
 
 
 def _without_repeats(violations: Iterable[Violation]) -> list[Violation]:

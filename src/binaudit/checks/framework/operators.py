@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from binaudit.checks.framework.check import Violation
-from binaudit.checks.framework.subject import Wording
+from binaudit.checks.framework.file_list import Wording
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
 from binaudit.patterns import Pattern, PatternSet

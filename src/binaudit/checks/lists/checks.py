@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
+from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.list_check import SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import ExcusingNames, Flag, NamePatterns, OneOrMore
-from binaudit.checks.framework.subject import Subject, reject_impossible
-from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, require_in_every_unit
+from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, read_flags, require_in_every_unit
 from binaudit.checks.lists.initializers import (
     INITIALIZERS,
     count_initializers,
@@ -23,7 +23,7 @@ from binaudit.checks.lists.initializers import (
 from binaudit.checks.lists.linkage import RPATH, RUNPATH, SEARCH_PATH
 from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
-from binaudit.dwarf.recorded_flags import recorded_flags
+from binaudit.code.calls.functions import defined_functions
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
@@ -47,17 +47,17 @@ _USE_RPATH = (
 )
 
 
-class SubjectSearch(SearchCheck, FileCheck):
-    subject: ClassVar[Subject]
+class FileListSearch(SearchCheck, FileCheck):
+    file_list: ClassVar[FileList]
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        if not self.subject.applies_to(facts):
+        if not self.file_list.applies_to(facts):
             return None
         violations = self.judge(self.listing(facts))
         return self.amend(violations, facts, siblings)
 
     def listing(self, facts: Facts) -> Listing:
-        return self.subject.items(facts, self.wanted())
+        return self.file_list.items(facts, self.wanted())
 
     def amend(
         self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
@@ -66,26 +66,28 @@ class SubjectSearch(SearchCheck, FileCheck):
         return violations
 
 
-def _is_checked(subject: Subject, checks: Sequence[Check]) -> bool:
-    return any(isinstance(check, SubjectSearch) and check.subject is subject for check in checks)
+def _is_checked(file_list: FileList, checks: Sequence[Check]) -> bool:
+    return any(
+        isinstance(check, FileListSearch) and check.file_list is file_list for check in checks
+    )
 
 
-class SubjectCheck(SubjectSearch, SetCheck):
+class FileListCheck(FileListSearch, SetCheck):
     @property
     def advice(self) -> str:
-        if self.wants_none and self.subject.fix_to_have_none:
-            return self.subject.fix_to_have_none
+        if self.wants_none and self.file_list.fix_to_have_none:
+            return self.file_list.fix_to_have_none
         return self.fix
 
     @model_validator(mode="after")
     def _can_match(self) -> Self:
         for patterns in (self.deny, self.require, self.allow, self.exactly):
             if patterns:
-                reject_impossible(self.subject, patterns)
+                reject_impossible(self.file_list, patterns)
         return self
 
 
-class _Runpath(SubjectCheck):
+class _Runpath(FileListCheck):
     def amend(
         self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
@@ -103,7 +105,7 @@ class _Runpath(SubjectCheck):
         return [_blame_other_tag(violation, cause, advice) for violation in violations]
 
 
-class _Rpath(SubjectCheck):
+class _Rpath(FileListCheck):
     def amend(
         self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
     ) -> Sequence[Violation | Notice]:
@@ -126,7 +128,7 @@ def _blame_other_tag(violation: Violation, cause: str, advice: str) -> Violation
     return replace(violation, evidence=(*figures, cause), help=advice)
 
 
-class SymbolSearch(SubjectSearch):
+class SymbolSearch(FileListSearch):
     demangled: Flag = Field(False, description="Match every pattern against demangled names.")
     binding: OneOrMore[Literal["global", "weak", "unique", "local"]] | None = Field(
         None, min_length=1, description="See only symbols with this binding."
@@ -250,7 +252,7 @@ class _Calls(_UsedSymbols):
             if not self.deny.matches_name(wrapper) or self.deny.matches_name(called):
                 continue
             wanted = with_cuda_renames(PatternSet.of([called], Domain.SYMBOL))
-            if self.subject.items(facts, wanted).certain:
+            if self.file_list.items(facts, wanted).certain:
                 cause = f"which is what CUDA's C++ headers may make of {wrapper}"
                 yield Notice(message=f"can call {called}, {cause}; deny that too")
 
@@ -280,9 +282,6 @@ class _Imports(_UsedSymbols, SetCheck):
     def _static_copies(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
             return
-        # Reading a policy must not wait for the inspector.
-        from binaudit.code.calls.functions import defined_functions
-
         defined = defined_functions(facts, self.deny)
         names = {symbol.name for symbol in defined if not self.except_.matches(symbol.as_item())}
         if names:
@@ -292,11 +291,11 @@ class _Imports(_UsedSymbols, SetCheck):
             )
 
 
-class _Initializers(SubjectCheck):
+class _Initializers(FileListCheck):
     """Runs `count` apart from the other operators, since it needs no names."""
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        if not self.subject.applies_to(facts):
+        if not self.file_list.applies_to(facts):
             return None
         found = read_initializers(facts)
         without_count = self.model_copy(update={"count": None})
@@ -306,24 +305,24 @@ class _Initializers(SubjectCheck):
         return violations
 
 
-class _CompilerFlags(SubjectCheck):
+class _CompilerFlags(FileListCheck):
     """Runs `require` on each unit, and the other operators on the flags of all units together."""
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        if not self.subject.applies_to(facts):
+        if not self.file_list.applies_to(facts):
             return None
-        if not facts.has_code and not facts.linkage_gap and not recorded_flags(facts).compilations:
+        if not facts.has_code and not facts.linkage_gap and not read_flags(facts).compilations:
             return None
         violations = [v for v in self.judge(self.listing(facts)) if v.operator != "require"]
         required = self.require + (self.exactly or NO_PATTERNS)
-        return [*require_in_every_unit(recorded_flags(facts), required), *violations]
+        return [*require_in_every_unit(read_flags(facts), required), *violations]
 
     def listing(self, facts: Facts) -> Listing:
-        return self.subject.items(facts, self.deny)
+        return self.file_list.items(facts, self.deny)
 
 
-# Every other list gets a plain SubjectCheck.
-_BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
+# Every other list gets a plain FileListCheck.
+_BASE_CLASSES: dict[FileList, type[FileListSearch]] = {
     IMPORTS: _Imports,
     EXPORTS: SymbolCheck,
     SYMBOLS: _Symbols,
@@ -336,18 +335,18 @@ _BASE_CLASSES: dict[Subject, type[SubjectSearch]] = {
 
 
 @cache
-def check_for(subject: Subject) -> type[FileCheck]:
-    """Makes a subclass with the subject's name, words and traits."""
-    base = _BASE_CLASSES.get(subject, SubjectCheck)
+def check_for(file_list: FileList) -> type[FileCheck]:
+    """Makes a subclass with the list's name, words and traits."""
+    base = _BASE_CLASSES.get(file_list, FileListCheck)
     attributes = {
         "__module__": __name__,
-        "__doc__": subject.doc,
-        "key": subject.name,
-        "subject": subject,
-        "domain": subject.domain,
-        "kinds": subject.kinds,
-        "wording": subject.wording,
-        "fix": subject.fix,
-        "example": subject.example,
+        "__doc__": file_list.doc,
+        "key": file_list.name,
+        "file_list": file_list,
+        "domain": file_list.domain,
+        "kinds": file_list.kinds,
+        "wording": file_list.wording,
+        "fix": file_list.fix,
+        "example": file_list.example,
     }
-    return type(subject.name, (base,), attributes)
+    return type(file_list.name, (base,), attributes)

@@ -1,6 +1,6 @@
 """The list of libraries that a file may open at run time."""
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.code.dlopen import opened
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Item, Listing
@@ -15,7 +15,7 @@ def _opened(facts: Facts, wanted: PatternSet | None) -> Listing:
     return Listing(certain=list(items.values()), gap=opened(facts).gap)
 
 
-DLOPEN = Subject(
+DLOPEN = FileList(
     name="dlopen",
     doc=(
         "The libraries in `.note.dlopen`, and the library names held by a file that can call "

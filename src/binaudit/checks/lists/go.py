@@ -1,27 +1,26 @@
 """The list of how a Go file was built."""
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
+from binaudit.elf.go.build_info import read_build_info
+from binaudit.elf.go.memory import Memory
 from binaudit.model.items import Listing, listing_of
 from binaudit.model.summary import CODE_KINDS
+from binaudit.patterns import PatternSet
 
 
-def _build_settings(facts: Facts) -> Listing:
-    # Reading a policy must not wait for the inspector.
-    from binaudit.elf.go.build_info import read_build_info
-    from binaudit.elf.go.memory import Memory
-
+def _build_settings(facts: Facts, wanted: PatternSet | None) -> Listing:
     info = read_build_info(Memory(facts.dynamic))
     return listing_of([info.version, *info.settings], info.gap)
 
 
-GO = Subject(
+GO = FileList(
     name="go",
     doc=(
         "The toolchain's version (`go1.22.3`) and each build setting (`CGO_ENABLED=0`) of a file "
         "that holds Go code."
     ),
-    items=lambda facts, _: _build_settings(facts),
+    items=_build_settings,
     wording=Wording(verb="has", noun="Go build setting{s}"),
     fix="Change the toolchain, or the flags or environment of 'go build'.",
     example="{require: CGO_ENABLED=0}",

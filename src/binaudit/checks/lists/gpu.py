@@ -2,7 +2,7 @@
 
 import re
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.gpu.device import all_device_code, device_code, device_data
 from binaudit.model.items import Item, Listing
@@ -37,7 +37,7 @@ def _check_target_spelling(pattern: Pattern) -> None:
         )
 
 
-GPU = Subject(
+GPU = FileList(
     name="gpu",
     doc=(
         "The targets of the embedded device code: `sm_86`, `sm_90a`, `sm_100f`, `compute_86` "

@@ -1,7 +1,8 @@
 """The lists that say what a file is, and what it was built for. Each has one item or none."""
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
+from binaudit.elf.os_abi import os_name
 from binaudit.model.items import Listing, listing_of
 from binaudit.model.summary import ALL_KINDS, LOADED_KINDS
 from binaudit.patterns import Domain, Pattern
@@ -30,12 +31,6 @@ def _check_machine_spelling(pattern: Pattern) -> None:
         raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
 
 
-def _os(facts: Facts) -> Listing:
-    from binaudit.elf.os_abi import os_name  # reading a policy must not wait for the inspector
-
-    return listing_of([os_name(facts.headers)])
-
-
 def _check_os_spelling(pattern: Pattern) -> None:
     if pattern.text.lower() in _OS_BY_OTHER_NAME:
         raise ValueError(f"that OS ABI is called '{_OS_BY_OTHER_NAME[pattern.text.lower()]}' here")
@@ -43,7 +38,7 @@ def _check_os_spelling(pattern: Pattern) -> None:
         raise ValueError(f"OS ABIs are named in lower case; write '{pattern.text.lower()}'")
 
 
-BUILD_ID = Subject(
+BUILD_ID = FileList(
     name="build_id",
     doc="The GNU build ID, in lower-case hexadecimal.",
     items=lambda facts, _: _note(facts, facts.notes.build_id),
@@ -57,7 +52,7 @@ BUILD_ID = Subject(
     single=True,
 )
 
-ABI_TAG = Subject(
+ABI_TAG = FileList(
     name="abi_tag",
     doc="The oldest kernel that the file was built for, as `linux-3.2.0`.",
     items=lambda facts, _: _note(facts, facts.notes.abi_tag),
@@ -69,7 +64,7 @@ ABI_TAG = Subject(
     single=True,
 )
 
-MACHINE = Subject(
+MACHINE = FileList(
     name="machine",
     doc=(
         "The processor: `x86_64`, `i686`, `aarch64`, `armv7l`, `ppc64`, `ppc64le`, `s390x`, "
@@ -85,13 +80,13 @@ MACHINE = Subject(
     single=True,
 )
 
-OS = Subject(
+OS = FileList(
     name="os",
     doc=(
         "The header's OS ABI: `sysv`, `linux`, `freebsd`, `solaris` and others. Most Linux and "
         "Android files say `sysv`; those that use a GNU extension say `linux`."
     ),
-    items=lambda facts, _: _os(facts),
+    items=lambda facts, _: listing_of([os_name(facts.headers)]),
     wording=Wording(verb="is for", noun="OS ABI{s}"),
     fix="Build it with the target's compiler, or leave it out.",
     example="{allow: [sysv, linux]}",
@@ -101,7 +96,7 @@ OS = Subject(
     single=True,
 )
 
-KIND = Subject(
+KIND = FileList(
     name="kind",
     doc=(
         "`library`, `executable`, `static-executable` (PIE or not), `object`, `debug`, `device` or "

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 from binaudit.checks.framework import operators
 from binaudit.checks.framework.check import Violation
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.checks.framework.list_check import Count
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.elf.facts import Facts
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.model.summary import CODE_KINDS
 from binaudit.patterns import Domain, PatternSet
 
 if TYPE_CHECKING:
     from binaudit.code.initializers.search import Initializers
-    from binaudit.elf.facts import Facts
 
 
-def read_initializers(facts: "Facts") -> "Initializers":
+def read_initializers(facts: Facts) -> "Initializers":
     # The disassembler is slow to import.
     from binaudit.code.initializers.search import find_initializers
 
@@ -72,7 +72,7 @@ def count_initializers(found: "Initializers", count: Count, except_: PatternSet)
     return list(operators.count(selection, fewest=count.min, most=count.max, of=count.of))
 
 
-INITIALIZERS = Subject(
+INITIALIZERS = FileList(
     name="initializers",
     doc=(
         "Functions that run when the file is loaded: those in `.preinit_array`, `.ctors` and "

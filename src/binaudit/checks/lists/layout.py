@@ -1,6 +1,6 @@
 """The lists of what a file is made of: segments, sections and strings."""
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import Section
 from binaudit.model.items import Evidence, Item, Listing, listing_of
@@ -44,7 +44,7 @@ def _section_gap(facts: Facts) -> Evidence:
     return "the file has no section headers", "check it before they are removed"
 
 
-SEGMENTS = Subject(
+SEGMENTS = FileList(
     name="segments",
     doc="Each program header with its permissions, as `LOAD:RX` or `GNU_STACK:RW`. Repeats count.",
     items=_segments,
@@ -54,7 +54,7 @@ SEGMENTS = Subject(
     domain=Domain.SEGMENT,
 )
 
-SECTIONS = Subject(
+SECTIONS = FileList(
     name="sections",
     doc="Section names. Not known without section headers.",
     items=_sections,
@@ -66,7 +66,7 @@ SECTIONS = Subject(
     elf_only=True,
 )
 
-SECTION_PERMISSIONS = Subject(
+SECTION_PERMISSIONS = FileList(
     name="section_permissions",
     doc="Each loaded section with the permissions of the segment that it lies in, as `.text:RX`.",
     items=_section_permissions,
@@ -76,7 +76,7 @@ SECTION_PERMISSIONS = Subject(
     domain=Domain.MAPPING,
 )
 
-STRINGS = Subject(
+STRINGS = FileList(
     name="strings",
     doc=(
         "Runs of four or more printable ASCII characters, anywhere in the file. Compressed "

@@ -1,6 +1,6 @@
 """The lists that tell the dynamic loader what to load, from where, and how."""
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import FLAG_BITS, Tag
 from binaudit.model.items import Evidence, Item, Listing, listing_of
@@ -37,7 +37,7 @@ def _also_loaded(facts: Facts, wanted: PatternSet | None) -> Listing:
     return Listing(certain=items)
 
 
-NEEDED = Subject(
+NEEDED = FileList(
     name="needed",
     doc="The libraries in DT_NEEDED, in their order.",
     items=lambda facts, _: listing_of(facts.needed),
@@ -50,7 +50,7 @@ NEEDED = Subject(
     domain=Domain.LIBRARY,
 )
 
-ALSO_LOADED = Subject(
+ALSO_LOADED = FileList(
     name="also_loaded",
     doc="The libraries in DT_AUDIT, DT_DEPAUDIT, DT_AUXILIARY and DT_FILTER.",
     items=_also_loaded,
@@ -60,7 +60,7 @@ ALSO_LOADED = Subject(
     domain=Domain.LIBRARY,
 )
 
-SEARCH_PATH = Subject(
+SEARCH_PATH = FileList(
     name="search_path",
     doc="The directories that the loader searches: RUNPATH if the tag is there, else RPATH.",
     items=_search_path,
@@ -71,7 +71,7 @@ SEARCH_PATH = Subject(
     domain=Domain.SEARCH_PATH,
 )
 
-RUNPATH = Subject(
+RUNPATH = FileList(
     name="runpath",
     doc=(
         "The entries of DT_RUNPATH alone. A file with only RPATH fails, unless the rule checks "
@@ -85,7 +85,7 @@ RUNPATH = Subject(
     domain=Domain.SEARCH_PATH,
 )
 
-RPATH = Subject(
+RPATH = FileList(
     name="rpath",
     doc=(
         "The entries of DT_RPATH alone. A file with RUNPATH fails, unless the rule checks "
@@ -101,7 +101,7 @@ RPATH = Subject(
     domain=Domain.SEARCH_PATH,
 )
 
-SONAME = Subject(
+SONAME = FileList(
     name="soname",
     doc="The library's DT_SONAME.",
     items=lambda facts, _: listing_of([facts.soname]),
@@ -113,7 +113,7 @@ SONAME = Subject(
     single=True,
 )
 
-INTERPRETER = Subject(
+INTERPRETER = FileList(
     name="interpreter",
     doc="The path of the program's dynamic loader.",
     items=lambda facts, _: listing_of([facts.interpreter]),
@@ -125,7 +125,7 @@ INTERPRETER = Subject(
     single=True,
 )
 
-FLAGS = Subject(
+FLAGS = FileList(
     name="flags",
     doc="The bits of DT_FLAGS and DT_FLAGS_1: `DF_BIND_NOW`, `DF_1_PIE` and so on.",
     items=lambda facts, _: listing_of(facts.dynamic.flags),

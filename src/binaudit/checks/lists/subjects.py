@@ -1,35 +1,3 @@
-"""Every list that a file has, by its name, in the order that `explain` and `inspect` show."""
+from binaudit.checks.lists.built_in import LISTS
 
-from binaudit.checks.lists import dlopen, go, gpu, identity, initializers, layout, linkage, symbols
-from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS
-
-_ALL = (
-    symbols.IMPORTS,
-    symbols.EXPORTS,
-    symbols.SYMBOLS,
-    symbols.CALLS,
-    initializers.INITIALIZERS,
-    linkage.NEEDED,
-    dlopen.DLOPEN,
-    linkage.ALSO_LOADED,
-    linkage.SEARCH_PATH,
-    linkage.RUNPATH,
-    linkage.RPATH,
-    linkage.SONAME,
-    linkage.INTERPRETER,
-    identity.BUILD_ID,
-    identity.ABI_TAG,
-    identity.MACHINE,
-    identity.OS,
-    identity.KIND,
-    linkage.FLAGS,
-    layout.SEGMENTS,
-    layout.SECTIONS,
-    layout.SECTION_PERMISSIONS,
-    layout.STRINGS,
-    COMPILER_FLAGS,
-    gpu.GPU,
-    go.GO,
-)
-
-SUBJECTS = {subject.name: subject for subject in _ALL}
+SUBJECTS = LISTS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from binaudit.checks.framework.subject import Subject, Wording
+from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.code.names import named_symbols
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
@@ -36,7 +36,7 @@ def _calls(facts: Facts, wanted: PatternSet | None) -> Listing:
     return CallSearch(facts, wanted).run()
 
 
-IMPORTS = Subject(
+IMPORTS = FileList(
     name="imports",
     doc=(
         "Symbols that the file needs from elsewhere: undefined dynamic symbols, and variables that "
@@ -54,7 +54,7 @@ IMPORTS = Subject(
     long=True,
 )
 
-EXPORTS = Subject(
+EXPORTS = FileList(
     name="exports",
     doc=(
         "Symbols that other files can link to: defined, not local, of default or protected "
@@ -72,7 +72,7 @@ EXPORTS = Subject(
     long=True,
 )
 
-SYMBOLS = Subject(
+SYMBOLS = FileList(
     name="symbols",
     doc=(
         "Every name in both symbol tables, without file and section names. Only partly known in a "
@@ -88,7 +88,7 @@ SYMBOLS = Subject(
     costly=True,
 )
 
-CALLS = Subject(
+CALLS = FileList(
     name="calls",
     doc=(
         "Functions that the code can reach by name, even when they are linked statically: imports, "

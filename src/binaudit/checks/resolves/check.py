@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
+from binaudit.checks.framework.advice import FROM_ELSEWHERE
 from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
 from binaudit.checks.framework.options import (
     Flag,
@@ -35,12 +36,6 @@ from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns import NO_PATTERNS, PatternSet
-
-FROM_ELSEWHERE = (
-    "If another package ships it, add --with PACKAGE. "
-    "If users must supply it, list it under 'host' "
-    "(for a built-in policy, in the variable host_libraries)."
-)
 
 
 def _parse_prefix(text: str) -> str:
@@ -192,23 +187,14 @@ class Resolves(BundleCheck):
             libc=self.libc,
             use_shipped=self.use_shipped,
             image=image,
-            preloaded=self._preloaded(layout),
+            preloaded=Preloaded(layout, self.preloaded) if self.preloaded else None,
         )
-
-    def _preloaded(self, layout: Layout) -> Preloaded | None:
-        if not self.preloaded:
-            return None
-        from binaudit.loader.preloaded import Preloaded
-
-        return Preloaded(layout, self.preloaded)
 
     def _image_system(self, layout: Layout) -> ImageSystem | None:
         """Under another prefix, an image is only files that are unpacked there."""
         image = layout.bundle.package.image
         if image is None or not layout.is_installed_at_root:
             return None
-        from binaudit.loader.image import ImageSystem
-
         is_overridden = "library_path" in self.model_fields_set
         return ImageSystem(layout, image, uses_library_path=not is_overridden)
 

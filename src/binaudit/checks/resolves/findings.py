@@ -4,6 +4,7 @@ from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from binaudit.checks.framework.check import Violation
+from binaudit.checks.resolves.certain import CertainlyUndefined
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.refusals import (
     Exporters,
@@ -74,8 +75,6 @@ class Findings:
         self._symbols = SymbolFindings(linkages) if linkages else None
         self._certain = None
         if only_certain:
-            from binaudit.checks.resolves.certain import CertainlyUndefined
-
             self._certain = CertainlyUndefined(layout.bundle, linkages)
 
     def role_of(self, root: Binary) -> Hashable:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from binaudit.checks.framework.android import is_for_android
 from binaudit.checks.framework.check import Violation
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.relocations import INDIRECT, THREAD_OFFSET, dynamic_relocations
@@ -49,13 +50,6 @@ def read_musl_facts(facts: Facts) -> MuslFacts | None:
         initial_exec_imports=frozenset(symbol.name for symbol in variables),
         exported_tls=frozenset(symbol.name for symbol in table.defined_of_type("tls")),
     )
-
-
-def is_for_android(facts: Facts) -> bool:
-    """Its C library is also named libc.so, but has versions."""
-    if facts.headers.section(".note.android.ident") or "/system/" in (facts.interpreter or ""):
-        return True
-    return any(version.name.startswith("LIBC") for version in facts.version_needs)
 
 
 def fault_of_opened_root(summary: Summary, *, is_musl: bool) -> Iterator[Violation]:

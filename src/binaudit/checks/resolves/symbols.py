@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 
+from binaudit.checks.framework.android import is_for_android
 from binaudit.checks.framework.check import Violation
-from binaudit.checks.resolves.refusals import is_for_android
 from binaudit.checks.resolves.versions import Need
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import Tag

@@ -15,6 +15,8 @@ from binaudit.checks.framework.check import (
     Violation,
 )
 from binaudit.checks.framework.options import ExcusingNames, Flag
+from binaudit.checks.runs_on.card import Card
+from binaudit.checks.runs_on.kernels import Kernels
 from binaudit.checks.runs_on.values import Gpus, OldestDriver, Share
 from binaudit.elf.facts import Facts
 from binaudit.gpu.compatibility import flag_for, runs, vendor
@@ -65,10 +67,6 @@ class RunsOn(FileCheck, BundleCheck):
     )
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        # These bring the readers of ELF, which reading a policy must not wait for.
-        from binaudit.checks.runs_on.card import Card
-        from binaudit.checks.runs_on.kernels import Kernels
-
         said: list[Violation | Notice] = []
         if device_code(facts).gap:
             said.append(self._unreadable(device_code(facts).gap))

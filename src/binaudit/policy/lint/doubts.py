@@ -2,9 +2,11 @@
 
 from fnmatch import fnmatchcase
 
+from binaudit.elf.tables.names import COMMON_MACHINES, machine_names, segment_types
 from binaudit.errors import suggest
 from binaudit.patterns import Domain, Form, Pattern, PatternSet
 from binaudit.patterns.permissions import in_our_spelling
+from binaudit.patterns.regexes import mixes_spellings
 from binaudit.policy.lint.slips import slip_in, slip_in_prefixed
 
 _READABLE = ("R", "RW", "RX", "RWX")
@@ -32,16 +34,12 @@ def doubt_about(pattern: Pattern, domain: Domain) -> str | None:
 
 
 def _unknown_machine(pattern: Pattern) -> str | None:
-    from binaudit.elf.tables.names import COMMON_MACHINES, machine_names  # rarely needed
-
     if _NUMBER_PREFIX in pattern.text or _matches_any(pattern, Domain.MACHINE, machine_names()):
         return None
     return f"matches no machine; {suggest(pattern.text, COMMON_MACHINES)}"
 
 
 def _unknown_segment(pattern: Pattern) -> str | None:
-    from binaudit.elf.tables.names import segment_types  # rarely needed
-
     types = segment_types()
     names = [f"{type_}:{permissions}" for type_ in types for permissions in _PERMISSIONS]
     if _NUMBER_PREFIX in pattern.text or _matches_any(pattern, Domain.SEGMENT, names):
@@ -74,8 +72,6 @@ def _matches_any(pattern: Pattern, domain: Domain, names: list[str]) -> bool:
 def _mixed_spellings(pattern: Pattern, domain: Domain) -> str | None:
     if domain not in (Domain.SYMBOL, Domain.ANY):
         return None
-    from binaudit.patterns.regexes import mixes_spellings  # most policies have no `re:`
-
     if not mixes_spellings(pattern.text.removeprefix(Form.REGEX.value)):
         return None
     return (

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from binaudit.checks.framework.check import Check
+from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.list_check import SearchCheck
-from binaudit.checks.framework.subject import Subject, reject_impossible
-from binaudit.checks.lists.checks import SubjectSearch
+from binaudit.checks.lists.checks import FileListSearch
 from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, is_omitted_by_gcc
 from binaudit.patterns import Domain, Pattern, PatternSet
 from binaudit.policy.lint.commas import Reading, reading_of
@@ -25,12 +25,12 @@ class _Written:
 
 
 def review(model: BaseModel, node: Node, problems: Problems) -> None:
-    subject = model.subject if isinstance(model, SubjectSearch) else None
+    file_list = model.file_list if isinstance(model, FileListSearch) else None
     for written in _patterns_in(model, node):
         _review_pattern(written, [written.pattern.domain], problems)
-        if subject:
-            _warn_if_impossible(written, subject, problems)
-        if subject is COMPILER_FLAGS and is_omitted_by_gcc(written.pattern):
+        if file_list:
+            _warn_if_impossible(written, file_list, problems)
+        if file_list is COMPILER_FLAGS and is_omitted_by_gcc(written.pattern):
             problems.warn(
                 written.mark,
                 f"gcc does not record flags like '{written.pattern.text}', "
@@ -108,9 +108,9 @@ def _report_comma(written: _Written, problems: Problems, *, is_certain: bool) ->
     problems.warn(mark, f"'{text}' is one pattern, comma and all; {cure}")
 
 
-def _warn_if_impossible(written: _Written, subject: Subject, problems: Problems) -> None:
+def _warn_if_impossible(written: _Written, file_list: FileList, problems: Problems) -> None:
     """In `except`, `order` and `count`. Under the other operators this was an error already."""
     try:
-        reject_impossible(subject, PatternSet([written.pattern]))
+        reject_impossible(file_list, PatternSet([written.pattern]))
     except ValueError as error:
         problems.warn(written.mark, str(error))

@@ -1,110 +1,33 @@
-"""What a bundle ships: its libraries, and all of its paths."""
+"""The paths that a bundle ships."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
-from binaudit.checks.framework.list_check import SetCheck
+from binaudit.checks.framework.check import BundleView, Notice, Outcome, Violation
+from binaudit.checks.framework.file_list import Wording
+from binaudit.checks.framework.link_faults import LinkFault, link_faults
+from binaudit.checks.framework.list_check import BundleListCheck
 from binaudit.checks.framework.options import Flag, OneOrMore
-from binaudit.checks.framework.subject import Wording
-from binaudit.checks.link_faults import LinkFault, link_faults
-from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.inputs.model import Bundle, BundlePath
 from binaudit.model.items import Item, Listing
 from binaudit.model.location import InnerPath, Location
-from binaudit.model.summary import Kind, Summary
-from binaudit.names.libraries import named_like_library
+from binaudit.model.summary import Kind
 from binaudit.names.paths import parents
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 from binaudit.releases.stable import stable_path
 
-_FIX = "Change what the install step copies."
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
 
 
-class _BundleList(SetCheck, BundleCheck):
-    reads_binaries: ClassVar[bool] = False
-
-    def _applies_to_part_of_a_bundle(self) -> bool:
-        """False if the options ask only that certain items be there."""
-        if self.deny or self.order or self.wanted() is None:
-            return True
-        return self.count is not None and self.count.max is not None
-
-
-class Bundled(_BundleList):
-    """The shared libraries that a bundle ships, by file name, link name or SONAME. One finding a
-    path.
-    """
-
-    key = "bundled"
-    domain = Domain.BUNDLED
-    fix = f"{_FIX} auditwheel repair leaves a library out with --exclude 'NAME.so*'."
-    example = "{deny: libcuda}"
-    wording = Wording(verb="ships", noun="librar{y}")
-
-    def check_bundle(self, view: BundleView) -> Outcome:
-        if view.partial and not self._applies_to_part_of_a_bundle():
-            return None
-        return self.judge(Listing(certain=self._items(view)), partial=view.partial)
-
-    def _items(self, view: BundleView) -> Iterator[Item]:
-        for entry in _installed(view):
-            binary = entry.binary
-            summary = view.summaries.get(binary) if binary else None
-            if binary and summary and summary.kind == "library":
-                yield _library(entry, binary, summary)._replace(path=view.bundle.item(entry).path)
-            elif _may_be_library(entry, summary):
-                yield _library_by_name(entry, summary)._replace(path=view.bundle.item(entry).path)
-
-
-def _installed(view: BundleView) -> Iterator[BundlePath]:
-    return (entry for entry in view.entries if entry.is_installed)
-
-
-def _library(entry: BundlePath, binary: Binary, summary: Summary) -> Item:
-    item = Item(entry.name, location=entry.location, identity=str(binary.location))
-    if entry.is_compressed:  # it is shipped, but cannot be loaded
-        item = item._replace(defined=False)
-    # The SONAME goes with the file, so that its links do not repeat a finding on it.
-    stands_for_file = entry.type == "file" or entry is binary.names[0]
-    if not stands_for_file or summary.soname is None:
-        return item
-    if summary.soname == entry.name:
-        return item
-    aliases = (summary.soname,) if summary.soname else ()
-    return item._replace(aliases=aliases, evidence=(f"its SONAME is {summary.soname}",))
-
-
-def _may_be_library(entry: BundlePath, summary: Summary | None) -> bool:
-    """For what is named like a library: a damaged file, a link to nowhere, or a program."""
-    if not named_like_library(entry.name):
-        return False
-    if summary:
-        # A library that can be run, and has no SONAME, looks like a program.
-        return summary.kind == "executable"
-    return entry.binary is not None or entry.dangling
-
-
-def _library_by_name(entry: BundlePath, summary: Summary | None) -> Item:
-    evidence = (f"a link to {entry.link_target}",) if entry.dangling else ()
-    return Item(
-        entry.name,
-        evidence=evidence,
-        defined=not entry.dangling and not entry.is_compressed and summary is None,
-        location=entry.location,
-        identity=str(entry.location),
-    )
-
-
-class Contents(_BundleList):
+class Contents(BundleListCheck):
     """Every file and link in a bundle, ELF or not, and every directory that holds one."""
 
     key = "contents"
     domain = Domain.CONTENTS
-    fix = _FIX
+    fix = "Change what the install step copies."
     example = '{require: LICENSE, deny: "*.a"}'
     wording = Wording(verb="ships", noun="path{s}")
     subject_is_path = True
@@ -134,7 +57,7 @@ class Contents(_BundleList):
         return self
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        if view.partial and not self._applies_to_part_of_a_bundle():
+        if view.partial and not self.applies_to_part_of_a_bundle():
             return None
         faults = link_faults(view.bundle, view.companions)
         listing = self._listing(view, faults)
@@ -152,7 +75,7 @@ class Contents(_BundleList):
         certain = []
         possible = []
         listed: set[InnerPath] = set()
-        for entry in _installed(view):
+        for entry in view.installed:
             if self._sees(entry, view, faults):
                 item = self._item(entry, view.bundle, faults.get(entry))
                 if self.executable is not None and entry.executable is None:

@@ -1,4 +1,4 @@
-"""Holds the extension modules of a wheel to the Pythons that its tag promises."""
+"""What `python` reads from each file, and what it finds."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.per_file import ViolationsPerFile
-from binaudit.checks.python_suffixes import STABLE_ABIS, ModuleName, WheelTag, parse_module_name
+from binaudit.checks.python.suffixes import STABLE_ABIS, ModuleName, WheelTag, parse_module_name
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import PLAIN
@@ -48,9 +48,7 @@ class _Wheel:
         self._platforms = parse_tags(package.platform_tags)
         self._view = view
         self._own = [binary for binary in view.bundle.binaries if root.holds(binary.inner)]
-        self._installed = list(self._own)
-        for companion in view.companions:
-            self._installed += companion.binaries
+        self._installed = view.installed_with(root)
 
     @cached_property
     def oldest_stable(self) -> int | None:

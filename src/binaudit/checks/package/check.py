@@ -1,4 +1,4 @@
-"""Holds a package's files to what its metadata declares."""
+"""The options of `package`, and what it says of each file's machine."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
 from binaudit.checks.framework.options import Flag
-from binaudit.checks.package_dependencies import undeclared_dependencies
-from binaudit.checks.package_machines import (
+from binaudit.checks.package.dependencies import undeclared_dependencies
+from binaudit.checks.package.machines import (
     admits,
     is_host_code,
     is_source_package,
@@ -20,7 +20,7 @@ from binaudit.inputs.package import Declared
 from binaudit.model.units import some
 
 
-class PackageMetadata(BundleCheck):
+class Package(BundleCheck):
     """Fails an ELF file whose machine is not the one that its deb, rpm, conda or npm package, its
     wheel or its image declares.
     """

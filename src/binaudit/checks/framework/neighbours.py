@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from binaudit.checks.framework.check import BundleView
 from binaudit.inputs.model import Binary
+from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
+from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
+from binaudit.loader.roots import load_all
 
 # As in `libbitsandbytes_cuda128.so`, `cuda_v12/` and `cu13/`.
 _CUDA_VERSION = re.compile(r"(?<![a-z])(?:cuda|cu)[-_]?v?(\d+(?:[._]\d+)?)", re.IGNORECASE)
@@ -49,16 +52,16 @@ def neighbourhoods(view: BundleView) -> list[list[Binary]]:
 
 
 def _loaded_by_root(view: BundleView) -> Iterator[tuple[Binary, set[Binary]]]:
-    from binaudit.checks.resolves import Resolves
-
-    options = Resolves.parse({})
-    layout = Layout(view.bundle, view.companions, view.summaries, options.prefix)
+    layout = Layout(view.bundle, view.companions, view.summaries, None)
+    machine = Machine()
+    if view.bundle.package.image and layout.is_installed_at_root:
+        machine = Machine(has_runtime=False, image=ImageSystem(layout, view.bundle.package.image))
     shipped: dict[str, list[Binary]] = defaultdict(list)
     for binary in view.bundle.binaries:
         if binary in view.summaries:
             for name in library_names(binary, view.summaries[binary]):
                 shipped[name].append(binary)
-    for process in options.load(layout):
+    for process in load_all(layout, machine, []):
         yield process.root.binary, _with_unreached(process, shipped, view)
 
 

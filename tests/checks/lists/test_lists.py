@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from tests.fixtures.workspace import (
@@ -16,8 +14,6 @@ from tests.fixtures.workspace import (
     rows,
     run,
     subjects,
-    write,
-    zip_of,
 )
 
 
@@ -149,45 +145,6 @@ def test_a_check_that_makes_no_sense_is_counted_and_is_no_finding():
     assert report.verdict == "pass"
     assert report.rules[0].files == ("a.so",)
     assert report.rules[0].not_applicable == 1
-
-
-def test_bundled_by_file_name_link_name_and_soname():
-    lib("d/libcuda-984fdb42.so.570.133.07")
-    lib("d/libdriver.so", soname="libcuda.so.1")
-    os.symlink(lib("d/libother.so").name, "d/libcuda.so")
-    os.symlink("/nowhere", "d/libcuda.so.2")
-    lib("d/libcudart.so.13")
-    exe("d/libcuda.so.3")
-    expected = [
-        "libcuda-984fdb42.so.570.133.07",
-        "libcuda.so",
-        "libcuda.so.2",
-        "libcuda.so.3",
-        "libdriver.so",
-    ]
-    assert subjects(check("bundled: {deny: libcuda}", "d")) == expected
-    rule = "bundled: {require: libcuda.so.2, count: {of: [libother, libcuda.so], max: 1}}"
-    assert subjects(check(rule, "d")) == ["libcuda.so.2"]
-
-
-@pytest.mark.parametrize("pack", [lambda: "d", lambda: zip_of("d.zip", "d")])
-def test_contents(pack):
-    lib("d/lib/a.so")
-    write("d/data/sandbox/x.txt", "")
-    os.mkdir("d/hollow")
-    rule = "contents: {require: [sandbox, hollow, /lib/a.so, /a.so], deny: [data, '*.txt']}"
-    assert subjects(check(rule, pack())) == ["/a.so", "data", "data/sandbox/x.txt", "hollow"]
-    assert subjects(check(rule, pack(), partial=True)) == ["data", "data/sandbox/x.txt"]
-    assert subjects(check("contents: {require: [a.so, x.txt], kind: library}", pack())) == ["x.txt"]
-
-
-def test_contents_lists_the_directories_in_and_above_a_nested_archive():
-    lib("inside/x/y/a.so")
-    os.makedirs("d/p")
-    zip_of("d/p/in.zip", "inside")
-    report = check("contents: {deny: '*'}", zip_of("d.zip", "d"))
-    paths = ["p", "p/in.zip", "p/in.zip!x", "p/in.zip!x/y", "p/in.zip!x/y/a.so"]
-    assert rows(report) == [f"fail d.zip!{path} {path}" for path in paths]
 
 
 def test_a_count_keeps_its_figures_when_the_file_has_only_rpath():

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -23,7 +22,6 @@ from tests.fixtures.workspace import (
     subjects,
     versioned_lib,
     wheel,
-    write,
     zip_of,
 )
 
@@ -36,27 +34,6 @@ def needing(out, library, *versions, flags=()):
     return lib(
         out, calling(*(names[0] for names in functions.values())), "-nostdlib", stand_in, *flags
     )
-
-
-def test_versions():
-    needing(
-        "a.so",
-        "libc.so.6",
-        "GLIBC_2.9",
-        "GLIBC_2.28",
-        "GLIBC_2.34",
-        "GLIBC_ABI_DT_RELR",
-        "GLIBC_PRIVATE",
-        "GLIBCXX_9",
-    )
-    report = check("versions: {max: {GLIBC: 2.28}}", "a.so")
-    assert (
-        subjects(report) == ["GLIBC_2.34", "GLIBC_ABI_DT_RELR", "GLIBC_PRIVATE"]
-        and "uses2" in report.findings[0].message
-    )
-    assert subjects(
-        check("versions: {max: {GLIBC: 2.36}, others: deny, except: '*PRIVATE'}", "a.so")
-    ) == ["GLIBCXX_9"]
 
 
 def auditwheel_allows(path):
@@ -174,40 +151,6 @@ def test_the_headline_rules_on_apache_tvm(published):
     assert len(report.files) == 4 and subjects(report) == ["cudaMemcpyPeerAsync"]
 
 
-def test_unique():
-    rule = "unique: {libraries: libgomp, exports: 'cpuinfo_*'}"
-    lib("d/a.so", "int cpuinfo_init;", lib("d/libgomp-aaaa1111.so.1"))
-    shutil.copytree("d", "copy")
-    shutil.move("copy", "d/copy")
-    assert rows(check(rule, "d")) == []
-    lib("d/b.so", "int cpuinfo_init;", lib("sdk/libgomp.so.1"))
-    assert rows(check(rule, "d")) == ["fail d cpuinfo_init", "fail d libgomp"]
-
-
-def test_sizes():
-    lib("d/a.so", "char big[2000000] = {1};")
-    write("d/small.txt", "x" * 100)
-    report = check("size: {max: 2MB}, bundle_size: {max: 1MiB}", "d")
-    assert rows(report) == ["fail d size", "fail d/a.so size"]
-    assert (
-        "largest: a.so" in report.findings[0].message
-        and "largest: .data" in report.findings[1].message
-    )
-    assert rows(check("bundle_size: {max: 1MiB}", zip_of("d.zip", "d"))) == []
-    assert rows(check("files: '*.txt', bundle_size: {max: 100}", "d")) == []
-
-
-def test_bundle_size_counts_nested_ignored_and_linked_files():
-    run("ar", "rc", write("d/x.txt", "").with_name("a.a"), obj("a.o"))
-    assert subjects(check("files: '*.o', bundle_size: {max: 10}", "d")) == ["size"]
-    write("d/big.bin", bytes(99_999))
-    assert subjects(audit("ignore: '*.bin'\nrules: [{id: r, bundle_size: {max: 50KB}}]", "d")) == [
-        "size"
-    ]
-    os.symlink(lib("real/b.so").absolute(), write("links/x.txt", "").with_name("b.so"))
-    assert subjects(check("bundle_size: {max: 1KiB}", "links/b.so")) == ["size"]
-
-
 def test_platform_is_skipped_where_nothing_is_loaded():
     assert check("platform: {tag: manylinux_2_17_s390x}", obj("a.o")).exit_code == 3
 
@@ -224,18 +167,6 @@ def test_each_wheel_answers_for_itself_and_for_each_of_its_names():
         wheel("c", f"manylinux_2_42_{MACHINE}"), f"demo-1.0-py3-none-manylinux_2_5_{MACHINE}.whl"
     )
     assert check(PLATFORM, *Path().glob("demo*.whl")).exit_code != 0
-
-
-def test_a_condition_on_a_bundle_check_holds_if_it_does_in_any_file():
-    lib("gpu/a.so", FUNCTION, lib("sdk/libnccl.so.2"))
-    lib("gpu/b.so")
-    lib("cpu/a.so")
-    assert rows(check("when: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == [
-        "fail gpu libnccl"
-    ]
-    assert rows(check("unless: {needed: libnccl}, bundled: {require: libnccl}", "gpu", "cpu")) == [
-        "fail cpu libnccl"
-    ]
 
 
 def test_a_version_beyond_the_tag_names_the_symbols_that_need_it():

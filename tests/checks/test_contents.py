@@ -1,4 +1,4 @@
-"""`contents` on links, types and execute bits."""
+"""`contents`: paths, links, types and execute bits."""
 
 import os
 import tarfile
@@ -198,3 +198,23 @@ def test_pip_needs_the_mode_of_a_regular_file(mode):
 def test_filters_that_leave_nothing_are_refused():
     with pytest.raises(binaudit.PolicyError, match="leaves nothing to check"):
         check('contents: {type: directory, executable: true, deny: "**"}', ".")
+
+
+@pytest.mark.parametrize("pack", [lambda: "d", lambda: zip_of("d.zip", "d")])
+def test_contents(pack):
+    lib("d/lib/a.so")
+    write("d/data/sandbox/x.txt", "")
+    os.mkdir("d/hollow")
+    rule = "contents: {require: [sandbox, hollow, /lib/a.so, /a.so], deny: [data, '*.txt']}"
+    assert subjects(check(rule, pack())) == ["/a.so", "data", "data/sandbox/x.txt", "hollow"]
+    assert subjects(check(rule, pack(), partial=True)) == ["data", "data/sandbox/x.txt"]
+    assert subjects(check("contents: {require: [a.so, x.txt], kind: library}", pack())) == ["x.txt"]
+
+
+def test_contents_lists_the_directories_in_and_above_a_nested_archive():
+    lib("inside/x/y/a.so")
+    os.makedirs("d/p")
+    zip_of("d/p/in.zip", "inside")
+    report = check("contents: {deny: '*'}", zip_of("d.zip", "d"))
+    paths = ["p", "p/in.zip", "p/in.zip!x", "p/in.zip!x/y", "p/in.zip!x/y/a.so"]
+    assert rows(report) == [f"fail d.zip!{path} {path}" for path in paths]

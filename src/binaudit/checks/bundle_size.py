@@ -1,0 +1,62 @@
+"""How large a bundle is."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.options import Size
+from binaudit.checks.framework.sizes import Part, excess
+from binaudit.inputs.model import BundlePath
+from binaudit.model.location import InnerPath
+
+_MEMBERS_SHOWN = 10
+
+
+class BundleSize(BundleCheck):
+    """Fails a bundle that, as stored, is larger than `max`, and lists its ten largest members.
+
+    With `files` or `exclude`, the selected members are summed.
+    """
+
+    key = "bundle_size"
+    reads_binaries = False
+    fix = "Strip or leave out the largest members."
+    example = "{max: 300MiB}"
+
+    max: Size = Field(description="The largest size allowed.")
+
+    def check_bundle(self, view: BundleView) -> Outcome:
+        members = _outermost_members(view.entries)
+        if len(view.entries) == len(view.bundle.entries):
+            size = view.bundle.stored_size
+        else:
+            size = sum(member.size for member in members)
+        if size <= self.max:
+            return []
+        violation = Violation(
+            subject="size",
+            operator="max",
+            problem="is too large",
+            evidence=excess(size, self.max, members, shown=_MEMBERS_SHOWN),
+            value=size,
+        )
+        return [violation]
+
+
+def _outermost_members(entries: Sequence[BundlePath]) -> list[Part]:
+    """Leaves out what lies in one of the entries, since an archive's size includes its members'."""
+    selected = {entry.inner for entry in entries}
+    members = []
+    for entry in entries:
+        if entry.stored_size and not _lies_in_any(entry.inner, selected):
+            members.append(Part(size=entry.stored_size, name=str(entry.inner)))
+    return members
+
+
+def _lies_in_any(inner: InnerPath, archives: set[InnerPath]) -> bool:
+    while len(inner.layers) > 1:
+        inner = inner.archive
+        if inner in archives:
+            return True
+    return False

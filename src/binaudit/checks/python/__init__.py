@@ -1,0 +1,3 @@
+"""Holds the extension modules of a wheel to the Pythons that its tag promises."""
+
+from binaudit.checks.python.check import Python as Python
