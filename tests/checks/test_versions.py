@@ -1,20 +1,10 @@
 """`versions`."""
 
+from tests.checks.test_platform import needing
 from tests.fixtures.workspace import (
-    calling,
     check,
-    lib,
     subjects,
-    versioned_lib,
 )
-
-
-def needing(out, library, *versions, flags=()):
-    functions = {version: [f"uses{number}"] for number, version in enumerate(versions)}
-    stand_in = versioned_lib(f"sdk/{library}", functions)
-    return lib(
-        out, calling(*(names[0] for names in functions.values())), "-nostdlib", stand_in, *flags
-    )
 
 
 def test_versions():

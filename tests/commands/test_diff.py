@@ -7,6 +7,7 @@ from tests.fixtures.workspace import (
     calling,
     cli,
     cxx_lib,
+    drop_section_headers,
     lib,
     obj,
     run,
@@ -47,7 +48,7 @@ def test_every_kind_of_change_with_the_risky_ones_first():
     found = [
         (c["risk"], c["check"], c["change"], c["subject"])
         for c in changes(old, new)
-        if c["check"] != "size"
+        if c["check"] not in ("size", "sections", "section_permissions")  # the linker's choice
     ]
     assert found == [
         ("high", "contents", "removed", "p/dropped.so"),
@@ -61,6 +62,8 @@ def test_every_kind_of_change_with_the_risky_ones_first():
         ("medium", "imports", "added", "b"),
         ("low", "contents", "added", "p/notes.txt"),
         ("low", "gpu", "added", "sm_90"),
+        ("low", "segments", "added", "GNU_STACK:RWX"),
+        ("low", "segments", "removed", "GNU_STACK:RW"),
     ]
     assert (
         "high: versions changed\n    p/liba.so.1.1   GLIBC_2.34 (was 2.17)"
@@ -181,3 +184,21 @@ def test_damaged_debug_information_stops_only_a_gate():
     run("objcopy", "--update-section", f".debug_info={write('junk', 'x' * 200)}", old, "new.so")
     assert "DWARF is damaged" in cli("diff", old, "new.so", status=0).stderr
     assert "new.so" in cli("diff", old, "new.so", "--fail-on", "high", status=3).stderr
+
+
+def test_each_list_has_its_risk():
+    lib("old/a.so")
+    lib("new/a.so", FUNCTION, "-Wl,--filter=libother.so.1,-z,nodelete")
+    found = [(c["risk"], c["check"], c["subject"]) for c in changes("old", "new")]
+    assert [row for row in found if row[1] != "size"] == [
+        ("high", "also_loaded", "libother.so.1"),
+        ("medium", "flags", "DF_1_NODELETE"),
+    ]
+
+
+def test_what_differs_in_every_build_is_no_change():
+    for side, build_id in (("old", "0x11111111"), ("new", "0x22222222")):
+        source = f'{FUNCTION} static const char {side}[] __attribute__((used)) = "built {side}";'
+        drop_section_headers(lib(f"{side}/bare.so"))
+        lib(f"{side}/a.so", source, f"-Wl,--build-id={build_id}")
+    assert changes("old", "new") == []

@@ -72,10 +72,7 @@ class _Described:
 def inspect_inputs(
     paths: Sequence[str], settings: Settings, *, with_interfaces: bool = False
 ) -> Inspection:
-    def describe(binary: Binary, facts: Facts) -> _Described:
-        if with_interfaces:
-            return _describe_with_interface(binary, facts)
-        return _Described(facts=_describe(binary, facts))
+    describe = _describe_for_diff if with_interfaces else _describe_alone
 
     def read(session: Session) -> tuple[Inventory, Reading[_Described]]:
         return session.read_all(session.discover(Search(paths=paths)), describe)
@@ -95,10 +92,16 @@ def inspect_inputs(
     )
 
 
-def _describe_with_interface(binary: Binary, facts: Facts) -> _Described:
-    from binaudit.releases.interfaces.interface import read_interface  # only `diff` pays for it
+def _describe_alone(binary: Binary, facts: Facts) -> _Described:
+    lists = [file_list for file_list in LISTS.values() if not file_list.costly]
+    return _Described(facts=_describe(binary, facts, lists))
 
-    described = _describe(binary, facts)
+
+def _describe_for_diff(binary: Binary, facts: Facts) -> _Described:
+    from binaudit.releases.interfaces.interface import read_interface  # it imports the DWARF
+
+    lists = [file_list for file_list in LISTS.values() if file_list.risks or not file_list.costly]
+    described = _describe(binary, facts, lists)
     try:
         return _Described(facts=described, interface=read_interface(facts, types=True))
     except InputError as error:
@@ -109,16 +112,15 @@ def _describe_with_interface(binary: Binary, facts: Facts) -> _Described:
         )
 
 
-def _describe(binary: Binary, facts: Facts) -> FileFacts:
+def _describe(binary: Binary, facts: Facts, lists: Sequence[FileList]) -> FileFacts:
     subjects = {}
     gaps = {}
-    for name, file_list in LISTS.items():
-        if file_list.costly:
-            continue
+    for file_list in lists:
         listing = file_list.items(facts, None) if file_list.applies_to(facts) else Listing()
-        subjects[name] = _names(file_list, listing)
+        names = [item.name for item in listing.certain]
+        subjects[file_list.name] = tuple(sorted(set(names)) if file_list.long else names)
         if listing.gap:
-            gaps[name] = "; ".join(listing.gap)
+            gaps[file_list.name] = "; ".join(listing.gap)
     return FileFacts(
         location=binary.location,
         kind=facts.kind,
@@ -134,11 +136,6 @@ def _describe(binary: Binary, facts: Facts) -> FileFacts:
         ptx_version=newest_ptx(facts),
         weak_exports=_weak_exports(facts) if subjects["exports"] else frozenset(),
     )
-
-
-def _names(file_list: FileList, listing: Listing) -> tuple[str, ...]:
-    names = [item.name for item in listing.certain]
-    return tuple(sorted(set(names)) if file_list.long else names)
 
 
 def _weak_exports(facts: Facts) -> frozenset[str]:

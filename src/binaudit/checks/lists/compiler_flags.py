@@ -84,6 +84,7 @@ COMPILER_FLAGS = FileList(
     wording=Wording(verb="was built with", noun="compiler flag{s}"),
     fix="Change the flags of the units that are named, and build again.",
     example="{require: [-fstack-protector-strong, -fstack-clash-protection], deny: -O0}",
+    risks=None,  # it takes the DWARF, and holds paths of the build
     kinds=LOADED_KINDS | {"object"},
     costly=True,
 )

@@ -1,6 +1,6 @@
 """The list of libraries that a file may open at run time."""
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import FileList, Risks, Wording
 from binaudit.code.dlopen import opened
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Item, Listing
@@ -25,6 +25,7 @@ DLOPEN = FileList(
     wording=Wording(verb="may open", noun="librar{y}"),
     fix="Change the code that passes the name to dlopen, or the build option that turns it on.",
     example="{deny: [libcublas, libnccl]}",
+    risks=Risks(added="medium", removed="low"),
     domain=Domain.LIBRARY,
     long=True,
 )

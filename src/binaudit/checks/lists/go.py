@@ -1,6 +1,6 @@
 """The list of how a Go file was built."""
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.go.build_info import read_build_info
 from binaudit.elf.go.memory import Memory
@@ -24,6 +24,7 @@ GO = FileList(
     wording=Wording(verb="has", noun="Go build setting{s}"),
     fix="Change the toolchain, or the flags or environment of 'go build'.",
     example="{require: CGO_ENABLED=0}",
+    risks=LOW_RISKS,
     kinds=CODE_KINDS,
     only_if=lambda facts: facts.toolchain.is_go,
     elf_only=True,

@@ -2,7 +2,7 @@
 
 import re
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import FileList, Risks, Wording
 from binaudit.elf.facts import Facts
 from binaudit.gpu.device import all_device_code, device_code, device_data
 from binaudit.model.items import Item, Listing
@@ -50,6 +50,7 @@ GPU = FileList(
         "(CMAKE_HIP_ARCHITECTURES)."
     ),
     example="{exactly: [sm_80, sm_90, compute_90]}",
+    risks=Risks(added="low", removed="high"),
     domain=Domain.DEVICE,
     kinds=CODE_KINDS | {"device"},
     check_spelling=_check_target_spelling,

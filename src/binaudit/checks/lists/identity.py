@@ -1,6 +1,6 @@
 """The lists that say what a file is, and what it was built for. Each has one item or none."""
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import HIGH_RISKS, FileList, Risks, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import os_name
 from binaudit.model.items import Listing, listing_of
@@ -46,6 +46,7 @@ BUILD_ID = FileList(
     fix="Link with -Wl,--build-id, or -Wl,--build-id=0xHEX.",
     fix_to_have_none="Link with -Wl,--build-id=none.",
     example='{require: "*"}',
+    risks=None,  # it differs in every build
     domain=Domain.BUILD_ID,
     kinds=LOADED_KINDS | {"debug"},
     elf_only=True,
@@ -60,6 +61,7 @@ ABI_TAG = FileList(
     fix="Link against a glibc built with that --enable-kernel.",
     fix_to_have_none="Run objcopy --remove-section .note.ABI-tag FILE.",
     example="{exactly: linux-3.2.0}",
+    risks=HIGH_RISKS,
     domain=Domain.ABI_TAG,
     single=True,
 )
@@ -74,6 +76,7 @@ MACHINE = FileList(
     wording=Wording(verb="is for", noun="machine{s}"),
     fix="Build it with the target's compiler, or leave it out.",
     example="{allow: x86_64}",
+    risks=HIGH_RISKS,
     domain=Domain.MACHINE,
     kinds=ALL_KINDS,
     check_spelling=_check_machine_spelling,
@@ -90,6 +93,7 @@ OS = FileList(
     wording=Wording(verb="is for", noun="OS ABI{s}"),
     fix="Build it with the target's compiler, or leave it out.",
     example="{allow: [sysv, linux]}",
+    risks=Risks(added="medium", removed="medium"),
     kinds=ALL_KINDS,
     elf_only=True,
     check_spelling=_check_os_spelling,
@@ -106,6 +110,7 @@ KIND = FileList(
     wording=Wording(verb="is of", noun="kind{s}"),
     fix="Change how it is linked (-shared, -static), or leave it out.",
     example="{deny: debug}",
+    risks=HIGH_RISKS,
     kinds=ALL_KINDS,
     values=tuple(sorted(ALL_KINDS)),
     single=True,

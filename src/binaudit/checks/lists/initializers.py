@@ -86,6 +86,7 @@ INITIALIZERS = FileList(
         "names its source file. set_fast_math comes from linking with -ffast-math or -Ofast."
     ),
     example="{deny: set_fast_math, count: {max: 2}}",
+    risks=None,  # it takes the disassembler, and stripping removes the names
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     costly=True,

@@ -1,6 +1,6 @@
 """The lists of what a file is made of: segments, sections and strings."""
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import Section
 from binaudit.model.items import Evidence, Item, Listing, listing_of
@@ -51,6 +51,7 @@ SEGMENTS = FileList(
     wording=Wording(verb="has", noun="segment{s}"),
     fix="Change the linker's -z options or its script.",
     example='{deny: "LOAD:*WX"}',
+    risks=LOW_RISKS,
     domain=Domain.SEGMENT,
 )
 
@@ -61,6 +62,7 @@ SECTIONS = FileList(
     wording=Wording(verb="has", noun="section{s}"),
     fix="strip and objcopy --remove-section remove sections; -g adds those for debugging.",
     example='{deny: ".debug_*"}',
+    risks=LOW_RISKS,
     domain=Domain.SECTION,
     kinds=ALL_KINDS - {"core"},
     elf_only=True,
@@ -73,6 +75,7 @@ SECTION_PERMISSIONS = FileList(
     wording=Wording(verb="has", noun="section mapping{s}"),
     fix="Link with -Wl,-z,separate-code, or change the linker script.",
     example='{deny: ".rodata:*", except: ".rodata:R"}',
+    risks=LOW_RISKS,
     domain=Domain.MAPPING,
 )
 
@@ -86,6 +89,7 @@ STRINGS = FileList(
     wording=Wording(verb="holds", noun="string{s}"),
     fix="Change the source; for a build path, compile with -ffile-prefix-map=DIR=.",
     example='{deny: "*/home/*"}',
+    risks=None,  # too many, and too slow to read
     domain=Domain.STRING,
     kinds=ALL_KINDS,
     costly=True,

@@ -1,6 +1,6 @@
 """The lists that tell the dynamic loader what to load, from where, and how."""
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import HIGH_RISKS, FileList, Risks, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import FLAG_BITS, Tag
 from binaudit.model.items import Evidence, Item, Listing, listing_of
@@ -47,6 +47,7 @@ NEEDED = FileList(
         "libraries."
     ),
     example="{deny: [libcublas, libcudnn]}",
+    risks=Risks(added="high", removed="low"),
     domain=Domain.LIBRARY,
 )
 
@@ -57,6 +58,7 @@ ALSO_LOADED = FileList(
     wording=Wording(verb="has", noun="audit or filter librar{y}"),
     fix="Change the linker's --audit, --depaudit, --auxiliary or --filter option.",
     example='{deny: "/*"}',
+    risks=Risks(added="high", removed="medium"),
     domain=Domain.LIBRARY,
 )
 
@@ -68,6 +70,7 @@ SEARCH_PATH = FileList(
     fix=_SET_RUNPATH,
     fix_to_have_none=_REMOVE_SEARCH_PATH,
     example='{allow: [$ORIGIN, "$ORIGIN/*"]}',
+    risks=HIGH_RISKS,
     domain=Domain.SEARCH_PATH,
 )
 
@@ -82,6 +85,7 @@ RUNPATH = FileList(
     fix=_SET_RUNPATH,
     fix_to_have_none=_REMOVE_SEARCH_PATH,
     example="{exactly: $ORIGIN}",
+    risks=None,  # `search_path` shows its changes
     domain=Domain.SEARCH_PATH,
 )
 
@@ -98,6 +102,7 @@ RPATH = FileList(
         "--remove-rpath FILE removes both."
     ),
     example="{exactly: []}",
+    risks=None,  # `search_path` shows its changes
     domain=Domain.SEARCH_PATH,
 )
 
@@ -109,6 +114,7 @@ SONAME = FileList(
     fix="Link with -Wl,-soname,NAME (CMake: SOVERSION), or run patchelf --set-soname NAME FILE.",
     fix_to_have_none="Link without -Wl,-soname (CMake: NO_SONAME).",
     example="{exactly: libengine.so.1}",
+    risks=HIGH_RISKS,
     domain=Domain.LIBRARY,
     single=True,
 )
@@ -121,6 +127,7 @@ INTERPRETER = FileList(
     fix="Link with -Wl,--dynamic-linker=PATH, or run patchelf --set-interpreter PATH FILE.",
     fix_to_have_none="Link with -static or -static-pie.",
     example='{allow: "/lib*/ld-linux*"}',
+    risks=HIGH_RISKS,
     domain=Domain.INTERPRETER,
     single=True,
 )
@@ -132,5 +139,6 @@ FLAGS = FileList(
     wording=Wording(verb="has", noun="flag{s}"),
     fix="The linker's -z options set these: -Wl,-z,now, -Wl,-z,nodelete.",
     example="{require: DF_1_PIE}",
+    risks=Risks(added="medium", removed="low"),
     values=tuple(FLAG_BITS),
 )

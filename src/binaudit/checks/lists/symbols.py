@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.checks.framework.file_list import FileList, Risks, Wording
 from binaudit.code.names import named_symbols
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
@@ -49,6 +49,7 @@ IMPORTS = FileList(
         "does."
     ),
     example='{deny: "cuda*Peer*"}',
+    risks=Risks(added="medium", removed="low"),
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     long=True,
@@ -67,6 +68,7 @@ EXPORTS = FileList(
         "or link with -Wl,--version-script=FILE. -Wl,--exclude-libs,ALL hides static libraries."
     ),
     example='{allow: "api_*", require: api_open}',
+    risks=Risks(added="medium", removed="high"),
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     long=True,
@@ -82,6 +84,7 @@ SYMBOLS = FileList(
     wording=Wording(verb="has", noun="symbol{s}"),
     fix="Change what is compiled in; linking with -Wl,-Map=FILE shows where a symbol comes from.",
     example='{deny: "debug_*"}',
+    risks=None,  # the local ones come and go with inlining
     domain=Domain.SYMBOL,
     kinds=ALL_KINDS - {"core"},
     elf_only=True,
@@ -98,6 +101,7 @@ CALLS = FileList(
     wording=Wording(verb="can call", noun="function{s}"),
     fix="Change the code of the caller that is named.",
     example='{deny: "cu*Peer*"}',
+    risks=None,  # it can only be searched for given names
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     costly=True,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from binaudit.checks.framework.file_list import Risk as Risk
 from binaudit.model.location import Location
 
-Risk = Literal["high", "medium", "low"]
 Verb = Literal["added", "removed", "changed"]
 
 RISKS: tuple[Risk, ...] = ("high", "medium", "low")

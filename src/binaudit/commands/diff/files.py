@@ -1,9 +1,10 @@
 """The changes between two releases of one binary."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
+from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Risks
+from binaudit.checks.lists.built_in import LISTS
 from binaudit.commands.diff import cards
 from binaudit.commands.diff.change import Change, Risk, Verb
 from binaudit.commands.inspection import FileFacts
@@ -11,46 +12,22 @@ from binaudit.model.location import Location
 from binaudit.model.units import show_size
 from binaudit.names.libraries import without_hashes
 from binaudit.names.versions import newest, parse_release
+from binaudit.patterns import Domain
 from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE
 
-
-@dataclass(frozen=True, kw_only=True)
-class _List:
-    """How to compare a fact that is a list of names."""
-
-    check: str
-    risk_of_added: Risk
-    risk_of_removed: Risk
-    identity: Callable[[str], str] = str  # names for which this gives the same are the same
-
-
 _NOTABLE_GROWTH = 1.1
-_SINGLE_VALUES = ("machine", "kind", "soname", "interpreter", "abi_tag")
-_LISTS = (
-    _List(check="needed", risk_of_added="high", risk_of_removed="low", identity=without_hashes),
-    _List(check="dlopen", risk_of_added="medium", risk_of_removed="low", identity=without_hashes),
-    _List(check="search_path", risk_of_added="high", risk_of_removed="high"),
-    _List(check="gpu", risk_of_added="low", risk_of_removed="high"),
-    _List(check="exports", risk_of_added="medium", risk_of_removed="high"),
-    _List(check="imports", risk_of_added="medium", risk_of_removed="low"),
-)
+_OF_THE_FILE = ("machine", "kind", "soname", "interpreter", "abi_tag", "versions", "hardening")
+_OF_ITS_USE = (cards.CHECK, "needed", "dlopen", "search_path", "gpu", "exports", "imports")
 
-# In the order in which changes of the same risk are listed.
-FILE_CHECKS = (
-    *_SINGLE_VALUES,
-    "versions",
-    "hardening",
-    cards.CHECK,
-    *(each.check for each in _LISTS),
-    "size",
-)
+# In the order in which changes of the same risk are listed. Any other list follows those named.
+FILE_CHECKS = tuple(dict.fromkeys((*_OF_THE_FILE, *_OF_ITS_USE, *LISTS, "size")))
 
 
 def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
-    for check in _SINGLE_VALUES:
-        yield from _single_value(check, old, new)
-    for compared in _LISTS:
-        yield from _list_items(compared, old, new)
+    for file_list in LISTS.values():
+        if file_list.risks:
+            compare = _single_value if file_list.single else _list_items
+            yield from compare(file_list, file_list.risks, old, new)
     yield from _search_order(old, new)
     yield from _export_versions(old, new)
     yield from _newest_versions(old, new)
@@ -74,37 +51,40 @@ def compare_sizes(location: Location, *, old: int, new: int) -> Iterator[Change]
     )
 
 
-def _single_value(check: str, old: FileFacts, new: FileFacts) -> Iterator[Change]:
-    before = without_hashes("".join(old.subjects[check]))
-    after = without_hashes("".join(new.subjects[check]))
+def _single_value(
+    file_list: FileList, risks: Risks, old: FileFacts, new: FileFacts
+) -> Iterator[Change]:
+    before = without_hashes("".join(old.subjects[file_list.name]))
+    after = without_hashes("".join(new.subjects[file_list.name]))
     if before == after:
         return
-    changed = partial(Change, location=new.location, check=check, change="changed", risk="high")
+    changed = partial(Change, location=new.location, check=file_list.name, change="changed")
     if after:
-        yield changed(subject=after, detail=f"was {before or 'none'}")
+        yield changed(subject=after, risk=risks.added, detail=f"was {before or 'none'}")
     else:
-        yield changed(subject=before, detail="now none")
+        yield changed(subject=before, risk=risks.removed, detail="now none")
 
 
-def _list_items(compared: _List, old: FileFacts, new: FileFacts) -> Iterator[Change]:
-    check = compared.check
+def _list_items(
+    file_list: FileList, risks: Risks, old: FileFacts, new: FileFacts
+) -> Iterator[Change]:
+    check = file_list.name
     change = partial(Change, location=new.location, check=check)
 
     gap = new.gaps.get(check) or old.gaps.get(check)
-    if gap:
+    if gap and risks != LOW_RISKS:  # what cannot be seen may matter
         detail = f"cannot be compared in full: {gap}"
         yield change(change="changed", subject=check, risk="high", detail=detail)
 
-    before = {compared.identity(name): name for name in old.subjects[check]}
-    after = {compared.identity(name): name for name in new.subjects[check]}
-    for identity in after.keys() - before.keys():
-        name = after[identity]
-        risk = "low" if _is_instance(check, name, new) else compared.risk_of_added
-        yield change(change="added", subject=name, risk=risk)
-    for identity in before.keys() - after.keys():
-        name = before[identity]
-        risk = "low" if _is_instance(check, name, old) else compared.risk_of_removed
-        yield change(change="removed", subject=name, risk=risk)
+    identity = without_hashes if file_list.domain is Domain.LIBRARY else str
+    before = {identity(name): name for name in old.subjects[check]}
+    after = {identity(name): name for name in new.subjects[check]}
+    for key in after.keys() - before.keys():
+        risk = "low" if _is_instance(check, after[key], new) else risks.added
+        yield change(change="added", subject=after[key], risk=risk)
+    for key in before.keys() - after.keys():
+        risk = "low" if _is_instance(check, before[key], old) else risks.removed
+        yield change(change="removed", subject=before[key], risk=risk)
 
 
 def _is_instance(check: str, name: str, file: FileFacts) -> bool:
