@@ -26,7 +26,7 @@ class Domain(Enum):
     BUNDLED = auto()  # a shipped library, or with a `/` its path
     SEARCH_PATH = auto()
     INTERPRETER = auto()
-    TAGGED = auto()  # names that hold a colon themselves
+    TAGGED = auto()  # names that may hold a colon themselves, as in a list of one's own
     SEGMENT = auto()  # as LOAD:RX
     MAPPING = auto()  # as .text:RX
     SECTION = auto()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from binaudit.checks.registry import CHECKS
+from binaudit.policy.keys import is_check
 from binaudit.policy.models import Header
 from binaudit.policy.nodes import Mapping, Mark, Node, PolicyFile, Problems, Scalar, plain
 from binaudit.policy.reader import parse_yaml
@@ -93,7 +93,7 @@ class Merger:
     def _with_parents(self, root: Mapping) -> Merged:
         # `ignore` may use variables, so it is validated once they are known.
         header_keys = root.without([*_SECTIONS, "ignore"])
-        header = validated(Header, header_keys, self._problems, other_keys=_SECTIONS)
+        header = validated(Header, header_keys, self._problems, other_keys=lambda: _SECTIONS)
         merged = self._parents(root)
         if header:
             merged.description = header.description
@@ -154,7 +154,7 @@ class Merger:
 
 def _overridden(inherited: Mapping | None, rule: Mapping) -> Mapping:
     """A rule with a check replaces the inherited one. One without only changes its keys."""
-    if inherited is None or any(key in CHECKS for key in rule.values):
+    if inherited is None or any(map(is_check, rule.values)):
         return rule
     return inherited.updated(rule, mark=rule.mark)
 

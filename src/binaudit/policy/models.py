@@ -4,10 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from functools import cache, cached_property, partial
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, WithJsonSchema, create_model, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    WithJsonSchema,
+    create_model,
+    model_validator,
+)
 
 from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.options import (
@@ -25,7 +31,6 @@ from binaudit.checks.framework.options import (
     parsed_by,
     patterns_in,
 )
-from binaudit.checks.lists.built_in import LISTS
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet, parse_pattern
 
 STALE_WAIVER = "stale-waiver"
@@ -137,19 +142,14 @@ class Variable(Options):
 class Condition(Options):
     """All entries must hold, and an entry holds if any item matches."""
 
+    lists: ClassVar[tuple[FileList, ...]] = ()  # `condition_on` adds a key for each
+
     vars: dict[str, NamePatterns] = Field(
         {}, description="Variables, each with the values for which this holds."
     )
     bundle: BundlePatterns | None = Field(
         None, description="The base name of the bundle, or of an archive that the file lies in."
     )
-
-    @field_validator("*")
-    @classmethod
-    def _can_hold(cls, value: Any, info: Any) -> Any:
-        if info.field_name in LISTS:
-            reject_impossible(LISTS[info.field_name], value)
-        return value
 
     @model_validator(mode="after")
     def _has_entries(self) -> Self:
@@ -160,9 +160,8 @@ class Condition(Options):
     @cached_property
     def per_file(self) -> list[tuple[FileList, PatternSet]]:
         """The cheap ones first, since one that fails settles the matter."""
-        lists = [LISTS[name] for name in LISTS if name in self.model_fields_set]
-        lists.sort(key=lambda file_list: file_list.costly)
-        return [(file_list, getattr(self, file_list.name)) for file_list in lists]
+        lists = sorted(self.lists, key=lambda file_list: file_list.costly)
+        return [(file_list, getattr(self, f"list_{file_list.name}")) for file_list in lists]
 
     def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
         if self.bundle is not None and not self.bundle.matches_name(bundle_name):
@@ -173,19 +172,19 @@ class Condition(Options):
         return any(self.vars[variable].matches_name(value) for value in values)
 
 
-def _with_subject_keys() -> type[Condition]:
-    """A condition as people write it: with one more key for each list of names."""
+@cache
+def condition_on(*lists: FileList, excuses: bool = False) -> type[Condition]:
+    """`unless` lets a file pass, so with `excuses` its patterns take the narrower reading."""
     fields: dict[str, Any] = {}
-    for name, file_list in LISTS.items():
-        annotation = Annotated[PatternSet, patterns_in(file_list.domain, at_least=1)]
-        fields[name] = (annotation, Field(NO_PATTERNS, description=file_list.doc))
-    return create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **fields)
-
-
-if TYPE_CHECKING:
-    WrittenCondition = Condition
-else:
-    WrittenCondition = _with_subject_keys()
+    for file_list in lists:
+        patterns = patterns_in(file_list.domain, at_least=1, excuses=excuses)
+        can_hold = AfterValidator(partial(reject_impossible, file_list))
+        # An installed list may be named like an attribute of the model.
+        field = Field(NO_PATTERNS, alias=file_list.name, description=file_list.doc)
+        fields[f"list_{file_list.name}"] = (Annotated[PatternSet, patterns, can_hold], field)
+    model = create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **fields)
+    model.lists = lists
+    return model
 
 
 class RuleKeys(Options):
@@ -204,8 +203,8 @@ class RuleKeys(Options):
         None, description="The paths that it applies to; by default, all."
     )
     exclude: ExcusedPaths = Field(NO_PATTERNS, description="Paths that it does not apply to.")
-    when: WrittenCondition | None = Field(None, description="It applies only where this holds.")
-    unless: WrittenCondition | None = Field(None, description="It does not apply where this holds.")
+    when: Condition | None = Field(None, description="It applies only where this holds.")
+    unless: Condition | None = Field(None, description="It does not apply where this holds.")
     optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
     on_unknown: Literal["fail", "warn"] = Field(
         "fail", description="Whether an unknown answer blocks the run."

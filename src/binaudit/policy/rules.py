@@ -1,11 +1,22 @@
 """Makes rules from their merged nodes."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-from binaudit.checks.registry import CHECKS
+from binaudit.checks.lists.built_in import LISTS
+from binaudit.errors import UsageError
+from binaudit.model.findings import Origin
 from binaudit.policy.expansion import Expander
+from binaudit.policy.keys import (
+    check_keys,
+    check_named,
+    is_check,
+    is_own_list,
+    list_keys,
+    list_named,
+)
 from binaudit.policy.loaded import Rule, WrittenCheck
-from binaudit.policy.models import Condition, RuleKeys
+from binaudit.policy.models import Condition, RuleKeys, condition_on
 from binaudit.policy.nodes import Mapping, Problems, Scalar, flow, plain
 from binaudit.policy.validation import keys_of, validated
 from binaudit.policy.variables import DeclaredVariables
@@ -49,11 +60,16 @@ class RuleBuilder:
         )
 
     def _rule(self, node: Mapping) -> Rule | None:
-        own_keys = self._expander.with_pattern_files(node.without(CHECKS))
-        keys = validated(RuleKeys, own_keys, self._problems, other_keys=CHECKS)
-        if keys:
-            self._check_condition(keys.when, node, "when")
-            self._check_condition(keys.unless, node, "unless")
+        check_names = list(filter(is_check, node.values))
+        written = self._expander.with_pattern_files(node.without(check_names))
+        assert isinstance(written, Mapping)
+        conditions = {
+            key: self._condition(value, excuses=key == "unless")
+            for key, value in written.values.items()
+            if key in ("when", "unless") and isinstance(value, Mapping)
+        }
+        rest = written.without(conditions)
+        keys = validated(RuleKeys, rest, self._problems, other_keys=check_keys)
 
         # With an unknown key, which may be a misspelt check, there is a better complaint.
         if set(node.values) <= set(keys_of(RuleKeys)):
@@ -63,24 +79,33 @@ class RuleBuilder:
                 "or the id of a rule that this policy inherits",
             )
 
-        checks = [self._check(name, node) for name in node.values if name in CHECKS]
+        checks = [self._check(name, node) for name in check_names]
         valid_checks = tuple(check for check in checks if check)
-        if keys is None or len(valid_checks) < len(checks):
+        if keys is None or len(valid_checks) < len(checks) or not all(conditions.values()):
             return None
-        if keys.unless:
-            keys = keys.model_copy(update={"unless": _excusing(keys.unless)})
-        return Rule(keys=keys, checks=valid_checks)
+        return Rule(keys=keys.model_copy(update=conditions), checks=valid_checks)
 
-    def _check_condition(self, condition: Condition | None, rule: Mapping, key: str) -> None:
-        if condition is None:
-            return
-        for name, patterns in condition.vars.items():
-            self._variables.check_condition(name, patterns, rule.values[key].mark)
+    def _condition(self, node: Mapping, *, excuses: bool) -> Condition | None:
+        names = [name for name in LISTS if name in node.values]
+        names += filter(is_own_list, node.values)
+        try:
+            model = condition_on(*map(list_named, names), excuses=excuses)
+        except UsageError as error:
+            self._problems.at(node.mark, str(error))
+            return None
+        condition = validated(model, node, self._problems, other_keys=list_keys)
+        if condition:
+            for name, patterns in condition.vars.items():
+                self._variables.check_condition(name, patterns, node.mark)
+        return condition
 
     def _check(self, name: str, rule: Mapping) -> WrittenCheck | None:
-        model = CHECKS[name]
+        try:
+            model = check_named(name)
+        except UsageError as error:
+            self._problems.at(rule.keys[name], str(error))
+            return None
         options = rule.values[name]
-        origin = rule.keys[name].origin(f"{name}: {flow(plain(options))}")
         if isinstance(options, Scalar) and options.text.lower() == "true":
             options = Mapping(mark=options.mark)
         if not isinstance(options, Mapping):
@@ -94,7 +119,7 @@ class RuleBuilder:
         check = validated(model, options, self._problems, parse=model.parse)
         if check is None:
             return None
-        return WrittenCheck(check=check, origin=origin)
+        return WrittenCheck(check=check, origin=_origin(name, rule))
 
 
 def _outline(node: Mapping) -> list[Rule]:
@@ -104,16 +129,12 @@ def _outline(node: Mapping) -> list[Rule]:
     if keys is None:  # the fault has been reported
         return []
     checks = []
-    for name, options in node.values.items():
-        if name in CHECKS:
-            origin = node.keys[name].origin(f"{name}: {flow(plain(options))}")
-            checks.append(WrittenCheck(check=CHECKS[name].model_construct(), origin=origin))
+    for name in filter(is_check, node.values):
+        with suppress(UsageError):  # so has this
+            check = check_named(name).model_construct()
+            checks.append(WrittenCheck(check=check, origin=_origin(name, node)))
     return [Rule(keys=keys, checks=tuple(checks))]
 
 
-def _excusing(condition: Condition) -> Condition:
-    """`unless` lets a file pass, so its patterns take the narrower reading."""
-    entries = {name: getattr(condition, name) for name in condition.model_fields_set}
-    for file_list, patterns in condition.per_file:
-        entries[file_list.name] = patterns.read_as(file_list.domain, excuses=True)
-    return condition.model_construct(**entries)
+def _origin(check: str, rule: Mapping) -> Origin:
+    return rule.keys[check].origin(f"{check}: {flow(plain(rule.values[check]))}")

@@ -6,8 +6,8 @@ from pydantic import Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from binaudit.checks.framework.options import SCALARS, VARIABLE, OneOrMore
-from binaudit.checks.registry import CHECKS
-from binaudit.policy.models import Header, RuleKeys, Variable, WaiverKeys
+from binaudit.policy.keys import check_keys, check_named, list_keys, list_named
+from binaudit.policy.models import Header, RuleKeys, Variable, WaiverKeys, condition_on
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -35,9 +35,14 @@ class _AsWritten(GenerateJsonSchema):
 
 def _policy_model() -> type[Header]:
     """The whole language as one model. Loading validates its parts one by one."""
-    checks: dict[str, Any] = {key: (check, None) for key, check in CHECKS.items()}
+    keys: dict[str, Any] = {}
+    condition = condition_on(*map(list_named, list_keys()))
+    for key in ("when", "unless"):
+        keys[key] = (condition, RuleKeys.model_fields[key])
+    for key in check_keys():
+        keys[f"check_{key}"] = (check_named(key), Field(None, alias=key))
     rule: Any = create_model(
-        "Rule", __base__=RuleKeys, __doc__="A rule: an id, and one or more checks.", **checks
+        "Rule", __base__=RuleKeys, __doc__="A rule: an id, and one or more checks.", **keys
     )
     sections: dict[str, Any] = {
         "vars": (dict[str, Variable], Field({}, description="Variables, used as $(name).")),
@@ -56,6 +61,6 @@ def policy_schema() -> dict[str, Any]:
 
     # `true` stands for a check with its defaults.
     options = schema["$defs"]["Rule"]["properties"]
-    for key in CHECKS:
+    for key in check_keys():
         options[key] = {"anyOf": [options[key], {"const": True}]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -30,10 +30,10 @@ def validated(
     problems: Problems,
     *,
     parse: Callable[[Any], M] | None = None,
-    other_keys: Iterable[str] = (),
+    other_keys: Callable[[], Iterable[str]] = list,
     review: Callable[[BaseModel, Node, Problems], None] = review,
 ) -> M | None:
-    """`other_keys` are valid beside the model's own, and serve for suggestions.
+    """`other_keys` gives those that are valid beside the model's own, for suggestions.
 
     `review` looks for slips in the patterns of a valid model.
     """
@@ -50,7 +50,7 @@ def validated(
     for detail in details:
         steps = detail["loc"]
         if detail["type"] == "extra_forbidden":
-            problems.at(_key_mark(node, steps), _unknown_key(model, steps, other_keys))
+            problems.at(_key_mark(node, steps), _unknown_key(model, steps, other_keys()))
             continue
         if detail["type"] == "too_short" and steps in lists_with_bad_items:
             continue  # it is short only because its bad items were left out

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 
 from binaudit.checks.framework.check import BundleCheck, Check, FileCheck
 from binaudit.checks.hardening.features import FEATURES
-from binaudit.checks.registry import CHECKS
 from binaudit.errors import UsageError, suggest
+from binaudit.policy.keys import check_keys, check_named, is_check
 from binaudit.policy.load import load
 from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
 from binaudit.policy.sources import built_in_names, built_ins
@@ -29,7 +29,7 @@ _POLICY_PARTS: dict[str, type[BaseModel]] = {
 
 
 def topics() -> list[str]:
-    return [*CHECKS, *built_in_names(), *_POLICY_PARTS, *FEATURES]
+    return [*check_keys(), *built_in_names(), *_POLICY_PARTS, *FEATURES]
 
 
 def explain(name: str | None) -> str:
@@ -40,8 +40,8 @@ def explain(name: str | None) -> str:
 
 def _index() -> Iterator[str]:
     yield "Checks"
-    for key, check in CHECKS.items():
-        first_sentence = _paragraphs(check)[0].split(". ")[0].rstrip(".")
+    for key in check_keys():
+        first_sentence = _paragraphs(check_named(key))[0].split(". ")[0].rstrip(".")
         yield _entry(key, f"{first_sentence}.", _TOPIC_COLUMN)
     yield "\nBuilt-in policies"
     for name in built_ins():
@@ -51,8 +51,8 @@ def _index() -> Iterator[str]:
 
 
 def _page(name: str) -> list[str]:
-    if name in CHECKS:
-        return list(_check_page(CHECKS[name]))
+    if is_check(name):
+        return list(_check_page(check_named(name)))
     if name in _POLICY_PARTS:
         return [f"Keys of {name}", *_options(_POLICY_PARTS[name])]
     path = built_ins().get(name if "@" in name else f"{name}@1")
@@ -122,6 +122,6 @@ def _entry(name: str, text: str, name_width: int) -> str:
     return textwrap.fill(
         text,
         _WIDTH,
-        initial_indent=f"  {name:<{name_width}}",
+        initial_indent=f"  {name:<{name_width - 1}} ",
         subsequent_indent=" " * (2 + name_width),
     )
