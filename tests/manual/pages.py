@@ -2,7 +2,8 @@
 
 A `console` block holds `$ command` lines, each followed by its output. One shell runs all the
 commands of a page, in an empty directory. Any other block whose first line is a comment with a file
-name is written to that file. `setup/PAGE.sh`, if there is one, runs first and is not shown.
+name is written to that file. `setup/FOLDER.sh` and `setup/FOLDER/PAGE.sh`, where they exist, run
+first and are not shown.
 In an output, `...` stands for any part of a line or, alone on its line, for any lines.
 """
 
@@ -39,10 +40,15 @@ def name_of(page):
     return str(page.relative_to(REPOSITORY)).removeprefix("docs/").removesuffix(".md")
 
 
+def set_up_scripts(page):
+    name = Path(name_of(page))
+    scripts = [SETUP / f"{name.parent}.sh", SETUP / f"{name}.sh"]
+    return [script for script in scripts if script.exists()]
+
+
 def script_for(page):
     lines = []
-    setup = SETUP / f"{name_of(page)}.sh"
-    if setup.exists():
+    for setup in set_up_scripts(page):
         lines += ["set -e", f". {shlex.quote(str(setup))} >&2", "set +e"]
     lines.append("exec 2>&1")
     for language, text in BLOCK.findall(page.read_text()):

@@ -25,8 +25,8 @@ def test_generated_parts_are_current(page):
 
 
 def test_every_set_up_script_has_its_page():
-    scripts = {str(path.relative_to(pages.SETUP)) for path in pages.SETUP.rglob("*.sh")}
-    assert scripts <= {f"{name_of(page)}.sh" for page in PAGES}
+    used = {script for page in PAGES for script in pages.set_up_scripts(page)}
+    assert set(pages.SETUP.rglob("*.sh")) == used
 
 
 @pytest.mark.parametrize(
