@@ -1,12 +1,10 @@
-"""Packed relocations, versions and notes, against llvm-readelf and readelf."""
+"""Packed relocations and the tags of MIPS, against llvm-readelf and readelf."""
 
 import re
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from binaudit.elf.facts import Facts
 from binaudit.elf.tables.relocations import (
     dynamic_relocations,
     packed_relocations,
@@ -14,15 +12,12 @@ from binaudit.elf.tables.relocations import (
 )
 from binaudit.elf.tables.tags import Tag
 from binaudit.errors import InputError
-from tests.fixtures.parsers import window_of
+from tests.fixtures.tables import facts_of, link, set_dynamic_value
 from tests.fixtures.witness import section_range
 from tests.fixtures.workspace import (
     FUNCTION,
-    causes,
     check,
-    compiler,
     drop_section_headers,
-    lib,
     poke,
     program,
     run,
@@ -30,25 +25,7 @@ from tests.fixtures.workspace import (
     write,
 )
 
-POINTERS = (
-    "extern int theirs[]; static int ours[200];"
-    "int *to_theirs[] = {theirs, theirs + 3, theirs - 100};"
-    "int *to_ours[] = {" + ", ".join(f"ours + {n}" if n % 70 else "0" for n in range(200)) + "};"
-)
 TARGETS = ["x86_64", "aarch64", "armv7a", "i686", "powerpc64", "powerpc"]
-
-
-@contextmanager
-def facts_of(path):
-    with window_of(Path(path).read_bytes()) as window:
-        yield Facts(window)
-
-
-def link(target, *flags, source=POINTERS):
-    write("a.c", source)
-    run(program("clang"), f"--target={target}-linux-gnu", "-fPIC", "-c", "a.c")
-    run(program("ld.lld"), "-shared", "a.o", "-o", "a.so", *flags)
-    return "a.so"
 
 
 def listed_relocations(path):
@@ -60,13 +37,6 @@ def listed_relocations(path):
         value = int((addend[1] or "") + addend[2], 16) if addend else 0
         relocations.append((int(address, 16), int(info, 16), value))
     return relocations
-
-
-def set_dynamic_value(path, tag, value):
-    data = Path(path).read_bytes()
-    for offset in section_range(path, ".dynamic")[::16]:
-        if int.from_bytes(data[offset : offset + 8], "little") == tag:
-            poke(path, offset + 8, value.to_bytes(8, "little"))
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -125,26 +95,3 @@ def test_mips_states_its_symbol_count_in_a_tag_of_its_own():
     stated = re.search(r"MIPS_SYMTABNO\) +(\d+)", run("readelf", "-d", "a.so").stdout)
     with facts_of(drop_section_headers("a.so")) as facts:
         assert facts.dynamic.values[Tag.MIPS_SYMTABNO] == int(stated[1])
-
-
-def test_a_count_that_is_too_low_hides_no_needed_version():
-    """LIEF would stop at the count, while the loader follows the links."""
-    lib("a.so", "int puts(), getrandom(); int f(void) { return puts() + getrandom(); }")
-    poke("a.so", section_range("a.so", ".gnu.version_r").start + 2, b"\1\0")
-    assert "not as many as stated" in causes(check("needed: {deny: libx}", "a.so"))["a.so"]
-
-
-@pytest.mark.parametrize("machine", ["x86_64", "s390x"])
-def test_a_build_id_keeps_its_bytes(machine):
-    """LIEF would pad it, and reorder it in a big-endian file."""
-    lib("a.so", FUNCTION, "-Wl,--build-id=0x0102030405", cc=compiler(machine))
-    with facts_of("a.so") as facts:
-        assert facts.notes.build_id == "0102030405"
-
-
-def test_version_and_library_names_that_are_not_utf8():
-    data = lib("a.so", "int puts(); int f(void) { return puts(); }").read_bytes()
-    write("a.so", data.replace(b"libc.so", b"lib\xe9.so").replace(b"GLIBC_", b"GLIB\xe9_"))
-    with facts_of("a.so") as facts:
-        (version,) = facts.version_needs
-    assert (version.library, version.name[:6]) == ("lib\udce9.so.6", "GLIB\udce9_")

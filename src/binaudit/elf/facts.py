@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from functools import cached_property, wraps
 from typing import Any, Literal, TypeVar
 
-from binaudit.elf.bare_device_code import bare_device_code
 from binaudit.elf.debug_files import DebugFile
 from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
@@ -18,11 +17,10 @@ from binaudit.elf.mini_debug_info import read_mini_debug_info
 from binaudit.elf.printable import strings_near
 from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.stripping import has_unnamed_code, is_thinned
-from binaudit.elf.tables.dynamic import Dynamic, Tag
-from binaudit.elf.tables.headers import read_headers
+from binaudit.elf.tables.dynamic import Tag
 from binaudit.elf.tables.notes import X86_ISA_NEEDED, Notes
 from binaudit.elf.tables.relocations import THREAD_OFFSET, copy_type, dynamic_relocations
-from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, dynamic_table, static_table
+from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, static_table
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
@@ -44,22 +42,25 @@ class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
     def __init__(self, window: FileSlice, debug_files: Sequence[DebugFile] = ()) -> None:
+        from binaudit.elf.reader import read_tables  # importing LIEF takes half a second
+
         self._cleanup = ExitStack()
         self._debug_files = debug_files
         self.derived: dict[object, Any] = {}  # the results of `per_file` functions
         self.size = window.size
-        self.headers = bare_device_code(window) or read_headers(window)
+        self._tables = read_tables(window)
+        self.headers = self._tables.headers
+        self.dynamic = self._tables.dynamic
         self.machine = self.headers.machine
         unloaded = unloaded_kind(self.headers)
-        self.dynamic = Dynamic(self.headers, loaded=unloaded is None)
         self.interpreter = None if unloaded else read_interpreter(self.headers)
         self.needed = self.dynamic.texts(Tag.NEEDED)
         self.soname = self.dynamic.text(Tag.SONAME)
         self.rpath = self.dynamic.text(Tag.RPATH)
         self.runpath = self.dynamic.text(Tag.RUNPATH)
         self.kind: Kind = unloaded or loaded_kind(self.dynamic, self.interpreter)
-        self.version_needs = self.dynamic.version_needs
-        self.dynamic_symbols = dynamic_table(self.dynamic)
+        self.version_needs = self.dynamic.versions.needed
+        self.dynamic_symbols = self._tables.dynamic_symbols
         self.linked_symbols.validate()
 
     def close(self) -> None:
@@ -127,7 +128,7 @@ class Facts:
 
     @cached_property
     def own_static_symbols(self) -> SymbolTable:
-        return static_table(self.headers)
+        return static_table(self.headers, self._tables.static_rows)
 
     @cached_property
     def static_symbols(self) -> SymbolTable:

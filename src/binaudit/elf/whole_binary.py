@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from binaudit.elf.facts import Facts, per_file
-from binaudit.errors import InputError
 
 if TYPE_CHECKING:
     import lief
@@ -12,12 +11,8 @@ if TYPE_CHECKING:
 @per_file
 def whole_binary(facts: Facts) -> "lief.ELF.Binary | None":
     """None for device code that is not ELF."""
-    import lief  # takes half a second
+    from binaudit.elf.reader import parse  # importing LIEF takes half a second
 
     if not facts.headers.type:
         return None
-    lief.logging.disable()
-    binary = lief.ELF.parse(facts.headers.window.read_all())
-    if binary is None:
-        raise InputError("damaged: LIEF cannot read it")
-    return binary
+    return parse([facts.headers.window])

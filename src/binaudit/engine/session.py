@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Generic, TypeVar
 
 from binaudit.elf.debug_files import Build
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables import lief_process
 from binaudit.engine.debug_inputs import (
     DebugInputs,
     DebugUse,
@@ -125,7 +125,7 @@ class Session:
         if binaries and not CAN_RUN_WORKERS:
             raise InputError(f"{binaries[0].location}: {_NO_WORKERS}")
         if binaries:
-            lief_process.wait_until_ready()  # before the workers are forked, so that they share it
+            import_module("binaudit.elf.reader")  # before the fork, so that LIEF is imported once
         answers: dict[Binary, tuple[Result, DebugUse] | Failure] = {}
         for binary, answer in self.run(read_one, binaries, lambda binary: binary.source.size):
             answers[binary] = answer

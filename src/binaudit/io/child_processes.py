@@ -126,15 +126,6 @@ def memory_limit_note() -> str:
     return f"; it may be out of memory, which ulimit -v limits to {limit >> 20} MiB"
 
 
-def close_inherited_files(*, keep: int) -> None:
-    """A child that lives long must not hold open a pipe or a lock that its parent has closed."""
-    with contextlib.suppress(FileNotFoundError):  # /proc is not mounted
-        for descriptor in map(int, os.listdir("/dev/fd")):
-            if descriptor not in (keep, STDOUT, STDERR):
-                with contextlib.suppress(OSError):  # the one that listed the directory
-                    os.close(descriptor)
-
-
 def die_when_closed(descriptor: int) -> None:
     """Has the kernel end this process once the other end closes, even in the middle of C code.
 
@@ -142,14 +133,10 @@ def die_when_closed(descriptor: int) -> None:
     """
     fcntl.fcntl(descriptor, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_ASYNC)
-    if other_end_closed(descriptor):
-        os._exit(1)
-
-
-def other_end_closed(descriptor: int) -> bool:
     poll = select.poll()
     poll.register(descriptor, select.POLLHUP)
-    return bool(poll.poll(0))
+    if poll.poll(0):  # it was closed already
+        os._exit(1)
 
 
 def _reset_signals() -> None:

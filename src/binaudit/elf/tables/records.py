@@ -71,7 +71,7 @@ class Layout:
 
     def column(self, data: bytes, field: str) -> Sequence[int]:
         """One field of every record, without making the records."""
-        values = numbers(data, self._codes[field], self._order)
+        values = numbers(data, self._codes[field].replace("1s", "B"), self._order)
         width = self._width(field)
         return values[self._offset(field) // width :: self.size // width]
 

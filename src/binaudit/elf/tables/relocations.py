@@ -1,7 +1,7 @@
 """Relocation tables, as plain numbers.
 
-LIEF unpacks the packed tables. The plain ones are streamed with pyelftools' records, because LIEF
-holds every row in memory and stops at three million.
+They are streamed with pyelftools' records, because LIEF holds every row in memory, stops at three
+million, and fills a packed table that is cut short with zeros.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from elftools.elf import enums
 
-from binaudit.elf.tables.decoding import decode_packed, decode_relative
 from binaudit.elf.tables.dynamic import Dynamic
 from binaudit.elf.tables.headers import Headers, Section
+from binaudit.elf.tables.packed import unpack_android, unpack_relative
 from binaudit.elf.tables.tags import Tag
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
@@ -104,7 +104,7 @@ def packed_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
     """The rows of DT_ANDROID_RELA and DT_ANDROID_REL."""
     headers = dynamic.headers
     for table in _sized_tables(dynamic, _PACKED_TABLES):
-        rows = decode_packed(headers.records, table, most=_word_count(headers))
+        rows = unpack_android(table, bits=headers.bits, most=_word_count(headers))
         yield from _relocations(headers, rows)
 
 
@@ -113,7 +113,7 @@ def relative_addresses(dynamic: Dynamic) -> Iterator[int]:
     headers = dynamic.headers
     for table in _sized_tables(dynamic, _RELATIVE_TABLES):
         _require_whole_rows(len(table), headers.records.word_size)
-        yield from decode_relative(headers.records, table, most=_word_count(headers))
+        yield from unpack_relative(headers.records, table, most=_word_count(headers))
 
 
 def _sized_tables(dynamic: Dynamic, size_tags: dict[Tag, Tag]) -> Iterator[bytes]:

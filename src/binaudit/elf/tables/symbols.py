@@ -1,15 +1,14 @@
 """The two symbol tables: where they are, and their entries.
 
-LIEF decodes a symbol only when it is wanted. To choose those, single fields of the whole table are
-read with pyelftools' records, and so is each symbol's version index: LIEF gives that only after it
-has decoded every symbol.
+A row becomes a `Symbol` only when it is wanted, since a rule seldom asks for more than a few. To
+choose those, single fields of the whole table are read with pyelftools' records.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
-from typing import NamedTuple
+from itertools import chain, compress, count
+from typing import NamedTuple, Protocol
 
 from elftools.elf.enums import (
     ENUM_ST_INFO_BIND,
@@ -19,13 +18,10 @@ from elftools.elf.enums import (
     ENUM_VERSYM,
 )
 
-from binaudit.elf.tables.decoding import Version, decode_symbols
-from binaudit.elf.tables.dynamic import Dynamic
+from binaudit.elf.tables.dynamic import INDEX_MASK, Dynamic, Version
 from binaudit.elf.tables.headers import Headers
-from binaudit.elf.tables.strings import NameCopier, name_at
-from binaudit.elf.tables.symbol_count import count_dynamic_symbols
+from binaudit.elf.tables.strings import name_at
 from binaudit.elf.tables.tags import Tag
-from binaudit.elf.tables.versions import INDEX_MASK
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice, strings_holding
 from binaudit.model.items import Item
@@ -54,11 +50,19 @@ _BINDING_BY_INFO = [_BINDINGS.get(info >> 4, "global") for info in range(256)]
 _TYPE_BY_INFO = [_TYPES.get(info & 0xF, "notype") for info in range(256)]
 _VISIBLE_BY_OTHER = [(other & 0x3) in _VISIBLE for other in range(256)]
 
-_INFO_AT = {32: 12, 64: 4}  # where in an entry its `info` byte lies
 _NO_VERSION = Version(index=0, name="")
-_ROWS_AT_ONCE = 100_000  # LIEF stops at a million, and memory should not grow with the table
+_ROWS_AT_ONCE = 100_000  # memory should not grow with the table
 _MOST_KEPT = 150_000  # a larger table is decoded again each time
 _MOST_NAME_OFFSETS = 1 << 20  # beyond this, choosing symbols saves nothing
+
+
+SymbolRow = tuple[str | bytes, int, int, int, int, int]  # name, info, other, section, value, size
+
+
+class SymbolRows(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, number: int) -> SymbolRow: ...
 
 
 class Symbol(NamedTuple):
@@ -81,7 +85,7 @@ class Symbol(NamedTuple):
             origin += (f"named by {self.origin}",)
         identity = ""
         defined = self.section != 0
-        # In the order of the fields, for the reason given in `SymbolTable._decode`.
+        # In the order of the fields, for the reason given in `SymbolTable._symbol`.
         return Item(
             self.name,
             origin,
@@ -100,15 +104,12 @@ class _SymbolVersions:
     indices: Sequence[int]  # one for each symbol
     by_index: Mapping[int, Version]
 
-    def of(self, symbol_numbers: Sequence[int]) -> list[Version]:
-        return [self.by_index[self.indices[number]] for number in symbol_numbers]
-
-    def hidden(self, symbol_numbers: Sequence[int]) -> list[bool]:
-        return [self.indices[number] > INDEX_MASK for number in symbol_numbers]
-
 
 class SymbolTable:
-    """It knows only `headers`, the file that holds it, which need not be the file being checked."""
+    """It knows only `headers`, the file that holds it, which need not be the file being checked.
+
+    `rows` are LIEF's. Those that it did not return are read with pyelftools' records.
+    """
 
     def __init__(
         self,
@@ -116,6 +117,7 @@ class SymbolTable:
         *,
         entries: FileSlice,
         strings: FileSlice,
+        rows: SymbolRows = (),
         versions: _SymbolVersions | None = None,
         origin: str = "",
     ) -> None:
@@ -123,10 +125,12 @@ class SymbolTable:
         self.headers = headers
         self.entries = entries
         self.strings = strings
+        self._rows = rows
         self._versions = versions
         self._layout = headers.records["Elf_Sym"]
         self._is_valid = False
         self.entry_size = self._layout.size
+        self._rows_returned = min(len(rows), len(self))
         if entries.size % self.entry_size:
             raise InputError("damaged: a symbol table ends in the middle of an entry")
 
@@ -136,65 +140,39 @@ class SymbolTable:
     def __iter__(self) -> Iterator[Symbol]:
         if len(self) <= _MOST_KEPT:
             return iter(self._kept)
-        return self._stream()
+        return self._symbols(range(len(self)))
 
     def validate(self) -> None:
         """Raises InputError unless every name lies in the string table. LIEF would not say."""
         if self._is_valid or not len(self):
             return
         # If the last name ends inside the table, all do. patchelf may leave padding after it.
-        last = max(max(self._layout.column(data, "st_name")) for _, data in self._slices())
-        name_at(self.strings, last, "a symbol's name")
+        name_at(self.strings, max(self._column("st_name")), "a symbol's name")
         self._is_valid = True
 
     def undefined_or_at(self, addresses: Set[int]) -> Iterator[Symbol]:
-        """The rest are never decoded: a large library imports few of its symbols."""
-        self.validate()
-        strings = self.strings.read_all()
-        for symbol_numbers, data in self._slices():
-            sections = self._layout.column(data, "st_shndx")
-            values = self._layout.column(data, "st_value")
-            rows = [
-                row
-                for row, section in enumerate(sections)
-                if not section or values[row] in addresses
-            ]
-            yield from self._decode_rows(rows, data, strings, symbol_numbers)
+        places = zip(self._column("st_shndx"), self._column("st_value"), strict=True)
+        return self._symbols(
+            number
+            for number, (section, value) in enumerate(places)
+            if not section or value in addresses
+        )
 
     def versioned_from(self, libraries: Set[str]) -> Iterator[Symbol]:
-        """Those that need a version of one of these libraries. The rest are never decoded."""
+        """Those that need a version of one of these libraries."""
         if self._versions is None or not libraries:
-            return
-        self.validate()
-        strings = self.strings.read_all()
-        indices = self._versions.indices
+            return iter(())
         wanted = {at for at, one in self._versions.by_index.items() if one.library in libraries}
-        for symbol_numbers, data in self._slices():
-            rows = [row for row, number in enumerate(symbol_numbers) if indices[number] in wanted]
-            yield from self._decode_rows(rows, data, strings, symbol_numbers)
-
-    def _decode_rows(
-        self, rows: Sequence[int], data: bytes, strings: bytes, symbol_numbers: range
-    ) -> Iterator[Symbol]:
-        size = self.entry_size
-        table = b"".join([data[row * size : (row + 1) * size] for row in rows])
-        return self._decode(table, strings, [symbol_numbers[row] for row in rows])
+        return self._symbols(_places_of(wanted, self._versions.indices))
 
     def defined_of_type(self, type: str) -> list[Symbol]:
-        """The rest are never decoded."""
-        self.validate()
-        wanted = []
-        for symbol_numbers, data in self._slices():
-            infos = data[_INFO_AT[self.headers.bits] :: self.entry_size]
-            for number, info in zip(symbol_numbers, infos, strict=True):
-                if _TYPE_BY_INFO[info] == type:
-                    wanted.append(number)
-        return [symbol for symbol in self.pick(wanted) if symbol.section]
+        wanted = {info for info, named in enumerate(_TYPE_BY_INFO) if named == type}
+        symbols = self._symbols(_places_of(wanted, self._column("st_info")))
+        return [symbol for symbol in symbols if symbol.section]
 
     def is_protected(self, symbol: Symbol) -> bool:
-        entry = self.entries.read(symbol.number * self.entry_size, self.entry_size, "a symbol")
-        visibility: int = self._layout.read(entry).st_other[0] & 0x3
-        return visibility == _PROTECTED
+        _, _, other, *_ = self._row(symbol.number)
+        return other & 0x3 == _PROTECTED
 
     def mentions(self, text: str) -> bool:
         return self.strings.holds(encode(text))
@@ -209,27 +187,10 @@ class SymbolTable:
             return self
         if not wanted:
             return []
-        found = []
-        for symbol_numbers, data in self._slices():
-            offsets = self._layout.column(data, "st_name")
-            if not wanted.isdisjoint(offsets):
-                found += [symbol_numbers[row] for row, at in enumerate(offsets) if at in wanted]
-        return self.pick(found)
+        return self.pick(_places_of(wanted, self._column("st_name")))
 
-    def pick(self, wanted: Sequence[int]) -> list[Symbol]:
-        """The symbols with these numbers."""
-        symbols: list[Symbol] = []
-        for start in range(0, len(wanted), _ROWS_AT_ONCE):
-            symbol_numbers = wanted[start : start + _ROWS_AT_ONCE]
-            names = NameCopier(self.strings)
-            table = b"".join([self._copy_entry(number, names) for number in symbol_numbers])
-            symbols += self._decode(table, names.table(), symbol_numbers)
-        return symbols
-
-    def _copy_entry(self, number: int, names: NameCopier) -> bytes:
-        entry = self.entries.read(number * self.entry_size, self.entry_size, "a symbol")
-        row = self._layout.read(entry)
-        return self._layout.repack(row, st_name=names.copy(row.st_name, "a symbol's name"))
+    def pick(self, numbers: Iterable[int]) -> list[Symbol]:
+        return list(self._symbols(numbers))
 
     def _name_offsets_near(self, fragments: set[bytes]) -> set[int] | None:
         """Every offset inside a string that holds a fragment; None if they are too many."""
@@ -241,52 +202,53 @@ class SymbolTable:
                     return None
         return offsets
 
-    def _slices(self) -> Iterator[tuple[range, bytes]]:
-        """The table in parts, each with the numbers of its symbols."""
-        size = self.entry_size
-        for offset, data in self.entries.chunks(size=_ROWS_AT_ONCE * size):
-            yield range(offset // size, (offset + len(data)) // size), data
+    def _column(self, field: str) -> Iterator[int]:
+        pieces = self.entries.pieces(_ROWS_AT_ONCE * self.entry_size)
+        return chain.from_iterable(self._layout.column(piece, field) for piece in pieces)
 
     @cached_property
     def _kept(self) -> list[Symbol]:
-        return list(self._stream())
+        return self.pick(range(len(self)))
 
-    def _stream(self) -> Iterator[Symbol]:
+    def _symbols(self, numbers: Iterable[int]) -> Iterator[Symbol]:
         self.validate()
-        strings = self.strings.read_all()
-        for symbol_numbers, data in self._slices():
-            yield from self._decode(data, strings, symbol_numbers)
+        return map(self._symbol, numbers)
 
-    def _decode(
-        self, table: bytes, strings: bytes, symbol_numbers: Sequence[int]
-    ) -> Iterator[Symbol]:
-        rows = decode_symbols(self.headers.records, table, strings)
-        versions: Iterable[Version] = repeat(_NO_VERSION, len(rows))
-        hidden_bits: Iterable[bool] = repeat(False, len(rows))
+    def _row(self, number: int) -> SymbolRow:
+        if number < self._rows_returned:
+            return self._rows[number]
+        entry = self.entries.read(number * self.entry_size, self.entry_size, "a symbol")
+        row = self._layout.read(entry)
+        name = name_at(self.strings, row.st_name, "a symbol's name")
+        return name, row.st_info[0], row.st_other[0], row.st_shndx, row.st_value, row.st_size
+
+    def _symbol(self, number: int) -> Symbol:
+        name, info, other, section, value, size = self._row(number)
+        if isinstance(name, bytes):
+            name = decode(name)
+        listed, hidden = _NO_VERSION, False
         if self._versions is not None:
-            hidden_bits = self._versions.hidden(symbol_numbers)
-            versions = self._versions.of(symbol_numbers)
-        columns = zip(symbol_numbers, rows, versions, hidden_bits, strict=True)
-        for number, row, listed, hidden in columns:
-            name, info, other, section, value, size = row
-            if isinstance(name, bytes):
-                name = decode(name)
-            version = listed.name
-            if "@" in name and not version:  # .symtab spells the version in the name
-                hidden = section != 0 and "@@" not in name
-                name, _, version = name.replace("@@", "@").partition("@")
-            library = listed.library
-            binding = _BINDING_BY_INFO[info]
-            type = _TYPE_BY_INFO[info]
-            visible = _VISIBLE_BY_OTHER[other]
-            # In the order of the fields: keywords would add over a second for a million symbols.
-            yield Symbol(
-                name, version, library, binding, type, visible, section, value, size, number,
-                hidden, self._origin,
-            )  # fmt: skip
+            index = self._versions.indices[number]
+            listed, hidden = self._versions.by_index[index], index > INDEX_MASK
+        version = listed.name
+        if "@" in name and not version:  # .symtab spells the version in the name
+            hidden = section != 0 and "@@" not in name
+            name, _, version = name.replace("@@", "@").partition("@")
+        binding = _BINDING_BY_INFO[info]
+        type = _TYPE_BY_INFO[info]
+        visible = _VISIBLE_BY_OTHER[other]
+        # In the order of the fields: keywords would add over a second for a million symbols.
+        return Symbol(
+            name, version, listed.library, binding, type, visible, section, value, size, number,
+            hidden, self._origin,
+        )  # fmt: skip
 
 
-def static_table(headers: Headers, *, origin: str = "") -> SymbolTable:
+def _places_of(wanted: Set[int], values: Iterable[int]) -> Iterator[int]:
+    return compress(count(), map(wanted.__contains__, values))
+
+
+def static_table(headers: Headers, rows: SymbolRows = (), *, origin: str = "") -> SymbolTable:
     """The `.symtab` section; empty in a stripped file."""
     tables = headers.sections_of("SYMTAB")
     if not tables:
@@ -295,29 +257,31 @@ def static_table(headers: Headers, *, origin: str = "") -> SymbolTable:
     if len(tables) > 1 or link >= len(headers.sections) or headers.sections[link].type != "STRTAB":
         raise InputError("damaged: the symbol table has no string table of its own")
     strings = headers.contents(headers.sections[link])
-    return SymbolTable(headers, entries=headers.contents(tables[0]), strings=strings, origin=origin)
+    entries = headers.contents(tables[0])
+    return SymbolTable(headers, entries=entries, strings=strings, rows=rows, origin=origin)
 
 
-def dynamic_table(dynamic: Dynamic) -> SymbolTable:
+def dynamic_table(dynamic: Dynamic, length: int, rows: SymbolRows = ()) -> SymbolTable:
     headers = dynamic.headers
     if Tag.SYMTAB not in dynamic:
         return _empty_table(headers)
-    count = count_dynamic_symbols(dynamic)
-    versions = _symbol_versions(dynamic, count)
-    entries = dynamic.table(Tag.SYMTAB, count * headers.records["Elf_Sym"].size)
-    return SymbolTable(headers, entries=entries, strings=dynamic.strings, versions=versions)
+    versions = _symbol_versions(dynamic, length)
+    entries = dynamic.table(Tag.SYMTAB, length * headers.records["Elf_Sym"].size)
+    return SymbolTable(
+        headers, entries=entries, strings=dynamic.strings, rows=rows, versions=versions
+    )
 
 
-def _symbol_versions(dynamic: Dynamic, count: int) -> _SymbolVersions | None:
+def _symbol_versions(dynamic: Dynamic, length: int) -> _SymbolVersions | None:
     if Tag.VERSYM not in dynamic:
         return None
     known = dict(dynamic.version_definitions)
-    for version in dynamic.version_needs:
+    for version in dynamic.versions.needed:
         known[version.index & INDEX_MASK] = version
     known[ENUM_VERSYM["VER_NDX_LOCAL"]] = known[ENUM_VERSYM["VER_NDX_GLOBAL"]] = _NO_VERSION
 
     layout = dynamic.headers.records["Elf_Versym"]
-    indices = layout.column(dynamic.table(Tag.VERSYM, count * layout.size).read_all(), "ndx")
+    indices = layout.column(dynamic.table(Tag.VERSYM, length * layout.size).read_all(), "ndx")
     by_index = {}
     for index in set(indices):
         if index & INDEX_MASK not in known:
