@@ -1,96 +1,50 @@
 """The little that listing needs to know of an ELF file. Damage is left to the file's reader."""
 
-import struct
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
-
-from binaudit.io.file_slice import FileSlice
-
-_HEADER_SIZE = 64
-_EXECUTABLE = 2
-_SHARED = 3
-_PT_INTERP = 3
-_SHT_NOBITS = 8
-_LARGEST_NAMES = 1 << 20
-
-
-class _Header(NamedTuple):
-    type: int
-    segments_offset: int
-    sections_offset: int
-    segment_size: int
-    segments: int
-    section_size: int
-    sections: int
-    names_index: int
-
-
-def _order(head: bytes) -> Literal["<", ">"]:
-    return ">" if head[5:6] == b"\2" else "<"
-
-
-def _is_wide(head: bytes) -> bool:
-    return head[4:5] == b"\2"
-
-
-def _header(head: bytes) -> _Header:
-    fields = "16xH14xQQ6x5H" if _is_wide(head) else "16xH10xII6x5H"
-    return _Header(*struct.unpack_from(_order(head) + fields, head.ljust(_HEADER_SIZE, b"\0")))
+from binaudit.elf.tables.headers import read_header, read_headers
+from binaudit.errors import InputError
+from binaudit.io.file_slice import FileSlice, MemorySlice
+from binaudit.names.encoding import decode
 
 
 def is_linked(head: bytes) -> bool:
-    return _header(head).type in (_EXECUTABLE, _SHARED)
+    try:
+        header, records = read_header(MemorySlice.of(head))
+    except InputError:
+        return False
+    return records["Elf_Ehdr"].name_of("e_type", header.e_type) in ("EXEC", "DYN")
 
 
 def is_surely_a_program(head: bytes) -> bool:
-    """A static PIE looks like a library here."""
-    header = _header(head)
-    interpreter = struct.pack(_order(head) + "I", _PT_INTERP)
-    starts = (header.segments_offset + n * header.segment_size for n in range(header.segments))
-    return header.type == _EXECUTABLE or any(head[at : at + 4] == interpreter for at in starts)
+    """For a linked file. A static PIE looks like a library here."""
+    header, records = read_header(MemorySlice.of(head))
+    if records["Elf_Ehdr"].name_of("e_type", header.e_type) == "EXEC":
+        return True
+    layout = records["Elf_Phdr"]
+    table = head[header.e_phoff :][: header.e_phnum * layout.size]
+    return any(layout.name_of("p_type", row.p_type) == "INTERP" for row in layout.read_all(table))
 
 
 def end_of_section_table(head: bytes) -> int:
     """Linkers write that table last, so what follows was most likely appended. 0 if it has none."""
-    header = _header(head)
-    return header.sections_offset + header.sections * header.section_size
+    try:
+        header, _ = read_header(MemorySlice.of(head))
+    except InputError:
+        return 0
+    return int(header.e_shoff + header.e_shnum * header.e_shentsize)
 
 
 def end_of_contents(file: FileSlice) -> int:
-    """Where the last table, segment or section ends. Go and patchelf write no table last."""
-    head = file.peek(0, _HEADER_SIZE)
-    header = _header(head)
-    ends = [end_of_section_table(head)]
-    segment = struct.Struct(_order(head) + ("8xQ16xQ" if _is_wide(head) else "4xI8xI"))
-    for index in range(header.segments):
-        data = file.peek(header.segments_offset + index * header.segment_size, segment.size)
-        if len(data) == segment.size:
-            ends.append(sum(segment.unpack(data)))
-    ends += [offset + size for _, offset, size in _sections(file, head, slice(None))]
-    return max(ends)
+    """Go and patchelf write no table last."""
+    try:
+        return read_headers(file).end
+    except InputError:
+        return file.size
 
 
 def section_named(file: FileSlice, name: bytes) -> FileSlice | None:
-    head = file.peek(0, _HEADER_SIZE)
-    index = _header(head).names_index
-    names = b""
-    for _, offset, size in _sections(file, head, slice(index, index + 1)):
-        names = file.peek(offset, min(size, _LARGEST_NAMES))
-    if name + b"\0" not in names:
+    try:
+        headers = read_headers(file)
+    except InputError:
         return None
-    for name_offset, offset, size in _sections(file, head, slice(None)):
-        if names.startswith(name + b"\0", name_offset) and offset + size <= file.size:
-            return file.part(offset, size, "a section")
-    return None
-
-
-def _sections(file: FileSlice, head: bytes, which: slice) -> Iterator[tuple[int, int, int]]:
-    """The offset of each one's name, and its own offset and size in the file."""
-    header = _header(head)
-    record = struct.Struct(_order(head) + ("II16xQQ" if _is_wide(head) else "II8xII"))
-    for index in range(header.sections)[which]:
-        data = file.peek(header.sections_offset + index * header.section_size, record.size)
-        if len(data) == record.size:
-            name, kind, offset, size = record.unpack(data)
-            if kind != _SHT_NOBITS:
-                yield name, offset, size
+    section = headers.section(decode(name))
+    return headers.contents(section) if section and section.in_file else None

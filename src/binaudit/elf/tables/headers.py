@@ -7,14 +7,16 @@ from typing import Any
 from elftools.elf.constants import P_FLAGS, SH_FLAGS, SHN_INDICES
 from elftools.elf.enums import ENUM_EI_CLASS, ENUM_EI_DATA
 
-from binaudit.elf.tables.records import MAGIC, ByteOrder, Layout, Records, records_for
+from binaudit.elf.tables.records import ByteOrder, Layout, Records, records_for
 from binaudit.errors import InputError
+from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
 PAGE = 4096
 # Stands for a number that is too large for its field in the header.
 _SEE_FIRST_SECTION = SHN_INDICES.SHN_XINDEX
+_EI_OSABI = 7
 _FILE_TYPES = ("REL", "EXEC", "DYN", "CORE")
 _BITS = {ENUM_EI_CLASS["ELFCLASS32"]: 32, ENUM_EI_CLASS["ELFCLASS64"]: 64}
 _ORDERS: dict[int, ByteOrder] = {ENUM_EI_DATA["ELFDATA2LSB"]: "<", ENUM_EI_DATA["ELFDATA2MSB"]: ">"}
@@ -89,6 +91,7 @@ class Headers:
     abi_version: int = 0
     entry: int = 0
     program_headers: range = range(0)
+    section_headers: range = range(0)
     segments: tuple[Segment, ...] = ()
     sections: tuple[Section, ...] = ()
 
@@ -140,6 +143,14 @@ class Headers:
                     return section.offset + address - section.address
         return load.offset + address - load.address
 
+    @property
+    def end(self) -> int:
+        """An ELF file does not state its size: it ends where the last of its parts does."""
+        ends = [self.program_headers.stop, self.section_headers.stop]
+        ends += [section.offset + section.size for section in self.sections if section.in_file]
+        ends += [one.offset + one.file_size for one in self.segments if one.type != "NULL"]
+        return max(ends)
+
     @cached_property
     def is_debug(self) -> bool:
         """A detached debug file describes the program's sections but holds none of their bytes."""
@@ -157,20 +168,26 @@ class Headers:
         return not self.loads and any(s.name.startswith(".debug_") for s in self.sections)
 
 
-def read_headers(window: FileSlice) -> Headers:
+def read_header(window: FileSlice) -> tuple[Any, Records]:
+    """The ELF header, and the layouts of the file's other records."""
     identity = window.read(0, 16, "the ELF header")
-    word_size, byte_order, _, os_abi, abi_version = identity[len(MAGIC) :][:5]
-    if not identity.startswith(MAGIC) or word_size not in _BITS or byte_order not in _ORDERS:
+    word_size, byte_order = identity[len(magic.ELF) :][:2]
+    if not identity.startswith(magic.ELF) or word_size not in _BITS or byte_order not in _ORDERS:
         raise InputError("damaged: the ELF header has no valid magic number, class and byte order")
     bits, order = _BITS[word_size], _ORDERS[byte_order]
     layout = records_for(bits, order)["Elf_Ehdr"]
     header = layout.read(window.read(0, layout.size, "the ELF header"))
+    return header, records_for(bits, order, layout.constant("e_machine", header.e_machine))
+
+
+def read_headers(window: FileSlice) -> Headers:
+    header, records = read_header(window)
+    layout, bits, order = records["Elf_Ehdr"], records.bits, records.order
     file_type = layout.name_of("e_type", header.e_type)
     if file_type not in _FILE_TYPES:
         stated = layout.constant("e_type", header.e_type) or header.e_type
         raise InputError(f"damaged or unsupported: the ELF file type is {stated}")
 
-    records = records_for(bits, order, layout.constant("e_machine", header.e_machine))
     sections = _read_sections(window, header, records["Elf_Shdr"])
     segment_count = header.e_phnum
     if segment_count == _SEE_FIRST_SECTION and sections:
@@ -182,10 +199,11 @@ def read_headers(window: FileSlice) -> Headers:
         bits=bits,
         order=order,
         flags=header.e_flags,
-        os_abi=os_abi,
-        abi_version=abi_version,
+        os_abi=header.e_ident[_EI_OSABI],
+        abi_version=header.e_ident[_EI_OSABI + 1],
         entry=header.e_entry,
         program_headers=range(header.e_phoff, header.e_phoff + segment_count * header.e_phentsize),
+        section_headers=range(header.e_shoff, header.e_shoff + len(sections) * header.e_shentsize),
         segments=_read_segments(window, header, records["Elf_Phdr"], segment_count),
         sections=sections,
     )

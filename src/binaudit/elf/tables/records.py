@@ -17,8 +17,6 @@ from elftools.elf.structs import ELFStructs
 
 ByteOrder = Literal["<", ">"]
 
-MAGIC = b"\x7fELF"
-
 
 class Layout:
     """The fixed-size fields of one kind of record, under pyelftools' names for them."""
