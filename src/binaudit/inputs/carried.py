@@ -5,7 +5,7 @@ from binaudit.inputs import elf_outline
 from binaudit.inputs.content import Content, codec_of
 from binaudit.inputs.formats import pyinstaller
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.formats.zip import LONGEST_END, MEMBER_MARK, Zip, ends_a_zip
 from binaudit.inputs.installers import LONGEST_SCRIPT, find_code
 from binaudit.inputs.unread import container_at

@@ -9,7 +9,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats import FORMATS
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.formats.zip import PrefixedZip, may_have_a_prefix
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, Spool

@@ -7,7 +7,7 @@ from itertools import islice
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, codec_of
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import is_tar
 from binaudit.io import magic
 from binaudit.io.compression import first_bytes, inflate
 

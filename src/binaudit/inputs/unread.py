@@ -4,8 +4,7 @@ import re
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content, without_codec_suffix
-from binaudit.inputs.formats.tar import named_like_tar
-from binaudit.inputs.formats.tar_header import BLOCK
+from binaudit.inputs.formats.tar import BLOCK, named_like_tar
 from binaudit.inputs.installers import (
     LONGEST_SCRIPT,
     is_script,

@@ -4,6 +4,9 @@ from itertools import product
 
 ELF = b"\x7fELF"
 
+TAR = b"ustar"
+TAR_OFFSET = 257
+
 # CUDA
 FAT_BINARY = b"\x50\xed\x55\xba"
 FAT_BINARY_HEADER = FAT_BINARY + b"\x01\x00\x10\x00"  # version 1, whose header has 16 bytes

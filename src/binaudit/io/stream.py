@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from binaudit.errors import InputError
-from binaudit.io.file_slice import FileSlice
+from binaudit.io.file_slice import CHUNK
 
 _PADDING_STEP = 4096
-_SLICE_STEP = 1 << 16
 
 
 class Stream:
@@ -20,7 +19,9 @@ class Stream:
 
     def take(self, most: int) -> bytes:
         """Empty at the end."""
-        self._refill()
+        if self._offset == len(self._piece):
+            self._piece = next(self._pieces, b"")
+            self._offset = 0
         taken = self._piece[self._offset : self._offset + most]
         self._offset += len(taken)
         self.position += len(taken)
@@ -28,18 +29,8 @@ class Stream:
 
     def skip(self, size: int) -> None:
         """It stops at the end."""
-        while size and self._refill():
-            step = min(size, len(self._piece) - self._offset)
-            self._offset += step
-            self.position += step
-            size -= step
-
-    def _refill(self) -> bool:
-        """Whether any bytes are left."""
-        if self._offset == len(self._piece):
-            self._piece = next(self._pieces, b"")
-            self._offset = 0
-        return bool(self._piece)
+        while size and (taken := self.take(size)):
+            size -= len(taken)
 
     def pieces(self, size: int, what: str) -> Iterator[bytes]:
         while size:
@@ -68,23 +59,5 @@ class Stream:
         return len(self.read(len(ahead) - len(ahead.lstrip(b"\0")), "the padding"))
 
     def rest(self) -> Iterator[bytes]:
-        yield self._piece[self._offset :]
-        yield from self._pieces
-
-
-class SliceStream(Stream):
-    """Of bytes that lie in a file, so that what is skipped need not be read."""
-
-    def __init__(self, file: FileSlice) -> None:
-        super().__init__(file.pieces(_SLICE_STEP))
-        self._file = file
-
-    def skip(self, size: int) -> None:
-        if size <= len(self._piece) - self._offset:
-            super().skip(size)
-            return
-        self.position = min(self.position + size, self._file.size)
-        rest = self._file.part(self.position, self._file.size - self.position, "the rest")
-        self._pieces = filter(None, rest.pieces(_SLICE_STEP))
-        self._piece = b""
-        self._offset = 0
+        while piece := self.take(CHUNK):
+            yield piece

@@ -12,17 +12,21 @@ from typing import IO, cast
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar_count import count_small_members
-from binaudit.inputs.formats.tar_header import BLOCK, Header, is_tar, usual_header, without_gnu_time
-from binaudit.inputs.members import Budget, LimitError, Member, MemberType
+from binaudit.inputs.members import Budget, LimitError, Member
 from binaudit.inputs.sources import Spool
+from binaudit.io import magic
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
 from binaudit.io.stream import Stream
+from binaudit.names.encoding import decode
+
+BLOCK = 512
 
 _NAME = re.compile(r"\.(?:tar(?:\.\w+)?|t[gx]z|tbz2?|tzst)$")
+_CHECKSUM_FIELD = slice(148, 156)
+# In an incremental archive, GNU tar keeps two times where POSIX has a member's directory.
+_TIMES = re.compile(rb"ustar  \0.{80}(?=[0-7]{11}[\0 ]|[\x80\xff])([^\0]*)", re.DOTALL)
 _LISTED_DIRECTORY = b"D"  # of an incremental archive: its data names what it holds
-_MANY_MEMBERS = 5000
 _FIRST_PIECE = 8192  # of most members only the first bytes are wanted
 _LARGEST_READ = 16 << 20  # `tarfile` reads an extended header whole, whatever size it claims
 
@@ -34,23 +38,24 @@ class Tar(Format):
         return content.codec is not None and is_tar(content.expanded.head)
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
-        # A member's name comes first in a plain archive, and may look like a compression's mark.
-        plain = content if is_tar(content.head) else content.expanded
-        for listed, member in enumerate(tar_members(plain.pieces(CHUNK), budget), 1):
-            if listed == _MANY_MEMBERS:
-                _count_ahead(content, listed, budget)
-            yield member
+        return tar_members(plain_tar(content).pieces(CHUNK), budget)
 
 
-def _count_ahead(content: Content, listed: int, budget: Budget) -> None:
-    """Refuses an archive of too many members now, instead of after listing them."""
-    if content.known_source is None:  # a stream cannot be read twice
-        return
-    pieces = content.pieces()
-    if content.codec and not is_tar(content.head):
-        pieces = inflate(pieces, content.codec)
-    count = count_small_members(pieces, known=listed, enough=budget.limits.members)
-    budget.require_room(members=count - listed)
+def is_tar(head: bytes) -> bool:
+    if head.startswith(magic.TAR, magic.TAR_OFFSET):
+        return True
+    # The oldest form has no magic number, only a checksum, whose own field counts as blanks.
+    field = head[_CHECKSUM_FIELD]
+    stated = field.strip(b"\0 ")
+    if len(head) < BLOCK or not stated.isdigit():
+        return False
+    checksum = sum(head[:BLOCK]) - sum(field) + ord(" ") * len(field)
+    return stated.lstrip(b"0") == b"%o" % checksum
+
+
+def plain_tar(content: Content) -> Content:
+    """A member's name comes first in a plain archive, and may look like a compression's mark."""
+    return content if is_tar(content.head) else content.expanded
 
 
 def named_like_tar(name: str) -> bool:
@@ -86,32 +91,15 @@ def metadata_members(parts: Sequence[Member], directory: str, budget: Budget) ->
 
 
 def tar_members(pieces: Iterator[bytes], budget: Budget) -> Iterator[Member]:
-    return members_in(Stream(pieces), budget)
-
-
-def members_in(stream: Stream, budget: Budget) -> Iterator[Member]:
-    reader = _ForwardReader(stream)
+    reader = _ForwardReader(Stream(pieces))
     with _as_damage(), tarfile.TarFile(fileobj=cast(IO[bytes], reader), encoding="utf-8") as tar:
         while record := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]  # or it would keep every record
             header_size = record.offset_data - record.offset
             budget.spend(members=1, size=header_size + max(0, record.size))
-            yield _member_of_record(record, tar, reader)
-            yield from _usual_members(tar, reader, budget)
+            name = _without_gnu_time(record.name, reader.last_read)
+            yield _member(name, record, tar)
     _verify_end(reader, budget)
-
-
-def _usual_members(
-    tar: tarfile.TarFile, reader: "_ForwardReader", budget: Budget
-) -> Iterator[Member]:
-    """Those that come next and need nothing of `tarfile`, which then goes on after them."""
-    if tar.pax_headers.keys() - {"comment"}:  # a global header may change every later member
-        return
-    while header := usual_header(reader.block_at(tar.offset)):
-        budget.spend(members=1, size=BLOCK + header.size)
-        start = tar.offset + BLOCK
-        tar.offset = start + header.size + -header.size % BLOCK
-        yield _member(header, start, reader)
 
 
 def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
@@ -125,59 +113,33 @@ def _verify_end(reader: "_ForwardReader", budget: Budget) -> None:
             raise InputError("corrupt: data follows the end of the tar archive")
 
 
-def _member_of_record(
-    record: tarfile.TarInfo, tar: tarfile.TarFile, reader: "_ForwardReader"
-) -> Member:
+def _without_gnu_time(name: str, header: bytes) -> str:
+    """`tarfile` takes such a time for a directory."""
+    time = _TIMES.match(header, magic.TAR_OFFSET)
+    return name.removeprefix(f"{decode(time[1])}/") if time else name
+
+
+def _member(name: str, record: tarfile.TarInfo, tar: tarfile.TarFile) -> Member:
     access = (record.uid, record.gid, record.mode)
-    name = without_gnu_time(record.name, reader.last_read)
-    header = Header(name, _type_of(record), record.size, record.linkname, access)
-    member = _member(header, record.offset_data, reader)
-    if member.type == "file" and record.issparse():
-        return replace(member, pieces=partial(_sparse_pieces, record, tar), offset=None)
-    return member
-
-
-def _type_of(record: tarfile.TarInfo) -> MemberType:
     if record.issym():
-        return "link"
+        return Member(name=name, type="link", link_target=record.linkname)
     if record.islnk():
-        return "hard link"
+        return Member(name=name, type="hard link", link_target=record.linkname)
     if record.isdir() or record.type == _LISTED_DIRECTORY:
-        return "directory"
-    return "special" if record.isdev() else "file"
-
-
-def _member(header: Header, start: int, reader: "_ForwardReader") -> Member:
-    if header.type == "directory":
-        return Member(name=header.name, type="directory", access=header.access)
-    if header.type == "special":
-        return Member(name=header.name, type="special")
-    if header.type != "file":
-        return Member(name=header.name, type=header.type, link_target=header.link_target)
-    _, _, mode = header.access
+        return Member(name=name, type="directory", access=access)
+    if record.isdev():
+        return Member(name=name, type="special")
     return Member(
-        name=header.name,
-        size=header.size,
-        mode=mode,
-        access=header.access,
-        pieces=partial(_pieces, start, start + header.size, reader),
-        offset=start,
+        name=name,
+        size=record.size,
+        mode=record.mode,
+        access=access,
+        pieces=partial(_pieces, record, tar),
+        offset=None if record.issparse() else record.offset_data,
     )
 
 
-def _pieces(position: int, end: int, reader: "_ForwardReader") -> Iterator[bytes]:
-    """Not through `extractfile`, which copies each byte three more times."""
-    step = _FIRST_PIECE
-    while position < end:
-        piece = reader.piece_at(position, min(step, end - position))
-        if not piece:
-            raise _damage("unexpected end of data")
-        yield piece
-        position += len(piece)
-        step = CHUNK
-
-
-def _sparse_pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:
+def _pieces(record: tarfile.TarInfo, tar: tarfile.TarFile) -> Iterator[bytes]:
     with _as_damage():
         file = tar.extractfile(record)
         size = _FIRST_PIECE
@@ -191,11 +153,9 @@ def _as_damage() -> Iterator[None]:
     try:
         yield
     except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError) as error:
-        raise _damage(str(error)) from None
-
-
-def _damage(why: str) -> InputError:
-    return InputError(f"cut short or corrupt: the tar archive cannot be read ({why})")
+        raise InputError(
+            f"cut short or corrupt: the tar archive cannot be read ({error})"
+        ) from None
 
 
 class _ForwardReader(io.RawIOBase):
@@ -214,18 +174,6 @@ class _ForwardReader(io.RawIOBase):
             size -= len(piece)
         self.last_read = b"".join(taken)
         return self.last_read
-
-    def block_at(self, offset: int) -> bytes:
-        """It stays to be read. Empty if the stream is already past it."""
-        if offset < self._stream.position:
-            return b""
-        self.seek(offset)
-        return self._stream.peek(BLOCK)
-
-    def piece_at(self, offset: int, most: int) -> bytes:
-        """Empty at the end."""
-        self.seek(offset)
-        return self._stream.take(most)
 
     def seek(self, offset: int, whence: int = 0) -> int:
         if whence or offset < self._stream.position:

@@ -10,8 +10,7 @@ from itertools import islice
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.tar import Tar, tar_members
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import Tar, plain_tar, tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
 from binaudit.inputs.sources import Source
@@ -36,7 +35,7 @@ class ContainerImage(Format):
         if not Tar().recognises(content):
             return False
         with suppress(InputError):  # the start ends somewhere
-            start = _plain(content).start(_PEEKED_BYTES)
+            start = plain_tar(content).start(_PEEKED_BYTES)
             members = tar_members(iter([start]), Budget(Limits(expanded_size=sys.maxsize)))
             return any(re.match(_IMAGE_FILE, one.name) for one in islice(members, _PEEKED_MEMBERS))
         return False
@@ -58,7 +57,7 @@ class ContainerImage(Format):
         if content.directory:
             files = directory_files(content.directory, budget)
         else:
-            files = archive_files(_plain(content), budget, content.spool)
+            files = archive_files(plain_tar(content), budget, content.spool)
         store = Store(files)
         is_layout = _is_layout(store.find("oci-layout", claims=False))
         is_saved = _is_saved(store.find("manifest.json", claims=False))
@@ -83,10 +82,6 @@ def is_image_marker(content: Content) -> bool:
     if content.name == "oci-layout":
         return _LAYOUT_KEY in content.head
     return content.name == "manifest.json" and _lists_saved_images(content.head)
-
-
-def _plain(content: Content) -> Content:
-    return content if is_tar(content.head) else content.expanded
 
 
 def _start_of(source: Source | None, size: int) -> bytes:

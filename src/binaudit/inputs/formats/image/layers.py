@@ -9,14 +9,13 @@ from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.image.manifests import Layer, verified
 from binaudit.inputs.formats.image.store import Store, in_place, stored_at, tidy
-from binaudit.inputs.formats.tar import tar_members
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import is_tar, tar_members
 from binaudit.inputs.identify import Plain, identify
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
-from binaudit.io.read_ahead import read_ahead
+from binaudit.io.stream import Stream
 
 # umoci ends a layer with the last byte of its last file: no padding, and no end mark.
 _END_MARK = bytes(3 * 512)
@@ -45,12 +44,12 @@ class LayerReader:
         pieces = verified(blob.pieces(), layer.digest)
         if codec:
             pieces = inflate(pieces, codec)
-        with read_ahead(verified(pieces, layer.diff_id)) as expanded:
-            yield from self._list(_Counted(expanded), None if codec else blob)
+        yield from self._list(verified(pieces, layer.diff_id), None if codec else blob)
 
-    def _list(self, tar: "_Counted", plain_layer: Source | None) -> Iterator[Member]:
+    def _list(self, tar: Iterator[bytes], plain_layer: Source | None) -> Iterator[Member]:
+        stream = Stream(tar)
         end = 0
-        for member in tar_members(chain(tar, [_END_MARK]), self._budget):
+        for member in tar_members(chain(stream.rest(), [_END_MARK]), self._budget):
             member.name = tidy(member.name)
             if member.type != "file":
                 yield member
@@ -58,32 +57,20 @@ class LayerReader:
             if member.offset is not None:
                 end = member.offset + member.size
             yield self._kept(member, plain_layer)
-        if end > tar.size:
+        if end > stream.position:
             raise InputError("cut short: it ends inside a file")
 
     def _kept(self, member: Member, plain_layer: Source | None) -> Member:
-        stored = in_place(member, plain_layer)
-        source = stored or self._spool.keep(member.pieces())
-        # Asked now, while this thread would only wait for the one that inflates.
-        member.is_data = is_data(member.name, source)
-        if stored or member.size <= CHUNK or "ld.so" in member.name or not member.is_data:
+        if stored := in_place(member, plain_layer):
+            return stored_at(member, stored)
+        source = self._spool.keep(member.pieces())
+        if member.size <= CHUNK or "ld.so" in member.name or not is_data(member.name, source):
             return stored_at(member, source)
         if Content.at(source, posixpath.basename(member.name), self._spool).codec:
             return stored_at(member, source)  # its first bytes alone would count as cut short
         # Large data, such as a model's weights. Its first bytes tell again that it is only that.
         start = self._spool.shorten_last(source, HEAD)
-        return replace(member, pieces=start.pieces)
-
-
-class _Counted:
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = pieces
-        self.size = 0
-
-    def __iter__(self) -> Iterator[bytes]:
-        for piece in self._pieces:
-            self.size += len(piece)
-            yield piece
+        return replace(member, pieces=start.pieces, is_data=True)
 
 
 def is_data(path: str, source: Source) -> bool:

@@ -13,7 +13,7 @@ from binaudit.inputs.formats.image.manifests import Catalogue, Listed
 from binaudit.inputs.formats.image.merge import FileSystem
 from binaudit.inputs.formats.image.store import Store, tidy
 from binaudit.inputs.formats.image.user import find_user
-from binaudit.inputs.formats.tar_header import is_tar
+from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.members import Budget, LimitError, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
 from binaudit.inputs.sources import Spool

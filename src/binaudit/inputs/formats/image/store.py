@@ -7,11 +7,10 @@ from functools import partial
 
 from binaudit.errors import InputError, cause
 from binaudit.inputs.content import HEAD, Content
-from binaudit.inputs.formats.tar import members_in, tar_members
+from binaudit.inputs.formats.tar import tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.file_slice import CHUNK
-from binaudit.io.stream import SliceStream
 
 _MOST_LINKS = 40
 
@@ -49,12 +48,8 @@ def tidy(name: str) -> str:
 def stored_at(member: Member, source: Source) -> Member:
     """Changes the member itself: a copy of each would slow a large image down."""
     member.source = source
-    member.pieces = partial(_head, source)  # with a source, no more is ever taken
+    member.pieces = partial(source.pieces, HEAD)  # with a source, no more is ever taken
     return member
-
-
-def _head(source: Source) -> Iterator[bytes]:
-    return iter([source.peek(0, HEAD)])
 
 
 def in_place(member: Member, archive: Source | None) -> Source | None:
@@ -65,20 +60,11 @@ def in_place(member: Member, archive: Source | None) -> Source | None:
 
 
 def archive_files(content: Content, budget: Budget, spool: Spool) -> Iterator[Member]:
-    for member in _listed(content, budget):
+    for member in tar_members(content.pieces(CHUNK), budget):
         if member.type == "file":
             source = in_place(member, content.known_source) or spool.keep(member.pieces())
             member = stored_at(member, source)
         yield member
-
-
-def _listed(content: Content, budget: Budget) -> Iterator[Member]:
-    source = content.known_source
-    if source is None or source.zipped:
-        yield from tar_members(content.pieces(CHUNK), budget)
-        return
-    with source.open() as archive:  # the layers are read later, and only then
-        yield from members_in(SliceStream(archive), budget)
 
 
 def directory_files(root: str, budget: Budget) -> Iterator[Member]:
