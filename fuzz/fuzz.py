@@ -14,8 +14,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["binaudit"], enable_loader_override=False):
-    import binaudit.elf.go.function_table  # likewise
-    import binaudit.inputs.formats.rpm_file  # noqa: F401  # or it is loaded too late to be traced
+    import binaudit.elf.go.function_table  # noqa: F401  # or it is loaded too late to be traced
     from tests.fixtures import parsers
 
 from binaudit.errors import BinauditError

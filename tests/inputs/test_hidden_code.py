@@ -7,6 +7,7 @@ import gzip
 import lzma
 import random
 import struct
+import subprocess
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -224,6 +225,26 @@ def test_what_the_real_tools_write(guilty):
     assert_refused({"x.run": "--noexec", "blob": "lz4 -d"})
 
 
+def compress(data):
+    """In the .Z format, with each byte as a code of its own. Those have 9 bits up to here."""
+    codes = sum(byte << 9 * index for index, byte in enumerate(data[:248]))
+    packed = b"\x1f\x9d\x90" + codes.to_bytes(248 * 9 // 8, "little")
+    assert subprocess.check_output([program("gzip"), "-dc"], input=packed) == data[:248]
+    return packed
+
+
+def test_compress_is_refused_unless_it_holds_a_document(guilty):
+    plain = tar_of("x.tar", "w", "w").read_bytes()
+    archives = ("blob", "release.Z", "x.tar.Z", "app-1.2.Z", "libx.so.1.Z")
+    for name in archives:
+        write(f"d/{name}", compress(plain))
+    write("d/false.txt.Z", compress(guilty))
+    write("d/ls.1.Z", compress(b".TH LS 1\n" * 99))
+    write("d/noise", b"\x1f\x9d\xff" + NOISE)
+    assert_refused(dict.fromkeys((*archives, "false.txt.Z"), "compress -d"))
+    assert [notice.file for notice in check(RULE, "d").notices] == ["d/ls.1.Z"]
+
+
 def test_ordinary_scripts_and_data_are_passed_over(guilty):
     write("d/long.sh", LAUNCHER + b"tail -n +3 $0 | tar xz\n" + b"0123456789abcdef" * 8)
     write("d/key.sh", LAUNCHER + base64.encodebytes(NOISE))
@@ -235,6 +256,7 @@ def test_ordinary_scripts_and_data_are_passed_over(guilty):
     write("d/BZh.txt", "BZh9 is how bzip2 data starts\n")
     write("d/data.gz", gzip.compress(NOISE))
     write("d/empty.gz", gzip.compress(b""))
+    write("d/notes.lz", b"LZIP\1\x17" + CODECS["lzma"](b"text\n" * 999)[13:])
     write("d/blank", bytes(99_999))
     for given, _ in everywhere():
         report = check(RULE, given)

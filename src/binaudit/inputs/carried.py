@@ -6,7 +6,7 @@ from binaudit.inputs.content import Content, codec_of
 from binaudit.inputs.formats import pyinstaller
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import is_tar
-from binaudit.inputs.formats.zip import LONGEST_END, MEMBER_MARK, Zip, ends_a_zip
+from binaudit.inputs.formats.zip import LONGEST_END, Zip, ends_a_zip
 from binaudit.inputs.installers import LONGEST_SCRIPT, find_code
 from binaudit.inputs.unread import container_at
 from binaudit.io import magic
@@ -45,19 +45,15 @@ def _appended(host: FileSlice, start: int) -> Format | None:
     if start >= host.size:
         return None
     first = host.peek(start, 512)
-    if first.startswith(MEMBER_MARK):
+    if first.startswith(magic.ZIP):
         return Zip()  # which reports that it is cut short
-    if codec_of(first) or is_tar(first) or container_at(first):
-        _refuse_appended(start)
+    is_payload = codec_of(first) or is_tar(first) or container_at(first)
     # Padding or a marker line may come first.
-    offset = find_code(host.peek(start, LONGEST_SCRIPT))
-    if offset is not None:
-        _refuse_appended(start + offset)
-    return None
-
-
-def _refuse_appended(start: int) -> None:
+    offset = 0 if is_payload else find_code(host.peek(start, LONGEST_SCRIPT))
+    if offset is None:
+        return None
+    size = start + offset
     raise InputError(
         "a program with an appended archive or ELF file, which binaudit does not read; split it "
-        f"with 'head -c {start} FILE' and 'tail -c +{start + 1} FILE', and check both parts"
+        f"with 'head -c {size} FILE' and 'tail -c +{size + 1} FILE', and check both parts"
     )

@@ -7,16 +7,17 @@ from itertools import chain
 
 from binaudit.errors import InputError
 from binaudit.inputs.sources import Source, Spool
+from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes, inflate
 
 HEAD = 1024  # this many bytes tell what a file is
 _STEP = 1 << 16
 
 _CODECS: dict[bytes, Codec] = {
-    rb"\x1f\x8b\x08": "gzip",
-    rb"\xfd7zXZ\0": "xz",
-    rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90|.{0,5}\Z)": "bzip2",
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # it may start with a frame to skip
+    magic.any_of(magic.GZIP): "gzip",
+    magic.any_of(magic.XZ): "xz",
+    magic.any_of(*magic.BZIP2) + rb"|BZh[1-9](?:\x17rE8P\x90|.{0,5}\Z)": "bzip2",  # empty, or cut
+    magic.any_of(magic.ZSTD) + rb"|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # a frame to skip may be first
     # It has no magic number: these are the usual settings, a size, and the first byte of data.
     rb"\x5d\0\0(?!\0\0).{2}(?:\xff{8}|(?!\0{5}).{5}\0{3})\0": "lzma",
 }
@@ -50,7 +51,7 @@ class Content:
         self.name = name  # without directories
         self.directory: str | None = None  # its path, if it is a directory; it then has no bytes
         self.spool = spool
-        self._source = source
+        self.known_source = source  # where the bytes lie already, without being copied
         self._start = first_bytes(pieces, HEAD)
         self._rest = pieces
         self.head = self._start[:HEAD]
@@ -68,14 +69,14 @@ class Content:
         return content
 
     def pieces(self, step: int = _STEP) -> Iterator[bytes]:
-        if self._source:
-            return self._source.pieces(step)
+        if self.known_source:
+            return self.known_source.pieces(step)
         return chain([self._start], self._rest)
 
     def start(self, size: int) -> bytes:
         """More than the head: at least `size` bytes, if there are that many. None is used up."""
-        if self._source:
-            return first_bytes(self._source.pieces(size), size)
+        if self.known_source:
+            return first_bytes(self.known_source.pieces(size), size)
         try:
             while len(self._start) < size and (piece := next(self._rest, None)) is not None:
                 self._start += piece
@@ -84,21 +85,16 @@ class Content:
             raise
         return self._start
 
-    @property
-    def known_source(self) -> Source | None:
-        """Where the bytes lie already, without being copied."""
-        return self._source
-
     def source(self) -> Source:
         """Where a worker can find the bytes later."""
-        if self._source is None:
-            self._source = self.spool.keep(self.pieces())
-        return self._source
+        if self.known_source is None:
+            self.known_source = self.spool.keep(self.pieces())
+        return self.known_source
 
     def plain_source(self) -> Source:
         """Where the bytes lie uncompressed, for a format that jumps about in them."""
         if self.source().zipped:
-            self._source = self.spool.keep(self.pieces())
+            self.known_source = self.spool.keep(self.pieces())
         return self.source()
 
     @cached_property

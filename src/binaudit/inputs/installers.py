@@ -19,12 +19,11 @@ _MOST_MARKS = 256  # each may cost the expansion of a block
 _SHELL = re.compile(rb"#![^\n]*\b(?:ba|da|k|z|a)?sh\b|# This")
 _MAKESELF = re.compile(rb"^# This script was generated using Makeself \d", re.MULTILINE)
 _RAW_PAYLOAD = re.compile(
-    rb"\x7fELF[\1\2][\1\2]\x01|\x1f\x8b\x08|\xfd7zXZ\0|BZh[1-9]1AY&SY|\x28\xb5\x2f\xfd"
-    rb"|PK\x03\x04|7z\xbc\xaf|\xed\xab\xee\xdb|ustar(?:  )?\0"
+    magic.any_of(*magic.COMPRESSED, magic.ZIP, magic.SEVEN_ZIP, magic.RPM)
+    + rb"|%s[\1\2][\1\2]\x01|%s(?:  )?\0" % (magic.ELF, magic.TAR)
 )
 _BASE64 = re.compile(rb"(?<![\w+/])[A-Za-z0-9+/]{60}[A-Za-z0-9+/\r\n]*")
 _UUENCODED = re.compile(rb"\nbegin [0-7]{3,4} [^\n]+\n((?:M[ -`]{60}\n)+)")
-_ARCHIVE_MARKS = (magic.ELF, b"PK\3\4", b"!<arch>\n", b"\xed\xab\xee\xdb", b"7z\xbc\xaf")
 
 
 def is_script(head: bytes) -> bool:
@@ -42,57 +41,61 @@ def find_code(data: bytes) -> int | None:
     """Where an ELF file or an archive starts among other data. A mark alone may be chance."""
     for mark in islice(_RAW_PAYLOAD.finditer(data), _MOST_MARKS):
         start = _start_of(mark)
-        payload = data[start:]
         with suppress(InputError):
-            if codec := codec_of(payload):
-                payload = first_bytes(inflate([payload], codec, HEAD), 512)
+            payload = _expanded_start(data[start:])
             if payload.startswith(magic.ELF) or is_tar(payload[:HEAD]):
                 return start
     return None
 
 
 def _start_of(mark: re.Match[bytes]) -> int:
-    if mark[0].startswith(b"ustar"):
-        return max(0, mark.start() - 257)
+    if mark[0].startswith(magic.TAR):
+        return max(0, mark.start() - magic.TAR_OFFSET)
     return mark.start()
 
 
 def refuse_installer(script: bytes, name: str = "") -> None:
     if _MAKESELF.search(script, 0, HEAD):
-        _refuse("a makeself installer", "'sh FILE --noexec --target DIR'")
+        refuse("a makeself installer", "'sh FILE --noexec --target DIR'")
     is_shell = _SHELL.match(script) is not None
     if not is_script(script):
         is_shell = name.endswith(_SHELL_SUFFIXES)
     if b"\0" in script:
         if is_shell and b"conda" in script[: script.index(b"\0")] and b"@@END_HEADER@@" in script:
-            _refuse("a conda installer", "'sh FILE -b -p DIR', which installs it,")
+            refuse("a conda installer", "'sh FILE -b -p DIR', which installs it,")
         if payload := _RAW_PAYLOAD.search(script):
             start = _start_of(payload)
-            _refuse("a script with a payload", f"'tail -c +{start + 1} FILE > DIR/payload'")
+            refuse("a script with a payload", f"'tail -c +{start + 1} FILE > DIR/payload'")
         if is_shell and len(script) - script.index(b"\0") > HEAD and script.count(b"\0") > 3:
-            _refuse("a shell script with a binary payload", "its own option for that")
+            refuse("a shell script with a binary payload", "its own option for that")
     if not is_shell:
         return
     for block in _UUENCODED.finditer(script):
         if _may_hold_code(b"".join(map(binascii.a2b_uu, block[1].splitlines()))):
-            _refuse("a shell archive", "'unshar -d DIR FILE' or 'uudecode FILE'")
+            refuse("a shell archive", "'unshar -d DIR FILE' or 'uudecode FILE'")
     for block in _BASE64.finditer(script):
         text = block[0].translate(None, b"\r\n")
         if _may_hold_code(binascii.a2b_base64(text[: len(text) // 4 * 4])):
             command = f"'tail -c +{block.start() + 1} FILE | base64 -d > DIR/payload'"
-            _refuse("a script with a base64 payload", command)
+            refuse("a script with a base64 payload", command)
 
 
-def _may_hold_code(payload: bytes) -> bool:
-    if codec := codec_of(payload):
-        try:
-            payload = first_bytes(inflate([payload], codec, HEAD), 512)
-        except InputError:
-            return True
-    return payload.startswith(_ARCHIVE_MARKS) or is_tar(payload) or codec_of(payload) is not None
+def _expanded_start(payload: bytes) -> bytes:
+    codec = codec_of(payload)
+    return first_bytes(inflate([payload], codec, HEAD), 512) if codec else payload
 
 
-def _refuse(what: str, command: str) -> None:
+def _may_hold_code(encoded: bytes) -> bool:
+    try:
+        payload = _expanded_start(encoded)
+    except InputError:
+        return True
+    return (
+        bool(payload.startswith(magic.ELF_OR_ARCHIVE) or is_tar(payload) or codec_of(payload))
+    )
+
+
+def refuse(what: str, command: str) -> None:
     raise InputError(
         f"{what}, which binaudit does not read; unpack it with {command} and check the directory"
     )

@@ -1,12 +1,11 @@
-"""lz4, lzip, compress and lzo are not read. Their first bytes show enough of what they hold."""
+"""Compressions and encodings that are not read. A file in one is refused if it may hold code."""
 
 import re
-from contextlib import suppress
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.tar import named_like_tar
-from binaudit.io.compression import inflate
+from binaudit.io import magic
 
 _TOOLS = {
     b"\x04\x22\x4d\x18": "lz4",
@@ -20,15 +19,18 @@ _NATIVE_NAME = re.compile(
     r"\.(?:so(?:\.\d+)*|ko|o|a|rlib|node|zip|jar|whl|deb|rpm|conda|apk|cpio|img|iso)"
     r"(?:\.(?:lz4|lz|Z|lzo))?$|\.(?:tlz4?|taz|tZ|tzo)$"
 )
-_NATIVE_START = re.compile(
-    rb"\x7fELF|!<arch>\n|PK\x03\x04|ustar[\0 ]|^.{0,128}?(?:07070[12]|\xed\xab\xee\xdb"
-    rb"|\x1f\x8b\x08|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY|hsqs)",
-    re.DOTALL,
+# A rare compression's own header comes first, so these may lie anywhere, or near the start.
+_ANYWHERE = magic.any_of(magic.ELF, magic.AR, magic.ZIP, magic.TAR + b"\0", magic.TAR + b" ")
+_EARLY = magic.any_of(*magic.COMPRESSED, magic.RPM, magic.SQUASHFS) + b"|%s[12]" % magic.CPIO
+_NATIVE_START = re.compile(rb"%s|^.{0,128}?(?:%s)" % (_ANYWHERE, _EARLY), re.DOTALL)
+# Manual pages, text and fonts, which old systems kept in this compression.
+COMPRESSED_DOCUMENT = re.compile(
+    r"(?:(?<![\d.])\.[1-9][a-z]*|\.(?:txt|log|csv|html?|e?ps|pdf|dvi|pcf|bdf))\.Z$"
 )
+_COMPRESS_START = re.compile(rb"..[\x09-\x10\x89-\x90](.)", re.DOTALL)  # a valid width, and a byte
 # These have no magic number, so only the name tells.
 _UNMARKED = re.compile(r"\.(?:so(?:\.\d+)*|ko|node|tar)\.(br|z|zz|zlib|b64|base64)$")
 _UNMARKED_ENCODINGS = {"br": "Brotli", "b64": "base64", "base64": "base64"}
-_LZIP_AS_LZMA = b"\x5d\0\0\1\0" + b"\xff" * 8  # its settings, and an unknown size
 _LZIP_HEADER_SIZE = 6
 
 
@@ -48,22 +50,29 @@ def refuse_rare_compression(content: Content) -> None:
         return
     tool = next(tool for mark, tool in _TOOLS.items() if head.startswith(mark))
     is_named = named_like_tar(name) or _NATIVE_NAME.search(name)
-    if is_named or _NATIVE_START.search(_glimpse(head, tool)):
+    if is_named or _may_hold_code(content, tool):
         raise InputError(
             f"compressed with {tool}, which binaudit does not read; "
             f"unpack it with '{tool} -d FILE' and check the result"
         )
 
 
-def _glimpse(head: bytes, tool: str) -> bytes:
-    """The start of the expanded data, in which repeats may be missing."""
-    if tool == "compress":  # its first 256 codes have 9 bits, and those below 256 are bytes
-        bits = int.from_bytes(head[3:], "little")
-        codes = (bits >> 9 * index & 0x1FF for index in range(256))
-        return bytes(code for code in codes if code < 256)
-    if tool != "lzip":
-        return head  # lz4 and lzo store what is new as it is
-    start = b""
-    with suppress(InputError):  # the head ends before the stream does
-        start = next(inflate([_LZIP_AS_LZMA + head[_LZIP_HEADER_SIZE:]], "lzma", 512), b"")
-    return start
+def _may_hold_code(content: Content, tool: str) -> bool:
+    if tool == "compress":  # it shows only the first byte of what it holds, so the name must tell
+        start = _COMPRESS_START.match(content.head)
+        if start is None:
+            return False
+        return magic.ELF.startswith(start[1]) or not COMPRESSED_DOCUMENT.search(content.name)
+    # lz4 and lzo store what is new as it is.
+    shown = _start_of_lzip(content.head) if tool == "lzip" else content.head
+    return _NATIVE_START.search(shown) is not None
+
+
+def _start_of_lzip(head: bytes) -> bytes:
+    import lzma  # most runs need no such decompressor
+
+    decompressor = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA1}])
+    try:
+        return decompressor.decompress(head[_LZIP_HEADER_SIZE:], 512)
+    except lzma.LZMAError:
+        return b""

@@ -9,39 +9,41 @@ from binaudit.inputs.installers import (
     LONGEST_SCRIPT,
     is_script,
     is_script_without_shebang,
+    refuse,
     refuse_installer,
 )
-from binaudit.inputs.rare_compression import is_named_as_encoded, refuse_rare_compression
+from binaudit.inputs.rare_compression import (
+    COMPRESSED_DOCUMENT,
+    is_named_as_encoded,
+    refuse_rare_compression,
+)
 from binaudit.io import magic
 from binaudit.names.libraries import named_like_library
 
+# It lists a Linux partition, and has something after it.
+_BOOT_SECTOR_FOR_LINUX = rb"(?=.{510}\x55\xaa.).{446}(?:.{16}){0,3}[\0\x80].{3}[\x83\x8e]"
+_BSDTAR = "'bsdtar -xf FILE -C DIR'"
+_7Z = "'7z x -oDIR FILE'"
 # What each is, and the command that unpacks it.
 _CONTAINERS = {
-    rb"7z\xbc\xaf\x27\x1c": ("a 7z archive", "7z x -oDIR FILE"),
-    rb"Rar!\x1a\x07": ("a RAR archive", "unrar x FILE DIR/"),
-    rb"!<thin>\n": ("a thin archive, whose members lie elsewhere", "ar t FILE | xargs cp -t DIR"),
-    rb"hsqs.{24}\x04\0|sqsh.{24}\0[\2\3]|hsqs.{24}[\2\3]\0": (
+    magic.any_of(magic.SEVEN_ZIP): ("a 7z archive", _7Z),
+    rb"Rar!\x1a\x07": ("a RAR archive", "'unrar x FILE DIR/'"),
+    rb"!<thin>\n": ("a thin archive, whose members lie elsewhere", "'ar t FILE | xargs cp -t DIR'"),
+    magic.SQUASHFS + rb".{24}[\2-\4]\0|sqsh.{24}\0[\2\3]": (
         "a SquashFS image",
-        "unsquashfs -d DIR FILE",
+        "'unsquashfs -d DIR FILE'",
     ),
-    rb"QFI\xfb\0\0\0[\2\3]|.{512}EFI PART\0\0\x01\0": ("a disk image", "7z x -oDIR FILE"),
-    # A boot sector that lists a Linux partition, and has something after it.
-    rb"(?=.{510}\x55\xaa.).{446}(?:.{16}){0,3}[\0\x80].{3}[\x83\x8e]": (
-        "a partitioned disk image",
-        "7z x -oDIR FILE",
-    ),
-    rb"07070[127][0-9A-Fa-f]{70}": ("a damaged cpio archive", "bsdtar -xf FILE -C DIR"),
-    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": (
-        "a cpio archive in the old binary form",
-        "bsdtar -xf FILE -C DIR",
-    ),
+    rb"QFI\xfb\0\0\0[\2\3]|.{512}EFI PART\0\0\x01\0": ("a disk image", _7Z),
+    _BOOT_SECTOR_FOR_LINUX: ("a partitioned disk image", _7Z),
+    magic.CPIO + rb"[127][0-9A-Fa-f]{70}": ("a damaged cpio archive", _BSDTAR),
+    rb"\xc7\x71.{18}[^\0]\0.{4}[ -~]+\0": ("a cpio archive in the old binary form", _BSDTAR),
 }
 _CONTAINER = re.compile(b"|".join(b"(%s)" % mark for mark in _CONTAINERS), re.DOTALL)
 # These start with room for boot code. Each has its mark at an offset.
 _FILE_SYSTEMS = (
-    (32768, rb"[\0-\2]CD001\x01|\0BEA01\x01", "an ISO image", "bsdtar -xf FILE -C DIR"),
-    (1048, rb"[\0-\6]\0\0\0.{28}\x53\xef", "an ext disk image", "7z x -oDIR FILE"),
-    (1024, rb"\xe2\xe1\xf5\xe0", "an EROFS image", "fsck.erofs --extract=DIR FILE"),
+    (32768, rb"[\0-\2]CD001\x01|\0BEA01\x01", "an ISO image", _BSDTAR),
+    (1048, rb"[\0-\6]\0\0\0.{28}\x53\xef", "an ext disk image", _7Z),
+    (1024, rb"\xe2\xe1\xf5\xe0", "an EROFS image", "'fsck.erofs --extract=DIR FILE'"),
 )
 _BOOT_SECTOR_MARK = b"\x55\xaa"
 _LLVM_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -60,17 +62,11 @@ _ARCHIVE_SUFFIXES = (".zip", ".jar", ".war", ".apk", ".aar", ".cpio", ".asar", "
 _UNREAD_SUFFIXES = (".7z", ".rar", ".iso", ".squashfs", ".snap")
 
 
-def _refuse(what: str, command: str) -> None:
-    raise InputError(
-        f"{what}, which binaudit does not read; unpack it with '{command}' and check the directory"
-    )
-
-
 def refuse_appimage(head: bytes) -> None:
     if head.startswith(magic.ELF) and head[8:11] == b"AI\x02":
-        _refuse("an AppImage", "./FILE --appimage-extract")
+        refuse("an AppImage", "'./FILE --appimage-extract'")
     if head.startswith(magic.ELF) and head[8:11] == b"AI\x01":
-        _refuse("an AppImage", "bsdtar -xf FILE -C DIR")
+        refuse("an AppImage", _BSDTAR)
 
 
 def refuse_bitcode(head: bytes) -> None:
@@ -84,7 +80,7 @@ def refuse_unread(content: Content) -> None:
     """For a file that no format recognised. Its name tells a broken one from other data."""
     head, name = content.head, content.name
     if container := container_at(head):
-        _refuse(*container)
+        refuse(*container)
     _refuse_file_system(content)
     refuse_rare_compression(content)
     if is_script(head) or (not content.codec and is_script_without_shebang(name, head)):
@@ -118,7 +114,7 @@ def _refuse_file_system(content: Content) -> None:
     start = content.start(1 << 16)
     for offset, mark, what, command in _FILE_SYSTEMS:
         if re.match(mark, start[offset:], re.DOTALL):
-            _refuse(what, command)
+            refuse(what, command)
 
 
 def _named_like_package(name: str, head: bytes) -> bool:
@@ -177,4 +173,6 @@ def misnamed(name: str) -> str | None:
         return "named like an object file, but not an ELF file (LLVM bitcode, perhaps); passed over"
     if named_like_tar(name) or name.endswith((".zip", ".jar", ".apk")):
         return "named like an archive, but is none; passed over"
+    if COMPRESSED_DOCUMENT.search(name):
+        return "named like a document in the .Z format, which binaudit does not read; passed over"
     return None

@@ -1,11 +1,31 @@
-"""The first bytes of the formats that both the search for inputs and the ELF reader recognise."""
+"""The first bytes of each format that more than one reader has to recognise."""
 
+import re
 from itertools import product
+
+
+def any_of(*marks: bytes) -> bytes:
+    """A regular expression that matches each of them."""
+    return b"|".join(map(re.escape, marks))
+
 
 ELF = b"\x7fELF"
 
+AR = b"!<arch>\n"
+CPIO = b"07070"  # one more character gives its form
+RPM = b"\xed\xab\xee\xdb"
+SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
+SQUASHFS = b"hsqs"
 TAR = b"ustar"
 TAR_OFFSET = 257
+ZIP = b"PK\3\4"  # before each member
+ELF_OR_ARCHIVE = (ELF, AR, RPM, SEVEN_ZIP, ZIP)
+
+GZIP = b"\x1f\x8b\x08"
+XZ = b"\xfd7zXZ\0"
+ZSTD = b"\x28\xb5\x2f\xfd"
+BZIP2 = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))  # with the first block's mark
+COMPRESSED = (GZIP, XZ, ZSTD, *BZIP2)
 
 # CUDA
 FAT_BINARY = b"\x50\xed\x55\xba"

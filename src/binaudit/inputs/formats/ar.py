@@ -8,10 +8,9 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source
+from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
-
-MAGIC = b"!<arch>\n"
 
 _HEADER_SIZE = 60
 _NAME_FIELD = slice(0, 16)
@@ -28,7 +27,7 @@ class Ar(Format):
     holds_objects = True
 
     def recognises(self, content: Content) -> bool:
-        return content.head.startswith(MAGIC)
+        return content.head.startswith(magic.AR)
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         source = content.plain_source()
@@ -62,7 +61,7 @@ def ar_members(archive: FileSlice, source: Source, budget: Budget) -> Iterator[M
 
 def _records(archive: FileSlice) -> Iterator[tuple[bytes, FileSlice]]:
     """The name field of each header, and the bytes that follow it."""
-    offset = len(MAGIC)
+    offset = len(magic.AR)
     while offset < archive.size:
         header = archive.read(offset, _HEADER_SIZE, "a member's header")
         size = header[_SIZE_FIELD].strip()

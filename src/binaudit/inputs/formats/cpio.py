@@ -11,6 +11,7 @@ from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.members import Budget, Member
+from binaudit.io import magic
 from binaudit.io.stream import Stream
 from binaudit.names.encoding import decode
 
@@ -18,9 +19,9 @@ MAGIC_SIZE = 6
 TRAILER = "TRAILER!!!"
 LONGEST_PATH = 4096
 
-_CRC = b"070702"
-_ODC = b"070707"
-_START = re.compile(rb"07070[12][0-9A-Fa-f]{104}|070707[0-7]{70}")
+_CRC = magic.CPIO + b"2"
+_ODC = magic.CPIO + b"7"
+_START = re.compile(magic.CPIO + rb"(?:[12][0-9A-Fa-f]{104}|7[0-7]{70})")
 _NEWC_SIZE = 104
 _NEWC_FIELDS = re.compile(
     rb"(?P<inode>.{8})(?P<mode>.{8}).{16}(?P<links>.{8}).{8}(?P<size>.{8})"
@@ -73,11 +74,11 @@ def skip_padding(stream: Stream, budget: Budget) -> None:
         budget.spend(size=count)
 
 
-def read_record(magic: bytes, stream: Stream) -> Record:
-    is_odc = magic == _ODC
+def read_record(mark: bytes, stream: Stream) -> Record:
+    is_odc = mark == _ODC
     header = stream.read(_ODC_SIZE if is_odc else _NEWC_SIZE, "a member's header")
     match = (_ODC_FIELDS if is_odc else _NEWC_FIELDS).match(header)
-    if match is None or not _START.match(magic + header):
+    if match is None or not _START.match(mark + header):
         raise InputError("corrupt: a member of the cpio archive has no valid header")
     base = 8 if is_odc else 16
     fields = {name: int(digits, base) for name, digits in match.groupdict().items()}
@@ -92,7 +93,7 @@ def read_record(magic: bytes, stream: Stream) -> Record:
         return record
     if fields["links"] > 1:
         record.inode = (fields["device"], fields["inode"])
-    if magic == _CRC:
+    if mark == _CRC:
         record.checksum = fields["checksum"]
     return record
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from binaudit.inputs.content import Content
-from binaudit.inputs.formats.ar import MAGIC, Ar
+from binaudit.inputs.formats.ar import Ar
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import metadata_members, payload_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.package import Declared, Package, SystemLayout
+from binaudit.io import magic
 
 _CONTROL_DIRECTORY = "DEBIAN"  # as `dpkg-deb --build` and `--raw-extract` call it
 CONTROL = f"{_CONTROL_DIRECTORY}/control"
@@ -19,7 +20,7 @@ _RELATED_NAME = re.compile(r"(?:\A|[,|])\s*([^\s,|(:]+)")
 
 class Deb(Format):
     def recognises(self, content: Content) -> bool:
-        return content.head.startswith(MAGIC + b"debian-binary")
+        return content.head.startswith(magic.AR + b"debian-binary")
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         parts = list(Ar().members(content, budget))

@@ -10,9 +10,11 @@ from binaudit.errors import InputError
 from binaudit.inputs.formats import cpio
 from binaudit.inputs.formats.rpm_header import Header, Tag
 from binaudit.inputs.members import Budget, Member
+from binaudit.io import magic
 from binaudit.io.stream import Stream
 
-_INDEX_MAGIC = b"07070X"  # format 6, and any package with a file of 4 GiB: only a file's number
+# In format 6, and any package with a file of 4 GiB, a member's header is only a file's number.
+_INDEX_MAGIC = magic.CPIO + b"X"
 _INDEX = re.compile(rb"[0-9A-Fa-f]{8}")
 _GHOST = 0x40  # the package owns the path, and installs nothing there
 _MD5 = 1
@@ -81,15 +83,15 @@ def _stored_files(files: list[_File], stream: Stream) -> Iterator[tuple[_File, i
 def _next_file(
     stream: Stream, files: list[_File], by_path: dict[str, _File]
 ) -> tuple[_File, int] | None:
-    magic = stream.read(cpio.MAGIC_SIZE, "a member's header")
-    if magic == _INDEX_MAGIC:
+    mark = stream.read(cpio.MAGIC_SIZE, "a member's header")
+    if mark == _INDEX_MAGIC:
         digits = stream.read(8, "a member's header")
         stream.align(4)
         if not _INDEX.fullmatch(digits) or int(digits, 16) >= len(files):
             raise InputError("corrupt: the rpm's payload holds a file that it does not list")
         file = files[int(digits, 16)]
         return file, file.stored_size
-    record = cpio.read_record(magic, stream)
+    record = cpio.read_record(mark, stream)
     if record.name == cpio.TRAILER:
         return None
     path = record.name.removeprefix("./").lstrip("/")

@@ -20,7 +20,6 @@ from binaudit.io.compression import Codec, first_bytes
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
-MEMBER_MARK = b"PK\3\4"
 _DIRECTORY_MARK = b"PK\1\2"
 _END_MARK = b"PK\5\6"
 _SPLIT_MARK = b"PK\7\x08"
@@ -30,7 +29,7 @@ _LONGEST_COMMENT = 1 << 16
 LONGEST_END = _END_RECORD.size + _LONGEST_COMMENT
 _JMOD_MARK = b"JM\1\0"
 # Android's tools fill a gap with a header that has no name and no data, only an extra field.
-_HOLE = re.compile(rb"PK\x03\x04.{10}\0{14}", re.DOTALL)
+_HOLE = re.compile(magic.ZIP + rb".{10}\0{14}", re.DOTALL)
 _NAMES = (".zip", ".jar", ".war", ".ear", ".jmod", ".apk", ".pyz", ".pex", ".par", ".crx", ".exe")
 _CODECS: dict[int, Codec | None] = {0: None, 8: "deflate", 12: "bzip2", 14: "lzma", 93: "zstd"}
 _ENCRYPTED = 0x1
@@ -44,9 +43,9 @@ class Zip(Format):
     def recognises(self, content: Content) -> bool:
         head = content.head
         if head.startswith(b"#!"):  # a launcher script may stand in front
-            has_member = MEMBER_MARK in head and b"\0" in head  # not just the mark, quoted
+            has_member = magic.ZIP in head and b"\0" in head  # not just the mark, quoted
             return has_member or content.name.endswith((".jar", ".pyz", ".pex"))
-        return head.startswith((MEMBER_MARK, _END_MARK, _SPLIT_MARK, _JMOD_MARK))
+        return head.startswith((magic.ZIP, _END_MARK, _SPLIT_MARK, _JMOD_MARK))
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         source = content.plain_source()
@@ -80,7 +79,7 @@ class PrefixedZip(Zip):
 def may_have_a_prefix(content: Content) -> bool:
     """Whether it is worth expanding all of it to see its end."""
     head = content.head
-    return is_script(head) or MEMBER_MARK in head or content.name.endswith(_NAMES)
+    return is_script(head) or magic.ZIP in head or content.name.endswith(_NAMES)
 
 
 def ends_a_zip(tail: bytes) -> bool:
@@ -95,7 +94,7 @@ def ends_a_zip(tail: bytes) -> bool:
 
 def first_member_name(head: bytes) -> str:
     """Empty unless these are the first bytes of a zip archive."""
-    if not head.startswith(MEMBER_MARK) or len(head) < _LOCAL_HEADER.size:
+    if not head.startswith(magic.ZIP) or len(head) < _LOCAL_HEADER.size:
         return ""
     _, name_size, _ = _LOCAL_HEADER.unpack_from(head)
     return decode(head[_LOCAL_HEADER.size :][:name_size])
@@ -126,7 +125,7 @@ def _verify_directory(archive: FileSlice, records: list[zipfile.ZipInfo]) -> Non
     first = _first_offset(archive, records)
     while start < first and _HOLE.match(header := archive.peek(start, _LOCAL_HEADER.size)):
         start += _LOCAL_HEADER.size + int.from_bytes(header[28:], "little")
-    if start < first and archive.peek(start, len(MEMBER_MARK)) == MEMBER_MARK:
+    if start < first and archive.peek(start, len(magic.ZIP)) == magic.ZIP:
         raise InputError("cut short or corrupt: the zip directory does not list the first member")
 
 
@@ -170,7 +169,7 @@ def _read_local_header(record: zipfile.ZipInfo, archive: FileSlice) -> tuple[str
     name_offset = record.header_offset + _LOCAL_HEADER.size
     name = archive.read(name_offset, name_size, what)
     encoding = "utf-8" if record.flag_bits & _UTF8_NAME else "cp437"
-    if mark != MEMBER_MARK or name != record.orig_filename.encode(encoding):
+    if mark != magic.ZIP or name != record.orig_filename.encode(encoding):
         raise InputError(f"corrupt: {what} does not agree with the zip directory")
     return decode(name).partition("\0")[0], name_offset + name_size + extra_size
 
