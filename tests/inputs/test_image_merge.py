@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from binaudit.inputs.content import Content
-from binaudit.inputs.formats.image import ContainerImage
+from binaudit.inputs.identify import CONTAINER_IMAGE
 from binaudit.inputs.members import Budget
 from binaudit.inputs.model import Limits
 from binaudit.inputs.sources import Spool
@@ -21,7 +21,7 @@ def merged(layout):
     found = {}
     with Spool() as spool:
         content = Content.of_directory(layout, layout, spool)
-        [only] = ContainerImage().members(content, Budget(Limits()))
+        [only] = CONTAINER_IMAGE.members(content, Budget(Limits()))
         for member in only.part.members():
             if member.type == "file":
                 found[member.name] = (b"".join(member.source.pieces()), member.mode)

@@ -9,7 +9,8 @@ import pytest
 
 import binaudit
 from binaudit.engine import session
-from binaudit.inputs import batches
+from binaudit.inputs.discovery import batches
+from binaudit.inputs.discovery.bundles import BundleMaker
 from tests.fixtures.workspace import (
     audit,
     calling,
@@ -60,12 +61,12 @@ def test_only_the_archives_being_read_take_room(monkeypatch):
 
 def test_a_worker_that_dies_while_listing_costs_one_archive(monkeypatch):
     many_archives(3)
-    real = batches._list
+    real = BundleMaker.from_archive
 
-    def die_on_one(task):
-        return os._exit(1) if task.names[0].path == "dist/01.x" else real(task)
+    def die_on_one(maker, names):
+        return os._exit(1) if names[0].path == "dist/01.x" else real(maker, names)
 
-    monkeypatch.setattr(batches, "_list", die_on_one)
+    monkeypatch.setattr(BundleMaker, "from_archive", die_on_one)
     report = check(DENY, "dist", jobs=2)
     assert list(causes(report)) == ["dist/01.x"] and len(report.findings) == 2
 

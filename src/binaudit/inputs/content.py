@@ -26,7 +26,9 @@ _SUFFIX = re.compile(r"(?<=[^.])\.(?:gz|xz|bz2|zstd?|lzma)$")
 _ANY_LZMA = re.compile(rb"[\0-\xe0].{4}\xff{8}\0", re.DOTALL)
 
 
-def codec_of(head: bytes) -> Codec | None:
+def codec_of(head: bytes, name: str = "") -> Codec | None:
+    if name.endswith(".lzma") and _ANY_LZMA.match(head):
+        return "lzma"
     match = _CODEC.match(head)
     if match and match.lastindex:
         return list(_CODECS.values())[match.lastindex - 1]
@@ -55,8 +57,7 @@ class Content:
         self._start = first_bytes(pieces, HEAD)
         self._rest = pieces
         self.head = self._start[:HEAD]
-        is_lzma = name.endswith(".lzma") and _ANY_LZMA.match(self.head)
-        self.codec: Codec | None = "lzma" if is_lzma else codec_of(self.head)
+        self.codec = codec_of(self.head, name)
 
     @classmethod
     def at(cls, source: Source, name: str, spool: Spool) -> "Content":

@@ -6,19 +6,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from binaudit.errors import InputError, cause
-from binaudit.inputs.carried import carried_by
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.identify import Plain, directory_format, identify, is_ptx, package_marked_by
+from binaudit.inputs.formats.image import is_image_directory
+from binaudit.inputs.identify import CONTAINER_IMAGE, Plain, identify, is_ptx
+from binaudit.inputs.identify.carried import carried_by
+from binaudit.inputs.identify.metadata import package_marked_by
+from binaudit.inputs.identify.unread import misnamed_notices
 from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import BundlePath, Contents
 from binaudit.inputs.package import Package
-from binaudit.inputs.roots import path_below
 from binaudit.inputs.sources import Source, Spool
-from binaudit.inputs.unread import misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
+from binaudit.names.paths import path_below
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -81,13 +83,6 @@ class DiskFile:
         return self.kind is Plain.BINARY
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Examined:
-    file: DiskFile | None = None
-    diagnostics: tuple[Diagnostic, ...] = ()
-    passed_over: bool = False
-
-
 def entry_at(path: str, inner: str) -> BundlePath:
     status = os.lstat(path)
     entry = BundlePath(location=Location(path), inner=InnerPath((inner,)))
@@ -121,41 +116,36 @@ def open_file(entry: BundlePath, spool: Spool) -> DiskFile | None:
     """None unless the entry is, or leads to, a regular file. Raises OSError and InputError."""
     path = entry.location.artifact
     status = os.stat(path)
-    if stat.S_ISDIR(status.st_mode) and (format := directory_format(path)):
-        return DiskFile(entry=entry, kind=format, stamp=Stamp.of(status))
+    if stat.S_ISDIR(status.st_mode) and is_image_directory(path):
+        return DiskFile(entry=entry, kind=CONTAINER_IMAGE, stamp=Stamp.of(status))
     if not stat.S_ISREG(status.st_mode):
         return None
     content = Content.at(Source(file=path, stored_size=status.st_size), entry.name, spool)
     kind = identify(content)
     entry.passed_over = entry.type == "file" and kind in (Plain.OTHER, Plain.LINKER_SCRIPT)
-    if kind is not Plain.OTHER:
-        return DiskFile(
-            entry=entry,
-            kind=kind,
-            stamp=Stamp.of(status),
-            carried=carried_by(content),
-            is_ptx=kind is Plain.BINARY and is_ptx(content),
-        )
     return DiskFile(
         entry=entry,
         kind=kind,
         stamp=Stamp.of(status),
-        marked=package_marked_by(entry.inner.layers[-1], content),
+        marked=package_marked_by(entry.inner.layers[-1], content) if kind is Plain.OTHER else None,
+        carried=carried_by(content),
+        is_ptx=kind is Plain.BINARY and is_ptx(content),
     )
 
 
-def examine(entry: BundlePath, spool: Spool) -> Examined:
+def examine(entry: BundlePath, spool: Spool, diagnostics: list[Diagnostic]) -> DiskFile | None:
     """For a file that was found in a directory, where other kinds of file are no error."""
     if entry.dangling:
-        return Examined(diagnostics=tuple(dangling_notices(entry)))
+        diagnostics += dangling_notices(entry)
+        return None
     try:
         file = open_file(entry, spool)
     except (InputError, OSError) as error:
-        return Examined(diagnostics=(unreadable(entry.location, error),))
-    if file is None or file.kind is not Plain.OTHER:
-        return Examined(file=file)
-    why = misnamed(entry.name)
-    return Examined(file=file, diagnostics=(passed_over(entry.location, why),) if why else ())
+        diagnostics.append(unreadable(entry.location, error))
+        return None
+    if file and file.kind is Plain.OTHER:
+        diagnostics += misnamed_notices(entry)
+    return file
 
 
 def list_directory(directory: str, inner_prefix: str) -> Contents:
@@ -182,7 +172,7 @@ def list_tree(root: str) -> Contents:
         for entry in listed.entries:
             if entry.type != "directory":
                 continue
-            if directory_format(entry.location.artifact):
+            if is_image_directory(entry.location.artifact):
                 entry.type = "file"  # it is read as the archive that it stands for
             else:
                 pending.append((entry.location.artifact, f"{entry.inner}/"))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from binaudit.inputs.identify.unread import misnamed
 from binaudit.inputs.model import BundlePath
-from binaudit.inputs.unread import misnamed
 from binaudit.model.diagnostics import Diagnostic, passed_over
-from binaudit.names.paths import parents, resolve
+from binaudit.names.paths import directories_above, path_below, resolve
 
 # Stands for the unknown directory in which a tree is unpacked. No path can name it.
 _ANYWHERE = "/\0"
@@ -28,7 +28,7 @@ class LinkTree:
         real = resolve(f"{self._top}/{path}", self._link_target, self._is_directory)
         if real is None:
             return None
-        inner = self._inner(real)
+        inner = path_below(real, self._top)
         if inner in self._entries or inner in self._directories:
             return inner
         return None
@@ -36,25 +36,17 @@ class LinkTree:
     @cached_property
     def _directories(self) -> set[str]:
         """An archive need not list the directories that hold its members."""
-        found = {""}
-        found.update(path for path, entry in self._entries.items() if entry.type == "directory")
-        for directory in {path.rpartition("/")[0] for path in self._entries}:
-            found.update([directory, *parents(directory)])
-        return found
-
-    def _inner(self, absolute: str) -> str | None:
-        if not f"{absolute}/".startswith(f"{self._top}/"):
-            return None
-        return absolute.removeprefix(self._top).removeprefix("/")
+        listed = {path for path, entry in self._entries.items() if entry.type == "directory"}
+        return {""} | listed | directories_above(self._entries)
 
     def _link_target(self, absolute: str) -> str | None:
-        entry = self._entries.get(self._inner(absolute) or "")
+        entry = self._entries.get(path_below(absolute, self._top) or "")
         if entry is None or entry.type != "link":
             return None
         return entry.link_target
 
     def _is_directory(self, absolute: str) -> bool:
-        inner = self._inner(absolute)
+        inner = path_below(absolute, self._top)
         if inner in self._directories:
             return True
         return self._on_system and inner not in self._entries

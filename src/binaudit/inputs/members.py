@@ -4,17 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from binaudit.errors import InputError
+from binaudit.errors import BinauditError
 from binaudit.inputs.model import EntryType, Limits
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source
 from binaudit.model.units import show_size
 
 MemberType = EntryType | Literal["hard link"]
-
-
-def _no_bytes() -> Iterator[bytes]:
-    return iter(())
 
 
 @dataclass(kw_only=True, slots=True)
@@ -26,7 +22,7 @@ class Member:
     mode: int | None = None  # None if the archive records no Unix mode
     access: tuple[int, int, int] | None = None  # in a tar archive: its owner, group and mode
     # Its bytes from the start. In a stream they can be taken once, before the next member.
-    pieces: Callable[[], Iterator[bytes]] = _no_bytes
+    pieces: Callable[[], Iterator[bytes]] = lambda: iter(())
     source: Source | None = None  # set if the bytes can be found again later
     is_installed: bool = True  # false for a package's metadata and maintainer scripts
     is_data: bool = False  # it is known to be no binary and no archive, under this name
@@ -48,8 +44,8 @@ def has_execute_bit(mode: int | None) -> bool:
     return mode is not None and bool(mode & 0o111)
 
 
-class LimitError(InputError):
-    """Reading stops for the whole archive, not just for one member."""
+class LimitError(BinauditError):
+    """Not an InputError, since reading stops for the whole archive and not just for one member."""
 
 
 class Budget:

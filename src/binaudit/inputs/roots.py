@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import Location
+from binaudit.names.paths import path_below
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,14 +37,6 @@ class Viewpoint:
         directory, name = os.path.split(path)
         root = self.root_at(directory or ".", is_loose=True)
         return Item(name, location=Location(path), path=FilePath(name, root))
-
-
-def path_below(path: str, directory: str) -> str | None:
-    """For absolute paths. It is empty for the directory itself, and None outside it."""
-    start = directory.rstrip("/") + "/"
-    if not f"{path}/".startswith(start):
-        return None
-    return path[len(start) :]
 
 
 def real_path(path: str) -> str:

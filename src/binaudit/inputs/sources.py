@@ -7,7 +7,7 @@ behind however the run ends, and nothing is ever written under a member's own na
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO
@@ -30,7 +30,7 @@ _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY
 class ZipData:
     codec: Codec | None
     size: int
-    crc: int
+    crc: int | None = None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -48,32 +48,27 @@ class Source:
         start = self.offset + offset
         return Source(file=self.file, offset=start, stored_size=stored_size, zipped=zipped)
 
-    def open_stored(self) -> AbstractContextManager[FileSlice]:
+    @contextmanager
+    def open_stored(self) -> Iterator[FileSlice]:
         """The bytes as they lie in the file, compressed or not."""
         if isinstance(self.file, int):
-            return nullcontext(FileSlice(self.file, start=self.offset, size=self.stored_size))
-        return self._open_path(self.file)
-
-    @contextmanager
-    def _open_path(self, path: str) -> Iterator[FileSlice]:
-        descriptor = os.open(path, _OPEN_FLAGS)
+            yield FileSlice(self.file, start=self.offset, size=self.stored_size)
+            return
+        descriptor = os.open(self.file, _OPEN_FLAGS)
         try:
             yield FileSlice(descriptor, start=self.offset, size=self.stored_size)
         finally:
             os.close(descriptor)
 
-    def open(self) -> AbstractContextManager[FileSlice]:
-        return self._open_unzipped() if self.zipped else self.open_stored()
-
     @contextmanager
-    def _open_unzipped(self) -> Iterator[FileSlice]:
-        with Spool() as spool, spool.keep(self.pieces()).open_stored() as unzipped:
-            yield unzipped
+    def open(self) -> Iterator[FileSlice]:
+        with Spool() as spool:
+            plain = spool.keep(self.pieces()) if self.zipped else self
+            with plain.open_stored() as file:
+                yield file
 
     def peek(self, offset: int, size: int) -> bytes:
         """Up to `size` bytes; fewer at the end."""
-        if isinstance(self.file, int) and not self.zipped:  # asked of each file of an image
-            return FileSlice(self.file, self.offset, self.stored_size).peek(offset, size)
         with self.open() as file:
             return file.peek(offset, size)
 
@@ -86,7 +81,7 @@ class Source:
 
 
 def unzip(stored: FileSlice, data: ZipData, step: int = CHUNK) -> Iterator[bytes]:
-    """A zip member's bytes. Its size and checksum are verified once they have all been taken."""
+    """A member's bytes. Its size and checksum are verified once they have all been taken."""
     size = crc = 0
     for piece in _expand(stored, data.codec, step):
         size += len(piece)
@@ -94,7 +89,7 @@ def unzip(stored: FileSlice, data: ZipData, step: int = CHUNK) -> Iterator[bytes
             break
         crc = crc32(piece, crc)
         yield piece
-    if size != data.size or crc != data.crc:
+    if size != data.size or data.crc not in (None, crc):
         raise InputError("corrupt: the member's size or checksum is not what the archive states")
 
 
@@ -147,11 +142,9 @@ class Spool:
 
 def _write_all(file: IO[bytes], piece: bytes) -> None:
     rest = memoryview(piece)
-    try:
+    with _temporary_storage():
         while rest:
             rest = rest[file.write(rest) :]
-    except OSError as error:
-        raise _cannot_write(error) from None
 
 
 @contextmanager
@@ -159,11 +152,7 @@ def _temporary_storage() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _cannot_write(error) from None
-
-
-def _cannot_write(error: OSError) -> InputError:
-    return InputError(f"cannot write a temporary file: {_storage_problem(error)}")
+        raise InputError(f"cannot write a temporary file: {_storage_problem(error)}") from None
 
 
 def _storage_problem(error: OSError) -> str:

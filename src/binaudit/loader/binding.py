@@ -10,8 +10,8 @@ from typing import NamedTuple
 from binaudit.inputs.model import Binary
 from binaudit.loader.c_library import symbols_of_libc
 from binaudit.loader.loaded import Loaded
-from binaudit.loader.machine import is_part_of_musl
 from binaudit.loader.process import Process
+from binaudit.names.c_libraries import is_part_of_musl
 
 NO_VERSION = ""
 # Those of standard C. A file that was linked without libm imports them with no version.
@@ -64,14 +64,7 @@ class Binder:
 
     def undefined(self, loaded: Loaded, process: Process) -> list[Import]:
         """The imports that no loaded file defines, and no library of the machine is asked for."""
-        left = []
-        for symbol in self._not_met_directly(loaded, is_musl=process.is_musl):
-            if _is_asked_of_system(symbol, process) or self._is_in_libc(symbol, loaded, process):
-                continue
-            definers = self._definers(symbol, is_musl=process.is_musl)
-            if not any(process.holds(binary, when_binding=loaded) for binary in definers):
-                left.append(symbol)
-        return left
+        return [symbol for symbol, definers in self._met_by_others(loaded, process) if not definers]
 
     def met_only_if_global(
         self, loaded: Loaded, process: Process
@@ -80,13 +73,19 @@ class Binder:
         if not loaded.opening:
             return
         scope = process.local_scope(loaded.opening)
+        for symbol, definers in self._met_by_others(loaded, process):
+            if definers and scope.isdisjoint(definers):
+                yield symbol, definers[0]
+
+    def _met_by_others(
+        self, loaded: Loaded, process: Process
+    ) -> Iterator[tuple[Import, list[Binary]]]:
+        """Each import that its needs and the machine leave, and the loaded files that define it."""
         for symbol in self._not_met_directly(loaded, is_musl=process.is_musl):
             if _is_asked_of_system(symbol, process) or self._is_in_libc(symbol, loaded, process):
                 continue
             definers = self._definers(symbol, is_musl=process.is_musl)
-            held = [binary for binary in definers if process.holds(binary, when_binding=loaded)]
-            if held and scope.isdisjoint(held):
-                yield symbol, held[0]
+            yield symbol, [one for one in definers if process.holds(one, when_binding=loaded)]
 
     def _is_in_libc(self, symbol: Import, loaded: Loaded, process: Process) -> bool:
         if self._linkages[loaded.binary].is_for_android or not process.has_libc_of_machine:

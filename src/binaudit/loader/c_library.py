@@ -3,9 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-
-def is_musl_loader(path: str) -> bool:
-    return path.rpartition("/")[2].startswith("ld-musl-")
+from binaudit.names.c_libraries import is_musl_loader as is_musl_loader
 
 
 @cache

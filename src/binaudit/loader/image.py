@@ -8,16 +8,16 @@ from functools import cached_property, lru_cache
 
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import Image
-from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.cache import Cache
 from binaudit.loader.layout import Layout
-from binaudit.model.summary import Summary, is_loader
+from binaudit.model.summary import Summary
+from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.names.encoding import decode
 
 CACHE = "/etc/ld.so.cache"
+MUSL_DIRECTORIES = ["/lib", "/usr/local/lib", "/usr/lib"]  # unless a file names others
 _PRELOAD = "/etc/ld.so.preload"
 _CONF = "/etc/ld.so.conf"
-_MUSL_DEFAULTS = ["/lib", "/usr/local/lib", "/usr/lib"]
 _COMMENT = re.compile(r"#.*")
 
 
@@ -123,7 +123,7 @@ class ImageSystem:
 
     def _musl_directories(self, interpreter: str | None) -> list[str] | None:
         if interpreter is None:
-            return _MUSL_DEFAULTS
+            return MUSL_DIRECTORIES
         directory, name = posixpath.split(interpreter)
         top = posixpath.dirname(directory).rstrip("/")
         path = f"{top}/etc/{name.partition('.so')[0]}.path"
@@ -131,7 +131,7 @@ class ImageSystem:
             return _words(self._text(path), ":\n")
         if self._layout.open(path) is not None:
             return None
-        return _MUSL_DEFAULTS
+        return MUSL_DIRECTORIES
 
     def configured_directory_with(self, name: str) -> str | None:
         """One that ldconfig would have put in the cache. The loader never reads ld.so.conf."""

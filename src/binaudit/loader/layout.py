@@ -11,7 +11,7 @@ from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.package import ANYWHERE, PLAIN
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import Summary
-from binaudit.names.paths import parents, resolve
+from binaudit.names.paths import directories_above, path_below, resolve
 
 # No search path can hold a zero byte, so only $ORIGIN reaches a directory with one in its name.
 _NAMELESS = "\0"
@@ -58,7 +58,8 @@ class Layout:
         self._copies: dict[str, list[str]] = defaultdict(list)
         for source in (*companions, bundle):
             self._lay(source)
-        self._directories = self._list_directories()
+        listed = {path for path, entry in self._entries.items() if entry.type == "directory"}
+        self._directories = listed | directories_above(self._entries)
         self._resolved: dict[str, str | None] = {}
         self.directories_like = cache(self._directories_like)
 
@@ -120,12 +121,6 @@ class Layout:
         if pythons and not pythons.issuperset(_PYTHON_DIRECTORY.findall(path)):
             return path
         return self._install.canonical(path)
-
-    def _list_directories(self) -> set[str]:
-        directories = {path for path, entry in self._entries.items() if entry.type == "directory"}
-        for directory in {path.rpartition("/")[0] for path in self._entries}:
-            directories.update([directory, *parents(directory)])
-        return directories
 
     @property
     def is_installed_at_root(self) -> bool:
@@ -209,10 +204,7 @@ class Layout:
         return self._from_root(directory) is not None
 
     def _from_root(self, directory: str) -> str | None:
-        path = self.real_path(directory) or posixpath.normpath(directory)
-        if not f"{path}/".startswith(f"{self.root}/"):
-            return None
-        return path[len(self.root) + 1 :]
+        return path_below(self.real_path(directory) or posixpath.normpath(directory), self.root)
 
     def show(self, directory: str) -> str:
         """A directory in the user's terms."""

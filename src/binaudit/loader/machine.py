@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
-from binaudit.loader.image import ImageSystem
+from binaudit.loader.image import MUSL_DIRECTORIES, ImageSystem
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.loader.preloaded import Preloaded
-from binaudit.model.summary import is_loader
+from binaudit.names.c_libraries import CLibrary, is_another_libc, is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
@@ -24,16 +24,6 @@ _RUNTIME_LIBRARIES = frozenset(
         "libgcc_s.so.1",
         "libstdc++.so.6",
     )
-)
-_PARTS_OF_MUSL = (
-    "libc.",
-    "libpthread.",
-    "librt.",
-    "libm.",
-    "libdl.",
-    "libutil.",
-    "libxnet.",
-    "ld-musl-",
 )
 _TRIPLETS = {
     "i686": "i386-linux-gnu",
@@ -55,7 +45,7 @@ class Machine:
     host: PatternSet = NO_PATTERNS
     has_runtime: bool = True
     library_path: tuple[str, ...] = ()
-    libc: Literal["auto", "glibc", "musl"] = "auto"
+    libc: CLibrary | Literal["auto"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
     hwcaps: tuple[str, ...] = ()  # the glibc-hwcaps levels of its processor, the best first
     image: ImageSystem | None = None  # if the bundle is the whole file system
@@ -69,16 +59,6 @@ class Machine:
         if tags and not is_runtime(name) and all(tag.provides(name) for tag in tags):
             return Supplier.WHEEL_TAG
         return None
-
-
-def is_part_of_musl(name: str) -> bool:
-    """musl's loader is also its C library, and answers to these names without a search."""
-    return name.startswith(_PARTS_OF_MUSL)
-
-
-def is_another_libc(name: str) -> bool:
-    """Whether this is how musl or Android, and not glibc, names a part of the C library."""
-    return name in ("libc.so", "libm.so", "libdl.so") or name.startswith("libc.musl-")
 
 
 def is_in_every_process(name: str) -> bool:
@@ -103,7 +83,7 @@ def host_supplies(host: PatternSet, name: str) -> bool:
 def default_directories(machine: str, *, is_musl: bool, is_debian: bool = False) -> list[str]:
     """Where a package that is installed under a prefix is found without a search path."""
     if is_musl:
-        return ["/lib", "/usr/local/lib", "/usr/lib"]
+        return MUSL_DIRECTORIES
     triplet = _TRIPLETS.get(machine, f"{machine}-linux-gnu")
     directories = []
     for top in ("/usr/local", "", "/usr"):

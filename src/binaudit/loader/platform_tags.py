@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from binaudit.model.summary import is_loader
+from binaudit.names.c_libraries import is_glibc_loader, is_surely_musl
 from binaudit.names.versions import release_of
 
 _TABLE = Path(__file__).with_suffix(".json")  # written by scripts/generate_platform_tags.py
@@ -55,9 +55,9 @@ class PlatformTag:
         return f"{self.family}_{major}_{minor}"
 
     def provides(self, library: str) -> bool:
-        if self.family == "musllinux" and library.startswith(("libc.musl-", "ld-musl-")):
+        if self.family == "musllinux" and is_surely_musl(library):
             return True
-        if self.family == "manylinux" and is_loader(library) and "musl" not in library:
+        if self.family == "manylinux" and is_glibc_loader(library):
             return True
         return library in _nearest_listed(self).libraries
 
@@ -159,10 +159,8 @@ def _listed_tags(family: str) -> list[_ListedTag]:
 def _nearest_listed(tag: PlatformTag) -> _ListedTag:
     """The newest that is no newer than the tag, or else the oldest."""
     candidates = _listed_tags(tag.family)
-    for listed in reversed(candidates):
-        if listed.release <= tag.release:
-            return listed
-    return candidates[0]
+    older = [listed for listed in candidates if listed.release <= tag.release]
+    return older[-1] if older else candidates[0]
 
 
 @cache

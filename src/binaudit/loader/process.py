@@ -7,23 +7,23 @@ from functools import cached_property, partial
 from itertools import islice
 
 from binaudit.inputs.model import Binary, BundlePath
-from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.dlopen import open_library, searcher
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
-from binaudit.loader.machine import (
-    Machine,
-    Supplier,
-    host_supplies,
-    is_another_libc,
-    is_in_every_process,
-    is_part_of_musl,
-)
+from binaudit.loader.machine import Machine, Supplier, host_supplies, is_in_every_process
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
 from binaudit.loader.search_paths import SearchPaths, with_hwcaps
 from binaudit.loader.sharing import Sharing
-from binaudit.model.summary import Summary, is_loader
+from binaudit.model.summary import Summary
+from binaudit.names.c_libraries import (
+    is_another_libc,
+    is_glibc_loader,
+    is_loader,
+    is_musl_itself,
+    is_musl_loader,
+    is_part_of_musl,
+)
 
 
 class Process:
@@ -40,7 +40,7 @@ class Process:
         *,
         root: Binary,
         name: BundlePath,
-        sharing: Sharing | None = None,
+        sharing: "Sharing[Process] | None" = None,
     ) -> None:
         """`name` is that one of the root's names by which it is started or opened.
 
@@ -61,7 +61,13 @@ class Process:
         self._by_binary: dict[Binary, Loaded] = {}
         self._found_by_name: dict[str, Edge] = {}
         path = self._path_of_root(name)
-        self._search_paths = self._search_paths_from(posixpath.dirname(path))
+        self._search_paths = SearchPaths(
+            layout,
+            machine,
+            root=self._root_summary,
+            origin=posixpath.dirname(path),
+            is_musl=self.is_musl,
+        )
         self._launcher_directory = layout.launcher_directory(name)
         if self._launcher_directory:
             self._search_paths.put_on_library_path(self._launcher_directory)
@@ -77,7 +83,7 @@ class Process:
         if self.root not in opened_first:
             self._load_needs(self.root)
         if sharing is not None and not opened_first:
-            first = sharing.first_like(self, self._start())
+            first = sharing.first_like(self, root, self._start())
             if not first._calls_dlopen:  # else the root may decide where that looks
                 self.original = first
         if self.original is not self:
@@ -182,25 +188,6 @@ class Process:
         if self._interpreter is not None:
             return is_musl_loader(self._interpreter)
         return any(tag.family == "musllinux" for tag in self._tags)
-
-    def _search_paths_from(self, origin: str) -> SearchPaths:
-        if self._machine.image is None:
-            return SearchPaths(
-                self._layout,
-                library_path=self._machine.library_path,
-                machine=self._root_summary.machine,
-                is_musl=self.is_musl,
-            )
-        from binaudit.loader.image_paths import ImageSearchPaths
-
-        return ImageSearchPaths(
-            self._layout,
-            self._machine.image,
-            library_path=self._machine.library_path,
-            root=self._root_summary,
-            origin=origin,
-            is_musl=self.is_musl,
-        )
 
     def _load_preloads(self) -> None:
         """The loader goes on without one that it cannot find, but not without what one needs."""
@@ -315,7 +302,7 @@ class Process:
         needs_glibc = self._root_summary.libc == "glibc"
         if supplier is Supplier.RUNTIME and needs_glibc and is_another_libc(name):
             return _missing(name, result, "it belongs to another C library than glibc")
-        is_of_glibc = name == "libresolv.so.2" or (is_loader(name) and not is_part_of_musl(name))
+        is_of_glibc = name == "libresolv.so.2" or is_glibc_loader(name)
         if supplier is Supplier.RUNTIME and self.is_musl and is_of_glibc:
             if not host_supplies(self._machine.host, name):
                 return _missing(name, result, "musl has no such library")
@@ -366,7 +353,7 @@ class Process:
             summary = self._layout.summaries.get(binary)
             if summary is None or summary.machine != self._root_summary.machine:
                 continue
-            if self.is_musl and _is_musl_itself(binary, summary):
+            if self.is_musl and any(map(is_musl_itself, library_names(binary, summary))):
                 return binary
             if not self.is_musl and summary.soname == name:
                 return binary
@@ -379,11 +366,6 @@ def library_names(binary: Binary, summary: Summary | None) -> set[str]:
     if summary and summary.soname:
         names.add(summary.soname)
     return names
-
-
-def _is_musl_itself(binary: Binary, summary: Summary) -> bool:
-    names = library_names(binary, summary)
-    return "libc.so" in names or any(name.startswith(("ld-musl-", "libc.musl-")) for name in names)
 
 
 def _bundled(name: str, target: Loaded, how: str) -> Edge:

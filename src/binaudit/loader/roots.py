@@ -25,7 +25,7 @@ def load_all(
     layout: Layout,
     machine: Machine,
     extra_roots: Sequence[BundlePath],
-    sharing: Sharing | None = None,
+    sharing: Sharing[Process] | None = None,
     *,
     only: Container[Binary] | None = None,
 ) -> Iterator[Process]:

@@ -6,9 +6,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from binaudit.loader.image import CACHE
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Loaded
-from binaudit.loader.machine import default_directories
+from binaudit.loader.machine import Machine, default_directories
+from binaudit.model.summary import Summary
+from binaudit.names.paths import path_below
 
 _GLIBC_ORIGIN = re.compile(r"\$(?:ORIGIN(?![A-Za-z0-9_])|\{ORIGIN\})")
 _MUSL_ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})")
@@ -37,30 +40,48 @@ class SearchPaths:
     """The rules for one process."""
 
     def __init__(
-        self, layout: Layout, *, library_path: Sequence[str], machine: str, is_musl: bool
+        self, layout: Layout, machine: Machine, *, root: Summary, origin: str, is_musl: bool
     ) -> None:
+        """`origin` is the directory of the root."""
         self._layout = layout
-        self._machine = machine
+        self._image = machine.image
+        self._root = root
         self._is_musl = is_musl
-        self._library_path = list(_library_path_places(layout, library_path))
+        self._library_path = list(self._library_path_places(machine.library_path, origin))
+
+    def _library_path_places(self, of_policy: Sequence[str], origin: str) -> Iterator[Place]:
+        for entry in of_policy:
+            for directory in self._layout.directories_like(entry):
+                yield _library_path_place(directory, f"library_path {entry}")
+        if self._image is None:
+            return
+        for entry in self._image.library_path(is_musl=self._is_musl):
+            directory = entry if self._is_musl else _expand(_GLIBC_ORIGIN, entry, origin)
+            label = f"LD_LIBRARY_PATH {entry or '(empty)'}"
+            yield _library_path_place(self._image.absolute(directory), label)
 
     @cached_property
     def _defaults(self) -> list[Place]:
-        return list(self._default_places())
+        if self._image is None:
+            return list(map(_default_place, self._installed_default_directories()))
+        interpreter = self._image.interpreter_of(self._root)
+        directories = self._image.default_directories(interpreter, is_musl=self._is_musl)
+        if directories is None:
+            doubt = f"the default directories of {interpreter} could not be read"
+            return [Place(directory="", label="default directories", doubt=doubt)]
+        return list(map(_default_place, directories))
 
-    def _default_places(self) -> Iterator[Place]:
+    def _installed_default_directories(self) -> list[str]:
         """The loader's own directories, where the bundle is installed into them."""
         if not self._layout.is_installed:
-            return
+            return []
         declared = self._layout.bundle.package.declared
         is_debian = declared is not None and declared.system == "deb"
-        directories = default_directories(self._machine, is_musl=self._is_musl, is_debian=is_debian)
-        for directory in directories:
-            if f"{directory}/".startswith(f"{self._layout.root}/"):
-                yield default_place(directory)
+        found = default_directories(self._root.machine, is_musl=self._is_musl, is_debian=is_debian)
+        return [one for one in found if path_below(one, self._layout.root) is not None]
 
     def put_on_library_path(self, directory: str) -> None:
-        self._library_path.insert(0, library_path_place(directory, "where it is unpacked"))
+        self._library_path.insert(0, _library_path_place(directory, "where it is unpacked"))
 
     def expand_name(self, name: str, needer: Loaded) -> str:
         """Only glibc expands $ORIGIN in the name of a needed library."""
@@ -105,7 +126,16 @@ class SearchPaths:
 
     def _cached_places(self, name: str, needer: Loaded) -> Iterator[Place]:
         """Only an image has a cache of its own."""
-        return iter(())
+        if self._image is None or self._image.cache is None:
+            return
+        for path in self._image.cache.paths(name, machine=self._root.machine, bits=self._root.bits):
+            if self.skips_default_paths(needer) and self._is_in_default_directory(path):
+                continue
+            directory, file_name = posixpath.split(path)
+            yield Place(directory=directory, file_name=file_name, label=CACHE)
+
+    def _is_in_default_directory(self, path: str) -> bool:
+        return any(path.startswith(f"{place.directory}/") for place in self._defaults)
 
     def _musl_places(self, needer: Loaded) -> Iterator[Place]:
         yield from self._library_path
@@ -141,18 +171,12 @@ class SearchPaths:
             )
 
 
-def default_place(directory: str) -> Place:
+def _default_place(directory: str) -> Place:
     return Place(directory=directory, label=f"default directory {directory}", search_list="default")
 
 
-def library_path_place(directory: str, label: str) -> Place:
+def _library_path_place(directory: str, label: str) -> Place:
     return Place(directory=directory, label=label, search_list="library path")
-
-
-def _library_path_places(layout: Layout, library_path: Sequence[str]) -> Iterator[Place]:
-    for entry in library_path:
-        for directory in layout.directories_like(entry):
-            yield library_path_place(directory, f"library_path {entry}")
 
 
 def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:
@@ -165,11 +189,6 @@ def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:
                 found.append(Place(directory=directory, label=f"{place.label}, for {level}"))
         found.append(place)
     return found
-
-
-def expand_origin(text: str, directory: str) -> str:
-    """As glibc does it."""
-    return _expand(_GLIBC_ORIGIN, text, directory)
 
 
 def _has_runpath(loaded: Loaded) -> bool:

@@ -1,15 +1,14 @@
 """Plugins with the same needs load the same libraries, which need be loaded only once."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
 from binaudit.inputs.model import Binary
 
-if TYPE_CHECKING:
-    from binaudit.loader.process import Process
+Process = TypeVar("Process")
 
 
-class Sharing:
+class Sharing(Generic[Process]):
     """The first process of each sort.
 
     `role` gives all that a root means to the verdict on its libraries, apart from how they are
@@ -20,6 +19,6 @@ class Sharing:
         self._role = role
         self._first: dict[Hashable, Process] = {}
 
-    def first_like(self, process: "Process", start: Hashable) -> "Process":
+    def first_like(self, process: Process, root: Binary, start: Hashable) -> Process:
         """`start` is all that decides the rest of the loading. This process may be the first."""
-        return self._first.setdefault((start, self._role(process.root.binary)), process)
+        return self._first.setdefault((start, self._role(root)), process)

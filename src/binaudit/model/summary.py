@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from binaudit.names.c_libraries import CLibrary
+from binaudit.names.c_libraries import is_loader as is_loader
+
 Kind = Literal["library", "executable", "static-executable", "object", "debug", "device", "core"]
 
 ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 LOADED_KINDS: frozenset[Kind] = frozenset(("library", "executable", "static-executable"))
 CODE_KINDS: frozenset[Kind] = LOADED_KINDS | {"object"}
-
-_LOADER_PREFIXES = ("ld-linux", "ld-musl-", "ld64.so.", "ld.so.1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +40,5 @@ class Summary:
     os_abi: int = 0
     abi_version: int = 0
     float_abi: Literal["hard", "soft"] | None = None  # on 32-bit Arm
-    libc: Literal["glibc", "musl"] | None = None
+    libc: CLibrary | None = None
     default_directories: tuple[str, ...] = ()  # of glibc's loader: those that it searches last
-
-
-def is_loader(name: str) -> bool:
-    """Whether this is the name of the dynamic loader itself."""
-    return name.startswith(_LOADER_PREFIXES)

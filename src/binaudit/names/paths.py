@@ -1,12 +1,16 @@
 """Path resolution as the kernel does it, over links that are only described."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 _MOST_LINKS = 40  # Linux gives up after this many
 
 
 def resolve(
-    path: str, read_link: Callable[[str], str | None], is_directory: Callable[[str], bool]
+    path: str,
+    read_link: Callable[[str], str | None],
+    is_directory: Callable[[str], bool],
+    *,
+    most_links: int = _MOST_LINKS,
 ) -> str | None:
     """The absolute path with every link followed.
 
@@ -31,7 +35,7 @@ def resolve(
             current = child
             continue
         links_followed += 1
-        if links_followed > _MOST_LINKS:
+        if links_followed > most_links:
             return None
         pending += _parts_last_first(link_target)
         if link_target.startswith("/"):
@@ -45,6 +49,27 @@ def parents(path: str) -> list[str]:
     while path := _parent(path):
         found.append(path)
     return found
+
+
+def directories_above(paths: Iterable[str]) -> set[str]:
+    """All that these paths lie in, at any depth."""
+    found = set()
+    for directory in set(map(_parent, paths)):
+        found.update([directory, *parents(directory)])
+    return found
+
+
+def path_below(path: str, directory: str) -> str | None:
+    """For absolute paths. It is empty for the directory itself, and None outside it."""
+    start = directory.rstrip("/") + "/"
+    if not f"{path}/".startswith(start):
+        return None
+    return path[len(start) :]
+
+
+def without_empty_steps(path: str) -> str:
+    """Without `./` and needless slashes, even the first. `..` stays, since it may follow a link."""
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
 def _parent(path: str) -> str:

@@ -6,7 +6,6 @@ from binaudit.inputs.formats.conda import Conda
 from binaudit.inputs.formats.cpio import Cpio
 from binaudit.inputs.formats.deb import Deb
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.formats.image import ContainerImage
 from binaudit.inputs.formats.rpm import Rpm
 from binaudit.inputs.formats.tar import Tar
 from binaudit.inputs.formats.wheel import Wheel
@@ -19,7 +18,6 @@ FORMATS: list[Format] = [
     Zip(),
     Deb(),
     Ar(),
-    ContainerImage(),
     Rpm(),
     Cpio(),
     Asar(),

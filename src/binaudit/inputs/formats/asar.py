@@ -28,10 +28,10 @@ class Asar(Format):
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         source = content.plain_source()
         with source.open() as archive:
-            yield from asar_members(archive, source, budget)
+            yield from _members(archive, source, budget)
 
 
-def asar_members(archive: FileSlice, source: Source, budget: Budget) -> Iterator[Member]:
+def _members(archive: FileSlice, source: Source, budget: Budget) -> Iterator[Member]:
     header_size, tree_size = _HEADER.unpack(archive.read(0, _HEADER.size, "the header"))
     if tree_size > _LARGEST_TREE:
         raise InputError("corrupt: the asar header is far too long")

@@ -10,9 +10,6 @@ from binaudit.inputs.members import Budget, Member
 class Compressed(Format):
     """It is not in FORMATS, since what it holds decides whether it is worth opening."""
 
-    def recognises(self, content: Content) -> bool:
-        return content.codec is not None
-
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         budget.spend(members=1)
         inner = content.expanded

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from binaudit.errors import InputError
+from binaudit.errors import BinauditError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import metadata_members, payload_members
@@ -27,7 +27,7 @@ class Conda(Format):
             return False
         try:
             names = [member.name for member in Zip().members(content, Budget(Limits()))]
-        except InputError:
+        except BinauditError:
             return False  # it is read as a zip archive, which reports the damage
         return _METADATA in names and len(names) > 1 and all(map(_PART.fullmatch, names))
 

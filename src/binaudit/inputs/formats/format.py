@@ -15,12 +15,8 @@ class Format(ABC):
     # A static library is one file of a build, not a release, and its members may share a name.
     holds_objects: ClassVar[bool] = False
 
-    @abstractmethod
     def recognises(self, content: Content) -> bool:
         """Asked of every file, so `content.head` and `content.name` should settle most."""
-
-    def recognises_directory(self, path: str) -> bool:
-        """For a format that can also lie on disk as a directory; see `Content.directory`."""
         return False
 
     @abstractmethod
@@ -36,10 +32,3 @@ class Format(ABC):
         if mode is None:
             return None
         return has_execute_bit(mode)
-
-    def is_marker(self, path: str) -> bool:
-        """Whether a file at this path shows that a directory or archive is such a package."""
-        return False
-
-    def read_marker(self, data: bytes) -> Package | None:
-        return None

@@ -10,7 +10,8 @@ from binaudit.inputs.elf_outline import section_named
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.package import InstallLayout, Package
-from binaudit.io.compression import first_bytes, inflate
+from binaudit.inputs.sources import ZipData, unzip
+from binaudit.io.compression import first_bytes
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
@@ -33,18 +34,17 @@ class _Unpacked(InstallLayout):
 
 
 class PyInstaller(Format):
+    """It is not in FORMATS, since it is found through the program that carries it."""
+
     def package(self, content: Content) -> Package:
         return Package(layout=_Unpacked())
 
-    def recognises(self, content: Content) -> bool:
-        return False  # it is found through its host
-
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         with content.plain_source().open() as host:
-            yield from pyinstaller_members(section_named(host, SECTION) or host, budget)
+            yield from _members(section_named(host, SECTION) or host, budget)
 
 
-def pyinstaller_members(data: FileSlice, budget: Budget) -> Iterator[Member]:
+def _members(data: FileSlice, budget: Budget) -> Iterator[Member]:
     """`data` ends with the archive, or nearly."""
     archive, table = _archive_and_table(data)
     position = 0
@@ -60,7 +60,8 @@ def pyinstaller_members(data: FileSlice, budget: Budget) -> Iterator[Member]:
         if kind in _NO_FILES:
             continue
         stored = archive.part(offset, stored_size, name)
-        pieces = partial(_pieces, stored, size=size, is_compressed=is_compressed)
+        packed = ZipData(codec="zlib" if is_compressed else None, size=size)
+        pieces = partial(unzip, stored, packed, _STEP)
         if kind == _LINK:
             target = first_bytes(pieces(), _LONGEST_NAME).partition(b"\0")[0]
             yield Member(name=name, type="link", link_target=decode(target))
@@ -81,17 +82,3 @@ def _archive_and_table(data: FileSlice) -> tuple[FileSlice, FileSlice]:
         raise InputError("cut short or corrupt: the PyInstaller archive is not the size it states")
     archive = data.part(end - size, size, "the PyInstaller archive")
     return archive, archive.part(table_offset, table_size, "the PyInstaller table")
-
-
-def _pieces(stored: FileSlice, *, size: int, is_compressed: bool) -> Iterator[bytes]:
-    pieces = stored.pieces(_STEP)
-    if is_compressed:
-        pieces = inflate(pieces, "zlib", _STEP)
-    taken = 0
-    for piece in pieces:
-        taken += len(piece)
-        if taken > size:
-            break
-        yield piece
-    if taken != size:
-        raise InputError("corrupt: the member's size is not what the archive states")

@@ -12,7 +12,7 @@ from typing import IO, cast
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.members import Budget, LimitError, Member
+from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Spool
 from binaudit.io import magic
 from binaudit.io.compression import inflate
@@ -84,8 +84,6 @@ def metadata_members(parts: Sequence[Member], directory: str, budget: Budget) ->
             for member in payload_members([part], budget):
                 if member.type == "file":
                     yield replace(member, name=f"{directory}/{member.name}", is_installed=False)
-        except LimitError:
-            raise
         except InputError as error:
             raise InputError(f"{part.name}: {error}") from None
 

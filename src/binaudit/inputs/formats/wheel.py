@@ -9,10 +9,11 @@ from binaudit.inputs.formats.zip import Zip
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.package import Declared, InstallLayout, Package
 
+WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
+METADATA_FILE = re.compile(r"[^/]+\.dist-info/METADATA")
+
 _SITE_PACKAGES = "lib/python3/site-packages"
 _NAME = re.compile(r".*-.*-([^-]*-[^-]*-[^-]*)\.whl")  # name, version, then the tag
-_WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
-_METADATA_FILE = re.compile(r"[^/]+\.dist-info/METADATA")
 _PROJECT = re.compile(r"^(Name|Requires-Dist):\s*([\w.-]+)", re.MULTILINE | re.IGNORECASE)
 _DATA_DIRECTORY = re.compile(r"[^/]+\.data/(platlib|purelib|scripts|data)/")
 _LIBRARY_DIRECTORY = re.compile(r"\A[^/]+\.data/(?:platlib|purelib)/")
@@ -58,26 +59,20 @@ class Wheel(Zip):
         # pip sets the bit only where the mode also says that this is a regular file.
         return stat.S_ISREG(mode or 0) and has_execute_bit(mode)
 
-    def is_marker(self, path: str) -> bool:
-        return path.endswith("/WHEEL") and _WHEEL_FILE.fullmatch(path) is not None
 
-    def read_marker(self, data: bytes) -> Package:
-        from email.parser import HeaderParser  # most runs meet no wheel
+def read_wheel_file(data: bytes) -> Package:
+    from email.parser import HeaderParser  # most runs meet no wheel
 
-        # Tools that retag a wheel may append after a blank line, which would end the headers.
-        lines = filter(str.strip, data.decode("utf-8-sig", "replace").splitlines())
-        headers = HeaderParser().parsestr("\n".join(lines))
-        tags = _tags(headers.get_all("Tag", []))
-        return Package(
-            layout=WheelLayout(),
-            platform_tags=platforms_of(tags),
-            stated_tags=tags,
-            root_is_purelib=headers.get("Root-Is-Purelib", "").strip().lower() == "true",
-        )
-
-
-def is_metadata(path: str) -> bool:
-    return path.endswith("/METADATA") and _METADATA_FILE.fullmatch(path) is not None
+    # Tools that retag a wheel may append after a blank line, which would end the headers.
+    lines = filter(str.strip, data.decode("utf-8-sig", "replace").splitlines())
+    headers = HeaderParser().parsestr("\n".join(lines))
+    tags = _tags(headers.get_all("Tag", []))
+    return Package(
+        layout=WheelLayout(),
+        platform_tags=platforms_of(tags),
+        stated_tags=tags,
+        root_is_purelib=headers.get("Root-Is-Purelib", "").strip().lower() == "true",
+    )
 
 
 def read_metadata(headers: str) -> Package:

@@ -12,7 +12,7 @@ from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.elf_outline import end_of_section_table
 from binaudit.inputs.formats.format import Format
-from binaudit.inputs.installers import LONGEST_SCRIPT, is_script, refuse_installer
+from binaudit.inputs.formats.installers import LONGEST_SCRIPT, is_script, refuse_installer
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, ZipData, unzip
 from binaudit.io import magic

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from binaudit.errors import InputError
+from binaudit.errors import BinauditError, InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.image.store import DataTest, Store, archive_files, directory_files
 from binaudit.inputs.formats.tar import Tar, plain_tar, tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
@@ -31,29 +32,19 @@ class ContainerImage(Format):
     One that turns out to be none is read as a plain archive.
     """
 
+    def __init__(self, is_data: DataTest) -> None:
+        self._is_data = is_data
+
     def recognises(self, content: Content) -> bool:
         if not Tar().recognises(content):
             return False
-        with suppress(InputError):  # the start ends somewhere
+        with suppress(BinauditError):  # the start ends somewhere
             start = plain_tar(content).start(_PEEKED_BYTES)
             members = tar_members(iter([start]), Budget(Limits(expanded_size=sys.maxsize)))
             return any(re.match(_IMAGE_FILE, one.name) for one in islice(members, _PEEKED_MEMBERS))
         return False
 
-    def recognises_directory(self, path: str) -> bool:
-        def on_disk(name: str) -> Source | None:
-            file = os.path.join(path, name)
-            if not os.path.isfile(file):
-                return None
-            return Source(file=file, stored_size=os.path.getsize(file))
-
-        with suppress(OSError, InputError):  # reading it as a directory will say why
-            return _is_layout(on_disk("oci-layout")) or _is_saved(on_disk("manifest.json"))
-        return False
-
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
-        from binaudit.inputs.formats.image.store import Store, archive_files, directory_files
-
         if content.directory:
             files = directory_files(content.directory, budget)
         else:
@@ -65,6 +56,7 @@ class ContainerImage(Format):
             yield from store.members
             return
 
+        # Only an image pays for building the pydantic models of its documents.
         from binaudit.inputs.formats.image.manifests import Catalogue
         from binaudit.inputs.formats.image.reader import image_members
 
@@ -74,7 +66,19 @@ class ContainerImage(Format):
         if is_saved:
             catalogue.read_docker_manifest()
         yield from (member for member in store.members if member.notice)
-        yield from image_members(store, catalogue, budget, content.spool)
+        yield from image_members(store, catalogue, budget, content.spool, self._is_data)
+
+
+def is_image_directory(path: str) -> bool:
+    def on_disk(name: str) -> Source | None:
+        file = os.path.join(path, name)
+        if not os.path.isfile(file):
+            return None
+        return Source(file=file, stored_size=os.path.getsize(file))
+
+    with suppress(OSError, InputError):  # reading it as a directory will say why
+        return _is_layout(on_disk("oci-layout")) or _is_saved(on_disk("manifest.json"))
+    return False
 
 
 def is_image_marker(content: Content) -> bool:
@@ -84,16 +88,12 @@ def is_image_marker(content: Content) -> bool:
     return content.name == "manifest.json" and _lists_saved_images(content.head)
 
 
-def _start_of(source: Source | None, size: int) -> bytes:
-    return source.peek(0, size) if source else b""
-
-
 def _is_layout(marker: Source | None) -> bool:
-    return _LAYOUT_KEY in _start_of(marker, HEAD)
+    return marker is not None and _LAYOUT_KEY in marker.peek(0, HEAD)
 
 
 def _is_saved(manifest: Source | None) -> bool:
-    return _lists_saved_images(_start_of(manifest, _PEEKED_BYTES))
+    return manifest is not None and _lists_saved_images(manifest.peek(0, _PEEKED_BYTES))
 
 
 def _lists_saved_images(start: bytes) -> bool:

@@ -8,9 +8,8 @@ from itertools import chain
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content
 from binaudit.inputs.formats.image.manifests import Layer, verified
-from binaudit.inputs.formats.image.store import Store, in_place, stored_at, tidy
+from binaudit.inputs.formats.image.store import DataTest, Store, in_place, stored_at, tidy
 from binaudit.inputs.formats.tar import is_tar, tar_members
-from binaudit.inputs.identify import Plain, identify
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import inflate
@@ -22,10 +21,11 @@ _END_MARK = bytes(3 * 512)
 
 
 class LayerReader:
-    def __init__(self, store: Store, budget: Budget, spool: Spool) -> None:
+    def __init__(self, store: Store, budget: Budget, spool: Spool, is_data: DataTest) -> None:
         self._store = store
         self._budget = budget
         self._spool = spool
+        self._is_data = is_data
         self._listed: dict[Layer, list[Member]] = {}
 
     def members(self, layer: Layer) -> list[Member]:
@@ -64,19 +64,10 @@ class LayerReader:
         if stored := in_place(member, plain_layer):
             return stored_at(member, stored)
         source = self._spool.keep(member.pieces())
-        if member.size <= CHUNK or "ld.so" in member.name or not is_data(member.name, source):
+        if member.size <= CHUNK or "ld.so" in member.name or not self._is_data(member.name, source):
             return stored_at(member, source)
         if Content.at(source, posixpath.basename(member.name), self._spool).codec:
             return stored_at(member, source)  # its first bytes alone would count as cut short
         # Large data, such as a model's weights. Its first bytes tell again that it is only that.
         start = self._spool.shorten_last(source, HEAD)
         return replace(member, pieces=start.pieces, is_data=True)
-
-
-def is_data(path: str, source: Source) -> bool:
-    """Whether a file is no binary and no archive, and not a broken one either."""
-    with Spool() as spool:
-        try:
-            return identify(Content.at(source, posixpath.basename(path), spool)) is Plain.OTHER
-        except InputError:
-            return False

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from binaudit.errors import InputError
 from binaudit.inputs.formats.image.store import stored_at
 from binaudit.inputs.members import Budget, Member
+from binaudit.names.paths import resolve
 
 _WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"
@@ -68,9 +69,6 @@ class FileSystem:
     def names_in(self, directory: str) -> list[str]:
         node = self._follow(directory)
         return list(node.children) if node else []
-
-    def paths_named(self, name: str) -> list[str]:
-        return list(_paths_named(self._root, "/", name))
 
     def _follow(self, path: str) -> _Node | None:
         try:
@@ -141,28 +139,17 @@ class FileSystem:
 
     def _without_links(self, path: str) -> list[str]:
         """With links followed, and never above the root. What is missing is taken as written."""
-        pending = path.split("/")[::-1]
-        names: list[str] = []
-        links = 0
-        while pending:
-            name = pending.pop()
-            if name == "..":
-                del names[-1:]
-            if name in ("", ".", ".."):
-                continue
-            names.append(name)
-            if len(names) > _DEEPEST:
-                raise InputError(f"a layer's directories nest more than {_DEEPEST} deep")
-            node = self._find(names)
-            if node is None or node.member.type != "link":
-                continue
-            links += 1
-            if links > _MOST_LINKS:
-                raise InputError(f"a layer writes below '{path}', which is a loop of links")
-            target = node.member.link_target
-            names = [] if target.startswith("/") else names[:-1]
-            pending += target.split("/")[::-1]
-        return names
+        real = resolve(path, self._link_at, lambda _: True, most_links=_MOST_LINKS)
+        if real is None:
+            raise InputError(f"a layer writes below '{path}', which is a loop of links")
+        return real.split("/")[1:]
+
+    def _link_at(self, path: str) -> str | None:
+        names = path.split("/")[1:]
+        if len(names) > _DEEPEST:
+            raise InputError(f"a layer's directories nest more than {_DEEPEST} deep")
+        node = self._find(names)
+        return node.member.link_target if node and node.member.type == "link" else None
 
 
 def _split(path: str) -> tuple[str, str]:
@@ -175,11 +162,3 @@ def _walk(directory: _Node, prefix: str) -> Iterator[tuple[str, Member]]:
         yield prefix + name, node.member
         if node.children:
             yield from _walk(node, f"{prefix}{name}/")
-
-
-def _paths_named(directory: _Node, prefix: str, wanted: str) -> Iterator[str]:
-    if wanted in directory.children:
-        yield prefix + wanted
-    for name, node in directory.children.items():
-        if node.children:
-            yield from _paths_named(node, f"{prefix}{name}/", wanted)

@@ -8,24 +8,24 @@ from functools import partial
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
-from binaudit.inputs.formats.image.layers import LayerReader, is_data
+from binaudit.inputs.formats.image.layers import LayerReader
 from binaudit.inputs.formats.image.manifests import Catalogue, Listed
 from binaudit.inputs.formats.image.merge import FileSystem
-from binaudit.inputs.formats.image.store import Store, tidy
+from binaudit.inputs.formats.image.store import DataTest, Store, tidy
 from binaudit.inputs.formats.image.user import find_user
 from binaudit.inputs.formats.tar import is_tar
-from binaudit.inputs.members import Budget, LimitError, Member, Part
+from binaudit.inputs.members import Budget, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
 from binaudit.inputs.sources import Spool
+from binaudit.names.c_libraries import is_musl_loader
 
 _BLOB = re.compile(r"blobs/sha\d+/[0-9a-f]{64,}|[0-9a-f]{64}(?:/layer)?\.tar")
 _DIGEST = re.compile(r"@?(?:sha\d+[:-])?[0-9a-f]{64,}")
-_MUSL_PATH = re.compile(r"ld-musl-.+\.path")
 _LARGEST_LOADER_FILE = 16 << 20
 
 
 def image_members(
-    store: Store, catalogue: Catalogue, budget: Budget, spool: Spool
+    store: Store, catalogue: Catalogue, budget: Budget, spool: Spool, is_data: DataTest
 ) -> Iterator[Member]:
     if not catalogue.images:
         raise InputError("; ".join(["there is no Linux image in it", *catalogue.notices]))
@@ -33,8 +33,7 @@ def image_members(
         yield Member(name="", notice=f"{notice}; passed over")
     strays = []
     for member in store.unused_files():
-        if not member.source:
-            continue
+        assert member.source is not None
         content = Content.at(member.source, posixpath.basename(member.name), spool)
         if not content.codec and is_data(member.name, member.source):
             continue
@@ -44,7 +43,7 @@ def image_members(
             strays.append(member)
     # An image alone is the archive itself. Among other things it needs a name.
     names = _names(catalogue.images) if strays or len(catalogue.images) > 1 else [""]
-    layers = LayerReader(store, budget, spool)
+    layers = LayerReader(store, budget, spool, is_data)
     for name, image in zip(names, catalogue.images, strict=True):
         size = sum(blob.size for layer in image.layers if (blob := store.find(layer.path)))
         yield Member(name=name, size=size, part=_part(image, layers, budget))
@@ -77,8 +76,6 @@ def _part(image: Listed, layers: LayerReader, budget: Budget) -> Part:
     try:
         files = _merge(image, layers, budget)
         return Part(members=files.members, package=_package(image, files))
-    except LimitError:
-        raise
     except InputError as error:  # the other images can still be read
         return Part(members=partial(_fail, error), package=Package())
 
@@ -92,8 +89,6 @@ def _merge(image: Listed, layers: LayerReader, budget: Budget) -> FileSystem:
     for number, layer in enumerate(image.layers, start=1):
         try:
             files.apply(layers.members(layer))
-        except LimitError:
-            raise
         except InputError as error:
             raise InputError(f"layer {number} of {len(image.layers)}: {error}") from None
     return files
@@ -138,6 +133,7 @@ def _glibc_files(files: FileSystem) -> Iterator[str]:
 
 def _musl_path_files(files: FileSystem) -> Iterator[str]:
     """musl looks in the `etc` beside the directory of its loader, wherever that is."""
-    for directory in dict.fromkeys(["/etc", *files.paths_named("etc")]):
-        for name in filter(_MUSL_PATH.fullmatch, files.names_in(directory)):
-            yield f"{directory}/{name}"
+    for directory in (path for path, _ in files.walk() if path.endswith("/etc")):
+        for name in files.names_in(directory):
+            if is_musl_loader(name) and name.endswith(".path"):
+                yield f"{directory}/{name}"

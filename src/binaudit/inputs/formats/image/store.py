@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from binaudit.errors import InputError, cause
@@ -11,6 +11,9 @@ from binaudit.inputs.formats.tar import tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.file_slice import CHUNK
+
+# Whether the file at a path is no binary and no archive, and not a broken one either.
+DataTest = Callable[[str, Source], bool]
 
 _MOST_LINKS = 40
 

@@ -1,4 +1,4 @@
-"""Finds a package's metadata among its members. A fault in it is recorded, and never raised."""
+"""Finds a package's metadata among its files."""
 
 import json
 from collections.abc import Callable
@@ -16,8 +16,18 @@ from binaudit.io.compression import first_bytes
 _LARGEST = 1 << 20
 
 
+def package_marked_by(path: str, content: Content) -> Package | None:
+    """A WHEEL file makes a wheel of any directory or archive that it lies in."""
+    if not wheel.WHEEL_FILE.fullmatch(path):
+        return None
+    data = first_bytes(content.pieces(), _LARGEST + 1)
+    if len(data) > _LARGEST:
+        raise InputError("a package's metadata of more than 1 MiB, which binaudit does not read")
+    return wheel.read_wheel_file(data)
+
+
 def package_described_by(entry: BundlePath, content: Content, format: Format) -> Package | None:
-    """What this member of an archive declares, if it is the archive's metadata."""
+    """What this member declares, if it is its archive's metadata. A fault in it is recorded."""
     path = entry.inner.layers[-1]
     if path == deb.CONTROL and not entry.is_installed:
         return _read("deb", content, lambda data: deb.read_control(_whole(data)))
@@ -25,7 +35,7 @@ def package_described_by(entry: BundlePath, content: Content, format: Format) ->
         return _read("conda", content, lambda data: conda.read_index(_object(data)))
     if path == npm.MANIFEST and isinstance(format, Tar):
         return _read("npm", content, lambda data: npm.read_manifest(_object(data)))
-    if wheel.is_metadata(path) and isinstance(format, wheel.Wheel):
+    if isinstance(format, wheel.Wheel) and wheel.METADATA_FILE.fullmatch(path):
         try:
             return _read("wheel", content, lambda data: wheel.read_metadata(_headers(data)))
         except InputError as error:  # unlike in a stream, this damage harms no other member

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
-from binaudit.inputs.batches import list_archives
-from binaudit.inputs.bundles import ArchiveNames, BundleMaker, Directory, no_elf_file
-from binaudit.inputs.disk import DiskFile, Examined, entry_at, group_names, open_file
-from binaudit.inputs.identify import Plain, directory_format
+from binaudit.inputs.discovery.archives import IGNORED
+from binaudit.inputs.discovery.batches import list_archives
+from binaudit.inputs.discovery.bundles import BundleMaker, Directory, no_elf_file
+from binaudit.inputs.disk import DiskFile, entry_at, group_names, open_file
+from binaudit.inputs.formats.image import is_image_directory
+from binaudit.inputs.identify import Plain
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Bundle, Limits
 from binaudit.inputs.roots import Viewpoint, true_home
-from binaudit.inputs.scope import IGNORED
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
 from binaudit.model.location import Location
+from binaudit.names.paths import without_empty_steps
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
 
@@ -50,8 +52,14 @@ def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
         if loose:
             found.add(maker.from_loose_files(loose, neighbours=search.neighbours))
         yield found
-    fruitful: set[str] = set()
-    yield from _archives(group_names(archives), maker, jobs, fruitful)
+    fruitful: set[str] = set()  # the archives that gave a bundle or an error
+    for batch in list_archives(group_names(archives), maker, jobs):
+        found = Inventory()
+        for names, inventory in batch:
+            found.add(inventory)
+            if inventory.bundles or inventory.has_errors:
+                fruitful.update(name.path for name in names)
+        yield found
     yield Inventory(diagnostics=list(_barren_directories(directories, fruitful)))
 
 
@@ -61,30 +69,11 @@ def _sort_paths(search: Search, spool: Spool) -> tuple[Inventory, list[str], lis
     directories: dict[str, str] = {}
     files = []
     for path in dict.fromkeys(map(tidy_path, search.paths)):
-        if os.path.isdir(path) and not directory_format(path):
+        if os.path.isdir(path) and not is_image_directory(path):
             directories.setdefault(os.path.realpath(path), path)
-            continue
-        examined = _examine_named(path, search, spool)
-        found.diagnostics += examined.diagnostics
-        if examined.file:
-            files.append(examined.file)
-        elif examined.passed_over:
-            found.passed_over.append(Location(path))
+        elif file := _open_named(path, search, spool, found):
+            files.append(file)
     return found, list(directories.values()), files
-
-
-def _archives(
-    archives: Sequence[ArchiveNames], maker: BundleMaker, jobs: int, fruitful: set[str]
-) -> Iterator[Inventory]:
-    """Adds to `fruitful` the path of each archive that gave a bundle or an error."""
-    pending = iter(archives)
-    for batch in list_archives(archives, maker, jobs):
-        found = Inventory()
-        for inventory, names in zip(batch, pending, strict=False):
-            found.add(inventory)
-            if inventory.bundles or inventory.has_errors:
-                fruitful.update(name.path for name in names)
-        yield found
 
 
 def _barren_directories(
@@ -97,28 +86,27 @@ def _barren_directories(
             yield no_elf_file(Location(path), "there is no ELF file in this directory")
 
 
-def _examine_named(path: str, search: Search, spool: Spool) -> Examined:
+def _open_named(path: str, search: Search, spool: Spool, found: Inventory) -> DiskFile | None:
+    """None unless it is a binary or an archive. Why it is not is added to `found`."""
     location = Location(path)
     if _is_ignored(path, search):
-        return _refused(Diagnostic(code=Code.IGNORED, location=location, problem=IGNORED))
+        found.diagnostics.append(Diagnostic(code=Code.IGNORED, location=location, problem=IGNORED))
+        return None
     try:
         file = open_file(entry_at(path, os.path.basename(os.path.abspath(path))), spool)
-    except FileNotFoundError:
-        return _refused(unreadable(location, _why_missing(path)))
     except (InputError, OSError) as error:
-        return _refused(unreadable(location, error))
-    if file and file.kind is Plain.LINKER_SCRIPT:
-        notice = passed_over(location, "a GNU ld script, not a library; skipped")
-        return Examined(diagnostics=(notice,), passed_over=True)
-    if file and file.kind is not Plain.OTHER:
-        return Examined(file=file)
-    problem = "neither an ELF file nor an archive"
-    refusal = Diagnostic(code=Code.NOT_NATIVE, location=location, problem=problem)
-    return Examined(diagnostics=(refusal,), passed_over=True)
-
-
-def _refused(*diagnostics: Diagnostic) -> Examined:
-    return Examined(diagnostics=diagnostics)
+        why = _why_missing(path) if isinstance(error, FileNotFoundError) else error
+        found.diagnostics.append(unreadable(location, why))
+        return None
+    if file is None or file.kind is Plain.OTHER:
+        why = "neither an ELF file nor an archive"
+        found.diagnostics.append(Diagnostic(code=Code.NOT_NATIVE, location=location, problem=why))
+    elif file.kind is Plain.LINKER_SCRIPT:
+        found.diagnostics.append(passed_over(location, "a GNU ld script, not a library; skipped"))
+    else:
+        return file
+    found.passed_over.append(location)
+    return None
 
 
 def _is_ignored(path: str, search: Search) -> bool:
@@ -150,7 +138,7 @@ def tidy_path(path: str) -> str:
     """Without `./` and doubled slashes. `..` stays, since it may follow a link."""
     if not path:
         return path
-    tidy = "/".join(part for part in path.split("/") if part not in ("", "."))
+    tidy = without_empty_steps(path)
     if path.startswith("/"):
         return f"/{tidy}"
     return tidy or "."

@@ -5,20 +5,18 @@ import re
 from enum import Enum, auto
 
 from binaudit.errors import InputError
-from binaudit.inputs.content import Content
+from binaudit.inputs.content import HEAD, Content, codec_of
 from binaudit.inputs.formats import FORMATS
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.image import ContainerImage
 from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.formats.zip import PrefixedZip, may_have_a_prefix
-from binaudit.inputs.package import Package
+from binaudit.inputs.identify.unread import refuse_appimage, refuse_unread
 from binaudit.inputs.sources import Source, Spool
-from binaudit.inputs.unread import refuse_appimage, refuse_unread
 from binaudit.io import magic
-from binaudit.io.compression import first_bytes
 
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
-_LARGEST_METADATA = 1 << 20
 _SAMPLE = 1 << 16
 _LINKER_SCRIPT = re.compile(
     rb"/\* GNU ld script"
@@ -43,7 +41,7 @@ def identify(content: Content) -> Format | Plain:
         return Plain.BINARY
     # Expanded first, so that a stream too damaged to show what it holds is an error.
     inner = content.expanded if content.codec and not is_tar(head) else None
-    for format in FORMATS:
+    for format in (CONTAINER_IMAGE, *FORMATS):
         if format.recognises(content):
             return format
     if inner and _is_worth_opening(inner):
@@ -83,33 +81,23 @@ def _is_worth_opening(expanded: Content) -> bool:
     return kind not in (Plain.OTHER, Plain.LINKER_SCRIPT)
 
 
-def directory_format(path: str) -> Format | None:
-    return next((format for format in FORMATS if format.recognises_directory(path)), None)
+def is_data(path: str, source: Source) -> bool:
+    """Whether a file is no binary and no archive, and not a broken one either."""
+    with Spool() as spool:
+        try:
+            return identify(Content.at(source, os.path.basename(path), spool)) is Plain.OTHER
+        except InputError:
+            return False
 
 
-def package_marked_by(path: str, content: Content) -> Package | None:
-    """What this file, at this path in a directory or archive, says about that whole."""
-    for format in FORMATS:
-        if format.is_marker(path):
-            return format.read_marker(_metadata(content))
-    return None
-
-
-def _metadata(content: Content) -> bytes:
-    data = first_bytes(content.pieces(), _LARGEST_METADATA + 1)
-    if len(data) > _LARGEST_METADATA:
-        raise InputError("a package's metadata of more than 1 MiB, which binaudit does not read")
-    return data
+# An image sorts its own files into data and the rest, so it is made here and is not in FORMATS.
+CONTAINER_IMAGE = ContainerImage(is_data)
 
 
 def may_be_an_input(path: str) -> bool:
     """Whether a file is a binary or an archive, or a broken one."""
     try:
-        with Spool() as spool:
-            source = Source(file=path, stored_size=os.path.getsize(path))
-            content = Content.at(source, os.path.basename(path), spool)
-            return content.codec is not None or identify(content) is not Plain.OTHER
-    except InputError:
-        return True
+        source = Source(file=path, stored_size=os.path.getsize(path))
+        return not is_data(path, source) or codec_of(source.peek(0, HEAD), path) is not None
     except OSError:
         return False

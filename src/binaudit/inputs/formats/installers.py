@@ -90,9 +90,7 @@ def _may_hold_code(encoded: bytes) -> bool:
         payload = _expanded_start(encoded)
     except InputError:
         return True
-    return (
-        bool(payload.startswith(magic.ELF_OR_ARCHIVE) or is_tar(payload) or codec_of(payload))
-    )
+    return bool(payload.startswith(magic.ELF_OR_ARCHIVE) or is_tar(payload) or codec_of(payload))
 
 
 def refuse(what: str, command: str) -> None:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from binaudit.inputs.bundles import ArchiveNames, BundleMaker
+from binaudit.inputs.discovery.bundles import ArchiveNames, BundleMaker
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.sources import Spool
 from binaudit.io.workers import Failure, Pool
@@ -16,23 +16,14 @@ _SMALL_BATCH_BYTES = 8 << 20
 _SMALL_BATCH_ARCHIVES = 16
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Task:
-    names: ArchiveNames
-    maker: BundleMaker
-
-
 def list_archives(
     archives: Sequence[ArchiveNames], maker: BundleMaker, jobs: int
-) -> Iterator[list[Inventory]]:
-    """An inventory for each archive, in order. Its files last until the next batch is taken."""
+) -> Iterator[Iterator[tuple[ArchiveNames, Inventory]]]:
+    """Each archive with its inventory, in order. Its files last until the next batch is taken."""
     for batch in _batches(archives, jobs):
         with ExitStack() as stack:
-            tasks = [
-                _Task(names=names, maker=replace(maker, spool=stack.enter_context(Spool())))
-                for names in batch
-            ]
-            yield _list_each(tasks, jobs)
+            makers = [replace(maker, spool=stack.enter_context(Spool())) for _ in batch]
+            yield zip(batch, _list_each(batch, makers, jobs), strict=True)
 
 
 def _batches(archives: Sequence[ArchiveNames], jobs: int) -> Iterator[list[ArchiveNames]]:
@@ -50,21 +41,23 @@ def _batches(archives: Sequence[ArchiveNames], jobs: int) -> Iterator[list[Archi
         yield batch
 
 
-def _list_each(tasks: Sequence[_Task], jobs: int) -> list[Inventory]:
-    if jobs == 1 or len(tasks) == 1:
-        return [_list(task) for task in tasks]
-    for task in tasks:
-        task.maker.spool.create()  # here, so that it outlives the worker that fills it
+def _list_each(
+    batch: Sequence[ArchiveNames], makers: Sequence[BundleMaker], jobs: int
+) -> list[Inventory]:
+    def list_one(number: int) -> Inventory:
+        return makers[number].from_archive(batch[number])
+
+    numbers = range(len(batch))
+    if jobs == 1 or len(batch) == 1:
+        return list(map(list_one, numbers))
+    for maker in makers:
+        maker.spool.create()  # here, so that it outlives the worker that fills it
     # The limits on members and size bound the listing, so it needs none on time.
-    answers = dict(Pool(_list, tasks, lambda _: math.inf).run(jobs))
-    return [_inventory_of(task, answers[task]) for task in tasks]
+    answers = dict(Pool(list_one, numbers, lambda _: math.inf).run(jobs))
+    return [_inventory_of(batch[number], answers[number]) for number in numbers]
 
 
-def _list(task: _Task) -> Inventory:
-    return task.maker.from_archive(task.names)
-
-
-def _inventory_of(task: _Task, answer: Inventory | Failure) -> Inventory:
+def _inventory_of(names: ArchiveNames, answer: Inventory | Failure) -> Inventory:
     if isinstance(answer, Failure):
-        return Inventory(diagnostics=[unreadable(task.names[0].entry.location, answer.cause)])
+        return Inventory(diagnostics=[unreadable(names[0].entry.location, answer.cause)])
     return answer

@@ -6,24 +6,50 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
-from binaudit.inputs.carried import carried_by
 from binaudit.inputs.content import Content
 from binaudit.inputs.disk import DiskFile
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import is_image_marker
-from binaudit.inputs.identify import Plain, identify, package_marked_by
+from binaudit.inputs.identify import Plain, identify
+from binaudit.inputs.identify.carried import carried_by
+from binaudit.inputs.identify.metadata import package_described_by, package_marked_by
+from binaudit.inputs.identify.unread import asks_for_a_look, misnamed_notices, refuse_bitcode
 from binaudit.inputs.links import LinkTree, resolve_member_links
-from binaudit.inputs.members import Budget, LimitError, Member, Part, has_execute_bit
-from binaudit.inputs.metadata import package_described_by
-from binaudit.inputs.model import Binary, BundlePath, Contents
+from binaudit.inputs.members import Budget, Member, Part, has_execute_bit
+from binaudit.inputs.model import Binary, Bundle, BundlePath, Contents, Limits
 from binaudit.inputs.package import Package
-from binaudit.inputs.scope import Scope
-from binaudit.inputs.unread import asks_for_a_look, misnamed, refuse_bitcode
-from binaudit.model.diagnostics import passed_over, unreadable
+from binaudit.inputs.sources import Spool
+from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
+from binaudit.names.paths import without_empty_steps
+from binaudit.patterns import PatternSet
+
+IGNORED = "not read, as the policy's 'ignore' says"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What the readers of one bundle's files share."""
+
+    bundle: Bundle  # still empty; it gives the paths that patterns see
+    spool: Spool
+    limits: Limits
+    ignore: PatternSet
+
+    def ignores(self, entry: BundlePath) -> bool:
+        """An ignored file is listed all the same, so `contents` sees it."""
+        return entry.type == "file" and self.names_as_ignored(entry)
+
+    def names_as_ignored(self, entry: BundlePath) -> bool:
+        return bool(self.ignore) and self.ignore.matches(self.bundle.item(entry))
+
+    @property
+    def ignored_notice(self) -> Diagnostic:
+        problem = f"some of its files are {IGNORED}"
+        return Diagnostic(code=Code.IGNORED, location=self.bundle.location, problem=problem)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +104,7 @@ class _Reader:
         self.found.whole = False
 
     def _add_member(self, member: Member, archive: _Archive) -> None:
-        name = tidy_member_name(member.name)
+        name = without_empty_steps(member.name)
         if member.notice:
             self.found.diagnostics.append(passed_over(archive.location, member.notice))
             return
@@ -99,7 +125,7 @@ class _Reader:
         self._check_name(member, name, archive)
         target = None
         if member.type == "hard link":
-            target = archive.entries.get(tidy_member_name(member.link_target))
+            target = archive.entries.get(without_empty_steps(member.link_target))
             self._copy_hard_link(entry, target)
         else:
             entry.type = member.type
@@ -108,7 +134,9 @@ class _Reader:
         archive.entries[name] = entry
         self.found.entries.append(entry)
         if member.part:
-            self._add_part(member.part, entry, member.size, archive)
+            entry.is_part = True
+            entry.stored_size = member.size
+            self._add_tree(member.part, entry.location, entry.inner, archive.format)
         elif self._scope.ignores(entry):
             self.found.diagnostics.append(self._scope.ignored_notice)
             self._keep_for_links(member, entry)
@@ -145,18 +173,11 @@ class _Reader:
         if not any(inside.binary for inside in added):
             del self.found.entries[start:]
 
-    def _add_part(self, part: Part, entry: BundlePath, size: int, archive: _Archive) -> None:
-        entry.is_part = True
-        entry.stored_size = size
-        self._add_tree(part, entry.location, entry.inner, archive.format)
-
     def _add_tree(self, part: Part, location: Location, inner: InnerPath, format: Format) -> None:
         self.found.add_package(inner, part.package)
         inside = _Archive(format=format, location=location, inner=inner)
         try:
             self._add_members(part.members(), inside, part.package)
-        except LimitError:
-            raise
         except InputError as error:
             self.give_up_on(location, error)
 
@@ -236,8 +257,6 @@ class _Reader:
             entry.zip_compressed = source.zipped.codec is not None
         try:
             self._add_content(member, entry, archive)
-        except LimitError:
-            raise
         except InputError as error:
             self.give_up_on(entry.location, error)
 
@@ -261,7 +280,7 @@ class _Reader:
         described = package_described_by(entry, content, archive.format)
         self.found.add_package(archive.inner, described)
         if kind is Plain.OTHER:
-            self._note_passed_over(entry, content)
+            self.found.diagnostics += misnamed_notices(entry)
         _verify_checksum(member, content)
 
     def _add_binary(self, content: Content, entry: BundlePath) -> None:
@@ -277,10 +296,6 @@ class _Reader:
         note = passed_over if "/" in marker.inner.layers[-1] else unreadable
         self.found.diagnostics.append(note(marker.location, why))
 
-    def _note_passed_over(self, entry: BundlePath, content: Content) -> None:
-        if why := misnamed(content.name):
-            self.found.diagnostics.append(passed_over(entry.location, why))
-
 
 def _verify_checksum(member: Member, content: Content) -> None:
     """Damage to the first bytes of a zipped binary shows only in its checksum."""
@@ -289,7 +304,3 @@ def _verify_checksum(member: Member, content: Content) -> None:
     if has_execute_bit(member.mode) or named_like_library(content.name):
         for _ in member.source.pieces():
             pass
-
-
-def tidy_member_name(name: str) -> str:
-    return "/".join([part for part in name.split("/") if part not in ("", ".")])

@@ -5,10 +5,10 @@ from binaudit.inputs import elf_outline
 from binaudit.inputs.content import Content, codec_of
 from binaudit.inputs.formats import pyinstaller
 from binaudit.inputs.formats.format import Format
+from binaudit.inputs.formats.installers import LONGEST_SCRIPT, find_code
 from binaudit.inputs.formats.tar import is_tar
 from binaudit.inputs.formats.zip import LONGEST_END, Zip, ends_a_zip
-from binaudit.inputs.installers import LONGEST_SCRIPT, find_code
-from binaudit.inputs.unread import container_at
+from binaudit.inputs.identify.unread import container_at
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.libraries import named_like_library

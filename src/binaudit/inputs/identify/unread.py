@@ -4,20 +4,22 @@ import re
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import HEAD, Content, without_codec_suffix
-from binaudit.inputs.formats.tar import BLOCK, named_like_tar
-from binaudit.inputs.installers import (
+from binaudit.inputs.formats.installers import (
     LONGEST_SCRIPT,
     is_script,
     is_script_without_shebang,
     refuse,
     refuse_installer,
 )
-from binaudit.inputs.rare_compression import (
+from binaudit.inputs.formats.tar import BLOCK, named_like_tar
+from binaudit.inputs.identify.rare_compression import (
     COMPRESSED_DOCUMENT,
     is_named_as_encoded,
     refuse_rare_compression,
 )
+from binaudit.inputs.model import BundlePath
 from binaudit.io import magic
+from binaudit.model.diagnostics import Diagnostic, passed_over
 from binaudit.names.libraries import named_like_library
 
 # It lists a Linux partition, and has something after it.
@@ -163,6 +165,11 @@ def _refuse_broken_package(head: bytes, name: str) -> None:
 def _refuse_blank_start(archive: Content) -> None:
     if archive.head.startswith(bytes(BLOCK)) and archive.start(1 << 16).strip(b"\0"):
         raise InputError("corrupt: it is named like a tar archive, and its first header is blank")
+
+
+def misnamed_notices(entry: BundlePath) -> list[Diagnostic]:
+    why = misnamed(entry.name)
+    return [passed_over(entry.location, why)] if why else []
 
 
 def misnamed(name: str) -> str | None:

@@ -3,26 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
-from binaudit.inputs.archives import read_archive
-from binaudit.inputs.disk import (
-    DiskFile,
-    Examined,
-    examine,
-    group_names,
-    list_directory,
-    list_tree,
-)
+from binaudit.inputs.discovery.archives import Scope, read_archive
+from binaudit.inputs.disk import DiskFile, examine, group_names, list_directory, list_tree
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.inventory import Inventory
-from binaudit.inputs.model import Binary, Bundle, BundlePath, Contents, Form, Limits
+from binaudit.inputs.model import Binary, Bundle, Contents, Form, Limits
 from binaudit.inputs.nested import split_off_whole_systems
 from binaudit.inputs.package import Package
 from binaudit.inputs.roots import Viewpoint, real_path, true_home
-from binaudit.inputs.scope import Scope
 from binaudit.inputs.sources import Spool
-from binaudit.model.diagnostics import Code, Diagnostic, passed_over
+from binaudit.model.diagnostics import Code, Diagnostic, errors_among, passed_over
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns import PatternSet
@@ -53,7 +46,8 @@ class BundleMaker:
         scope.bundle.other_names = _other_names(names)
         contents = read_archive(file, BUNDLE_ROOT, scope)
         for alias in names[1:]:  # a wheel answers for the tags in each of its names
-            contents.add_package(BUNDLE_ROOT, self._package_of(alias))
+            if isinstance(alias.kind, Format):
+                contents.add_package(BUNDLE_ROOT, alias.kind.package(alias.content(self.spool)))
         found = _finish(
             scope, contents, stored_size=file.stamp.size, files=names, keep_empty=self.all_archives
         )
@@ -61,21 +55,16 @@ class BundleMaker:
             found.diagnostics.append(passed_over(file.entry.location, _NO_ELF_IN_ARCHIVE))
         return found
 
-    def _package_of(self, file: DiskFile) -> Package | None:
-        if not isinstance(file.kind, Format):
-            return None
-        return file.kind.package(file.content(self.spool))
-
     def from_directory(self, path: str) -> Directory:
         """One with no ELF file or static library of its own stands for the archives in it."""
         scope = self._scope(path, "directory")
         contents = list_tree(path)
         files = []
         for entry in contents.entries:
-            examined = self._examine(entry, scope)
-            contents.diagnostics += examined.diagnostics
-            if examined.file:
-                files.append(examined.file)
+            if scope.ignores(entry):
+                contents.diagnostics.append(scope.ignored_notice)
+            elif file := examine(entry, self.spool, contents.diagnostics):
+                files.append(file)
         if any(file.is_build_output and not file.is_ptx for file in files):
             contents.add_package(BUNDLE_ROOT, _unpacked_package(files))
             return Directory(inventory=_gather(scope, contents, files))
@@ -83,8 +72,7 @@ class BundleMaker:
         archives = [file for file in files if isinstance(file.kind, Format)]
         if ptx_files := [file for file in files if file.is_ptx]:
             # They are judged, but are no reason to take the packages beside them for one release.
-            beside = Contents()
-            beside.entries += [file.entry for file in ptx_files]
+            beside = Contents(entries=[file.entry for file in ptx_files])
             found.add(_gather(scope, beside, ptx_files))
         return Directory(inventory=found, archives=archives)
 
@@ -114,13 +102,16 @@ class BundleMaker:
         return found
 
     def _neighbours(self, listed: Contents, scope: Scope) -> list[DiskFile]:
-        """The ELF files among the entries. What is wrong with one is added to `listed`."""
+        """Nobody asked about an rpm or a private note beside the inputs: only libraries matter."""
         files = []
-        for entry in listed.entries:
-            neighbour = self._examine_neighbour(entry, scope)
-            listed.diagnostics += neighbour.diagnostics
-            if neighbour.file:
-                files.append(neighbour.file)
+        for entry in filterfalse(scope.ignores, listed.entries):
+            diagnostics: list[Diagnostic] = []
+            file = examine(entry, self.spool, diagnostics)
+            entry.passed_over = False
+            if file and file.kind is Plain.BINARY:
+                files.append(replace(file, named=False))
+            elif named_like_library(entry.name):
+                listed.diagnostics += errors_among(diagnostics)
         return files
 
     def _follow_links_to(self, file: DiskFile) -> None:
@@ -132,21 +123,6 @@ class BundleMaker:
         if home := true_home(file.path):
             entry.is_elsewhere = True
             entry.binary.homes += (self.viewpoint.named_alone(home),)
-
-    def _examine(self, entry: BundlePath, scope: Scope) -> Examined:
-        if scope.ignores(entry):
-            return Examined(diagnostics=(scope.ignored_notice,))
-        return examine(entry, self.spool)
-
-    def _examine_neighbour(self, entry: BundlePath, scope: Scope) -> Examined:
-        """Nobody asked about an rpm or a private note beside the inputs: only libraries matter."""
-        examined = self._examine(entry, scope)
-        entry.passed_over = False
-        if examined.file and examined.file.kind is Plain.BINARY:
-            return Examined(file=replace(examined.file, named=False))
-        if not named_like_library(entry.name):
-            return Examined()
-        return Examined(diagnostics=tuple(one for one in examined.diagnostics if one.is_error))
 
     def _scope(self, path: str, form: Form) -> Scope:
         bundle = Bundle(
