@@ -106,9 +106,7 @@ def test_a_version_is_matched_only_when_the_pattern_has_one():
     assert all(map(either.matches, [symbol, Item("puts"), Item("puts", version="GLIBC_2.2.5")]))
 
 
-@pytest.mark.parametrize(
-    "pattern", ["{a,b}", "re:(", "glob:a", "operator[]", "a[", "", "a, b", "a|b", "^cuda"]
-)
+@pytest.mark.parametrize("pattern", ["{a,b}", "re:(", "glob:a", "operator[]", "a[", ""])
 def test_a_pattern_that_cannot_mean_what_it_seems_to_is_refused(pattern):
     with pytest.raises(ValueError):
         parse_pattern(pattern, SYMBOL)

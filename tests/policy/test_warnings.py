@@ -167,6 +167,15 @@ def test_a_sound_pattern_gets_no_warning(body):
         "sections: {deny: $(a)}\nvars:\n  a: .a, .b",
         "imports: {deny: a}\nwaivers:\n- rule: r\n  reason: x\n  subject: a, b",
         "imports: {deny: a, b}",
+        "imports: {deny: 'a, b'}",
+        "imports: {deny: 'f(int,int)'}",
+        "imports: {deny: 'ns:a,b'}",
+        "calls: {deny: 'cudaMalloc cudaFree'}",
+        "imports: {deny: 'a|b'}",
+        "needed: {deny: 'libm,libz'}",
+        "gpu: {deny: 'sm_8* sm_9*'}",
+        "resolves: {host: '^libcuda'}",
+        "loadable: true\n  when: {needed: 'libm libz'}",
     ],
 )
 def test_a_list_without_brackets_is_an_error(body):

@@ -15,14 +15,12 @@ _PREFIX = re.compile(r"[a-z]+:(?!:)")
 _SIMPLE_NAME = re.compile(r"[\w.]+")
 _FORMS = {form.value: form for form in Form}
 _BRACES = re.compile(r"\{[^{}]*,[^{}]*\}")
-_LIST_OR_REGEX = re.compile(r"[\s,|]|^\^")
 
 PERMISSION_DOMAINS = (Domain.SEGMENT, Domain.MAPPING)
 _PATH_DOMAINS = (Domain.FILES, Domain.CONTENTS)
 _SYMBOL_DOMAINS = (Domain.SYMBOL, Domain.DEMANGLED, Domain.ANY)
 _DOMAINS_WITH_COLONS = (Domain.TAGGED, Domain.DEVICE, *PERMISSION_DOMAINS)
 _DOMAINS_WITH_EMPTY_NAMES = (Domain.SEARCH_PATH, Domain.ANY)
-_ONE_WORD_DOMAINS = (Domain.LIBRARY, Domain.SHIPPED_LIBRARY, Domain.BUNDLED, Domain.DEVICE)
 
 
 def parse_pattern(text: str, domain: Domain, *, excuses: bool = False) -> Pattern:
@@ -113,7 +111,7 @@ def _validate(body: str, form: Form, domain: Domain) -> None:
     if form is Form.REGEX:
         _validate_regex(body)
     elif form is not Form.LITERAL:
-        _validate_glob(body, domain)
+        _validate_glob(body)
 
 
 def _may_be_empty(form: Form, domain: Domain) -> bool:
@@ -128,27 +126,16 @@ def _validate_regex(body: str) -> None:
         raise ValueError(f"bad regular expression: {error}") from None
 
 
-def _validate_glob(body: str, domain: Domain) -> None:
+def _validate_glob(body: str) -> None:
     if braces := _BRACES.search(body):
         raise ValueError(
             f"globs have no '{braces[0]}'; write a list of patterns, or use 're:' or 'lit:'"
         )
     if _has_stray_bracket(body):
         raise ValueError(f"'[' opens no set of characters; for that very text write 'lit:{body}'")
-    if _LIST_OR_REGEX.search(body) and _names_one_word(body, domain):
-        extra = ", set 'demangled: true'" if domain is Domain.SYMBOL else ""
-        raise ValueError(
-            f"no name looks like '{body}'; write a list as [a, b]{extra}, or use 're:' or 'lit:'"
-        )
 
 
 def _has_stray_bracket(glob: str) -> bool:
     if "[" not in glob:
         return False
     return "[]" in glob or any("[" in text for text in _between_wildcards(glob))
-
-
-def _names_one_word(glob: str, domain: Domain) -> bool:
-    if domain is Domain.SYMBOL:
-        return spellings.SCOPE_MARK not in glob
-    return domain in _ONE_WORD_DOMAINS

@@ -1,6 +1,6 @@
 """Where policies come from: files, built-ins, and the search for a project's own."""
 
-import codecs
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -130,7 +130,7 @@ def read_text(file: PolicyFile, problems: Problems, asked_at: Mark | None = None
         return None
 
     try:
-        text = data.decode(_encoding(data))
+        text = data.decode(json.detect_encoding(data))  # YAML 1.2 has the same rule as JSON
     except UnicodeDecodeError as error:
         before = data[: error.start]
         line = before.count(b"\n") + 1
@@ -139,14 +139,3 @@ def read_text(file: PolicyFile, problems: Problems, asked_at: Mark | None = None
         problems.at(Mark(file=file, line=line, column=column), message)
         return None
     return re.sub(r"\r\n?", "\n", text)
-
-
-def _encoding(data: bytes) -> str:
-    """As section 5.2 of YAML 1.2 tells them apart. PyYAML reads UTF-16 only after a mark."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-8-sig"

@@ -29,6 +29,8 @@ _INVISIBLE = re.compile("[\u00a0\u200b-\u200f\u202f\u2060\ufeff]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _BLOCK_STYLES = ("|", ">")
 _MERGE_KEY = "<<"
+# In `{deny: a, b}`, YAML takes `b` for a key.
+_GIVE_A_VALUE = "give it one, or if a comma cut it off, write a list as [a, b] or a text in quotes"
 
 
 class FatalProblem(Exception):
@@ -101,7 +103,7 @@ class TreeBuilder:
             items = [self._node(child, depth=depth + 1, key=key) for child in self._children()]
             node = Items(mark=mark, items=tuple(items))
         else:
-            node = self._mapping(mark, depth, in_braces=bool(event.flow_style))
+            node = self._mapping(mark, depth)
         if event.anchor:
             self._anchors[event.anchor] = _Anchor(node=node, size=self._value_count - count_before)
         return node
@@ -121,7 +123,7 @@ class TreeBuilder:
     def _scalar(self, event: Any, mark: Mark, key: str) -> Scalar:
         if _is_null(event):
             what = repr(key) if key else "this"
-            self.problems.at(mark, f"{what} has no value; give it one, or remove it")
+            self.problems.at(mark, f"{what} has no value; {_GIVE_A_VALUE}")
             return Scalar(mark=mark, text="", unresolved=True)
 
         text = event.value.replace(HIDDEN_STAR, "*")
@@ -137,17 +139,13 @@ class TreeBuilder:
             text = text.removesuffix("\n")
         return Scalar(mark=mark, text=text)
 
-    def _mapping(self, mark: Mark, depth: int, *, in_braces: bool) -> Mapping:
+    def _mapping(self, mark: Mark, depth: int) -> Mapping:
         own = Mapping(mark=mark)
         inherited = Mapping(mark=mark)
         for event in self._children():
             key = self._node(event, depth=depth + 1)
             key_text = key.text if isinstance(key, Scalar) else ""
-            value_event = next(self._events)
-            if in_braces and _is_absent(value_event) and _ends_with_scalar(own):
-                self.problems.at(key.mark, _cut_at_comma(key_text, after=list(own.values)[-1]))
-                continue
-            value = self._node(value_event, depth=depth + 1, key=key_text)
+            value = self._node(next(self._events), depth=depth + 1, key=key_text)
             if not isinstance(key, Scalar):
                 message = "a key must be a word; if this is a value, put it in quotes"
                 self.problems.at(key.mark, message)
@@ -162,22 +160,6 @@ class TreeBuilder:
             else:
                 own.put(key, value)
         return inherited.updated(own, mark=mark)
-
-
-def _is_absent(event: Any) -> bool:
-    return _is_null(event) and not event.value
-
-
-def _ends_with_scalar(mapping: Mapping) -> bool:
-    return isinstance(next(reversed(mapping.values.values()), None), Scalar)
-
-
-def _cut_at_comma(word: str, *, after: str) -> str:
-    """In `{deny: a, b}`, the comma ends the value, and YAML takes `b` for a key."""
-    cure = f"write a list as {after}: [a, b], or put one value in quotes"
-    if after in PROSE_KEYS:
-        cure = "put that text in quotes"
-    return f"'{word}' has no value; give it one, or if it belongs to '{after}', {cure}"
 
 
 def _holds_only_mappings(node: Node) -> bool:

@@ -49,41 +49,29 @@ def validated(
     lists_with_bad_items = {detail["loc"][:-1] for detail in details}
     for detail in details:
         steps = detail["loc"]
+        value, key_mark = _follow(node, steps)
         if detail["type"] == "extra_forbidden":
-            problems.at(_key_mark(node, steps), _unknown_key(model, steps, other_keys()))
-            continue
-        if detail["type"] == "too_short" and steps in lists_with_bad_items:
+            if not is_unresolved(value) or plain(value):  # a key with no value has its complaint
+                problems.at(key_mark, _unknown_key(model, steps, other_keys()))
+        elif detail["type"] == "too_short" and steps in lists_with_bad_items:
             continue  # it is short only because its bad items were left out
-        value = _node_at(node, steps)
-        if not is_unresolved(value):
-            mark = _key_mark(node, steps) if _IN_THE_KEY in steps else value.mark
-            problems.at(mark, _message(detail, model))
+        elif not is_unresolved(value):
+            problems.at(key_mark if _IN_THE_KEY in steps else value.mark, _message(detail, model))
     return None
 
 
-def _child(node: Node, step: int | str) -> Node:
-    """The node itself if it has no such child, as when one value stands for a list."""
-    if isinstance(node, Mapping) and isinstance(step, str):
-        return node.values.get(step, node)
-    if isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
-        return node.items[step]
-    return node
+def _follow(node: Node, steps: Steps) -> tuple[Node, Mark]:
+    """The node that the steps lead to, and where the last key on the way is written.
 
-
-def _node_at(node: Node, steps: Steps) -> Node:
-    for step in steps:
-        node = _child(node, step)
-    return node
-
-
-def _key_mark(node: Node, steps: Steps) -> Mark:
-    """Where the last key on the way is written."""
-    mark = node.mark
+    A step that leads nowhere is skipped, as when one value stands for a list.
+    """
+    key_mark = node.mark
     for step in steps:
         if isinstance(node, Mapping) and isinstance(step, str) and step in node.values:
-            mark = node.keys[step]
-        node = _child(node, step)
-    return mark
+            node, key_mark = node.values[step], node.keys[step]
+        elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
+            node = node.items[step]
+    return node, key_mark
 
 
 def _fields_by_key(model: type[BaseModel]) -> dict[str, FieldInfo]:

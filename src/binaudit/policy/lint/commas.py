@@ -4,7 +4,9 @@ import re
 from enum import Enum, auto
 
 from binaudit.patterns import Domain, Form, Pattern
+from binaudit.patterns.spellings import SCOPE_MARK
 
+_LIST_OR_REGEX = r"[\s,|]|^\^"
 _CHARACTER_SET = r"\[[^\]]*\]"
 _INNERMOST_BRACKETS = r"\([^()]*\)|<[^<>]*>|\{[^{}]*\}|operator,"
 _SECOND_PREFIX = r",\s*(re|lit|ns|file):(?!:)"
@@ -19,6 +21,7 @@ _WITHOUT_COMMAS = (
     Domain.ABI_TAG,
     Domain.VERSION,
 )
+_ONE_WORD = (Domain.LIBRARY, Domain.SHIPPED_LIBRARY, Domain.BUNDLED, Domain.DEVICE)
 _PATHS = (Domain.FILES, Domain.CONTENTS, Domain.SEARCH_PATH, Domain.INTERPRETER, Domain.BUNDLE)
 _WITH_PARAMETERS = (Domain.SYMBOL, Domain.DEMANGLED, Domain.ANY)
 
@@ -31,6 +34,8 @@ class Reading(Enum):
 
 def reading_of(pattern: Pattern, domain: Domain, *, unquoted: bool) -> Reading:
     text = pattern.text
+    if _names_one_word(pattern) and re.search(_LIST_OR_REGEX, text):
+        return Reading.LIST
     if "," not in text:
         return Reading.NAME
     if unquoted and re.search(_SECOND_PREFIX, text):
@@ -53,6 +58,14 @@ def reading_of(pattern: Pattern, domain: Domain, *, unquoted: bool) -> Reading:
         return Reading.NAME
     # A wildcard may stand for the start of a list of parameters.
     return Reading.UNCLEAR if domain in _WITH_PARAMETERS else Reading.LIST
+
+
+def _names_one_word(pattern: Pattern) -> bool:
+    if pattern.form in (Form.LITERAL, Form.REGEX):
+        return False
+    if pattern.domain is Domain.SYMBOL:
+        return SCOPE_MARK not in pattern.text
+    return pattern.domain in _ONE_WORD
 
 
 def _is_list_even_in_quotes(text: str, domain: Domain) -> bool:

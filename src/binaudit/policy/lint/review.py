@@ -89,23 +89,17 @@ def _review_pattern(written: _Written, domains: list[Domain], problems: Problems
     """Complains only of what is wrong in all of the domains."""
     pattern, mark = written.pattern, written.mark
     readings = {reading_of(pattern, domain, unquoted=mark.unquoted) for domain in domains}
-    if Reading.NAME not in readings:
-        _report_comma(written, problems, is_certain=readings == {Reading.LIST})
-        return
     doubts = [doubt_about(pattern, domain) for domain in domains]
-    if all(doubts):
+    if readings == {Reading.LIST}:
+        for_cxx = ", set 'demangled: true'" if pattern.domain is Domain.SYMBOL else ""
+        cure = f"write a list as [a, b]{for_cxx}, or use 're:' or 'lit:'"
+        problems.at(mark, f"no name looks like '{pattern.text}'; {cure}")
+    elif Reading.NAME not in readings:
+        as_one = "put one pattern in quotes" if mark.unquoted else "for that very text use 'lit:'"
+        cure = f"write a list as [a, b], or {as_one}"
+        problems.warn(mark, f"'{pattern.text}' is one pattern, comma and all; {cure}")
+    elif all(doubts):
         problems.warn(mark, f"'{pattern.text}' {doubts[0]}")
-
-
-def _report_comma(written: _Written, problems: Problems, *, is_certain: bool) -> None:
-    text, mark = written.pattern.text, written.mark
-    cure = "write a list as [a, b], or for that very text use 'lit:'"
-    if is_certain:
-        problems.at(mark, f"no name looks like '{text}'; {cure}")
-        return
-    if mark.unquoted:
-        cure = "write a list as [a, b], or put one pattern in quotes"
-    problems.warn(mark, f"'{text}' is one pattern, comma and all; {cure}")
 
 
 def _warn_if_impossible(written: _Written, file_list: FileList, problems: Problems) -> None:
