@@ -24,7 +24,7 @@ class BundleSize(BundleCheck):
     fix = "Strip or leave out the largest members."
     example = "{max: 300MiB}"
 
-    max: Size = Field(description="The largest size allowed.")
+    max: Size = Field(description="The largest size allowed, in bytes or as `300MiB`.")
 
     def check_bundle(self, view: BundleView) -> Outcome:
         members = _outermost_members(view.entries)

@@ -47,9 +47,7 @@ def _library(entry: BundlePath, binary: Binary, summary: Summary) -> Item:
         item = item._replace(defined=False)
     # The SONAME goes with the file, so that its links do not repeat a finding on it.
     stands_for_file = entry.type == "file" or entry is binary.names[0]
-    if not stands_for_file or summary.soname is None:
-        return item
-    if summary.soname == entry.name:
+    if not stands_for_file or summary.soname in (None, entry.name):
         return item
     aliases = (summary.soname,) if summary.soname else ()
     return item._replace(aliases=aliases, evidence=(f"its SONAME is {summary.soname}",))

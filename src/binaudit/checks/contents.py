@@ -16,7 +16,7 @@ from binaudit.model.items import Item, Listing
 from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import Kind
 from binaudit.names.paths import parents
-from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
+from binaudit.patterns import Domain
 from binaudit.releases.stable import stable_path
 
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
@@ -33,13 +33,13 @@ class Contents(BundleListCheck):
     subject_is_path = True
 
     kind: OneOrMore[Kind] | None = Field(
-        None, min_length=1, description="See only ELF files of this kind."
+        None, min_length=1, description="Check only ELF files of these kinds."
     )
     type: OneOrMore[Literal["file", "link", "dangling-link", "directory"]] | None = Field(
-        None, min_length=1, description="See only paths of this type. `link` is any symbolic link."
+        None, min_length=1, description="Check only paths of these types; `link` is any link."
     )
     executable: Flag | None = Field(
-        None, description="See only files, and links to files, with or without an execute bit."
+        None, description="Check only files with an execute bit, or with `false` those without."
     )
 
     @staticmethod
@@ -59,7 +59,7 @@ class Contents(BundleListCheck):
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial and not self.applies_to_part_of_a_bundle():
             return None
-        faults = link_faults(view.bundle, view.companions)
+        faults = link_faults(view)
         listing = self._listing(view, faults)
         violations = self.judge(listing, partial=view.partial)
         if not faults or view.partial:
@@ -137,14 +137,11 @@ class Contents(BundleListCheck):
             yield bundle.item(entry)
         yield from _new_directories(bundle, entry, listed)
 
-    def _required(self) -> PatternSet:
-        return self.require + (self.exactly or NO_PATTERNS)
-
     def _with_link_named(self, violation: Violation, links: Mapping[Item, LinkFault]) -> Violation:
         """A path that is plainly there needs a word on why it counts as missing."""
         if violation.operator != "require":
             return violation
-        pattern = next(one for one in self._required() if one.text == violation.subject)
+        pattern = next(one for one in self.required if one.text == violation.subject)
         for link, fault in links.items():
             if pattern.matches(link):
                 return replace(violation, evidence=(f"{link.name} is {fault.evidence}",))
@@ -156,7 +153,7 @@ class Contents(BundleListCheck):
             return
         faulty = {link.name for link in links}
         sound = [item for item in listing.certain if item.name not in faulty]
-        for pattern in self._required().unmatched(sound):
+        for pattern in self.required.unmatched(sound):
             for link, fault in links.items():
                 if fault.may_work and pattern.matches(link):
                     yield Notice(message=f"the required {link.name} is {fault.evidence}")

@@ -13,7 +13,7 @@ from binaudit.checks.framework.check import (
     Outcome,
     Violation,
 )
-from binaudit.checks.framework.neighbours import neighbourhoods
+from binaudit.checks.framework.neighbours import in_any_process
 from binaudit.checks.framework.options import Flag
 from binaudit.code.cuda_runtime import static_majors
 from binaudit.elf.facts import Facts
@@ -41,8 +41,8 @@ class Cuda(FileCheck, BundleCheck):
     fix = "Build every part with one CUDA toolkit, and without -G."
     example = "{one_major: true, no_debug: true}"
 
-    one_major: Flag = Field(False, description="A process uses one major version of CUDA.")
-    no_debug: Flag = Field(False, description="No device code is built with -G.")
+    one_major: Flag = Field(False, description="Fail a process that mixes major versions of CUDA.")
+    no_debug: Flag = Field(False, description="Fail device code that was built with `nvcc -G`.")
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
@@ -82,11 +82,7 @@ class Cuda(FileCheck, BundleCheck):
             return None
         if not any(_conflicts(view, view.selected)):  # spares most bundles the loader
             return []
-        found: dict[str, Violation] = {}
-        for group in neighbourhoods(view):
-            for violation in _conflicts(view, group):
-                found.setdefault(violation.subject, violation)
-        return list(found.values())
+        return in_any_process(view, lambda group: _conflicts(view, group))
 
 
 def _about_debugging(problem: str, evidence: tuple[str, ...], *, is_certain: bool) -> Violation:

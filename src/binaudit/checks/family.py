@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.framework.link_faults import link_faults
+from binaudit.checks.framework.link_faults import broken_links
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.items import Evidence, Item
@@ -58,9 +58,9 @@ class Family(BundleCheck):
     fix = "Copy the whole family from one release into one directory, or leave all of it out."
     example = "{libraries: [libcudnn, libcudnn_ops, libcudnn_graph]}"
 
-    libraries: LibraryPatterns = Field(description="One pattern for each member of the family.")
+    libraries: LibraryPatterns = Field(description="One pattern for each library of the family.")
     same: OneOrMore[Literal["version", "directory"]] = Field(
-        ("version", "directory"), description="What the members must have in common."
+        ("version", "directory"), description="What the libraries must have in common."
     )
 
     @model_validator(mode="after")
@@ -72,8 +72,7 @@ class Family(BundleCheck):
         return self
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        faults = link_faults(view.bundle, view.companions)
-        broken = {entry for entry, fault in faults.items() if not fault.may_work}
+        broken = broken_links(view)
         members = list(self._members(view, broken))
         violations: list[Violation] = []
         if not view.partial:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.framework.link_faults import link_faults
+from binaudit.checks.framework.link_faults import broken_links
 from binaudit.checks.framework.options import Flag
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary, BundlePath
@@ -23,7 +23,7 @@ class InstalledName(BundleCheck):
     example = "{links: false}"
 
     links: Flag = Field(
-        True, description="A link or an identical copy beside it, named like the SONAME, is enough."
+        True, description="Accept a link or identical copy beside it that has the SONAME as name."
     )
 
     def collect(self, facts: Facts, names: Sequence[str]) -> bytes | None:
@@ -65,14 +65,13 @@ class InstalledName(BundleCheck):
 
 def _found_by_soname(view: BundleView) -> dict[bytes, set[InnerPath]]:
     """For the digest of each library, the directories in which its SONAME leads to it."""
-    faults = link_faults(view.bundle, view.companions)
+    broken = broken_links(view)
     directories = defaultdict(set)
     for binary in view.bundle.binaries:
         if binary not in view.summaries:
             continue
         for entry in binary.names:
-            is_broken = entry in faults and not faults[entry].may_work
-            if entry.name == view.summaries[binary].soname and not is_broken:
+            if entry.name == view.summaries[binary].soname and entry not in broken:
                 directories[view.collected[binary]].add(_directory_of(entry))
     return directories
 

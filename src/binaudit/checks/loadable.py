@@ -192,12 +192,14 @@ class Loadable(FileCheck):
     fix = "Relink or re-edit the file as each line says."
     example = "{page_size: 16KiB, max_isa: x86-64-v2}"
 
-    page_size: PowerOfTwo | None = Field(None, description="The largest page size that must work.")
+    page_size: PowerOfTwo | None = Field(
+        None, description="The largest memory page size on which the file must load."
+    )
     max_isa: Literal["x86-64", "x86-64-v1", "x86-64-v2", "x86-64-v3", "x86-64-v4"] | None = Field(
         None, description="The highest x86-64 level that a file may be marked as needing."
     )
     max_static_tls: Size | None = Field(
-        None, description="The most initial-exec thread-local storage in a library."
+        None, description="The most initial-exec thread-local storage that a library may have."
     )
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
@@ -84,7 +85,7 @@ class Platform(BundleCheck):
     tag: OneOrMore[_Tag] = Field(
         ("auto",),
         min_length=1,
-        description="A tag; `auto` is every tag in the wheel's name or WHEEL file.",
+        description="The tags to meet, as `manylinux_2_28`; `auto` takes the wheel's own.",
     )
     host: LibraryPatterns = Field(
         NO_PATTERNS, description="Libraries that the user's machine supplies."
@@ -111,10 +112,9 @@ class Platform(BundleCheck):
             tags = self._tags_of(binary, view.bundle)
             if "auto" in self.tag:
                 violations.add(binary, _plain_tags(binary, file, view.bundle))
-            if not tags:
-                any_untagged = True
+            any_tagged |= bool(tags)
+            any_untagged |= not tags
             for tag in tags:
-                any_tagged = True
                 violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
         if any_untagged and not view.partial:
@@ -198,23 +198,18 @@ def _glibc_stand_ins(facts: Facts) -> frozenset[str]:
 
 def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
     """The selected programs and libraries."""
-    shipped_by_wheel: dict[InnerPath, set[str]] = {}
-    stand_ins_by_wheel: dict[InnerPath, set[str]] = {}
+    shipped_in = cache(partial(_shipped_libraries, view=view))
+    stand_ins_in = cache(partial(_shipped_stand_ins, view=view))
     for binary in view.selected:
-        demands = view.collected[binary]
-        if demands is None:
-            continue
-        wheel = view.bundle.package_root(binary.inner)
-        if wheel not in shipped_by_wheel:
-            shipped_by_wheel[wheel] = _shipped_libraries(wheel, view)
-            stand_ins_by_wheel[wheel] = _shipped_stand_ins(wheel, view)
-        file = _File(
-            summary=view.summaries[binary],
-            demands=demands,
-            shipped=shipped_by_wheel[wheel],
-            stand_ins=stand_ins_by_wheel[wheel],
-        )
-        yield binary, file
+        if demands := view.collected[binary]:
+            wheel = view.bundle.package_root(binary.inner)
+            file = _File(
+                summary=view.summaries[binary],
+                demands=demands,
+                shipped=shipped_in(wheel),
+                stand_ins=stand_ins_in(wheel),
+            )
+            yield binary, file
 
 
 def _shipped_stand_ins(wheel: InnerPath, view: BundleView) -> set[str]:
@@ -277,23 +272,21 @@ def _plain_tags(binary: Binary, file: _File, bundle: Bundle) -> Iterator[Violati
 
 def _refused_by_loader(tag: PlatformTag, file: _File) -> Iterator[Violation]:
     if tag.family == "manylinux" and file.demands.foreign_header:
-        yield Violation(
-            subject="os_abi",
-            operator="load",
-            problem="will not load, for {n} reason{s}",
-            evidence=(file.demands.foreign_header,),
-            help="Link it with a toolchain for Linux, or leave it out.",
-        )
+        cure = "Link it with a toolchain for Linux, or leave it out."
+        yield _will_not_load("os_abi", file.demands.foreign_header, help=cure)
     # A file that asks for the version fails for that.
     is_marked = any(version == "GLIBC_ABI_DT_RELR" for version, _ in file.demands.versions)
     if file.demands.has_relr and not tag.reads_relr and not is_marked:
-        yield Violation(
-            subject="relr",
-            operator="load",
-            problem="will not load, for {n} reason{s}",
-            evidence=(f"it has DT_RELR, which the loader of {tag} does not apply",),
-            help="Link without -z pack-relative-relocs and --pack-dyn-relocs.",
-        )
+        cure = "Link without -z pack-relative-relocs and --pack-dyn-relocs."
+        cause = f"it has DT_RELR, which the loader of {tag} does not apply"
+        yield _will_not_load("relr", cause, help=cure)
+
+
+def _will_not_load(subject: str, cause: str, *, help: str) -> Violation:
+    problem = "will not load, for {n} reason{s}"
+    return Violation(
+        subject=subject, operator="load", problem=problem, evidence=(cause,), help=help
+    )
 
 
 def _another_machine(machine: str, why: str) -> Violation:

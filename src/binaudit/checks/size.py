@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from binaudit.checks.framework.advice import NO_SECTION_HEADERS
 from binaudit.checks.framework.check import (
     Check,
     FileCheck,
@@ -36,8 +37,8 @@ class Size(FileCheck):
     fix = "Strip it, link with -Wl,--gc-sections, or build device code for fewer targets."
     example = "{max: 50MiB}"
 
-    max: ByteCount = Field(description="The largest size allowed.")
-    sections: NamePatterns | None = Field(None, description="Sum the sections that match.")
+    max: ByteCount = Field(description="The largest size allowed, in bytes or as `50MiB`.")
+    sections: NamePatterns | None = Field(None, description="Measure these sections, not the file.")
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if self.sections is not None:
@@ -50,9 +51,7 @@ class Size(FileCheck):
 
     def _check_sections(self, facts: Facts, patterns: PatternSet) -> Outcome:
         if not facts.headers.sections:
-            return [
-                _unmeasured("the file has no section headers", "check it before they are removed")
-            ]
+            return [_unmeasured(*NO_SECTION_HEADERS)]
         parts = []
         names = []
         for section in facts.headers.sections:

@@ -38,10 +38,10 @@ class SymbolBytes(FileCheck):
     example = "{symbol: main, starts_with: f3 0f 1e fa}"
 
     symbol: Annotated[PatternSet, patterns_in(Domain.SYMBOL, at_least=1)] = Field(
-        description="The symbols to read."
+        description="The functions or variables to read."
     )
     starts_with: Annotated[bytes, parsed_by(_hexadecimal), WithJsonSchema(SCALAR)] = Field(
-        description="The bytes, in hexadecimal."
+        description="The bytes that each must start with, in hexadecimal."
     )
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
-from binaudit.checks.framework.neighbours import neighbourhoods
+from binaudit.checks.framework.neighbours import in_any_process
 from binaudit.checks.framework.options import Flag, ShippedLibraryPatterns, SymbolPatterns
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
@@ -43,7 +44,7 @@ class Unique(BundleCheck):
     example = '{libraries: libgomp, exports: "cpuinfo_*"}'
 
     libraries: ShippedLibraryPatterns = Field(
-        NO_PATTERNS, description="Libraries that must not come twice."
+        NO_PATTERNS, description="Libraries of which only one copy may be shipped or needed."
     )
     exports: SymbolPatterns = Field(
         NO_PATTERNS, description="Symbols that only one file may export."
@@ -93,19 +94,11 @@ class Unique(BundleCheck):
         for binary in view.selected:
             if view.collected[binary] is not None and binary.names[0].is_installed:
                 matches[binary] = view.collected[binary]
-        repeated = list(self._repeated_libraries(view, view.selected, matches))
+        repeated_in = partial(self._repeated_libraries, view, matches=matches)
+        repeated = list(repeated_in(view.selected))
         if repeated and self.per_process:
-            repeated = self._repeated_in_a_process(view, matches)
+            repeated = in_any_process(view, repeated_in)
         return [*repeated, *_repeated_exports(matches)]
-
-    def _repeated_in_a_process(
-        self, view: BundleView, matches: dict[Binary, _Matches]
-    ) -> list[Violation]:
-        by_stem: dict[str, Violation] = {}
-        for group in neighbourhoods(view):
-            for violation in self._repeated_libraries(view, group, matches):
-                by_stem.setdefault(violation.subject, violation)
-        return list(by_stem.values())
 
     def _repeated_libraries(
         self, view: BundleView, group: Sequence[Binary], matches: dict[Binary, _Matches]

@@ -49,12 +49,14 @@ class Versions(FileCheck):
     max: dict[
         Annotated[str, parsed_by(_family), WithJsonSchema({"type": "string"})],
         Annotated[str, parsed_by(_ceiling), WithJsonSchema(SCALAR)],
-    ] = Field({}, description="The newest version allowed of each family.")
+    ] = Field({}, description="The newest version allowed of each family, as in `{GLIBC: 2.28}`.")
     others: Literal["allow", "deny"] = Field(
-        "allow", description="`deny` fails families that `max` does not list."
+        "allow", description="`deny` also fails each family that `max` does not list."
     )
     except_: VersionPatterns = Field(
-        NO_PATTERNS, alias="except", description="Versions to set aside."
+        NO_PATTERNS,
+        alias="except",
+        description="Versions that pass anyway, such as `GLIBC_PRIVATE`.",
     )
 
     @model_validator(mode="after")

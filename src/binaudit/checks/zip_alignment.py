@@ -19,7 +19,9 @@ class ZipAlignment(BundleCheck):
     fix = "Run zipalign -P 16 on the archive."
     example = "{multiple_of: 16KiB}"
 
-    multiple_of: PowerOfTwo = Field(description="The page size.")
+    multiple_of: PowerOfTwo = Field(
+        description="The page size that each offset must be a multiple of."
+    )
 
     def check_bundle(self, view: BundleView) -> Outcome:
         members = [entry for entry in view.entries if entry.binary and entry.zip_offset is not None]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from binaudit.model.items import Item
+from binaudit.names.libraries import is_fixed_path
 from binaudit.patterns.branches import unanchored
 from binaudit.patterns.parsing import parse_pattern
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings, Test, timed_search
@@ -92,6 +93,12 @@ class PatternSet:
     def matches_spelling(self, name: str) -> bool:
         """Whether a pattern matches this very text, without the other spellings of its domain."""
         return any(test(name) for _, test in self._tests)
+
+    def excuses_library(self, library: Item) -> bool:
+        """That users have libfoo does not put it at /build/libfoo.so, so a path needs a path."""
+        if is_fixed_path(library.name):
+            return self.excuses_library_path(library.name)
+        return self.matches(library)
 
     def excuses_library_path(self, path: str) -> bool:
         """Whether a pattern that was written for a path matches, whatever its domain."""

@@ -103,7 +103,7 @@ class Header(Options):
     version: _Version = Field(1, description="The version of the policy language.")
     description: Text = Field("", description="What the policy is for.")
     extends: OneOrMore[Text] = Field(
-        (), description="Built-in policies, or paths relative to this file."
+        (), description="Policies to inherit from: built-in names, or paths relative to this file."
     )
     targets: OneOrMore[Text] = Field(
         (), description="What to check when no path is given; relative to this file."
@@ -112,7 +112,7 @@ class Header(Options):
         NO_PATTERNS, description="Paths that are never read, such as broken test data."
     )
     archives: Literal["native", "all"] = Field(
-        "native", description="`all`: an archive with no ELF file is a bundle too."
+        "native", description="With `all`, an archive that holds no ELF file is checked too."
     )
     stale_waivers: StaleWaivers = Field(
         "warning", description="The severity of a waiver that matched nothing."
@@ -124,7 +124,7 @@ class Variable(Options):
         None, description="Its value; without one, --var must give it."
     )
     choices: NamePatterns | None = Field(None, description="The values that it may have.")
-    description: Text = Field("", description="What it selects.")
+    description: Text = Field("", description="What the variable is for.")
     from_bundle: _Capture | None = Field(
         None, description="`re:` and an expression whose group takes it from each bundle's name."
     )
@@ -197,7 +197,7 @@ class RuleKeys(Options):
     description: Text = Field("", description="Why the rule exists.")
     help: Text = Field("", description="How to fix a failure.")
     severity: Literal["error", "warning", "note", "off"] = Field(
-        "error", description="`off` disables the rule."
+        "error", description="The severity of its findings; `off` disables the rule."
     )
     files: SomePathPatterns | None = Field(
         None, description="The paths that it applies to; by default, all."
@@ -205,17 +205,17 @@ class RuleKeys(Options):
     exclude: ExcusedPaths = Field(NO_PATTERNS, description="Paths that it does not apply to.")
     when: Condition | None = Field(None, description="It applies only where this holds.")
     unless: Condition | None = Field(None, description="It does not apply where this holds.")
-    optional: Flag = Field(False, description="`files` may match nothing in a bundle.")
+    optional: Flag = Field(False, description="It is no error if `files` matches nothing.")
     on_unknown: Literal["fail", "warn"] = Field(
-        "fail", description="Whether an unknown answer blocks the run."
+        "fail", description="With `warn`, what cannot be decided does not block the run."
     )
 
 
 class WaiverKeys(Options):
     rule: _Filled = Field(description="The id of the rule.")
     reason: _Filled = Field(description="Why the finding is accepted.")
-    files: SomeExcusedPaths | None = Field(None, description="Only findings in these files.")
+    files: SomeExcusedPaths | None = Field(None, description="Accept only findings in these files.")
     subject: SomeSubjectPatterns | None = Field(
-        None, description="Only findings with these subjects."
+        None, description="Accept only findings about these names, such as a symbol or a library."
     )
     expires: _Day | None = Field(None, description="The last day on which it holds, as 2027-06-30.")

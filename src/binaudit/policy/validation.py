@@ -68,7 +68,8 @@ def _follow(node: Node, steps: Steps) -> tuple[Node, Mark]:
     key_mark = node.mark
     for step in steps:
         if isinstance(node, Mapping) and isinstance(step, str) and step in node.values:
-            node, key_mark = node.values[step], node.keys[step]
+            key_mark = node.keys[step]
+            node = node.values[step]
         elif isinstance(node, Items) and isinstance(step, int) and step < len(node.items):
             node = node.items[step]
     return node, key_mark

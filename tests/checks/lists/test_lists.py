@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.fixtures.workspace import (
@@ -6,6 +8,7 @@ from tests.fixtures.workspace import (
     OLD_ORIGIN,
     ORIGIN,
     check,
+    cli,
     defining,
     drop_section_headers,
     exe,
@@ -14,6 +17,7 @@ from tests.fixtures.workspace import (
     rows,
     run,
     subjects,
+    write,
 )
 
 
@@ -162,3 +166,12 @@ def test_a_partial_run_finds_what_is_too_much_but_not_what_is_missing():
     rule = "contents: {exactly: b.so, count: {min: 2}}"
     assert subjects(check(rule, "d")) == ["a.so", "b.so", "count"]
     assert subjects(check(rule, "d", partial=True)) == ["a.so"]
+
+
+def test_rules_on_lists_import_no_heavy_library():
+    policy = write("p.yaml", "rules: [{id: r, imports: {deny: gets}, needed: {deny: libz}}]")
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    log = cli("check", "-p", policy, lib("a.so"), env=environment, status=0).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "binaudit.policy.rules" in imported
+    assert not imported & {"elftools.dwarf.dwarfinfo", "numpy", "capstone"}

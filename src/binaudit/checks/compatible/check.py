@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
 from binaudit.checks.compatible.wording import gone, notices, violation
-from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Violation
+from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Said, Violation
 from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns, as_list
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
@@ -20,8 +20,6 @@ from binaudit.releases.interfaces.compare import compare_interfaces, soname_chan
 from binaudit.releases.interfaces.interface import Interface, read_interface
 from binaudit.releases.interfaces.type_names import matches_type, without_keyword
 from binaudit.releases.pairing import Pair
-
-Said = Violation | Notice
 
 
 class Compatible(ReleaseCheck):
@@ -38,7 +36,7 @@ class Compatible(ReleaseCheck):
     example = '{headers: "include/**", except: "*_internal"}'
 
     types: Flag = Field(
-        True, description="Also compare the types that exports reach. It needs debug information."
+        True, description="Also compare the types that exports use. This needs debug information."
     )
     headers: PathPatterns = Field(
         NO_PATTERNS, description="The public headers. By default, every header is public."

@@ -8,3 +8,4 @@ FROM_ELSEWHERE = (
 OLDER_SYSTEM = (
     "Build on an older system, such as a manylinux image, or stop using the symbols named."
 )
+NO_SECTION_HEADERS = ("the file has no section headers", "check it before they are removed")

@@ -44,7 +44,8 @@ class Notice:
     location: Location | None = None  # from a bundle check: the file that it is about
 
 
-Outcome = Sequence[Violation | Notice] | None  # None if the check does not apply
+Said = Violation | Notice
+Outcome = Sequence[Said] | None  # None if the check does not apply
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from binaudit.checks.framework.check import BundleView
 from binaudit.inputs.links import LinkTree
 from binaudit.inputs.model import Bundle, BundlePath
 from binaudit.inputs.package import PLAIN, InstallLayout
@@ -20,7 +21,8 @@ class LinkFault:
     may_work: bool = False  # that depends on how the bundle is packed or unpacked
 
 
-def link_faults(bundle: Bundle, companions: Sequence[Bundle]) -> dict[BundlePath, LinkFault]:
+def link_faults(view: BundleView) -> dict[BundlePath, LinkFault]:
+    bundle = view.bundle
     if not any(entry.type == "link" for entry in bundle.entries):
         return {}
     faults: dict[BundlePath, LinkFault] = {}
@@ -29,10 +31,15 @@ def link_faults(bundle: Bundle, companions: Sequence[Bundle]) -> dict[BundlePath
         if root == BUNDLE_ROOT and bundle.form != "archive":
             faults |= _on_disk(entries, bundle)
         elif layout.prefix == "/":
-            faults |= _in_system_package(entries, companions)
+            faults |= _in_system_package(entries, view.companions)
         else:
             faults |= _in_archive(entries, layout)
     return faults
+
+
+def broken_links(view: BundleView) -> set[BundlePath]:
+    faults = link_faults(view)
+    return {link for link, fault in faults.items() if not fault.may_work}
 
 
 def _by_archive(entries: Iterable[BundlePath]) -> dict[InnerPath, dict[str, BundlePath]]:

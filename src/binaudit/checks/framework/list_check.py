@@ -1,7 +1,6 @@
 """The options that every check of a list shares, and which operator each of them runs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -12,7 +11,6 @@ from binaudit.checks.framework.file_list import Wording
 from binaudit.checks.framework.operators import Selection
 from binaudit.checks.framework.options import ExcusingPatterns, Options, Patterns, Whole
 from binaudit.model.items import Item, Listing
-from binaudit.names.libraries import is_fixed_path
 from binaudit.patterns import NO_PATTERNS, PERMISSION_DOMAINS, Domain, PatternSet
 
 # Lists of these are too long to quote in a message, or to keep in memory without need.
@@ -20,9 +18,9 @@ _LONG_DOMAINS = (Domain.SYMBOL, Domain.CONTENTS)
 
 
 class Count(Options):
-    min: Whole = Field(0, description="The fewest items.")
-    max: Whole | None = Field(None, description="The most items.")
-    of: Patterns | None = Field(None, description="Count only the items that match.")
+    min: Whole = Field(0, description="The fewest items that the list may have.")
+    max: Whole | None = Field(None, description="The most items that the list may have.")
+    of: Patterns | None = Field(None, description="Count only the items that match these patterns.")
 
     @model_validator(mode="after")
     def _can_fail_and_pass(self) -> Self:
@@ -42,10 +40,10 @@ class SearchCheck(Check):
     wording: ClassVar[Wording]
     operator_keys: ClassVar[tuple[str, ...]] = ("deny", "require")
 
-    deny: Patterns = Field(NO_PATTERNS, description="Fail each item that matches.")
+    deny: Patterns = Field(NO_PATTERNS, description="Fail each item that matches a pattern.")
     require: Patterns = Field(NO_PATTERNS, description="Fail each pattern that no item matches.")
     except_: ExcusingPatterns = Field(
-        NO_PATTERNS, alias="except", description="Set these aside before all but `require`."
+        NO_PATTERNS, alias="except", description="Items that every operator but `require` ignores."
     )
 
     @classmethod
@@ -69,8 +67,8 @@ class SearchCheck(Check):
         return True
 
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
-        if self.domain is Domain.LIBRARY and is_fixed_path(subject.name):
-            return patterns.excuses_library_path(subject.name)
+        if self.domain is Domain.LIBRARY:
+            return patterns.excuses_library(subject)
         if patterns.matches(subject):
             return True
         return self.domain in PERMISSION_DOMAINS and patterns.read_as(self.domain).matches(subject)
@@ -84,7 +82,8 @@ class SearchCheck(Check):
             possible=[item for item in self._that_matter(listing.possible) if self.admits(item)],
             gap=listing.gap,
         )
-        return _without_repeats(self._run_operators(listed, self._kept(listed), partial=partial))
+        kept = listed.without(self.except_)
+        return _without_repeats(self._run_operators(listed, kept, partial=partial))
 
     def _that_matter(self, items: Iterable[Item]) -> Iterable[Item]:
         """Those that can change the answer. Only they are kept in memory."""
@@ -92,16 +91,6 @@ class SearchCheck(Check):
         if wanted is None:
             return items
         return filter(wanted.matches, items)
-
-    def _kept(self, listed: Selection) -> Selection:
-        """What `except` leaves."""
-        if not self.except_:
-            return listed
-        return replace(
-            listed,
-            certain=[item for item in listed.certain if not self.except_.matches(item)],
-            possible=[item for item in listed.possible if not self.except_.matches(item)],
-        )
 
     def _run_operators(
         self, listed: Selection, kept: Selection, *, partial: bool
@@ -121,13 +110,17 @@ class SetCheck(SearchCheck):
 
     operator_keys = ("deny", "require", "allow", "exactly", "count", "order")
 
-    allow: ExcusingPatterns | None = Field(None, description="Fail each item that matches none.")
-    exactly: ExcusingPatterns | None = Field(
-        None, description="`allow` and `require` together; `[]` means none."
+    allow: ExcusingPatterns | None = Field(
+        None, description="Fail each item that matches none of these patterns."
     )
-    count: Count | None = Field(None, description="Fail a number of items that is out of range.")
+    exactly: ExcusingPatterns | None = Field(
+        None, description="`allow` and `require` together; `[]` asks for an empty list."
+    )
+    count: Count | None = Field(
+        None, description="Limit the number of items, with `min` and `max`."
+    )
     order: Patterns = Field(
-        NO_PATTERNS, description="Fail an item that follows one that matches a later pattern."
+        NO_PATTERNS, description="Items that match must come in the order of these patterns."
     )
 
     @model_validator(mode="after")
@@ -155,6 +148,10 @@ class SetCheck(SearchCheck):
         if self.count is not None and self.count.max == 0 and self.count.of is None:
             return True
         return NO_PATTERNS in (self.allow, self.exactly) or "*" in self.deny.texts
+
+    @property
+    def required(self) -> PatternSet:
+        return self.require + (self.exactly or NO_PATTERNS)
 
     def _as_required(self, exactly: PatternSet) -> PatternSet:
         """A library that is needed by its path is unexpected, but it is not also missing."""

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from binaudit.checks.framework.check import BundleView
+from binaudit.checks.framework.check import BundleView, Violation
 from binaudit.inputs.model import Binary
 from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
@@ -22,7 +22,18 @@ class _Flavour(NamedTuple):
     version: str  # its digits
 
 
-def neighbourhoods(view: BundleView) -> list[list[Binary]]:
+def in_any_process(
+    view: BundleView, judge: Callable[[Sequence[Binary]], Iterable[Violation]]
+) -> list[Violation]:
+    """What `judge` finds among the files of each process; the first for each subject."""
+    found: dict[str, Violation] = {}
+    for group in _neighbourhoods(view):
+        for violation in judge(group):
+            found.setdefault(violation.subject, violation)
+    return list(found.values())
+
+
+def _neighbourhoods(view: BundleView) -> list[list[Binary]]:
     """The selected files of each process.
 
     A program has one of its own. The libraries that nothing needs share one, as Python's extension

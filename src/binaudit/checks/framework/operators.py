@@ -1,7 +1,8 @@
 """What each operator on a list finds. Where a list is known only in part, so is the answer."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.framework.file_list import Wording
@@ -22,40 +23,27 @@ class Selection:
     possible: list[Item]
     gap: Evidence  # why there may be more
 
+    def where(self, test: Callable[[Item], bool]) -> "Selection":
+        certain, possible = list(filter(test, self.certain)), list(filter(test, self.possible))
+        return replace(self, certain=certain, possible=possible)
+
+    def without(self, patterns: PatternSet) -> "Selection":
+        return self.where(lambda item: not patterns.matches(item)) if patterns else self
+
 
 def deny(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
-    if not patterns:
-        return iter(())
-    return _forbidden(
-        selection,
-        operator=DENY,
-        adjective="denied",
-        certain=[item for item in selection.certain if patterns.matches(item)],
-        possible=[item for item in selection.possible if patterns.matches(item)],
-    )
+    if patterns:
+        yield from _forbidden(selection.where(patterns.matches), DENY, adjective="denied")
 
 
 def allow(selection: Selection, patterns: PatternSet) -> Iterator[Violation]:
-    return _forbidden(
-        selection,
-        operator="allow",
-        adjective="unexpected",
-        certain=[item for item in selection.certain if not patterns.matches(item)],
-        possible=[item for item in selection.possible if not patterns.matches(item)],
-    )
+    return _forbidden(selection.without(patterns), "allow", adjective="unexpected")
 
 
-def _forbidden(
-    selection: Selection,
-    *,
-    operator: str,
-    adjective: str,
-    certain: list[Item],
-    possible: list[Item],
-) -> Iterator[Violation]:
+def _forbidden(selection: Selection, operator: str, *, adjective: str) -> Iterator[Violation]:
     things = f"{{n}} {adjective} {selection.wording.noun}"
     problem = f"{selection.wording.verb} {things}"
-    for item in certain:
+    for item in selection.certain:
         yield Violation(
             subject=item.name,
             operator=operator,
@@ -64,7 +52,7 @@ def _forbidden(
             version=item.version,
             location=item.location,
         )
-    for item in possible:
+    for item in selection.possible:
         yield Violation(
             subject=item.name,
             operator=operator,
@@ -82,25 +70,21 @@ def require(selection: Selection, patterns: PatternSet, *, quote_list: bool) -> 
         return
     # A link that leads nowhere ships a name, but no library.
     present = [item for item in selection.certain if item.defined or not item.location]
-    things = f"{{n}} required {selection.wording.noun}"
     contents = _quoted(selection.certain) if quote_list else ()
     for pattern in patterns.unmatched(present):
         doubt = _why_it_may_be_there(selection, pattern)
-        if doubt:
-            yield Violation(
-                subject=pattern.text,
-                operator="require",
-                problem=f"may lack {things}",
-                evidence=doubt,
-                status="unknown",
-            )
-        else:
-            yield Violation(
-                subject=pattern.text,
-                operator="require",
-                problem=f"lacks {things}",
-                evidence=contents,
-            )
+        yield lacking(pattern.text, selection.wording.noun, doubt or contents, is_certain=not doubt)
+
+
+def lacking(name: str, noun: str, evidence: Evidence, *, is_certain: bool) -> Violation:
+    verb = "lacks" if is_certain else "may lack"
+    return Violation(
+        subject=name,
+        operator="require",
+        problem=f"{verb} {{n}} required {noun}",
+        evidence=evidence,
+        status="fail" if is_certain else "unknown",
+    )
 
 
 def _quoted(items: list[Item]) -> Evidence:
@@ -124,24 +108,19 @@ def count(
     number = len({item.identity or item.name for item in items})
     counted = f"{number} that match {some(of.texts)}" if of else str(number)
     wording = selection.wording
+    out_of_range = partial(Violation, subject="count", subject_is_label=True, value=number)
 
     if most is not None and number > most:
-        yield Violation(
-            subject="count",
-            subject_is_label=True,
+        yield out_of_range(
             operator="max",
             problem=f"{wording.verb} too many {wording.plural}",
             evidence=(f"{counted}, and at most {most} are allowed",),
-            value=number,
         )
     if number < fewest and not selection.gap:
-        yield Violation(
-            subject="count",
-            subject_is_label=True,
+        yield out_of_range(
             operator="min",
             problem=f"{wording.verb} too few {wording.plural}",
             evidence=(f"{counted}, and at least {fewest} are required",),
-            value=number,
             lower_is_worse=True,
         )
     more_would_matter = most is not None or number < fewest

@@ -40,7 +40,7 @@ class Hardening(FileCheck):
     require: OneOrMore[_FeatureName] = Field(
         ("pie", "nx", "relro", "bind_now", "no_textrel", "no_wx"),
         min_length=1,
-        description="The features.",
+        description="The hardening features that each file must have.",
     )
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Said, Violation
 from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.list_check import SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
@@ -53,17 +53,14 @@ class FileListSearch(SearchCheck, FileCheck):
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.file_list.applies_to(facts):
             return None
-        violations = self.judge(self.listing(facts))
-        return self.amend(violations, facts, siblings)
+        return self.amend(self.judge(self.listing(facts)), facts, siblings)
 
     def listing(self, facts: Facts) -> Listing:
         return self.file_list.items(facts, self.wanted())
 
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
-        """What the operators found, with whatever this list has to add to it."""
-        return violations
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        """What the operators found, with what this list adds. `rule` has the rule's checks."""
+        return found
 
 
 def _is_checked(file_list: FileList, checks: Sequence[Check]) -> bool:
@@ -88,38 +85,34 @@ class FileListCheck(FileListSearch, SetCheck):
 
 
 class _Runpath(FileListCheck):
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
         """A file with only RPATH has no RUNPATH entry to object to, and must not pass for that."""
         has_only_rpath = facts.rpath is not None and facts.runpath is None
-        if not has_only_rpath or _is_checked(RPATH, siblings):
-            return violations
-        if not violations:
+        if not has_only_rpath or _is_checked(RPATH, rule):
+            return found
+        if not found:
             problem = "has the old search-path tag"
-            violations = [Violation(subject="DT_RPATH", operator="tag", problem=problem)]
+            found = [Violation(subject="DT_RPATH", operator="tag", problem=problem)]
         advice = _USE_RUNPATH
         if self.wants_none:
             advice = f"{self.advice} To accept RPATH, check 'rpath' in the same rule."
         cause = f"it has only RPATH {facts.rpath}, which the loader uses instead"
-        return [_blame_other_tag(violation, cause, advice) for violation in violations]
+        return [_blame_other_tag(violation, cause, advice) for violation in found]
 
 
 class _Rpath(FileListCheck):
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
         """The loader ignores RPATH in a file with RUNPATH, which must not pass unseen."""
         # To forbid the old tag altogether is to ask for RUNPATH, and says nothing of directories.
         if facts.runpath is None or self.wants_none:
-            return violations
-        if _is_checked(RUNPATH, siblings) or _is_checked(SEARCH_PATH, siblings):
-            return violations
-        if not violations:
+            return found
+        if _is_checked(RUNPATH, rule) or _is_checked(SEARCH_PATH, rule):
+            return found
+        if not found:
             problem = "has a search path that 'rpath' does not see"
-            violations = [Violation(subject="DT_RUNPATH", operator="tag", problem=problem)]
+            found = [Violation(subject="DT_RUNPATH", operator="tag", problem=problem)]
         cause = f"it has RUNPATH {facts.runpath}, which the loader uses instead"
-        return [_blame_other_tag(violation, cause, _USE_RPATH) for violation in violations]
+        return [_blame_other_tag(violation, cause, _USE_RPATH) for violation in found]
 
 
 def _blame_other_tag(violation: Violation, cause: str, advice: str) -> Violation:
@@ -129,12 +122,12 @@ def _blame_other_tag(violation: Violation, cause: str, advice: str) -> Violation
 
 
 class SymbolSearch(FileListSearch):
-    demangled: Flag = Field(False, description="Match every pattern against demangled names.")
+    demangled: Flag = Field(False, description="Match every pattern against demangled C++ names.")
     binding: OneOrMore[Literal["global", "weak", "unique", "local"]] | None = Field(
-        None, min_length=1, description="See only symbols with this binding."
+        None, min_length=1, description="Check only symbols with one of these bindings."
     )
     type: OneOrMore[Literal["func", "object", "tls", "ifunc", "notype"]] | None = Field(
-        None, min_length=1, description="See only symbols of this type."
+        None, min_length=1, description="Check only symbols of one of these types."
     )
 
     @classmethod
@@ -155,10 +148,10 @@ class SymbolSearch(FileListSearch):
 
 class SymbolCheck(SymbolSearch, SetCheck):
     section: NamePatterns | None = Field(
-        None, description="See only symbols that lie in a section that matches."
+        None, description="Check only the symbols that lie in these sections."
     )
     except_section: ExcusingNames = Field(
-        NO_PATTERNS, description="See no symbol that lies in a section that matches."
+        NO_PATTERNS, description="Ignore the symbols that lie in these sections."
     )
 
     def listing(self, facts: Facts) -> Listing:
@@ -168,23 +161,21 @@ class SymbolCheck(SymbolSearch, SetCheck):
         sections = facts.headers.sections
         return in_sections(listing, sections, only=self.section, never=self.except_section)
 
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
         """A misspelt section would hide every symbol."""
         if self.section is None or not facts.headers.sections:
-            return violations
+            return found
         names = section_names(facts.headers.sections).values()
         unmatched = self.section.unmatched(Item(name) for name in names)
         if not unmatched:
-            return violations
+            return found
         shown = some([pattern.text for pattern in unmatched])
-        return [*violations, Notice(message=f"has no section that matches {shown}")]
+        return [*found, Notice(message=f"has no section that matches {shown}")]
 
 
 class _Symbols(SymbolCheck):
     defined: Flag | None = Field(
-        None, description="See only defined symbols, or with `false` only undefined ones."
+        None, description="Check only defined symbols, or with `false` only undefined ones."
     )
 
     def admits(self, item: Item) -> bool:
@@ -196,10 +187,8 @@ class _Symbols(SymbolCheck):
 class _UsedSymbols(SymbolSearch):
     """Gives notice of a denied function that the file uses under the name that glibc gave it."""
 
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
-        return [*violations, *self._renamed_imports(facts)]
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        return [*found, *self._renamed_imports(facts)]
 
     def _renamed_imports(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
@@ -224,7 +213,9 @@ def _name_in_source(symbol: Symbol) -> str | None:
 
 
 class _Calls(_UsedSymbols):
-    strict: Flag = Field(False, description="A file whose function names are gone is unknown.")
+    strict: Flag = Field(
+        False, description="Report a file whose function names were stripped as unknown."
+    )
 
     @field_validator("deny", "require")
     @classmethod
@@ -237,13 +228,11 @@ class _Calls(_UsedSymbols):
             return replace(listing, gap=facts.function_gap)
         return listing
 
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
-        found = [*super().amend(violations, facts, siblings), *self._wrapped_by_cuda(facts)]
-        if violations or not self.deny or not facts.function_gap:
-            return found
-        return [*found, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        said = [*super().amend(found, facts, rule), *self._wrapped_by_cuda(facts)]
+        if found or not self.deny or not facts.function_gap:
+            return said
+        return [*said, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
 
     def _wrapped_by_cuda(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
@@ -260,14 +249,12 @@ class _Calls(_UsedSymbols):
 class _Imports(_UsedSymbols, SetCheck):
     """Also gives notice of a denied function that is linked statically, and so is no import."""
 
-    def amend(
-        self, violations: list[Violation], facts: Facts, siblings: Sequence[Check]
-    ) -> Sequence[Violation | Notice]:
-        found = [*super().amend(violations, facts, siblings), *self._renamed_by_cuda(facts)]
-        already_denied = any(violation.operator == DENY for violation in violations)
-        if already_denied or _is_checked(CALLS, siblings):
-            return found
-        return [*found, *self._static_copies(facts)]
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        said = [*super().amend(found, facts, rule), *self._renamed_by_cuda(facts)]
+        already_denied = any(violation.operator == DENY for violation in found)
+        if already_denied or _is_checked(CALLS, rule):
+            return said
+        return [*said, *self._static_copies(facts)]
 
     def _renamed_by_cuda(self, facts: Facts) -> Iterator[Notice]:
         if not self.deny:
@@ -314,8 +301,7 @@ class _CompilerFlags(FileListCheck):
         if not facts.has_code and not facts.linkage_gap and not read_flags(facts).compilations:
             return None
         violations = [v for v in self.judge(self.listing(facts)) if v.operator != "require"]
-        required = self.require + (self.exactly or NO_PATTERNS)
-        return [*require_in_every_unit(read_flags(facts), required), *violations]
+        return [*require_in_every_unit(read_flags(facts), self.required), *violations]
 
     def listing(self, facts: Facts) -> Listing:
         return self.file_list.items(facts, self.deny)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from binaudit.checks.framework import operators
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.framework.file_list import FileList, Wording
 from binaudit.elf.facts import Facts
@@ -56,21 +57,10 @@ def require_in_every_unit(recorded: "RecordedFlags", patterns: PatternSet) -> It
                 continue
             if not any(pattern.matches(Item(flag)) for flag in compilation.flags):
                 lacking += compilation.units
-        if lacking:
-            yield Violation(
-                subject=pattern.text,
-                operator="require",
-                problem="lacks {n} required compiler flag{s}",
-                evidence=(f"not in force in {some(lacking)}",),
-            )
-        elif doubt := _doubt(recorded, pattern):
-            yield Violation(
-                subject=pattern.text,
-                operator="require",
-                problem="may lack {n} required compiler flag{s}",
-                evidence=doubt,
-                status="unknown",
-            )
+        evidence = (f"not in force in {some(lacking)}",) if lacking else _doubt(recorded, pattern)
+        if evidence:
+            noun = COMPILER_FLAGS.wording.noun
+            yield operators.lacking(pattern.text, noun, evidence, is_certain=bool(lacking))
 
 
 COMPILER_FLAGS = FileList(

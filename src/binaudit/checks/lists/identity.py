@@ -1,5 +1,7 @@
 """The lists that say what a file is, and what it was built for. Each has one item or none."""
 
+from functools import partial
+
 from binaudit.checks.framework.file_list import HIGH_RISKS, FileList, Risks, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import os_name
@@ -23,19 +25,13 @@ def _note(facts: Facts, value: str | None) -> Listing:
     return listing_of([value], facts.notes.gap)
 
 
-def _check_machine_spelling(pattern: Pattern) -> None:
-    if pattern.text in _MACHINE_BY_OTHER_NAME:
-        raise ValueError(f"that machine is called '{_MACHINE_BY_OTHER_NAME[pattern.text]}' here")
+def _check_spelling(noun: str, by_other_name: dict[str, str], pattern: Pattern) -> None:
+    lower = pattern.text.lower()
+    if lower in by_other_name:
+        raise ValueError(f"that {noun} is called '{by_other_name[lower]}' here")
     # In a regular expression, a capital may be syntax.
-    if not pattern.risky and pattern.text != pattern.text.lower():
-        raise ValueError(f"machines are named in lower case; write '{pattern.text.lower()}'")
-
-
-def _check_os_spelling(pattern: Pattern) -> None:
-    if pattern.text.lower() in _OS_BY_OTHER_NAME:
-        raise ValueError(f"that OS ABI is called '{_OS_BY_OTHER_NAME[pattern.text.lower()]}' here")
-    if not pattern.risky and pattern.text != pattern.text.lower():
-        raise ValueError(f"OS ABIs are named in lower case; write '{pattern.text.lower()}'")
+    if not pattern.risky and pattern.text != lower:
+        raise ValueError(f"{noun}s are named in lower case; write '{lower}'")
 
 
 BUILD_ID = FileList(
@@ -79,7 +75,7 @@ MACHINE = FileList(
     risks=HIGH_RISKS,
     domain=Domain.MACHINE,
     kinds=ALL_KINDS,
-    check_spelling=_check_machine_spelling,
+    check_spelling=partial(_check_spelling, "machine", _MACHINE_BY_OTHER_NAME),
     single=True,
 )
 
@@ -96,7 +92,7 @@ OS = FileList(
     risks=Risks(added="medium", removed="medium"),
     kinds=ALL_KINDS,
     elf_only=True,
-    check_spelling=_check_os_spelling,
+    check_spelling=partial(_check_spelling, "OS ABI", _OS_BY_OTHER_NAME),
     single=True,
 )
 

@@ -1,9 +1,10 @@
 """The lists of what a file is made of: segments, sections and strings."""
 
+from binaudit.checks.framework.advice import NO_SECTION_HEADERS
 from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Wording
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import Section
-from binaudit.model.items import Evidence, Item, Listing, listing_of
+from binaudit.model.items import Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS
 from binaudit.patterns import Domain, PatternSet
 
@@ -19,7 +20,7 @@ def _segments(facts: Facts, wanted: PatternSet | None) -> Listing:
 
 def _sections(facts: Facts, wanted: PatternSet | None) -> Listing:
     names = [section.name for section in facts.headers.sections if section.name]
-    return listing_of(names, _section_gap(facts))
+    return listing_of(names, () if facts.headers.sections else NO_SECTION_HEADERS)
 
 
 def _section_permissions(facts: Facts, wanted: PatternSet | None) -> Listing:
@@ -28,7 +29,7 @@ def _section_permissions(facts: Facts, wanted: PatternSet | None) -> Listing:
         for load in facts.headers.loads:
             if load.address <= section.address < load.address + load.memory_size:
                 names.append(f"{section.name}:{load.permissions}")
-    return listing_of(names, _section_gap(facts))
+    return listing_of(names, () if facts.headers.sections else NO_SECTION_HEADERS)
 
 
 def _is_loaded(section: Section) -> bool:
@@ -36,12 +37,6 @@ def _is_loaded(section: Section) -> bool:
     if section.flags & _SHF_TLS and not section.in_file:
         return False
     return section.allocated and section.size > 0
-
-
-def _section_gap(facts: Facts) -> Evidence:
-    if facts.headers.sections:
-        return ()
-    return "the file has no section headers", "check it before they are removed"
 
 
 SEGMENTS = FileList(

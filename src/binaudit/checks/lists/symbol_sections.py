@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from binaudit.checks.framework.advice import NO_SECTION_HEADERS
 from binaudit.elf.tables.headers import Section
 from binaudit.model.items import Evidence, Listing
 from binaudit.patterns import PatternSet
@@ -29,18 +30,16 @@ def in_sections(
         if is_selected and not never.matches_name(name):
             kept.add(number)
     certain = []
-    gap = listing.gap if sections else _why_unplaced(sections, 0)
+    gap = listing.gap if sections else NO_SECTION_HEADERS
     for item in listing.certain:
         if item.section in kept:
             certain.append(item)
         elif item.section not in names and not gap:
-            gap = _why_unplaced(sections, item.section)
+            gap = _why_unplaced(item.section)
     return replace(listing, certain=certain, gap=gap)
 
 
-def _why_unplaced(sections: Sequence[Section], number: int) -> Evidence:
-    if not sections:
-        return "the file has no section headers", "check it before they are removed"
+def _why_unplaced(number: int) -> Evidence:
     if number == _SEE_OTHER_TABLE:
         return "the file has more sections than a symbol can number", "check the linked file"
     return (f"a symbol lies in section {number}, which the file does not have",)

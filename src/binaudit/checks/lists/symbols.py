@@ -15,10 +15,6 @@ def _listing(symbols: Iterable[Symbol], gap: Evidence) -> Listing:
     return Listing(certain=(symbol.as_item() for symbol in symbols), gap=gap)
 
 
-def _imports(facts: Facts, wanted: PatternSet | None) -> Listing:
-    return _listing(facts.imports, facts.linkage_gap)
-
-
 def _exports(facts: Facts, wanted: PatternSet | None) -> Listing:
     fragments = wanted.fragments if wanted else None
     return _listing(facts.exports(fragments), facts.linkage_gap)
@@ -42,7 +38,7 @@ IMPORTS = FileList(
         "Symbols that the file needs from elsewhere: undefined dynamic symbols, and variables that "
         "are copied into a program. For an object file, its undefined symbols."
     ),
-    items=_imports,
+    items=lambda facts, _: _listing(facts.imports, facts.linkage_gap),
     wording=Wording(verb="imports", noun="symbol{s}"),
     fix=(
         "Change the code that uses it; linking with -Wl,--trace-symbol=NAME shows which object "

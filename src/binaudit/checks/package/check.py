@@ -31,7 +31,7 @@ class Package(BundleCheck):
 
     dependencies: Flag = Field(
         False,
-        description="Also fail a companion that supplies a library and is no declared dependency.",
+        description="Also fail a library from a `--with` package that is no declared dependency.",
     )
 
     def check_bundle(self, view: BundleView) -> Outcome:

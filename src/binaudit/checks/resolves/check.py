@@ -19,7 +19,6 @@ from binaudit.checks.framework.options import (
 )
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
-from binaudit.checks.resolves.excuses import excuses
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.elf.facts import Facts
@@ -72,27 +71,32 @@ class Resolves(BundleCheck):
         description="Libraries of the bundle or a companion that the host program loads first.",
     )
     library_path: OneOrMore[Text] = Field(
-        (), description="The launcher's LD_LIBRARY_PATH, from the bundle's root."
+        (), description="What a launcher puts in LD_LIBRARY_PATH, relative to the bundle's root."
     )
     prefix: _Prefix | None = Field(
         None, description="Where the bundle's root is installed. For a deb or an image it is `/`."
     )
     roots: PathPatterns = Field(
-        NO_PATTERNS, description="Libraries that are also loaded on their own, by dlopen."
+        NO_PATTERNS,
+        description="Paths of libraries that must also load on their own, as plugins do.",
     )
     dlopen: LibraryPatterns = Field(
-        NO_PATTERNS, description="Names of the list `dlopen` that must be found, and are loaded."
+        NO_PATTERNS,
+        description="Libraries that files open with dlopen, and that must be found too.",
     )
     start_at: Literal["all", "programs", "libraries"] = Field(
         "all",
-        description="`programs`: judge only what programs and `roots` load. `libraries`: the rest.",
+        description="`programs` checks only what programs and `roots` load; `libraries`, the rest.",
     )
     runtime: Literal["host", "bundled"] = Field(
-        "host", description="`bundled`: the machine has no C runtime. So it is for an image."
+        "host", description="Who supplies the C and C++ runtime. For an image it is `bundled`."
     )
-    libc: Literal["auto", "glibc", "musl"] = Field("auto", description="Whose search rules apply.")
+    libc: Literal["auto", "glibc", "musl"] = Field(
+        "auto",
+        description="The C library whose loader is followed; `auto` tells it from each file.",
+    )
     use_shipped: Flag = Field(
-        False, description="Fail a shipped library that loses to the machine's copy."
+        False, description="Fail if the loader would take the machine's copy of a shipped library."
     )
     symbols: FlagOrCertain = Field(
         False,
@@ -102,22 +106,19 @@ class Resolves(BundleCheck):
         ),
     )
     except_: SubjectPatterns = Field(
-        NO_PATTERNS, alias="except", description="Libraries and symbols to set aside."
+        NO_PATTERNS, alias="except", description="Libraries and symbols that may be missing."
     )
 
     def collect(self, facts: Facts, names: Sequence[str]) -> Opener | Collected | None:
-        collected = self._collect(facts, names)
+        collected = None
+        if facts.kind in ("library", "executable"):
+            collected = collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
         if self.dlopen and facts.kind in LOADED_KINDS:
             return read_opener(facts, self.dlopen, rest=collected)
         return collected
 
-    def _collect(self, facts: Facts, names: Sequence[str]) -> Collected | None:
-        if facts.kind not in ("library", "executable"):
-            return None
-        return collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
-
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
-        return excuses(patterns, subject)
+        return patterns.excuses_library(subject)
 
     def check_bundle(self, view: BundleView) -> Outcome:
         if view.partial:  # what is missing may be in the rest of the build

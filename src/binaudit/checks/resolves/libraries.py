@@ -2,13 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator
-from typing import Literal
 
 from binaudit.checks.framework.check import Violation
-from binaudit.checks.resolves.excuses import excuses
 from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.layout import Layout
-from binaudit.loader.loaded import Loaded, explain
+from binaudit.loader.loaded import Edge, Loaded, explain
 from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
 from binaudit.model.items import Item
@@ -33,10 +31,6 @@ _GLIBC_LOADERS = {
     "ppc64le": ("/lib64/ld64.so.2",),
     "s390x": ("/lib/ld64.so.1",),
 }
-_PROBLEMS = {
-    "fail": "needs {n} librar{y} that will not be found",
-    "unknown": "needs {n} librar{y} that may not be found",
-}
 _RUN_LDCONFIG = (
     "ld.so.conf names the library's directory, but the loader reads only ld.so.cache. "
     "Run ldconfig in the image, after the library is copied."
@@ -60,28 +54,32 @@ class LibraryFindings:
         self._excepted = excepted
 
     def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
-        yield from self._needed_libraries(loaded, process)
-        yield from self._opened_libraries(loaded, process)
+        for edge in filter(self._is_lost, loaded.edges):
+            yield self._lost(edge, process, "library", *self._context(loaded, process))
+        for edge in filter(self._is_lost, loaded.opened):
+            yield self._lost(edge, process, "dlopen")
         yield from self._interpreter(loaded)
 
-    def _needed_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
-        for edge in loaded.edges:
-            if edge.is_found or excuses(self._excepted, Item(edge.name)):
-                continue
-            evidence = explain(edge, self._layout)
-            if loaded is not process.root:
-                evidence += (f"when loaded by {process.root.binary.inner}",)
-            if self._machine.image is not None and _has_hard_links(process.root):
-                evidence += (f"when started from {process.root.origin}",)
-            status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
-            yield Violation(
-                subject=edge.name,
-                operator="library",
-                problem=_PROBLEMS[status],
-                evidence=evidence,
-                status=status,
-                help=self._help(edge.name, process),
-            )
+    def _is_lost(self, edge: Edge) -> bool:
+        return not edge.is_found and not self._excepted.excuses_library(Item(edge.name))
+
+    def _context(self, loaded: Loaded, process: Process) -> Iterator[str]:
+        if loaded is not process.root:
+            yield f"when loaded by {process.root.binary.inner}"
+        if self._machine.image is not None and _has_hard_links(process.root):
+            yield f"when started from {process.root.origin}"
+
+    def _lost(self, edge: Edge, process: Process, operator: str, *context: str) -> Violation:
+        is_certain = edge.state == "missing"
+        verb = "opens" if operator == "dlopen" else "needs"
+        return Violation(
+            subject=edge.name,
+            operator=operator,
+            problem=f"{verb} {{n}} librar{{y}} that {'will' if is_certain else 'may'} not be found",
+            evidence=(*explain(edge, self._layout), *context),
+            status="fail" if is_certain else "unknown",
+            help=self._help(edge.name, process),
+        )
 
     def _help(self, name: str, process: Process) -> str:
         image = self._machine.image
@@ -96,27 +94,15 @@ class LibraryFindings:
             return False
         return "/" not in name and bool(self._layout.copies_of(name))
 
-    def _opened_libraries(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
-        for edge in loaded.opened:
-            if edge.is_found or excuses(self._excepted, Item(edge.name)):
-                continue
-            status: Literal["fail", "unknown"] = "fail" if edge.state == "missing" else "unknown"
-            yield Violation(
-                subject=edge.name,
-                operator="dlopen",
-                problem=_PROBLEMS[status].replace("needs", "opens"),
-                evidence=explain(edge, self._layout),
-                status=status,
-                help=self._help(edge.name, process),
-            )
-
     def _interpreter(self, loaded: Loaded) -> Iterator[Violation]:
         if loaded.summary is None or loaded.summary.kind != "executable":
             return
         path = loaded.summary.interpreter
         if not path or not self._is_started_by_kernel():
             return
-        if self._machine_will_have(path, loaded.summary) or excuses(self._excepted, Item(path)):
+        if self._machine_will_have(path, loaded.summary) or self._excepted.excuses_library(
+            Item(path)
+        ):
             return
         if self._machine.image is not None:
             yield Violation(

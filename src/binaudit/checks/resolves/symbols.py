@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 from binaudit.checks.framework.android import is_for_android
@@ -97,15 +98,8 @@ class SymbolFindings:
     def of_other_plugins(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         """The flags and the order of the dlopen calls are not read."""
         for symbol, definer in self._binder.met_only_if_global(loaded, process):
-            yield Violation(
-                subject=symbol.name,
-                version=symbol.version,
-                operator="symbol",
-                problem="imports {n} symbol{s} from a library that it does not need",
-                evidence=(f"met only if {definer.inner} is opened first, with RTLD_GLOBAL",),
-                status="unknown",
-                help=_FIX,
-            )
+            why = f"met only if {definer.inner} is opened first, with RTLD_GLOBAL"
+            yield _doubtful(symbol, (why,), which="from a library that it does not need")
 
     def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         undefined = self._binder.undefined(loaded, process)
@@ -117,10 +111,12 @@ class SymbolFindings:
             return
         unread = self._not_read(process.original)
         for symbol in undefined:
-            if unread:
-                yield _perhaps_undefined(symbol, unread)
-            else:
+            if not unread:
                 yield _undefined(symbol, _version_wanted(symbol))
+                continue
+            where = f"it may be in {some(unread)}, which --with would let binaudit read"
+            evidence = (*_version_wanted(symbol), where)
+            yield _doubtful(symbol, evidence, which="that the bundle does not define")
 
 
 def _edges(process: Process) -> Iterator[Edge]:
@@ -166,17 +162,9 @@ def _undefined(symbol: Import, evidence: Evidence) -> Violation:
     )
 
 
-def _perhaps_undefined(symbol: Import, unread: list[str]) -> Violation:
-    where = f"it may be in {some(unread)}, which --with would let binaudit read"
-    return Violation(
-        subject=symbol.name,
-        version=symbol.version,
-        operator="symbol",
-        problem="imports {n} symbol{s} that the bundle does not define",
-        evidence=(*_version_wanted(symbol), where),
-        status="unknown",
-        help=_FIX,
-    )
+def _doubtful(symbol: Import, evidence: Evidence, *, which: str) -> Violation:
+    problem = f"imports {{n}} symbol{{s}} {which}"
+    return replace(_undefined(symbol, evidence), problem=problem, status="unknown")
 
 
 def _untraceable(not_loaded: list[str]) -> Violation:

@@ -3,10 +3,9 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from binaudit.checks.framework.check import Violation
-from binaudit.elf.facts import Facts
+from binaudit.elf.facts import Facts, per_file
 from binaudit.inputs.model import Binary
 from binaudit.loader.loaded import Loaded
 from binaudit.loader.machine import Supplier, is_in_every_process, is_runtime
@@ -35,17 +34,8 @@ class Versions:
         return self.exports_without_table.isdisjoint(needer.imports.get(need, ()))
 
 
-_already_read: WeakKeyDictionary[Facts, Versions] = WeakKeyDictionary()
-
-
+@per_file
 def read_versions(facts: Facts) -> Versions:
-    """Once for a file, however many rules ask."""
-    if facts not in _already_read:
-        _already_read[facts] = _read_versions(facts)
-    return _already_read[facts]
-
-
-def _read_versions(facts: Facts) -> Versions:
     needed: dict[str, list[str]] = {}
     weak = set()
     for version in facts.version_needs:

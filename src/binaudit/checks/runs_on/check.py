@@ -49,21 +49,22 @@ class RunsOn(FileCheck, BundleCheck):
     example = "{gpus: [sm_80, sm_90, gfx942]}"
 
     gpus: Gpus = Field(
-        min_length=1, description="The cards that must work, also as CMake lists them: 80;90."
+        min_length=1,
+        description="The GPUs that must work, as `sm_90`, `gfx942` or CMake's `80;90`.",
     )
     min_share: Share = Field(
-        1.0, description="The share of a file's fat binaries that must run on each."
+        1.0, description="The share of a file's fat binaries that must run on each GPU, up to 1."
     )
     driver: OldestDriver = Field(
         None,
         description="The oldest NVIDIA driver that must work: a CUDA version (12.2) or a branch "
         "(535).",
     )
-    native: Flag = Field(False, description="Whether each card needs a cubin, so PTX will not do.")
+    native: Flag = Field(False, description="Require machine code for each GPU, not only PTX.")
     excepted: ExcusingNames = Field(
         PatternSet(),
         alias="except",
-        description="Kernel names. A fat binary whose kernels all match is set aside.",
+        description="Kernels that need not run. A fat binary that has only these is ignored.",
     )
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
