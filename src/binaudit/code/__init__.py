@@ -1,1 +1,4 @@
-"""What the machine code does: the functions that it calls, its literals and its initializers."""
+"""What the machine code does: the functions that it calls, its literals and its initializers.
+
+Only `processors` knows how instructions are encoded.
+"""

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from binaudit.code.calls.references import READABLE_MACHINES, ReferenceSearch, address_map
+from binaudit.code.calls.references import ReferenceSearch, address_map
 from binaudit.code.literals import split_literals
-from binaudit.code.literals.state import VECTOR
-from binaudit.code.regions import program_regions
+from binaudit.code.processors.readers import PROCESSORS
+from binaudit.code.processors.state import VECTOR
+from binaudit.code.regions import program_regions, string_chunks
 from binaudit.elf.facts import Facts
 from binaudit.io.file_slice import strings_holding
 
@@ -57,23 +58,19 @@ def _strings(facts: Facts) -> Iterator[tuple[int, str]]:
     """Each string that holds `.so`, with its address."""
     # Rust and Go store strings end to end, with no zero byte between them.
     unterminated = facts.toolchain.is_go or facts.toolchain.is_rust
-    for region in program_regions(facts):
-        if region.is_only_code:
-            continue
-        for offset, chunk in region.contents.records():
-            base = region.address + offset
-            for start, end in strings_holding(chunk, {b".so"}):
-                if unterminated:
-                    for name in _NAME_AMONG_OTHERS.finditer(chunk, start, end):
-                        yield base + name.start(), name[0].decode()
-                ending = chunk[max(start, end - _LONGEST_NAME) : end]
-                if text := _PRINTABLE_END.search(ending):
-                    yield base + end - len(text[0]), text[0].decode()
+    for base, chunk in string_chunks(program_regions(facts)):
+        for start, end in strings_holding(chunk, {b".so"}):
+            if unterminated:
+                for name in _NAME_AMONG_OTHERS.finditer(chunk, start, end):
+                    yield base + name.start(), name[0].decode()
+            ending = chunk[max(start, end - _LONGEST_NAME) : end]
+            if text := _PRINTABLE_END.search(ending):
+                yield base + end - len(text[0]), text[0].decode()
 
 
 def _in_use(facts: Facts, addresses: set[int]) -> set[int]:
     """Those that code or data refers to. Where code cannot be read, any may be."""
-    if not addresses or facts.machine not in READABLE_MACHINES:
+    if not addresses or facts.machine not in PROCESSORS:
         return addresses
     search = ReferenceSearch(facts, address_map(facts))
     return {found.target for found in search.find(addresses, {}) if found.in_code or found.certain}

@@ -9,7 +9,7 @@ from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.tables.symbols import Symbol
 
 if TYPE_CHECKING:
-    from binaudit.code.calls.stripped_runtime import StrippedRuntime
+    from binaudit.code.stripped_runtime import StrippedRuntime
 
 
 @per_file
@@ -17,7 +17,7 @@ def stripped_runtime(facts: Facts) -> "StrippedRuntime | None":
     """The static CUDA runtime of a stripped file. None also if it is not recognised."""
     if not has_stripped_runtime(facts):
         return None
-    from binaudit.code.calls.stripped_runtime import recognise  # it brings numpy and capstone
+    from binaudit.code.stripped_runtime import recognise  # it brings numpy and capstone
 
     return recognise(facts)
 

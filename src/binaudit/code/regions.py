@@ -1,5 +1,6 @@
 """The parts of a file that hold the program's own code and data, by address."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from binaudit.elf.facts import Facts
@@ -49,6 +50,11 @@ class Region:
         """The bytes between two addresses; fewer if the region ends first."""
         return self.contents.peek(start - self.address, end - start)
 
+    def chunks(self, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Each chunk's address and bytes, which run `overlap` bytes into the next chunk."""
+        for offset, chunk in self.contents.chunks(overlap):
+            yield self.address + offset, chunk
+
     def has_before(self, address: int, expected: bytes) -> bool:
         """Whether these bytes end just before the address."""
         start = address - len(expected)
@@ -70,6 +76,18 @@ def program_regions(facts: Facts) -> list[Region]:
         )
         regions.append(region)
     return regions
+
+
+def region_at(regions: Iterable[Region], address: int) -> Region | None:
+    return next((region for region in regions if region.holds(address)), None)
+
+
+def string_chunks(regions: Iterable[Region]) -> Iterator[tuple[int, bytes]]:
+    """The data in chunks that split no string, each with its address."""
+    for region in regions:
+        if not region.is_only_code:
+            for offset, chunk in region.contents.records():
+                yield region.address + offset, chunk
 
 
 def _segment_region(headers: Headers, load: Segment) -> Region:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binaudit.code.regions import Region
+from binaudit.code.regions import Region, region_at
 
 _ENTRY_SIZE = 4
 _LONGEST_TABLE = 1024  # in bytes
@@ -33,8 +33,8 @@ def possible_entries(regions: Sequence[Region], targets: Set[int]) -> Iterator[T
     for region in regions:
         if region.executable or region.address % _ENTRY_SIZE:
             continue
-        for offset, chunk in region.contents.chunks():
-            yield from _entries_in_chunk(region, region.address + offset, chunk, sorted_targets)
+        for base, chunk in region.chunks():
+            yield from _entries_in_chunk(region, base, chunk, sorted_targets)
 
 
 def could_be_a_table(entry: TableEntry, regions: Sequence[Region], span: range) -> bool:
@@ -42,12 +42,12 @@ def could_be_a_table(entry: TableEntry, regions: Sequence[Region], span: range) 
 
     Text does not, and the last letter of a padded string looks like a short distance.
     """
-    for region in regions:
-        if region.holds(entry.table_start):
-            earlier = region.read(entry.table_start, entry.site)
-            distances = np.frombuffer(earlier, "<i4", len(earlier) // _ENTRY_SIZE)
-            return all(entry.table_start + distance in span for distance in distances.tolist())
-    return False
+    region = region_at(regions, entry.table_start)
+    if region is None:
+        return False
+    earlier = region.read(entry.table_start, entry.site)
+    distances = np.frombuffer(earlier, "<i4", len(earlier) // _ENTRY_SIZE)
+    return all(entry.table_start + distance in span for distance in distances.tolist())
 
 
 def _entries_in_chunk(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from binaudit.code.cuda_runtime import without_suffixes
-from binaudit.code.regions import program_regions
+from binaudit.code.regions import program_regions, string_chunks
 from binaudit.elf.facts import Facts
 from binaudit.io.file_slice import strings_holding
 from binaudit.names.encoding import encode
@@ -44,11 +44,8 @@ class NameStringSearch:
         self._unterminated = looks_up_names(facts) and (toolchain.is_go or toolchain.is_rust)
 
     def find(self) -> Iterator[NameString]:
-        for region in program_regions(self._facts):
-            if region.is_only_code:
-                continue
-            for offset, chunk in region.contents.records():
-                yield from self._names_in(chunk, region.address + offset)
+        for base, chunk in string_chunks(program_regions(self._facts)):
+            yield from self._names_in(chunk, base)
 
     def _names_in(self, chunk: bytes, base: int) -> Iterator[NameString]:
         for word in self._words(chunk):

@@ -8,34 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from binaudit.code.calls.addresses import AddressMap
-from binaudit.code.calls.arm import ArmReader
-from binaudit.code.calls.arrays import Numbers, positions_in
-from binaudit.code.calls.code import CodeReader, Confirmation
+from binaudit.code.addresses import AddressMap
 from binaudit.code.calls.distance_tables import could_be_a_table, possible_entries
-from binaudit.code.calls.pointers import RelocationRows, find_pointers, relocation_rows
-from binaudit.code.calls.x86 import X86Reader
 from binaudit.code.names import recovered_names, stripped_runtime
-from binaudit.code.regions import Region, program_regions
+from binaudit.code.pointers import find_pointers
+from binaudit.code.processors.hits import Confirmation
+from binaudit.code.processors.readers import PROCESSORS
+from binaudit.code.regions import program_regions, region_at
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables.dynamic import Tag
-from binaudit.elf.tables.headers import Section
+from binaudit.elf.tables.relocations import section_relocations
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.errors import InputError
 
-READABLE_MACHINES = ("x86_64", "aarch64")
-
 _VTABLE_PREFIX = "_ZTV"
-_X86_PC_RELATIVE_TYPES = (
-    2,  # R_X86_64_PC32
-    4,  # R_X86_64_PLT32
-    9,  # R_X86_64_GOTPCREL
-    41,  # R_X86_64_GOTPCRELX
-    42,  # R_X86_64_REX_GOTPCRELX
-)
-_X86_OPERAND_SIZE = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +42,8 @@ class ReferenceSearch:
         self._facts = facts
         self._symbols = symbols
         self._regions = program_regions(facts)
-        self._reader = _code_reader(facts, symbols)
+        self._processor = PROCESSORS[facts.machine]
+        self._reader = self._processor.references(facts, symbols)
         self._finished_targets: set[int] = set()
 
     def find(self, targets: Set[int], symbol_targets: Mapping[int, int]) -> Iterator[Reference]:
@@ -77,7 +63,7 @@ class ReferenceSearch:
 
         got_slots: dict[int, int] = {}
         for pointer in find_pointers(self._facts, self._regions, own_targets, symbol_targets):
-            region = self._region_at(pointer.site)
+            region = region_at(self._regions, pointer.site)
             if region is None:
                 continue
             if region.is_got:
@@ -113,12 +99,6 @@ class ReferenceSearch:
     def _reference(self, target: int, site: int, *, in_code: bool) -> Reference:
         return Reference(target=target, site=site, owner=self._symbols.owner(site), in_code=in_code)
 
-    def _region_at(self, address: int) -> Region | None:
-        for region in self._regions:
-            if region.holds(address):
-                return region
-        return None
-
     def _stubs(self, got_slots: Mapping[int, int]) -> dict[int, int]:
         """The entry of each PLT stub that jumps through one of the slots, and its target."""
         if not got_slots:
@@ -128,7 +108,7 @@ class ReferenceSearch:
             if not region.is_plt:
                 continue
             for hit in self._reader.candidates(region, got_slots.keys()):
-                entry = self._reader.stub_entry(region, hit.site)
+                entry = self._processor.stub_entry(region, hit.site)
                 if entry is not None:
                     stubs[entry] = got_slots[hit.target]
         return stubs
@@ -169,6 +149,7 @@ class ReferenceSearch:
     def _find_in_object(self, targets: Set[int]) -> Iterator[Reference]:
         headers = self._facts.headers
         region_starts = {region.address for region in self._regions}
+        addresses = self._symbols.addresses.tolist()
         relocated_sites: set[int] = set()
         for table in headers.sections_of("RELA"):
             if table.info >= len(headers.sections):
@@ -176,42 +157,21 @@ class ReferenceSearch:
             patched = headers.sections[table.info]
             if not patched.allocated or patched.offset not in region_starts:
                 continue
-            for rows in relocation_rows(headers.contents(table)):
-                reached = self._addresses_reached(rows, table=table, patched=patched)
-                sites = rows["address"] + patched.offset
-                relocated_sites.update(sites.tolist())
-                for row in positions_in(reached, targets):
-                    target = int(reached[row])
-                    yield self._reference(target, int(sites[row]), in_code=patched.executable)
+            shortfalls = self._processor.end_relative_sizes if patched.executable else {}
+            for row in section_relocations(headers, table):
+                if row.symbol >= len(addresses):
+                    raise InputError(
+                        f"damaged: {table.name} refers to a symbol that is not in the symbol table"
+                    )
+                site = patched.offset + row.address
+                relocated_sites.add(site)
+                reached = addresses[row.symbol]
+                if reached >= 0:  # no addend may move an import to another import's address
+                    reached += row.addend + shortfalls.get(row.type, 0)
+                if reached in targets:
+                    yield self._reference(reached, site, in_code=patched.executable)
         routes = {target: target for target in _without_imports(targets)}
         yield from self._in_code(routes, skipped_sites=relocated_sites)
-
-    def _addresses_reached(
-        self, rows: RelocationRows, *, table: Section, patched: Section
-    ) -> Numbers:
-        """What each relocation of an object file refers to."""
-        if (rows["symbol"] >= len(self._symbols.addresses)).any():
-            raise InputError(
-                f"damaged: {table.name} refers to a symbol that is not in the symbol table"
-            )
-        symbol_addresses = self._symbols.addresses[rows["symbol"]]
-        reached: Numbers = symbol_addresses + rows["addend"]
-        if patched.executable and self._facts.machine == "x86_64":
-            # Such an operand counts from its own end, so its addend is short by its size.
-            reached += _X86_OPERAND_SIZE * np.isin(rows["type"], _X86_PC_RELATIVE_TYPES)
-        is_import = symbol_addresses < 0  # no addend may move it to another import's address
-        reached[is_import] = symbol_addresses[is_import]
-        return reached
-
-
-def _code_reader(facts: Facts, symbols: AddressMap) -> CodeReader:
-    if facts.machine == "aarch64":
-        return ArmReader(symbols)
-    return X86Reader(
-        symbols,
-        fixed_addresses=facts.headers.type == "EXEC",
-        got=facts.dynamic.values.get(Tag.PLTGOT),
-    )
 
 
 def _without_imports(targets: Set[int]) -> set[int]:

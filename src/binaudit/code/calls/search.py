@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from binaudit.code import cuda_runtime
-from binaudit.code.calls.addresses import HIGHEST_ADDRESS, AddressMap
+from binaudit.code.addresses import HIGHEST_ADDRESS, AddressMap
 from binaudit.code.calls.functions import GO_ABI_SUFFIX, defined_functions, source_name
 from binaudit.code.calls.name_strings import NameStringSearch, looks_up_names
-from binaudit.code.calls.references import (
-    READABLE_MACHINES,
-    Reference,
-    ReferenceSearch,
-    address_map,
-)
+from binaudit.code.calls.references import Reference, ReferenceSearch, address_map
 from binaudit.code.calls.split_names import split_names
 from binaudit.code.names import stripped_runtime
+from binaudit.code.processors.readers import PROCESSORS
 from binaudit.code.regions import program_regions
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
@@ -295,7 +291,7 @@ def _why_code_is_unreadable(facts: Facts, functions: Sequence[Symbol]) -> str:
     addresses += [region.address for region in program_regions(facts)]
     if max(addresses, default=0) >= HIGHEST_ADDRESS:
         return "binaudit cannot read code at kernel addresses"
-    if facts.machine not in READABLE_MACHINES:
+    if facts.machine not in PROCESSORS:
         return f"binaudit cannot read {facts.machine} code"
     return ""
 

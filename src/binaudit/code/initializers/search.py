@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from binaudit.code.initializers import code
-from binaudit.code.initializers.code import Deed
-from binaudit.code.initializers.tables import (
+from binaudit.code.initializers.deeds import Deed, can_read, deeds_of
+from binaudit.code.initializers.function_tables import (
     FINI_ARRAY,
     INIT_ARRAY,
     FunctionPointer,
@@ -54,7 +53,7 @@ def find_initializers(facts: Facts) -> Initializers:
     start_up = _start_up_entry(facts, entries, destructors)
     if start_up is not None:
         entries.remove(start_up)
-    elif not code.can_read(facts.machine):
+    elif not can_read(facts.machine):
         suspects = _beside(destructors, entries, direction=1)
         suspects += _beside(destructors, entries, direction=-1)
         if suspects:
@@ -76,7 +75,7 @@ def find_initializers(facts: Facts) -> Initializers:
         named=named,
         unnamed=unnamed,
         doubtful=doubtful,
-        known_by_code=frozenset({FAST_MATH} if code.can_read(facts.machine) else ()),
+        known_by_code=frozenset({FAST_MATH} if can_read(facts.machine) else ()),
         gap=_hidden_tables(facts, has_start_up_entry=start_up is not None),
     )
 
@@ -108,7 +107,7 @@ def _without_runtime(facts: Facts, entries: Sequence[FunctionPointer]) -> list[F
 def _deeds(facts: Facts, entry: FunctionPointer) -> set[Deed]:
     if entry.address is None:
         return set()
-    return code.deeds_of(facts.headers, entry.address)
+    return deeds_of(facts.headers, entry.address)
 
 
 def _hidden_tables(facts: Facts, *, has_start_up_entry: bool) -> Evidence:
@@ -146,7 +145,7 @@ def _start_up_entry(
     for pair in _beside(destructors, entries, direction=-1):
         if Deed.RUNS_ONCE in _deeds(facts, pair.entry) & _deeds(facts, pair.destructor):
             return pair.entry
-    if followers and not code.can_read(facts.machine) and _must_have_frame_dummy(facts):
+    if followers and not can_read(facts.machine) and _must_have_frame_dummy(facts):
         return followers[0].entry
     return None
 
@@ -168,7 +167,7 @@ def _start_up_entry_by_name(
 
 def _may_be_start_up(facts: Facts, entry: FunctionPointer) -> bool:
     """`__do_init` and `__do_fini` are likely names for a user's pair too, so the code decides."""
-    if "__do_init" in entry.names and code.can_read(facts.machine):
+    if "__do_init" in entry.names and can_read(facts.machine):
         return Deed.RUNS_ONCE in _deeds(facts, entry)
     return True
 

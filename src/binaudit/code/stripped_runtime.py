@@ -12,20 +12,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binaudit.code.calls import arm, x86
-from binaudit.code.calls.addresses import HIGHEST_ADDRESS
-from binaudit.code.calls.arrays import Numbers, positions_in
-from binaudit.code.calls.code import Hit
-from binaudit.code.calls.function_starts import function_starts
-from binaudit.code.calls.pointers import find_pointers
+from binaudit.code.addresses import HIGHEST_ADDRESS, function_starts
+from binaudit.code.arrays import Numbers
 from binaudit.code.cuda_runtime import LAUNCHERS, MARK
-from binaudit.code.regions import Region, program_regions
+from binaudit.code.pointers import find_pointers
+from binaudit.code.processors.hits import Hit, hits_among
+from binaudit.code.processors.readers import PROCESSORS, Processor
+from binaudit.code.regions import Region, program_regions, region_at, string_chunks
 from binaudit.elf.facts import Facts
 from binaudit.elf.recovered import function_at
 from binaudit.elf.tables.symbols import Symbol
 
-_ADDRESS_LOADS = {"x86_64": x86.address_loads, "aarch64": arm.address_loads}
-_BRANCHES = {"x86_64": x86.branches, "aarch64": arm.branches}
 # The runtime uses this string before its public functions, and the mark after them.
 _EARLY_STRING = "__cudaInitModule"
 _API_PREFIX = "cuda"
@@ -59,15 +56,14 @@ class StrippedRuntime:
 def recognise(facts: Facts) -> StrippedRuntime | None:
     """None unless the file holds exactly one runtime, laid out as expected."""
     regions = program_regions(facts)
-    if facts.machine not in _ADDRESS_LOADS:
-        return None
-    if any(region.address >= HIGHEST_ADDRESS for region in regions):
+    processor = PROCESSORS.get(facts.machine)
+    if processor is None or any(region.address >= HIGHEST_ADDRESS for region in regions):
         return None
     texts = _strings(regions)
     starts = function_starts(facts.headers)
     users: dict[int, set[str]] = defaultdict(set)  # by the function's place in `starts`
     for region in regions:
-        for hit in _uses(facts, region, texts.keys()):
+        for hit in _uses(processor, region, texts.keys()):
             users[int(np.searchsorted(starts, hit.site, side="right")) - 1].add(texts[hit.target])
 
     claims = _public_functions(users)
@@ -75,13 +71,13 @@ def recognise(facts: Facts) -> StrippedRuntime | None:
     if not names:
         return None
     code = _code_around(names.keys(), users, starts)
-    text = next((region for region in regions if region.holds(code.start)), None)
+    text = region_at(regions, code.start)
     if not code or text is None:
         return None
-    code = range(_first_helper(facts, text, code, names.keys(), starts), code.stop)
-    _, loaded = _ADDRESS_LOADS[facts.machine](text.read(code.start, code.stop), code.start)
+    code = range(_first_helper(processor, text, code, names.keys(), starts), code.stop)
+    _, loaded = processor.address_loads(text.read(code.start, code.stop), code.start)
     functions = []
-    for place, name in (names | _launchers(facts, text, code, names, starts)).items():
+    for place, name in (names | _launchers(processor, text, code, names, starts)).items():
         start, end = starts[place : place + 2].tolist()
         functions.append(function_at(facts.headers, name=name, address=start, size=end - start))
     rows = _table_rows(facts, regions, texts, public_names=set(names.values()))
@@ -95,24 +91,18 @@ def recognise(facts: Facts) -> StrippedRuntime | None:
 
 def _strings(regions: Sequence[Region]) -> dict[int, str]:
     texts = {}
-    for region in regions:
-        if region.is_only_code:
-            continue
-        for offset, chunk in region.contents.records():
-            for pattern in _STRINGS:
-                for found in pattern.finditer(chunk):
-                    text = chunk[found.start() : found.end(1)].decode()
-                    texts[region.address + offset + found.start()] = text
+    for base, chunk in string_chunks(regions):
+        for pattern in _STRINGS:
+            for found in pattern.finditer(chunk):
+                texts[base + found.start()] = chunk[found.start() : found.end(1)].decode()
     return texts
 
 
-def _uses(facts: Facts, region: Region, targets: Set[int]) -> Iterator[Hit]:
+def _uses(processor: Processor, region: Region, targets: Set[int]) -> Iterator[Hit]:
     if not region.executable:
         return
-    for offset, chunk in region.contents.chunks(overlap=_CHUNK_OVERLAP):
-        sites, results = _ADDRESS_LOADS[facts.machine](chunk, region.address + offset)
-        for position in positions_in(results, targets):
-            yield Hit(site=int(sites[position]), target=int(results[position]))
+    for base, chunk in region.chunks(overlap=_CHUNK_OVERLAP):
+        yield from hits_among(*processor.address_loads(chunk, base), targets)
 
 
 def _public_functions(users: Mapping[int, Set[str]]) -> dict[int, set[str]]:
@@ -160,7 +150,7 @@ def _code_around(public: Set[int], users: Mapping[int, Set[str]], starts: Number
 
 
 def _first_helper(
-    facts: Facts, text: Region, code: range, public: Set[int], starts: Numbers
+    processor: Processor, text: Region, code: range, public: Set[int], starts: Numbers
 ) -> int:
     """The start of the first function that the runtime calls, and that calls a private one.
 
@@ -168,7 +158,7 @@ def _first_helper(
     runtime's constructors before the user's code.
     """
     start = max(text.address, int(starts[min(public)]) - _LARGEST_RUNTIME)
-    sites, destinations = _BRANCHES[facts.machine](text.read(start, code.stop), start)
+    sites, destinations = processor.branches(text.read(start, code.stop), start)
     is_call = np.isin(destinations, starts)
     callers = np.searchsorted(starts, sites[is_call], side="right") - 1
     callees = np.searchsorted(starts, destinations[is_call])
@@ -184,10 +174,10 @@ def _first_helper(
 
 
 def _launchers(
-    facts: Facts, text: Region, code: range, public: Mapping[int, str], starts: Numbers
+    processor: Processor, text: Region, code: range, public: Mapping[int, str], starts: Numbers
 ) -> dict[int, str]:
     """Each is the runtime's one tiny function that branches to its public function."""
-    sites, destinations = _BRANCHES[facts.machine](text.read(code.start, code.stop), code.start)
+    sites, destinations = processor.branches(text.read(code.start, code.stop), code.start)
     addresses = {name: int(starts[place]) for place, name in public.items()}
     found = {}
     for launcher, name in LAUNCHERS.items():

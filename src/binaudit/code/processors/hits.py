@@ -1,9 +1,10 @@
-"""What the search needs from the reader of an instruction set."""
+"""Places that refer to an address, and how a processor's reader finds them."""
 
 from collections.abc import Iterator, Set
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+from binaudit.code.arrays import Numbers, positions_in
 from binaudit.code.regions import Region
 
 
@@ -20,7 +21,7 @@ class Confirmation(Enum):
     MAYBE = auto()
 
 
-class CodeReader(Protocol):
+class ReferenceReader(Protocol):
     """Disassembling everything is too slow, so a reader guesses first and confirms afterwards."""
 
     def candidates(self, region: Region, targets: Set[int]) -> Iterator[Hit]:
@@ -29,5 +30,8 @@ class CodeReader(Protocol):
     def confirm(self, region: Region, hit: Hit) -> Confirmation:
         """Whether the instruction at a candidate's site does refer to its target."""
 
-    def stub_entry(self, region: Region, site: int) -> int | None:
-        """Where callers enter the PLT stub that reads its GOT slot at `site`."""
+
+def hits_among(sites: Numbers, reached: Numbers, targets: Set[int]) -> Iterator[Hit]:
+    """`reached` holds the address that each site refers to."""
+    for position in positions_in(reached, targets):
+        yield Hit(site=int(sites[position]), target=int(reached[position]))

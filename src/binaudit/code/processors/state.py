@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from binaudit.code.regions import Region
+from binaudit.code.regions import Region, region_at
 
 VECTOR = 16
 
@@ -14,7 +14,7 @@ _TEXT = re.compile(rb"[ -~]{4,}")
 _LONGEST_TEXT = 1024
 
 
-class Pointer(NamedTuple):
+class MemoryPlace(NamedTuple):
     base: int  # stands for an address that is not known
     offset: int
 
@@ -26,10 +26,10 @@ class State:
         self.texts: set[bytes] = set()
         self.vectors: set[int] = set()  # the addresses of the 16-byte constants that were read
         self._regions = regions
-        self._registers: dict[str, bytes | Pointer] = {}
+        self._registers: dict[str, bytes | MemoryPlace] = {}
         self._bases = count()
         self._buffers: dict[int, dict[int, int]] = defaultdict(dict)
-        self._starts: set[Pointer] = set()
+        self._starts: set[MemoryPlace] = set()
 
     def constant(self, address: int, size: int) -> bytes | None:
         self.vectors.update(range(address, address + size - VECTOR + 1, VECTOR))
@@ -39,13 +39,13 @@ class State:
         held = self._registers.get(register)
         return held if isinstance(held, bytes) else None
 
-    def pointer(self, register: str, offset: int = 0) -> Pointer:
+    def pointer(self, register: str, offset: int = 0) -> MemoryPlace:
         held = self._registers.get(register)
-        if not isinstance(held, Pointer):
-            held = self._registers[register] = Pointer(next(self._bases), 0)
-        return Pointer(held.base, held.offset + offset)
+        if not isinstance(held, MemoryPlace):
+            held = self._registers[register] = MemoryPlace(next(self._bases), 0)
+        return MemoryPlace(held.base, held.offset + offset)
 
-    def set(self, register: str, value: bytes | Pointer | None) -> None:
+    def set(self, register: str, value: bytes | MemoryPlace | None) -> None:
         if value is None:
             self._registers.pop(register, None)
         else:
@@ -54,9 +54,7 @@ class State:
     def copy(self, target: str, source: str) -> None:
         self.set(target, self.value(source) or self.pointer(source))
 
-    def store(self, place: Pointer, data: bytes | None) -> None:
-        if data is None:
-            return
+    def store(self, place: MemoryPlace, data: bytes) -> None:
         buffer = self._buffers[place.base]
         new = dict(enumerate(data, start=place.offset))
         if any(buffer.get(offset) not in (None, 0, byte) for offset, byte in new.items()):
@@ -90,10 +88,8 @@ class State:
 
 
 def constant_at(regions: Sequence[Region], address: int, size: int) -> bytes | None:
-    for region in regions:
-        if region.holds(address):
-            return region.read(address, address + size).ljust(size, b"\0")
-    return None
+    region = region_at(regions, address)
+    return region.read(address, address + size).ljust(size, b"\0") if region else None
 
 
 def little_endian(number: int, size: int) -> bytes:

@@ -1,14 +1,19 @@
-"""Finds likely instructions with array scans, and follows the stores only around those."""
+"""String literals that the compiler split into pieces, which code puts together in memory.
+
+Array scans find the likely instructions, and the stores are followed only around those.
+"""
 
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 
-from binaudit.code.literals.arm import ArmReader
-from binaudit.code.literals.x86 import X86Reader
+from binaudit.code.processors.pieces import WantedPieces
+from binaudit.code.processors.readers import PROCESSORS
+from binaudit.code.processors.state import State
 from binaudit.code.regions import program_regions
 from binaudit.elf.facts import Facts
 
-_READERS: dict[str, type[X86Reader | ArmReader]] = {"x86_64": X86Reader, "aarch64": ArmReader}
+_DECODED_BEFORE = 256
+_DECODED_AFTER = 512
 _NEAR = 512  # sites that are closer are decoded in one go
 _LONGEST_RUN = 1 << 16
 
@@ -26,16 +31,20 @@ def split_literals(facts: Facts, fragments: Set[bytes]) -> Iterator[SplitLiteral
     A fragment needs three bytes or more, or none to find every string. Only x86-64 and AArch64 are
     read, and a piece that was loaded far from its store is missed.
     """
-    if facts.machine not in _READERS or facts.headers.order != "<":
+    processor = PROCESSORS.get(facts.machine)
+    if processor is None or facts.headers.order != "<":
         return
     regions = program_regions(facts)
     constants = [region for region in regions if not region.is_only_code]
-    reader = _READERS[facts.machine](constants, fragments)
+    wanted = WantedPieces(fragments, constants)
     for region in regions:
         if not region.executable:
             continue
-        for first, last in _runs(reader.sites(region)):
-            state = reader.follow(region, first=first, last=last)
+        for first, last in _runs(processor.literal_sites(region, wanted)):
+            start = max(region.address, first - _DECODED_BEFORE)
+            state = State(constants)
+            processor.follow_stores(state, region.read(start, last + _DECODED_AFTER), start)
+            state.leave()
             for text in sorted(state.texts):
                 if any(fragment in text for fragment in fragments):
                     yield SplitLiteral(text=text.decode(), address=first, vectors=state.vectors)

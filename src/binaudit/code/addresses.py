@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from binaudit.code.calls.arrays import Numbers
-from binaudit.code.calls.function_starts import function_starts
+from binaudit.code.arrays import Numbers
 from binaudit.elf.facts import Facts
 from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.tables.headers import Headers, Section
@@ -31,6 +30,14 @@ _STT_OBJECT = 1
 _STT_FUNC = 2
 _STT_GNU_IFUNC = 10
 _DEEPEST_NESTING = 4
+
+# The Linux Standard Base gives the format of `.eh_frame_hdr`, under "Exception Frames". This is
+# version 1, then the encodings that every linker uses: each number has four bytes, and those in
+# the table count from the start of the header.
+_USUAL_HEADER = b"\x01\x1b\x03\x3b"
+_COUNT_AT = 8
+_TABLE_AT = 12
+_ENTRY = np.dtype([("start", "<i4"), ("description", "<i4")])
 
 
 class AddressMap:
@@ -106,6 +113,23 @@ class AddressMap:
             if address < self._ends[position]:
                 return position
         return None
+
+
+def function_starts(headers: Headers) -> Numbers:
+    """In order, from the unwinder's search table, which stripping leaves alone.
+
+    There are none if the table is missing or cut short. Code may also lie between them.
+    """
+    none = np.zeros(0, dtype=np.int64)
+    segment = headers.segment("GNU_EH_FRAME")
+    if segment is None:
+        return none
+    data = headers.window.peek(segment.offset, segment.file_size)
+    count = int.from_bytes(data[_COUNT_AT:_TABLE_AT], "little")
+    if not data.startswith(_USUAL_HEADER) or _TABLE_AT + count * _ENTRY.itemsize > len(data):
+        return none
+    entries = np.frombuffer(data, _ENTRY, count, _TABLE_AT)
+    return np.sort(entries["start"].astype(np.int64) + segment.address)
 
 
 def _recovered_functions(recovered: Iterable[RecoveredNames]) -> list[Symbol]:

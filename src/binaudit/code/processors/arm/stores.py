@@ -1,17 +1,15 @@
 """AArch64 builds a literal two bytes at a time with mov and movk, or loads parts of it."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator
 
-import capstone
-import numpy as np
-
-from binaudit.code.literals.state import State, little_endian
+from binaudit.code.arrays import positions_in
+from binaudit.code.processors.arm.encodings import wide_moves, words_of
+from binaudit.code.processors.instructions import AARCH64
+from binaudit.code.processors.pieces import WantedPieces
+from binaudit.code.processors.state import State, little_endian
 from binaudit.code.regions import Region
 
-_BEFORE = 256
-_AFTER = 512
-_PRINTABLE = range(ord(" "), ord("~") + 1)
 _SIZES = {"b": 1, "h": 2, "w": 4, "s": 4, "x": 8, "d": 8, "q": 16, "v": 16}
 _REGISTER = re.compile(r"([bhwsxdqv])(\d+|zr)|sp")
 _ACCESS = re.compile(r"(.+), \[(\w+)(?:, #(-?\w+))?\](!)?(?:, #(-?\w+))?")
@@ -20,34 +18,16 @@ _READS_ONLY = ("cmp", "cmn", "tst", "cb", "tb", "ccm", "st")
 _CALLER_SAVED = (*(f"x{n}" for n in range(19)), *(f"v{n}" for n in range(32)))
 
 
-class ArmReader:
-    def __init__(self, regions: Sequence[Region], fragments: Set[bytes]) -> None:
-        self._regions = regions
-        self._pairs = []
-        for fragment in fragments:
-            for start in range(len(fragment) - 1):
-                self._pairs.append(int.from_bytes(fragment[start : start + 2], "little"))
-        if b"" in fragments:
-            self._pairs = [low | high << 8 for low in _PRINTABLE for high in _PRINTABLE]
-        self._disassembler = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
-        self._disassembler.skipdata = True
+def literal_sites(region: Region, wanted: WantedPieces) -> Iterator[int]:
+    """Each MOVZ and MOVK of two bytes that follow each other in a fragment."""
+    for base, chunk in region.chunks():
+        sites, pairs = wide_moves(words_of(chunk), base)
+        yield from sites[positions_in(pairs, wanted.pairs)].tolist()
 
-    def sites(self, region: Region) -> Iterator[int]:
-        """Each movz and movk of two bytes that follow each other in a fragment."""
-        for offset, chunk in region.contents.chunks():
-            words = np.frombuffer(chunk, "<u4", count=len(chunk) // 4)
-            moves = np.flatnonzero(words & 0x5F800000 == 0x52800000)
-            wanted = moves[np.isin(words[moves] >> 5 & 0xFFFF, self._pairs)]
-            yield from (region.address + offset + 4 * index for index in wanted.tolist())
 
-    def follow(self, region: Region, *, first: int, last: int) -> State:
-        start = max(region.address, first - _BEFORE)
-        code = region.read(start, last + _AFTER)
-        state = State(self._regions)
-        for _, _, mnemonic, operands in self._disassembler.disasm_lite(code, start):
-            _step(state, mnemonic, operands)
-        state.leave()
-        return state
+def follow(state: State, code: bytes, base: int) -> None:
+    for _, _, mnemonic, operands in AARCH64.decode(code, base):
+        _step(state, mnemonic, operands)
 
 
 def _step(state: State, mnemonic: str, text: str) -> None:

@@ -1,0 +1,1 @@
+"""The AArch64 reader: `encodings` scans words, for `references` and for `stores` of literals."""
