@@ -1,10 +1,11 @@
-"""Function names that a file holds as strings, which it could look up at run time."""
+"""Function names that a file holds as strings, whole or in pieces, and could look up."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from binaudit.code.cuda_runtime import without_suffixes
+from binaudit.code.literals import SplitLiteral, split_literals
 from binaudit.code.regions import program_regions, string_chunks
 from binaudit.elf.facts import Facts
 from binaudit.io.file_slice import strings_holding
@@ -13,6 +14,9 @@ from binaudit.patterns import PatternSet
 
 _LOOKUP_FUNCTIONS = ("dlsym", "dlvsym")
 _LONGEST_NAME = 1024
+_NAME = re.compile(r"\w+")
+_ANY_LOOKUP = re.compile(r"dlv?sym$|cuGetProcAddress|cudaGetDriverEntryPoint")
+_ANY_TEXT = b""
 _WORD = re.compile(rb"\w+")
 _WORD_THAT_ENDS_A_STRING = re.compile(rb"(?<!\w)\w++(?=\0)")
 _PRINTABLE = range(ord(" "), ord("~") + 1)
@@ -83,3 +87,20 @@ def _is_whole_string(chunk: bytes, start: int, end: int) -> bool:
     if start > 0 and chunk[start - 1] in _PRINTABLE:
         return False
     return end == len(chunk) or chunk[end] == 0
+
+
+def split_names(facts: Facts, wanted: PatternSet) -> Iterator[SplitLiteral]:
+    """Those that the compiler split into pieces, as it does for a short `std::string`."""
+    fragments = {encode(text) for text in wanted.fragments or wanted.known_fragments}
+    if wanted.fragments is None and _imports_a_lookup(facts):
+        # To follow every literal is slow, so it is kept for the files that look names up.
+        fragments = {_ANY_TEXT}
+    if not fragments:
+        return
+    for literal in split_literals(facts, fragments):
+        if _NAME.fullmatch(literal.text) and wanted.matches_name(literal.text):
+            yield literal
+
+
+def _imports_a_lookup(facts: Facts) -> bool:
+    return any(_ANY_LOOKUP.match(symbol.name) for symbol in facts.imports)

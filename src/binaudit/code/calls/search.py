@@ -8,9 +8,8 @@ from functools import cached_property
 from binaudit.code import cuda_runtime
 from binaudit.code.addresses import HIGHEST_ADDRESS, AddressMap
 from binaudit.code.calls.functions import GO_ABI_SUFFIX, defined_functions, source_name
-from binaudit.code.calls.name_strings import NameStringSearch, looks_up_names
+from binaudit.code.calls.name_strings import NameStringSearch, looks_up_names, split_names
 from binaudit.code.calls.references import Reference, ReferenceSearch, address_map
-from binaudit.code.calls.split_names import split_names
 from binaudit.code.names import stripped_runtime
 from binaudit.code.processors.readers import PROCESSORS
 from binaudit.code.regions import program_regions

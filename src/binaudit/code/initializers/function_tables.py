@@ -18,15 +18,11 @@ INIT_ARRAY = ".init_array"
 CTORS = ".ctors"
 FINI_ARRAY = ".fini_array"
 
-_ADDRESS_TAGS = {
-    PREINIT_ARRAY: Tag.PREINIT_ARRAY,
-    INIT_ARRAY: Tag.INIT_ARRAY,
-    FINI_ARRAY: Tag.FINI_ARRAY,
-}
-_SIZE_TAGS = {
-    PREINIT_ARRAY: Tag.PREINIT_ARRAYSZ,
-    INIT_ARRAY: Tag.INIT_ARRAYSZ,
-    FINI_ARRAY: Tag.FINI_ARRAYSZ,
+# The tag of each table's address, and that of its size.
+_TAGS = {
+    PREINIT_ARRAY: (Tag.PREINIT_ARRAY, Tag.PREINIT_ARRAYSZ),
+    INIT_ARRAY: (Tag.INIT_ARRAY, Tag.INIT_ARRAYSZ),
+    FINI_ARRAY: (Tag.FINI_ARRAY, Tag.FINI_ARRAYSZ),
 }
 _TABLE_OF_TYPE = {
     "PREINIT_ARRAY": PREINIT_ARRAY,
@@ -77,11 +73,11 @@ def linked_entries(facts: Facts) -> list[FunctionPointer]:
 
 def _linked_slots(facts: Facts, table: str) -> list[_Slot]:
     headers, dynamic = facts.headers, facts.dynamic
-    tag = _ADDRESS_TAGS.get(table)
-    if tag is not None and tag in dynamic:
-        size = dynamic.values.get(_SIZE_TAGS[table])
+    if table in _TAGS and _TAGS[table][0] in dynamic:
+        tag, size_tag = _TAGS[table]
+        size = dynamic.values.get(size_tag)
         if size is None:
-            raise InputError(f"damaged: the dynamic segment has no DT_{_SIZE_TAGS[table].name}")
+            raise InputError(f"damaged: the dynamic segment has no DT_{size_tag.name}")
         if not size:
             return []
         return _slots(headers, dynamic.table(tag, size), table=table, start=dynamic.values[tag])
