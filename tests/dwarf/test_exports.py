@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from binaudit.dwarf.index import RECORD_TAGS, Index
+from binaudit.dwarf.index import RECORD_TAGS, EntryIndex
 from binaudit.dwarf.opener import open_dwarf
 from binaudit.dwarf.skimming import SkimmedUnits
 from binaudit.elf.facts import Facts
@@ -229,7 +229,7 @@ def test_the_index_agrees_with_a_full_walk(how):
         unit = next(ELFFile(file).get_dwarf_info().iter_CUs())
         entries = [entry for entry in unit.iter_DIEs() if entry.tag]
     with window_of(Path("a.so").read_bytes()) as window:
-        units = SkimmedUnits(open_dwarf(Facts(window).headers))
+        units = SkimmedUnits(open_dwarf(Facts(window)))
     assert [shape.tag for shape in units.own[0].shapes()] == [entry.tag for entry in entries]
 
     def is_local(entry):
@@ -241,6 +241,6 @@ def test_the_index_agrees_with_a_full_walk(how):
         if entry.tag in (*RECORD_TAGS, "DW_TAG_enumeration_type") and not is_local(entry)
         if "DW_AT_name" in entry.attributes and "DW_AT_declaration" not in entry.attributes
     }
-    found = Index(units, set(), set()).definitions
+    found = EntryIndex(units, set(), set()).definitions
     assert len(expected) > 5
     assert {(name, place) for name in found for place in found[name]} == expected

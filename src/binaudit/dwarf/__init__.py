@@ -1,1 +1,1 @@
-"""DWARF: `units` lists what was compiled, and `export_types` reads the types of the exports."""
+"""DWARF: `recorded_flags` gives the flags of each unit, and `export_types` the exports' types."""

@@ -7,8 +7,8 @@ from typing import Any
 from elftools.dwarf.die import DIE
 
 from binaudit.dwarf.abbreviations import Abbreviation
+from binaudit.dwarf.compiled_units import text_of
 from binaudit.dwarf.skimming import Place, SkimmedUnits
-from binaudit.dwarf.units import text_of
 
 QUALIFIERS = frozenset(
     f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")
@@ -23,8 +23,6 @@ class NotUnderstoodError(Exception):
 
 
 class DwarfEntry:
-    """It lacks the attributes that `abbreviations` lists as not decoded."""
-
     def __init__(self, units: SkimmedUnits, place: Place) -> None:
         self._units = units
         self.place = place
@@ -93,11 +91,11 @@ class DwarfEntry:
         """Compilers differ on whether an array or its element carries the qualifier."""
         place = self.reference()
         for _ in range(_LONGEST_CHAIN):
-            if place is None or (tag := self._units.skim(place)[1].tag) not in _KEEP_CONSTNESS:
+            if place is None or (tag := self._units.skim(place).shape.tag) not in _KEEP_CONSTNESS:
                 return False
             if tag == "DW_TAG_const_type":
                 return True
-            place = self._units.follow(place, "DW_AT_type")
+            place = self._units.follow(self._units.skim(place), "DW_AT_type")
         return False  # reading the type itself reports this
 
     def children(self, *tags: str, having: str = "") -> Iterator["DwarfEntry"]:
@@ -110,7 +108,7 @@ class DwarfEntry:
 
     def methods_named(self, *names: bytes) -> Iterator["DwarfEntry"]:
         for place, shape in self._children:
-            if shape.tag == "DW_TAG_subprogram" and self._units.name_at(place) in names:
+            if shape.tag == "DW_TAG_subprogram" and self._units.skim(place).text() in names:
                 yield DwarfEntry(self._units, place)
 
     def child_tags(self) -> set[str]:

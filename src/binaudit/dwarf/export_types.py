@@ -28,9 +28,7 @@ _NO_SHARED_FILE = "dwz moved part of the debug information to a shared file, whi
 
 def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | None:
     """None if neither the file nor its debug file has DWARF. Damage raises InputError."""
-    sections = facts.debug_sections
-    shared = sections.shared.headers if sections.shared else None
-    dwarf = open_dwarf(sections.headers, shared, with_lines=True)
+    dwarf = open_dwarf(facts, with_lines=True)
     if dwarf is None:
         return None
     written, untyped = [], set()
@@ -39,7 +37,8 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
             untyped.add(_key(symbol))
         else:
             written.append(symbol)
-    if shared is None and any(map(sections.section, _LINKS_TO_A_SHARED_FILE)):
+    sections = facts.debug_sections
+    if not sections.shared and any(map(sections.section, _LINKS_TO_A_SHARED_FILE)):
         return ExportTypes(
             table=[NotUnderstood(reason=_NO_SHARED_FILE)],
             exports=dict.fromkeys(map(_key, written), 0),
@@ -47,7 +46,7 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
         )
 
     with reading_dwarf():
-        reader = _Reader(SkimmedUnits(dwarf), written, static_table(sections.headers))
+        reader = _ExportReader(SkimmedUnits(dwarf), written, static_table(sections.headers))
         exports = {}
         for symbol in written:
             if (type_id := reader.type_of(symbol)) is not None:
@@ -67,7 +66,7 @@ def _key(symbol: Symbol) -> tuple[str, str]:
     return symbol.name, symbol.version
 
 
-class _Reader:
+class _ExportReader:
     def __init__(
         self, units: SkimmedUnits, symbols: Sequence[Symbol], all_symbols: SymbolTable
     ) -> None:

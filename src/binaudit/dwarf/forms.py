@@ -1,6 +1,5 @@
 """Forms, which say how a value is stored."""
 
-from struct import Struct
 from typing import Any, Literal, NamedTuple
 
 from elftools.dwarf.enums import ENUM_DW_FORM
@@ -34,14 +33,11 @@ IN_THE_UNIT = frozenset(f"DW_FORM_ref{size}" for size in ("1", "2", "4", "8", "_
 _OFFSET_FORMS = ("strp", "line_strp", "strp_sup", "sec_offset", "GNU_ref_alt", "GNU_strp_alt")
 
 
-class Format(NamedTuple):
+class UnitFormat(NamedTuple):
     order: Literal["little", "big"]
     version: int
     address_size: int
     offset_size: int
-
-    def struct(self, codes: str) -> Struct:
-        return Struct(("<" if self.order == "little" else ">") + codes)
 
     def size_of(self, form: str) -> int:
         if form in _SIZES:

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
-from binaudit.dwarf.abbreviations import Abbreviation, Fields
 from binaudit.dwarf.forms import read_number
-from binaudit.dwarf.skimming import Place, SkimmedUnit, SkimmedUnits
+from binaudit.dwarf.skimming import Place, SkimmedEntry, SkimmedUnit, SkimmedUnits
 
 RECORD_TAGS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 ENUMERATION = "DW_TAG_enumeration_type"
@@ -18,7 +17,6 @@ _FUNCTION, _VARIABLE, _TYPEDEF = "DW_TAG_subprogram", "DW_TAG_variable", "DW_TAG
 _SCOPES = frozenset((*RECORD_TAGS, "DW_TAG_namespace"))
 _TYPES = frozenset((*RECORD_TAGS, ENUMERATION))
 _INDEXED = _SCOPES | {ENUMERATION, _FUNCTION, _VARIABLE, _TYPEDEF, "DW_TAG_imported_unit"}
-_PLACED_BY = ("DW_AT_low_pc", "DW_AT_ranges", "DW_AT_location")
 
 _OP_ADDR, _OP_ADDRX, _OP_CONSTX = 0x03, 0xA1, 0xA2
 _OP_CONST4U, _OP_CONST8U = 0x0C, 0x0E
@@ -30,7 +28,7 @@ class Address(NamedTuple):
     value: int
 
 
-class Index:
+class EntryIndex:
     """Of functions and variables, it keeps only those at these addresses or with these names."""
 
     def __init__(self, units: SkimmedUnits, addresses: Set[Address], names: Set[bytes]) -> None:
@@ -55,8 +53,7 @@ class Index:
     def _scan_all(self) -> None:
         """A partial unit counts only if it is imported: the shared file serves other files too."""
         for unit in self._units.own:
-            is_partial = unit.decoder.get_top_DIE().tag == "DW_TAG_partial_unit"
-            if is_partial or unit.origin.is_skeleton or unit.origin.language == "assembly":
+            if unit.is_partial or unit.origin.is_skeleton or unit.origin.language == "assembly":
                 continue
             self._waiting.append(unit)
             while self._waiting:
@@ -65,20 +62,15 @@ class Index:
     def _scan(self, unit: SkimmedUnit) -> None:
         data, abbreviations, end = unit.data, unit.abbreviations, unit.end
         is_c = unit.origin.language == "C"
-        header = unit.decoder.cu_offset  # references count from here
-        nameless_types = set(filter(_is_nameless_type, abbreviations.values()))
         position = unit.skim(unit.first)[2]
         scope = GLOBAL
         outer: list[Place] = []
         while position < end:
             start = position
-            code = data[position]
-            position += 1
+            code, position = read_number(data, start)
             if not code:
                 scope = outer.pop() if outer else GLOBAL
                 continue
-            if code > 0x7F:
-                code, position = read_number(data, start)
             abbreviation = abbreviations[code]
             tag = abbreviation.tag
             if tag not in _INDEXED and abbreviation.size is not None:
@@ -87,23 +79,10 @@ class Index:
                     outer.append(scope)
                 continue
 
-            # Two kinds of entry make up most of a C unit, and one reference is all they add.
-            if is_c and scope == GLOBAL:
-                if tag == _TYPEDEF and abbreviation.type_reader and not abbreviation.has_children:
-                    (target,) = abbreviation.type_reader.unpack_from(data, position)
-                    self.typedefs.setdefault(unit.base + header + target, unit.base + start)
-                    position += abbreviation.size or 0
-                    continue
-                if abbreviation.sibling_reader and abbreviation in nameless_types:
-                    sibling = header + abbreviation.sibling_reader.unpack_from(data, position)[0]
-                    if position < sibling <= end:
-                        position = sibling
-                        continue
-
             fields, position = abbreviation.skim(data, position)
             place = unit.base + start
             if tag in _INDEXED:
-                self._note(unit, place, abbreviation, fields, scope)
+                self._note(SkimmedEntry(unit, place, abbreviation, fields), scope)
             if not abbreviation.has_children:
                 continue
             is_wanted = not is_c and (tag in _SCOPES or self._wants_locals)
@@ -116,78 +95,58 @@ class Index:
             elif tag in _SCOPES and scope != LOCAL and not is_c:
                 scope = place
 
-    def _note(
-        self, unit: SkimmedUnit, place: Place, shape: Abbreviation, fields: Fields, scope: Place
-    ) -> None:
-        if shape.tag in (_FUNCTION, _VARIABLE):
-            if shape.tag == _FUNCTION or scope != LOCAL or self._wants_locals:
-                if not shape.forms.keys().isdisjoint(_PLACED_BY):
-                    self._note_address(unit, place, shape, fields)
-                self._note_name(unit, place, shape, fields)
+    def _note(self, entry: SkimmedEntry, scope: Place) -> None:
+        tag = entry.shape.tag
+        if tag in (_FUNCTION, _VARIABLE):
+            if tag == _FUNCTION or scope != LOCAL or self._wants_locals:
+                self._note_address(entry)
+                self._note_name(entry)
             return
-        if shape.tag == "DW_TAG_imported_unit":
-            self._import(unit, shape, fields)
+        if tag == "DW_TAG_imported_unit":
+            self._import(entry)
             return
         if scope != GLOBAL:
-            self.parents[place] = scope
-        if shape.tag == _TYPEDEF and "DW_AT_type" in fields:
-            target = self._units.target(unit, shape.forms["DW_AT_type"], fields["DW_AT_type"])
-            self.typedefs.setdefault(target, place)
-        elif shape.tag in _TYPES and scope != LOCAL and unit.origin.language != "other":
-            self._note_type(unit, place, shape, fields)
+            self.parents[entry.place] = scope
+        if tag == _TYPEDEF and (target := self._units.follow(entry, "DW_AT_type")):
+            self.typedefs.setdefault(target, entry.place)
+        elif tag in _TYPES and scope != LOCAL and entry.unit.origin.language != "other":
+            self._note_type(entry)
 
-    def _note_type(
-        self, unit: SkimmedUnit, place: Place, shape: Abbreviation, fields: Fields
-    ) -> None:
-        if "DW_AT_signature" in fields:  # it only stands for the one in a type unit
+    def _note_type(self, entry: SkimmedEntry) -> None:
+        if "DW_AT_signature" in entry.fields:  # it only stands for the one in a type unit
             return
-        name = unit.text(shape, fields)
-        if not name and (form := shape.forms.get("DW_AT_specification")):
-            declaration = self._units.target(unit, form, fields["DW_AT_specification"])
-            name = self._units.name_at(declaration)
-        if name:
-            found = self.declarations if fields.get("DW_AT_declaration") else self.definitions
-            found[name].append(place)
+        if name := entry.text() or self._units.declaration(entry).text():
+            found = self.declarations if entry.fields.get("DW_AT_declaration") else self.definitions
+            found[name].append(entry.place)
 
-    def _import(self, unit: SkimmedUnit, shape: Abbreviation, fields: Fields) -> None:
-        place = self._units.target(unit, shape.forms["DW_AT_import"], fields["DW_AT_import"])
+    def _import(self, entry: SkimmedEntry) -> None:
+        place = self._units.follow(entry, "DW_AT_import")
+        if place is None:
+            raise ValueError("an import names no unit")
         imported = self._units.holding(place)
-        is_partial = imported.decoder.get_top_DIE().tag == "DW_TAG_partial_unit"
-        if is_partial and imported.importer is None:
-            imported.importer = unit.importer or unit
+        if imported.is_partial and imported.importer is None:
+            imported.importer = entry.unit.importer or entry.unit
             self._waiting.append(imported)
 
-    def _note_address(
-        self, unit: SkimmedUnit, place: Place, shape: Abbreviation, fields: Fields
-    ) -> None:
-        if "DW_AT_ranges" in shape.forms:
-            self.in_parts.append(place)
-        elif (address := address_of(unit, shape, fields)) and address in self._addresses:
-            self.at_address[address].append(place)
+    def _note_address(self, entry: SkimmedEntry) -> None:
+        if "DW_AT_ranges" in entry.fields:
+            self.in_parts.append(entry.place)
+        elif (address := address_of(entry)) and address in self._addresses:
+            self.at_address[address].append(entry.place)
 
-    def _note_name(
-        self, unit: SkimmedUnit, place: Place, shape: Abbreviation, fields: Fields
-    ) -> None:
-        if form := shape.forms.get("DW_AT_specification"):
-            declaration = self._units.target(unit, form, fields["DW_AT_specification"])
-            self.completions[declaration].append(place)
-        name = (
-            (LINKAGE_NAMES[0] in fields and unit.text(shape, fields, LINKAGE_NAMES[0]))
-            or (LINKAGE_NAMES[1] in fields and unit.text(shape, fields, LINKAGE_NAMES[1]))
-            or ("DW_AT_external" in shape.forms and unit.text(shape, fields))
-        )
+    def _note_name(self, entry: SkimmedEntry) -> None:
+        if declaration := self._units.follow(entry, "DW_AT_specification"):
+            self.completions[declaration].append(entry.place)
+        name = entry.text(LINKAGE_NAMES[0]) or entry.text(LINKAGE_NAMES[1])
+        if not name and "DW_AT_external" in entry.fields:
+            name = entry.text()
         if name and name in self._names:
-            self.with_name[name].append(place)
+            self.with_name[name].append(entry.place)
 
 
-def _is_nameless_type(shape: Abbreviation) -> bool:
-    if shape.tag not in _TYPES or not shape.has_children:
-        return False
-    return "DW_AT_name" not in shape.forms and "DW_AT_specification" not in shape.forms
-
-
-def address_of(unit: SkimmedUnit, shape: Abbreviation, fields: Fields) -> Address | None:
+def address_of(entry: SkimmedEntry) -> Address | None:
     """Of a function in one piece, or of a variable that lies in one place."""
+    unit, _, shape, fields = entry
     if form := shape.forms.get("DW_AT_low_pc"):
         value = fields["DW_AT_low_pc"]
         return Address("code", value if form == "DW_FORM_addr" else unit.indexed_address(value))

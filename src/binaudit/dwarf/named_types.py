@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Hashable
 from functools import cached_property
 
-from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, Index
+from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, EntryIndex
 from binaudit.dwarf.skimming import Place, SkimmedUnits
 from binaudit.dwarf.source_files import SourceFiles
 from binaudit.names.encoding import decode
@@ -19,13 +19,8 @@ _DEEPEST_SCOPE = 100
 _LONGEST_SKETCH = 16
 
 
-def _kind(tag: str) -> str:
-    """A class may be declared as a struct."""
-    return "DW_TAG_structure_type" if tag == "DW_TAG_class_type" else tag
-
-
 class NamedTypes:
-    def __init__(self, units: SkimmedUnits, index: Index) -> None:
+    def __init__(self, units: SkimmedUnits, index: EntryIndex) -> None:
         self._units = units
         self._index = index
         self._files = SourceFiles(units)
@@ -42,16 +37,16 @@ class NamedTypes:
         return self._names[place]
 
     def _work_out_name(self, place: Place, depth: int) -> str:
-        unit, shape, fields = self._units.skim(place)
-        own = decode(unit.text(shape, fields))
-        if not own and shape.tag in (*RECORD_TAGS, ENUMERATION):
+        entry = self._units.skim(place)
+        own = decode(entry.text())
+        if not own and entry.shape.tag in (*RECORD_TAGS, ENUMERATION):
             typedef = self._index.typedefs.get(place)
             if typedef is not None and self._index.parents.get(typedef) != place:
                 return self.name(typedef, depth)
-        other = self._units.follow(place, "DW_AT_signature", "DW_AT_specification")
+        other = self._units.follow(entry, "DW_AT_signature", "DW_AT_specification")
         if other is not None:
             return self.name(other, depth)
-        if not own and shape.tag == "DW_TAG_namespace":
+        if not own and entry.shape.tag == "DW_TAG_namespace":
             own = _ANONYMOUS
         parent = self._index.parents.get(place, GLOBAL)
         if not own or parent in (GLOBAL, LOCAL):
@@ -60,61 +55,64 @@ class NamedTypes:
         return f"{scope}::{own}" if scope else own
 
     def file(self, place: Place) -> str:
-        unit, _, fields = self._units.skim(place)
-        if "DW_AT_decl_file" not in fields:
-            declaration = self._units.follow(place, "DW_AT_specification")
-            unit, _, fields = self._units.skim(declaration or place)
-        return self._files.path(unit, fields.get("DW_AT_decl_file"))
+        entry = self._units.skim(place)
+        if "DW_AT_decl_file" not in entry.fields:
+            entry = self._units.declaration(entry)
+        return self._files.path(entry.unit, entry.fields.get("DW_AT_decl_file"))
 
     def identity(self, place: Place) -> Hashable:
         """The same for each unit's copy of a definition. In C, a name alone does not tell."""
         name = self.name(place)
         if not name:
             return place
-        unit, shape, _ = self._units.skim(place)
+        unit = self._units.holding(place)
         parts = []
         for child, part in unit.children(place - unit.base):
             if part.tag not in _PARTS or "DW_AT_declaration" in part.forms:
                 continue
-            fields = unit.skim(child - unit.base)[1]
-            form = part.forms.get("DW_AT_type")
-            sketch = form and self._sketch(self._units.target(unit, form, fields["DW_AT_type"]))
-            parts.append((unit.text(part, fields), sketch))
-        return _kind(shape.tag), name, self._rank(place), tuple(parts)
+            entry = self._units.skim(child)
+            part_type = self._units.follow(entry, "DW_AT_type")
+            parts.append((entry.text(), part_type and self._sketch(part_type)))
+        return self._kind(place), name, self._rank(place), tuple(parts)
 
     def _sketch(self, start: Place) -> Hashable:
         """Enough of a member's type to tell apart what macros make of one header."""
         if start not in self._sketches:
-            place = start
+            entry = self._units.skim(start)
             for _ in range(_LONGEST_SKETCH):
-                inner = self._units.follow(place, "DW_AT_signature", "DW_AT_type")
+                inner = self._units.follow(entry, "DW_AT_signature", "DW_AT_type")
                 if inner is None:
                     break
-                place = inner
-            self._sketches[start] = self._units.name_at(place)
+                entry = self._units.skim(inner)
+            self._sketches[start] = entry.text()
         return self._sketches[start]
 
     def definition(self, declaration: Place) -> Place | None:
         name = self.name(declaration)
         if _ANONYMOUS in name or self._index.parents.get(declaration) == LOCAL:
             return None  # another unit's type of that name is another type
-        key = _kind(self._units.skim(declaration)[1].tag), name
+        key = self._kind(declaration), name
         if key not in self._definitions:
             candidates = self._namesakes(declaration, self._index.definitions)
             self._definitions[key] = min(candidates, key=self._rank, default=None)
         return self._definitions[key]
 
     def _namesakes(self, place: Place, by_name: dict[bytes, list[Place]]) -> list[Place]:
-        name, kind = self.name(place), _kind(self._units.skim(place)[1].tag)
+        name, kind = self.name(place), self._kind(place)
         return [
             other
-            for other in by_name.get(self._units.name_at(place), ())
-            if self.name(other) == name and _kind(self._units.skim(other)[1].tag) == kind
+            for other in by_name.get(self._units.skim(place).text(), ())
+            if self.name(other) == name and self._kind(other) == kind
         ]
+
+    def _kind(self, place: Place) -> str:
+        """A class may be declared as a struct."""
+        tag = self._units.skim(place).shape.tag
+        return "DW_TAG_structure_type" if tag == "DW_TAG_class_type" else tag
 
     def _rank(self, place: Place) -> tuple[bool, str, str, int, int]:
         """A header's definition comes first. The order of the link must have no say."""
-        file, fields = self.file(place), self._units.skim(place)[2]
+        file, fields = self.file(place), self._units.skim(place).fields
         line, size = fields.get("DW_AT_decl_line", 0), fields.get("DW_AT_byte_size", 0)
         return file.endswith(_SOURCE_ENDINGS), posixpath.basename(file), file, line, size
 

@@ -11,6 +11,7 @@ from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFI
 
 from binaudit.dwarf.objects import relocate
 from binaudit.elf.compressed import expanded_pieces, plain_name
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 
@@ -39,15 +40,14 @@ def reading_dwarf() -> Iterator[None]:
         raise InputError(f"its DWARF is damaged or unsupported: {error!r}") from None
 
 
-def open_dwarf(
-    headers: Headers, shared: Headers | None = None, *, with_lines: bool = False
-) -> DWARFInfo | None:
-    """Units and types, but no frames. `shared` is the file that dwz moved parts to."""
-    dwarf = _open(headers, with_lines)
+def open_dwarf(facts: Facts, *, with_lines: bool = False) -> DWARFInfo | None:
+    """Units and types, but no frames. They may lie in a debug file, and in dwz's shared file."""
+    sections = facts.debug_sections
+    dwarf = _open(sections.headers, with_lines)
     if not dwarf.has_debug_info:
         return None
-    if shared is not None:
-        dwarf.supplementary_dwarfinfo = _open(shared, with_lines)
+    if sections.shared:
+        dwarf.supplementary_dwarfinfo = _open(sections.shared.headers, with_lines)
     return dwarf
 
 

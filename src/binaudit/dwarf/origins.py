@@ -1,17 +1,14 @@
-"""What a unit's first entry says of the language and compiler that it came from."""
+"""What a unit's first entry says of its code, and of the language and compiler."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-from elftools.dwarf.die import DIE
-
-from binaudit.dwarf.units import LINK_TIME_PRODUCER, SPLIT_NAMES, text_of
-
+LINK_TIME_PRODUCER = "GNU GIMPLE"
 Language = Literal["C", "C++", "assembly", "other"]
 
 # The DW_LANG codes of each edition.
-_LANGUAGES: dict[int, Language] = {
+LANGUAGES: dict[int, Language] = {
     **dict.fromkeys((0x01, 0x02, 0x0C, 0x1D, 0x2C, 0x3E), "C"),
     **dict.fromkeys((0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B, 0x3A), "C++"),
     **dict.fromkeys((0x31, 0x8001), "assembly"),
@@ -20,7 +17,7 @@ _DEBUG_LEVEL = re.compile(r" -g(?:gdb|dwarf(?:-\d)?)?(\d?)(?= |$)")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Origin:
+class UnitOrigin:
     language: Language
     producer: str  # empty for a type unit
     is_skeleton: bool  # the rest of it is in a .dwo file
@@ -47,10 +44,8 @@ class Origin:
         )
 
 
-def origin_of(top: DIE) -> Origin:
-    language = top.attributes.get("DW_AT_language")
-    return Origin(
-        language=_LANGUAGES.get(language.value, "other") if language else "other",
-        producer=text_of(top, "DW_AT_producer"),
-        is_skeleton=any(name in top.attributes for name in SPLIT_NAMES),
-    )
+@dataclass(frozen=True, kw_only=True)
+class CompiledUnit:
+    name: str
+    producer: str  # empty if it is in a .dwo file, or in a dwz file that we do not have
+    code: tuple[range, ...]  # of a link-time unit, only what came from another unit of the file

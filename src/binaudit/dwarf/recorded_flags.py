@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from binaudit.dwarf.coverage import CodeMap
-from binaudit.dwarf.opener import open_dwarf
-from binaudit.dwarf.units import LINK_TIME_PRODUCER, Unit, read_units
+from binaudit.dwarf.code_map import CodeMap
+from binaudit.dwarf.origins import LINK_TIME_PRODUCER, CompiledUnit
 from binaudit.elf.compressed import expanded_pieces
 from binaudit.elf.facts import Facts, per_file
 from binaudit.elf.tables.symbols import static_table
@@ -41,8 +40,10 @@ class RecordedFlags:
 
 @per_file
 def recorded_flags(facts: Facts) -> RecordedFlags:
+    from binaudit.dwarf.compiled_units import read_units  # it brings pyelftools' DWARF
+
     flags_of = cache(flags_in_force)
-    units = _dwarf_units(facts)
+    units = read_units(facts)
     code_map = CodeMap(facts.headers, static_table(facts.debug_sections.headers))
 
     names_by_line: dict[str, list[str]] = {}
@@ -70,13 +71,7 @@ def recorded_flags(facts: Facts) -> RecordedFlags:
     return RecordedFlags(compilations=compilations, gap=_gap(facts, code_map, recording, silent))
 
 
-def _dwarf_units(facts: Facts) -> list[Unit]:
-    sections = facts.debug_sections
-    dwarf = open_dwarf(sections.headers, sections.shared.headers if sections.shared else None)
-    return read_units(dwarf) if dwarf else []
-
-
-def _is_start_up(unit: Unit, code_map: CodeMap) -> bool:
+def _is_start_up(unit: CompiledUnit, code_map: CodeMap) -> bool:
     if not RUNTIME_UNIT.search(unit.producer):
         return False
     if not unit.code:
@@ -100,7 +95,9 @@ def _is_one_unit(facts: Facts) -> bool:
     return sum(symbol.type == "file" for symbol in facts.static_symbols) == 1
 
 
-def _gap(facts: Facts, code_map: CodeMap, recording: list[Unit], silent: list[Unit]) -> Evidence:
+def _gap(
+    facts: Facts, code_map: CodeMap, recording: list[CompiledUnit], silent: list[CompiledUnit]
+) -> Evidence:
     if not recording:
         return ".GCC.command.line does not say which code its flags are for", _RECORD_THEM
     if not facts.headers.sections:

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
+from binaudit.dwarf.compiled_units import code_of
 from binaudit.dwarf.entries import DwarfEntry
-from binaudit.dwarf.index import LINKAGE_NAMES, Address, Index, address_of
+from binaudit.dwarf.index import LINKAGE_NAMES, Address, EntryIndex, address_of
 from binaudit.dwarf.skimming import Place, SkimmedUnits
-from binaudit.dwarf.units import code_of
 from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable
 from binaudit.names.encoding import encode
 
@@ -72,7 +72,7 @@ class Roots:
                 self._aliases[alias.value, alias.type].append(alias.name)
                 names.add(encode(alias.name))
         addresses = {address for symbol in symbols for address in self._addresses(symbol)}
-        self.index = Index(units, addresses, names)
+        self.index = EntryIndex(units, addresses, names)
         for place in self.index.in_parts:
             for part in code_of(DwarfEntry(units, place).decoded):
                 self.index.at_address[Address("code", part.start)].append(place)
@@ -94,11 +94,10 @@ class Roots:
         return [DwarfEntry(self._units, place).chain() for place in places]
 
     def _stored_name(self, place: Place) -> bytes:
-        unit, shape, fields = self._units.skim(place)
-        if "DW_AT_specification" in fields and LINKAGE_NAMES[0] not in fields:
-            declaration = self._units.follow(place, "DW_AT_specification")
-            unit, shape, fields = self._units.skim(declaration or place)
-        return unit.text(shape, fields, LINKAGE_NAMES[0])
+        entry = self._units.skim(place)
+        if LINKAGE_NAMES[0] not in entry.fields:
+            entry = self._units.declaration(entry)
+        return entry.text(LINKAGE_NAMES[0])
 
     def of(self, symbol: Symbol) -> list[list[DwarfEntry]]:
         """Several if code was folded, and nothing tells which of them the symbol stands for."""
@@ -131,10 +130,11 @@ class Roots:
         is_data = symbol.type in ("object", "tls")
         for named in self.index.with_name.get(encode(name), ()):
             for place in [*self.index.completions.get(named, ()), named]:
-                unit, shape, fields = self._units.skim(place)
-                if fields.get("DW_AT_declaration") or is_data != (shape.tag == "DW_TAG_variable"):
+                entry = self._units.skim(place)
+                is_variable = entry.shape.tag == "DW_TAG_variable"
+                if entry.fields.get("DW_AT_declaration") or is_data != is_variable:
                     continue
-                address = address_of(unit, shape, fields)
+                address = address_of(entry)
                 if address and _is_live(address) and symbol.type != "ifunc":
                     continue  # a weak definition that another one overrode
                 chain = DwarfEntry(self._units, place).chain()

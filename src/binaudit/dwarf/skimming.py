@@ -1,18 +1,19 @@
-"""Moves among the entries of a file's units, and reads a few fields, without decoding the rest."""
+"""Moves among the entries of a file's units, and reads their fields as they are stored."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from io import BytesIO
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DWARFInfo
 from elftools.dwarf.typeunit import TypeUnit
 
 from binaudit.dwarf.abbreviations import Abbreviation, Abbreviations, Fields
-from binaudit.dwarf.forms import IN_THE_UNIT, Format, read_number
-from binaudit.dwarf.origins import Origin, origin_of
+from binaudit.dwarf.compiled_units import origin_of
+from binaudit.dwarf.forms import IN_THE_UNIT, UnitFormat, read_number
+from binaudit.dwarf.origins import UnitOrigin
 
 # Where an entry is: its offset, as if the sections that hold units lay far apart in one file.
 Place = int
@@ -25,11 +26,10 @@ def _bytes_of(section: DebugSectionDescriptor | None) -> bytes:
     return cast(BytesIO, section.stream).getvalue() if section else b""  # this makes no copy
 
 
-class _File:
+class _Sections:
     def __init__(self, dwarf: DWARFInfo) -> None:
         self.abbreviations = Abbreviations(_bytes_of(dwarf.debug_abbrev_sec))
         self.string_offsets = _bytes_of(dwarf.debug_str_offsets_sec)
-        self.lines = _bytes_of(dwarf.debug_line_sec)
         self.addresses = _bytes_of(dwarf.debug_addr_sec)
         shared = dwarf.supplementary_dwarfinfo
         shared_strings = _bytes_of(shared.debug_str_sec) if shared else b""
@@ -44,7 +44,7 @@ class _File:
 class SkimmedUnit:
     """A position counts from the start of the unit's section. Adding `base` makes it a place."""
 
-    def __init__(self, unit: CompileUnit | TypeUnit, file: _File, base: int) -> None:
+    def __init__(self, unit: CompileUnit | TypeUnit, file: _Sections, base: int) -> None:
         dwarf = unit.dwarfinfo
         section = dwarf.debug_types_sec if base == _TYPES else dwarf.debug_info_sec
         assert section is not None
@@ -56,14 +56,14 @@ class SkimmedUnit:
         self.end = unit.cu_offset + unit.size
         if not self.first <= self.end <= len(self.data):
             raise ValueError("a unit is cut short")
-        self.format = Format(
+        self.format = UnitFormat(
             order="little" if dwarf.config.little_endian else "big",
             version=unit["version"],
             address_size=unit["address_size"],
             offset_size=unit.dwarf_format() // 8,
         )
         self._file = file
-        self.lines = file.lines
+        self.lines = _bytes_of(dwarf.debug_line_sec)
         self.abbreviations = file.abbreviations.table(unit["debug_abbrev_offset"], self.format)
         cast(Any, unit).get_abbrev_table = lambda: self.abbreviations
         self.importer: SkimmedUnit | None = None  # the compiled unit that uses a partial one
@@ -72,8 +72,12 @@ class SkimmedUnit:
     def is_shared(self) -> bool:
         return self.base == _SHARED
 
+    @property
+    def is_partial(self) -> bool:
+        return self.decoder.get_top_DIE().tag == "DW_TAG_partial_unit"
+
     @cached_property
-    def origin(self) -> Origin:
+    def origin(self) -> UnitOrigin:
         return self.importer.origin if self.importer else origin_of(self.decoder.get_top_DIE())
 
     def skim(self, position: int) -> tuple[Abbreviation, Fields, int]:
@@ -124,10 +128,6 @@ class SkimmedUnit:
             else:
                 position += 1
 
-    def text(self, abbreviation: Abbreviation, fields: Fields, name: str = "DW_AT_name") -> bytes:
-        form = abbreviation.forms.get(name)
-        return self.string(form, fields[name]) if form else b""
-
     def string(self, form: str, value: Any) -> bytes:
         if form == "DW_FORM_string":
             return bytes(value)
@@ -148,16 +148,27 @@ class SkimmedUnit:
         return int.from_bytes(table[start : start + size], self.format.order)
 
 
+class SkimmedEntry(NamedTuple):
+    unit: SkimmedUnit
+    place: Place
+    shape: Abbreviation
+    fields: Fields
+
+    def text(self, name: str = "DW_AT_name") -> bytes:
+        form = self.shape.forms.get(name)
+        return self.unit.string(form, self.fields[name]) if form else b""
+
+
 class SkimmedUnits:
     """Those of a file, and of the file that it shares with others through dwz."""
 
     def __init__(self, dwarf: DWARFInfo) -> None:
-        file = _File(dwarf)
+        file = _Sections(dwarf)
         self.own = [SkimmedUnit(unit, file, _INFO) for unit in dwarf.iter_CUs()]
         self.own += [SkimmedUnit(unit, file, _TYPES) for unit in dwarf.iter_TUs()]
         self._all = list(self.own)
         if (shared := dwarf.supplementary_dwarfinfo) and shared.has_debug_info:
-            file = _File(shared)
+            file = _Sections(shared)
             self._all += [SkimmedUnit(unit, file, _SHARED) for unit in shared.iter_CUs()]
         self._starts = [unit.base + unit.first for unit in self._all]
         self.skim = lru_cache(maxsize=256)(self._skim)  # one entry is asked about many times
@@ -175,22 +186,22 @@ class SkimmedUnits:
             raise ValueError("a reference leads to no unit")
         return unit
 
-    def _skim(self, place: Place) -> tuple[SkimmedUnit, Abbreviation, Fields]:
+    def _skim(self, place: Place) -> SkimmedEntry:
         unit = self.holding(place)
         abbreviation, fields, _ = unit.skim(place - unit.base)
-        return unit, abbreviation, fields
+        return SkimmedEntry(unit, place, abbreviation, fields)
 
-    def name_at(self, place: Place) -> bytes:
-        unit, abbreviation, fields = self.skim(place)
-        return unit.text(abbreviation, fields)
-
-    def follow(self, place: Place, *names: str) -> Place | None:
+    def follow(self, entry: SkimmedEntry, *names: str) -> Place | None:
         """The first of these references that the entry has."""
-        unit, abbreviation, fields = self.skim(place)
         for name in names:
-            if name in fields:
-                return self.target(unit, abbreviation.forms[name], fields[name])
+            if name in entry.fields:
+                return self.target(entry.unit, entry.shape.forms[name], entry.fields[name])
         return None
+
+    def declaration(self, entry: SkimmedEntry) -> SkimmedEntry:
+        """The entry that this one completes, or else itself."""
+        place = self.follow(entry, "DW_AT_specification")
+        return self.skim(place) if place else entry
 
     def target(self, unit: SkimmedUnit, form: str, value: int) -> Place:
         """Of a reference that an entry of this unit holds."""

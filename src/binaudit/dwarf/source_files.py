@@ -3,18 +3,13 @@
 import posixpath
 from typing import Any, NamedTuple
 
-from binaudit.dwarf.forms import FORMS, Format, read_number
+from binaudit.dwarf.compiled_units import text_of
+from binaudit.dwarf.forms import FORMS, UnitFormat, read_number
 from binaudit.dwarf.skimming import SkimmedUnit, SkimmedUnits
-from binaudit.dwarf.units import text_of
 from binaudit.names.encoding import decode
 
 _MARK_OF_DWARF64 = b"\xff" * 4
 _PATH, _DIRECTORY = 1, 2  # the DW_LNCT codes of two columns
-
-
-class _File(NamedTuple):
-    directory: bytes  # empty for the unit's own
-    name: bytes
 
 
 class _LineTablePlace(NamedTuple):
@@ -25,7 +20,7 @@ class _LineTablePlace(NamedTuple):
 class SourceFiles:
     def __init__(self, units: SkimmedUnits) -> None:
         # A type unit shares the table of the unit that it came from, and has no directory.
-        self._files: dict[_LineTablePlace, dict[int, _File]] = {}
+        self._files: dict[_LineTablePlace, dict[int, str]] = {}
         self._directories = {
             _table_of(unit): directory
             for unit in units.own
@@ -40,10 +35,10 @@ class SourceFiles:
         if table not in self._files:
             self._files[table] = _read_files(unit, table.offset)
         file = self._files[table].get(number)
-        if file is None or not any(file):
+        if not file:
             return ""
         directory = self._directories.get(_table_of(unit.importer or unit), "")
-        return posixpath.normpath(posixpath.join(directory, *map(decode, file)))
+        return posixpath.normpath(posixpath.join(directory, file))
 
 
 def _table_of(unit: SkimmedUnit) -> _LineTablePlace | None:
@@ -51,8 +46,11 @@ def _table_of(unit: SkimmedUnit) -> _LineTablePlace | None:
     return _LineTablePlace(is_shared=unit.is_shared, offset=table.value) if table else None
 
 
-def _read_files(unit: SkimmedUnit, offset: int) -> dict[int, _File]:
-    """By number. pyelftools reads these headers several times more slowly."""
+def _read_files(unit: SkimmedUnit, offset: int) -> dict[int, str]:
+    """By number, and relative to the unit's directory.
+
+    pyelftools never returns from a damaged table that has no columns and a huge number of rows.
+    """
     data = unit.lines
     if not data:
         return {}
@@ -69,12 +67,12 @@ def _read_files(unit: SkimmedUnit, offset: int) -> dict[int, _File]:
     directories = [b"", *(row[_PATH] for row in rows[1:])]
     rows, _ = _rows(unit, position, format)
     return {
-        number: _File(directories[row.get(_DIRECTORY, 0)], row[_PATH])
+        number: decode(posixpath.join(directories[row.get(_DIRECTORY, 0)], row[_PATH]))
         for number, row in enumerate(rows)
     }
 
 
-def _listed_files(data: bytes, position: int, format: Format) -> dict[int, _File]:
+def _listed_files(data: bytes, position: int, format: UnitFormat) -> dict[int, str]:
     """Before DWARF 5: the directories and then the files, each list ending with a zero."""
     string = format.size_of("DW_FORM_string")
     directories = [b""]
@@ -82,17 +80,17 @@ def _listed_files(data: bytes, position: int, format: Format) -> dict[int, _File
         directory, position = format.read(data, position, string)
         directories.append(directory)
     position += 1
-    files: dict[int, _File] = {}
+    files: dict[int, str] = {}
     while data[position]:
         name, position = format.read(data, position, string)
         index, position = read_number(data, position)
         _time, position = read_number(data, position)
         _size, position = read_number(data, position)
-        files[len(files) + 1] = _File(directories[index], name)
+        files[len(files) + 1] = decode(posixpath.join(directories[index], name))
     return files
 
 
-def _rows(unit: SkimmedUnit, position: int, format: Format) -> tuple[list[dict[int, Any]], int]:
+def _rows(unit: SkimmedUnit, position: int, format: UnitFormat) -> tuple[list[dict[int, Any]], int]:
     """A table of DWARF 5, which first describes its columns, and where it ends."""
     data = unit.lines
     columns = []

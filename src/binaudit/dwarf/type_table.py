@@ -7,10 +7,10 @@ from typing import Literal
 from binaudit.dwarf.cycles import cut_cycles
 from binaudit.dwarf.entries import QUALIFIERS, DwarfEntry, NotUnderstoodError
 from binaudit.dwarf.index import ENUMERATION
+from binaudit.dwarf.members import with_contents
 from binaudit.dwarf.named_types import NamedTypes
 from binaudit.dwarf.passing import own_passing, stated_passing, whole_passing
 from binaudit.dwarf.plain_types import array_counts, read_enumeration, read_scalar
-from binaudit.dwarf.records import with_contents
 from binaudit.dwarf.signatures import first_type, read_function
 from binaudit.dwarf.skimming import Place, SkimmedUnits
 from binaudit.model.data_types import (

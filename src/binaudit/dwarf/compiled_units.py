@@ -1,44 +1,48 @@
 """The compilation units, from the first entry of each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import cast
 
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
-from elftools.dwarf.dwarfinfo import DWARFInfo
 from elftools.dwarf.ranges import BaseAddressEntry
 
-from binaudit.dwarf.opener import reading_dwarf
+from binaudit.dwarf.opener import open_dwarf, reading_dwarf
+from binaudit.dwarf.origins import LANGUAGES, LINK_TIME_PRODUCER, CompiledUnit, UnitOrigin
+from binaudit.elf.facts import Facts
 from binaudit.names.encoding import decode
 
 _COMPILED = ("DW_TAG_compile_unit", "DW_TAG_skeleton_unit")  # not partial and type units
-SPLIT_NAMES = ("DW_AT_dwo_name", "DW_AT_GNU_dwo_name")
+_SPLIT_NAMES = ("DW_AT_dwo_name", "DW_AT_GNU_dwo_name")
 _IN_ANOTHER_UNIT = ("DW_FORM_ref_addr", "DW_FORM_GNU_ref_alt", "DW_FORM_ref_sup4")
 _LONGEST_ORIGIN_CHAIN = 8
-LINK_TIME_PRODUCER = "GNU GIMPLE"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unit:
-    name: str
-    producer: str  # empty if it is in a .dwo file, or in a dwz file that we do not have
-    code: tuple[range, ...]  # of a link-time unit, only what came from another unit of the file
-
-
-def read_units(dwarf: DWARFInfo) -> list[Unit]:
+def read_units(facts: Facts) -> list[CompiledUnit]:
+    dwarf = open_dwarf(facts)
+    if dwarf is None:
+        return []
     with reading_dwarf():
         tops = [unit.get_top_DIE() for unit in dwarf.iter_CUs()]
         return [_unit(top) for top in tops if top.tag in _COMPILED]
 
 
-def _unit(top: DIE) -> Unit:
+def _unit(top: DIE) -> CompiledUnit:
     producer = text_of(top, "DW_AT_producer")
     is_link_time = producer.startswith(LINK_TIME_PRODUCER)
-    return Unit(
-        name=text_of(top, "DW_AT_name", *SPLIT_NAMES) or "a unit with no name",
+    return CompiledUnit(
+        name=text_of(top, "DW_AT_name", *_SPLIT_NAMES) or "a unit with no name",
         producer=producer,
         code=tuple(_code_with_origin(top) if is_link_time else code_of(top)),
+    )
+
+
+def origin_of(top: DIE) -> UnitOrigin:
+    language = top.attributes.get("DW_AT_language")
+    return UnitOrigin(
+        language=LANGUAGES.get(language.value, "other") if language else "other",
+        producer=text_of(top, "DW_AT_producer"),
+        is_skeleton=any(name in top.attributes for name in _SPLIT_NAMES),
     )
 
 
