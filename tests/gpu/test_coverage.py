@@ -4,7 +4,7 @@ import pytest
 
 from binaudit.elf.facts import Facts
 from binaudit.gpu import drivers
-from binaudit.gpu.coverage import coverage
+from binaudit.gpu.coverage import unit_need, units_by_route
 from binaudit.gpu.drivers import Cuda
 from tests.fixtures.devices import DEVICE
 from tests.fixtures.parsers import window_of
@@ -21,9 +21,10 @@ from tests.fixtures.parsers import window_of
 )
 def test_coverage_of_a_fat_binary_from_nvcc_13(gpu, counts, driver):
     with window_of((DEVICE / "mixed.fatbin").read_bytes()) as window:
-        found = coverage(Facts(window), gpu)
-    assert (found.native, found.through_ptx, found.missing) == counts
-    assert (found.driver and (found.driver.cuda, found.driver.reason)) == driver
+        units = units_by_route(Facts(window), gpu)
+        needs = [unit_need(unit, gpu) for unit in units["native"] + units["ptx"]]
+    assert (len(units["native"]), len(units["ptx"]), len(units["missing"])) == counts
+    assert [(need.cuda, need.reason) for need in needs] == ([driver] if driver else [])
 
 
 def test_ptx_versions_do_not_always_follow_cuda_versions():

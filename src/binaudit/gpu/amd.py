@@ -152,16 +152,12 @@ def _target_of(entry_id: str) -> str:
 
 
 def code_object_entry(headers: Headers) -> TargetCode | None:
-    target = code_object_target(headers)
-    return whole_entry(target, headers.window) if target else None
-
-
-def code_object_target(headers: Headers) -> str | None:
     target = PROCESSORS.get(headers.flags & _PROCESSOR_MASK)
-    if target is None or headers.abi_version < _FIRST_ABI_WITH_FEATURE_STATES:
-        return target
-    for feature, shift in _FEATURE_SHIFTS.items():
-        state = (headers.flags >> shift) & _FEATURE_MASK
-        if state in _FEATURE_SIGNS:
-            target += f":{feature}{_FEATURE_SIGNS[state]}"
-    return target
+    if target is None:
+        return None
+    if headers.abi_version >= _FIRST_ABI_WITH_FEATURE_STATES:
+        for feature, shift in _FEATURE_SHIFTS.items():
+            state = (headers.flags >> shift) & _FEATURE_MASK
+            if state in _FEATURE_SIGNS:
+                target += f":{feature}{_FEATURE_SIGNS[state]}"
+    return whole_entry(target, headers.window)

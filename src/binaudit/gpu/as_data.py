@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from binaudit.elf.tables.headers import read_headers
 from binaudit.errors import InputError
 from binaudit.gpu import amd, nvidia
-from binaudit.gpu.targets import DeviceCode
-from binaudit.gpu.units import Unit
+from binaudit.gpu.units import DeviceCode, Unit
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence
@@ -22,13 +21,15 @@ _MARKS = (
 _MACHINE_OFFSET = 18
 _SECTION_TABLE_OFFSET = 40
 _SECTION_HEADER_SIZE = 64
-# By the machine's number as it is stored: EM_CUDA and EM_AMDGPU.
-_ENTRY_READERS = {b"\xbe\0": nvidia.cubin_entry, b"\xe0\0": amd.code_object_entry}
+_DEVICE_MACHINES = (b"\xbe\0", b"\xe0\0")  # EM_CUDA and EM_AMDGPU, as they are stored
 _MOST_FALSE_STARTS = 1000  # each may take long to refute
+
+# For an ELF file that is itself device code, by its machine.
+ENTRY_READERS = {"cuda": nvidia.cubin_entry, "amdgpu": amd.code_object_entry}
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Hit:
+class _Found:
     size: int
     units: tuple[Unit, ...] = ()
     gap: Evidence = ()
@@ -44,17 +45,17 @@ def find_device_code(regions: list[FileSlice]) -> DeviceCode:
             if offset < end:  # a cubin inside the fat binary that was just read
                 continue
             try:
-                hit = _read_at_start(region.part(offset, region.size - offset, "the rest"))
+                found = _read_at_start(region.part(offset, region.size - offset, "the rest"))
             except InputError:
                 false_starts += 1
                 if false_starts > _MOST_FALSE_STARTS:
                     reason = "too much of its data starts like device code and is none"
                     return DeviceCode(units=tuple(units), gap=(reason,))
                 continue
-            if hit:
-                end = offset + hit.size
-                units += [Unit(entries=unit.entries, registered=False) for unit in hit.units]
-                gap = gap or hit.gap
+            if found:
+                end = offset + found.size
+                units += [Unit(entries=unit.entries, registered=False) for unit in found.units]
+                gap = gap or found.gap
     return DeviceCode(units=tuple(units), gap=gap)
 
 
@@ -70,28 +71,28 @@ def _marks_in(region: FileSlice) -> Iterator[int]:
         yield from sorted(offsets)
 
 
-def _read_at_start(rest: FileSlice) -> _Hit | None:
+def _read_at_start(rest: FileSlice) -> _Found | None:
     """None if the first bytes rule device code out, and InputError if what follows them does."""
     head = rest.peek(0, len(magic.OFFLOAD_BUNDLE))
     if head.startswith(magic.FAT_BINARY_HEADER):
         record = rest.part(0, nvidia.fat_binary_length(rest), "a fat binary")
-        return _Hit(size=record.size, units=tuple(nvidia.fat_binaries(record)))
+        return _Found(size=record.size, units=tuple(nvidia.fat_binaries(record)))
     if head.startswith(magic.OFFLOAD_HEADERS):
         record = rest.part(0, amd.bundle_length(rest), "a bundle")
-        return _Hit(size=record.size, units=tuple(amd.offload_bundles(record)))
+        return _Found(size=record.size, units=tuple(amd.offload_bundles(record)))
     machine = head[_MACHINE_OFFSET : _MACHINE_OFFSET + 2]
-    if head.startswith(magic.ELF) and machine in _ENTRY_READERS:
-        return _read_device_elf(rest.part(0, _elf_length(rest), "an ELF file"), machine)
+    if head.startswith(magic.ELF) and machine in _DEVICE_MACHINES:
+        return _read_device_elf(rest.part(0, _elf_length(rest), "an ELF file"))
     return None
 
 
-def _read_device_elf(file: FileSlice, machine: bytes) -> _Hit:
+def _read_device_elf(file: FileSlice) -> _Found:
     headers = read_headers(file)
-    entry = _ENTRY_READERS[machine](headers)
+    entry = ENTRY_READERS[headers.machine](headers)
     if entry is None:
         reason = f"its data holds code for a GPU that binaudit does not know ({headers.flags:#x})"
-        return _Hit(size=file.size, gap=(reason,))
-    return _Hit(size=file.size, units=(Unit(entries=(entry,)),))
+        return _Found(size=file.size, gap=(reason,))
+    return _Found(size=file.size, units=(Unit(entries=(entry,)),))
 
 
 def _elf_length(rest: FileSlice) -> int:

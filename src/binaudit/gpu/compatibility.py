@@ -1,7 +1,6 @@
 """Which GPUs the code for a target runs on."""
 
 import re
-from collections.abc import Iterable
 from itertools import product
 
 _NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto)_(?P<number>\d+)(?P<suffix>[af]?)")
@@ -65,15 +64,6 @@ def _runs_on_amd(target: str, gpu: str) -> bool | None:
     if re.fullmatch(r"gfx[0-9a-f]+", processor):
         return processor == card
     return None
-
-
-def any_runs(targets: Iterable[str], gpu: str) -> bool | None:
-    answers = {runs(target, gpu) for target in targets}
-    if True in answers:
-        return True
-    if None in answers:
-        return None
-    return False
 
 
 def flag_for(gpu: str) -> str:

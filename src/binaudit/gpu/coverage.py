@@ -8,7 +8,7 @@ from typing import Literal
 from binaudit.code.cuda_runtime import static_majors
 from binaudit.elf.facts import Facts
 from binaudit.gpu import drivers
-from binaudit.gpu.compatibility import any_runs, runs, vendor
+from binaudit.gpu.compatibility import runs, vendor
 from binaudit.gpu.cuda_libraries import toolkits_of
 from binaudit.gpu.device import device_code
 from binaudit.gpu.drivers import Cuda
@@ -27,45 +27,11 @@ class DriverNeed:
     reason: str  # `PTX 8.7`, `cubins of CUDA 13.0` or `libcudart.so.13`
 
 
-@dataclass(frozen=True, kw_only=True)
-class Coverage:
-    """Counts of a file's registered units, of the GPU's vendor only."""
-
-    native: int
-    through_ptx: int
-    missing: int
-    undecided: int
-    # For the units that run. None if there are none, for AMD, and if it was not asked for.
-    driver: DriverNeed | None
-
-    @property
-    def total(self) -> int:
-        return self.native + self.through_ptx + self.missing + self.undecided
-
-
-def coverage(facts: Facts, gpu: str, *, with_driver: bool = True) -> Coverage:
-    """If `device_code(facts).gap` is set, there may be more units than are counted here.
-
-    Finding the driver expands one cubin of each unit, once for all GPUs.
-    """
-    units = units_by_route(facts, gpu)
-    running = units["native"] + units["ptx"]
-    driver = None
-    if with_driver and running and vendor(gpu) == "NVIDIA":
-        driver = greatest([unit_need(unit, gpu) for unit in running] + runtime_needs(facts))
-    return Coverage(
-        native=len(units["native"]),
-        through_ptx=len(units["ptx"]),
-        missing=len(units["missing"]),
-        undecided=len(units["undecided"]),
-        driver=driver,
-    )
-
-
 def units_by_route(facts: Facts, gpu: str) -> dict[Route, list[Unit]]:
+    """The registered units of the GPU's vendor. If `device_code` has a gap, there may be more."""
     units: dict[Route, list[Unit]] = {"native": [], "ptx": [], "missing": [], "undecided": []}
     for unit in device_code(facts).units:
-        if unit.registered and (route := _route(frozenset(unit.sizes), gpu)):
+        if unit.registered and (route := _route(unit.targets, gpu)):
             units[route].append(unit)
     return units
 
@@ -76,21 +42,16 @@ def _route(targets: frozenset[str], gpu: str) -> Route | None:
     """None for another vendor's code."""
     if vendor(gpu) not in map(vendor, targets):
         return None
-    if any(runs(target, gpu) for target in targets if not _is_ptx(target)):
-        return "native"
-    answer = any_runs(targets, gpu)
-    if answer is None:
-        return "undecided"
-    return "ptx" if answer else "missing"
-
-
-def _is_ptx(target: str) -> bool:
-    return target.startswith("compute_")
+    answers = {target: runs(target, gpu) for target in targets}
+    running = [target for target in targets if answers[target]]
+    if not running:
+        return "undecided" if None in answers.values() else "missing"
+    return "ptx" if all(target.startswith("compute_") for target in running) else "native"
 
 
 def unit_need(unit: Unit, gpu: str) -> DriverNeed:
     """For a unit that runs on this NVIDIA GPU."""
-    if _route(frozenset(unit.sizes), gpu) == "native":
+    if _route(unit.targets, gpu) == "native":
         return _cubin_need(unit)
     usable = [entry for entry in unit.entries if runs(entry.target, gpu)]
     return greatest(_ptx_need(entry.ptx_version) for entry in usable)

@@ -7,9 +7,8 @@ from binaudit.elf.facts import Facts, per_file
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 from binaudit.gpu import amd, nvidia, ptx
-from binaudit.gpu.as_data import find_device_code
-from binaudit.gpu.targets import DeviceCode
-from binaudit.gpu.units import Unit
+from binaudit.gpu.as_data import ENTRY_READERS, find_device_code
+from binaudit.gpu.units import DeviceCode, Unit
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence
@@ -27,9 +26,6 @@ _REGISTRATION_FUNCTIONS = (b"__cudaRegisterFatBinary", b"__hipRegisterFatBinary"
 # Each source file built with -rdc calls one such function, which the device link defines.
 _DEVICE_LINK_FUNCTION = "__cudaRegisterLinkedBinary_"
 
-# For an ELF file that is itself device code, by its machine.
-_ENTRY_READERS = {"cuda": nvidia.cubin_entry, "amdgpu": amd.code_object_entry}
-
 # By the start of a section's name.
 _CODE_OUT_OF_REACH = {
     ".rocm_kpack_ref": "its device code lies outside the file (.rocm_kpack_ref)",
@@ -43,7 +39,7 @@ def device_code(facts: Facts) -> DeviceCode:
     """The code that a file registers with the runtime, or is itself."""
     headers = facts.headers
     is_elf = bool(headers.type)
-    if is_elf and headers.machine in _ENTRY_READERS:
+    if is_elf and headers.machine in ENTRY_READERS:
         return _read_device_elf(headers)
     if not headers.sections:
         return _read_without_sections(headers)
@@ -56,7 +52,7 @@ def device_code(facts: Facts) -> DeviceCode:
 
 
 def _read_device_elf(headers: Headers) -> DeviceCode:
-    entry = _ENTRY_READERS[headers.machine](headers)
+    entry = ENTRY_READERS[headers.machine](headers)
     if entry is None:
         return DeviceCode(
             gap=(f"its ELF flags, {headers.flags:#x}, name no GPU that binaudit knows",)
@@ -79,17 +75,10 @@ def device_data(facts: Facts) -> DeviceCode:
     """The code that a file keeps as data, to load or not. This reads all of its data sections."""
     headers = facts.headers
     if not headers.type:
-        return _read_ptx(headers) if headers.section(PTX_SECTION) else DeviceCode()
-    if headers.machine in _ENTRY_READERS:
+        return ptx.read_ptx(headers.window) if headers.section(PTX_SECTION) else DeviceCode()
+    if headers.machine in ENTRY_READERS:
         return DeviceCode()
     return find_device_code(_data_regions(headers))
-
-
-def _read_ptx(headers: Headers) -> DeviceCode:
-    try:
-        return DeviceCode(units=tuple(ptx.ptx_units(headers.window)))
-    except InputError as error:
-        return DeviceCode(gap=(str(error),))
 
 
 def _data_regions(headers: Headers) -> list[FileSlice]:

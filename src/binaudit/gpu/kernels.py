@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from binaudit.elf.tables.headers import read_headers
+from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.strings import name_at
 from binaudit.errors import InputError
 from binaudit.gpu.units import TargetCode, Unit
-from binaudit.io.file_slice import FileSlice, MemorySlice
 from binaudit.names.encoding import decode
 
 _CUDA_ENTRY = 0x10  # in a symbol's st_other
@@ -33,10 +31,10 @@ def kernels_in(entry: TargetCode) -> list[str]:
     """Expands the entry. Raises InputError if it cannot be read."""
     if entry.target.startswith("compute_"):
         return _in_ptx(entry.payload())
-    code = MemorySlice.of(entry.payload()) if entry.codec else entry.stored
     if entry.target.startswith("sm_"):
-        return _in_cubin(code)
-    return _in_code_object(code)
+        return list(_defined_names(entry.headers(), flags=_CUDA_ENTRY))
+    names = _defined_names(entry.headers())
+    return [name.removesuffix(_AMD_DESCRIPTOR) for name in names if name.endswith(_AMD_DESCRIPTOR)]
 
 
 def _in_ptx(text: bytes) -> list[str]:
@@ -54,26 +52,8 @@ def _in_ptx(text: bytes) -> list[str]:
     return names
 
 
-def _in_cubin(code: FileSlice) -> list[str]:
-    names = []
-    for symbol, strings in _defined_symbols(code):
-        if symbol.st_other[0] & _CUDA_ENTRY:
-            names.append(decode(name_at(strings, symbol.st_name, "a kernel's name")))
-    return names
-
-
-def _in_code_object(code: FileSlice) -> list[str]:
-    names = []
-    for symbol, strings in _defined_symbols(code):
-        name = decode(name_at(strings, symbol.st_name, "a symbol's name"))
-        if name.endswith(_AMD_DESCRIPTOR):
-            names.append(name.removesuffix(_AMD_DESCRIPTOR))
-    return names
-
-
-def _defined_symbols(code: FileSlice) -> Iterator[tuple[Any, FileSlice]]:
-    """Each symbol's record, and the table that holds its name."""
-    headers = read_headers(code)
+def _defined_names(headers: Headers, *, flags: int = 0) -> Iterator[str]:
+    """Of the symbols that have these flags in their st_other."""
     tables = headers.sections_of("DYNSYM") or headers.sections_of("SYMTAB")
     if len(tables) != 1 or tables[0].link >= len(headers.sections):
         raise InputError("damaged: the device code has no symbol table")
@@ -82,5 +62,5 @@ def _defined_symbols(code: FileSlice) -> Iterator[tuple[Any, FileSlice]]:
         raise InputError("damaged: a symbol table ends in the middle of an entry")
     strings = headers.contents(headers.sections[tables[0].link])
     for symbol in layout.read_all(headers.contents(tables[0]).read_all()):
-        if symbol.st_shndx:
-            yield symbol, strings
+        if symbol.st_shndx and symbol.st_other[0] & flags == flags:
+            yield decode(name_at(strings, symbol.st_name, "a symbol's name"))

@@ -7,18 +7,16 @@ a cubin, which is an ELF file of machine code for one GPU, or PTX, or input for 
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 from binaudit.gpu.units import PayloadCodec, TargetCode, Unit, Version, whole_entry
 from binaudit.io import magic
-from binaudit.io.file_slice import FileSlice, MemorySlice, padded_records
-from binaudit.names.encoding import decode
+from binaudit.io.file_slice import FileSlice, padded_records
 
 _HEADER = struct.Struct("<4sHHQ")  # magic, version, header size, size of the entries
-_ENTRY = struct.Struct("<H2xIQI4xHHIIIQ")  # the fields of _EntryHeader
+_ENTRY = struct.Struct("<H2xIQI4xHHI8xQ")  # the fields of _EntryHeader
 _EXPANDED_SIZE_OFFSET = 56
 _ENTRY_KINDS = {1: "compute", 2: "sm", 8: "lto"}
 _ARCHITECTURES = range(10, 1000)
@@ -27,7 +25,6 @@ _FAMILY_SPECIFIC = 0x200000
 _DEBUG = 0x2
 _LZ4 = 0x2000
 _ZSTD = 0x8000
-_LONGEST_SOURCE_NAME = 4096
 _LARGEST_EMPTY_CUBIN = 1 << 16
 _CODE_AND_VARIABLES = (".text.", ".nv.global", ".nv.constant")  # how their sections' names start
 _DEBUG_SECTION = ".nv_debug_info_reg_sass"  # -lineinfo does not add it
@@ -36,6 +33,8 @@ _ELF_VERSION_OFFSET = 20
 _STATED_TOOLKITS = range(50, 130)
 _OPTIONS_NOTE = ".note.nv.tkinfo"
 _LONGEST_OPTIONS_NOTE = 1 << 16
+_FIRST_ABI_WITH_NEW_FLAGS = 8
+_ARCHITECTURE_MASK = 0xFF
 
 
 class _EntryHeader(NamedTuple):
@@ -46,23 +45,7 @@ class _EntryHeader(NamedTuple):
     minor: int
     major: int
     architecture: int
-    source_offset: int
-    source_length: int
     flags: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class _CubinFlags:
-    """Where the flags of a cubin's ELF header give its target."""
-
-    architecture_shift: int
-    architecture_specific: int
-
-
-_OLD_FLAGS = _CubinFlags(architecture_shift=0, architecture_specific=0x800)
-_NEW_FLAGS = _CubinFlags(architecture_shift=8, architecture_specific=0x8)
-_FIRST_ABI_WITH_NEW_FLAGS = 8
-_ARCHITECTURE_MASK = 0xFF
 
 
 def fat_binaries(section: FileSlice) -> Iterator[Unit]:
@@ -109,9 +92,6 @@ def _entry(header: _EntryHeader, record: FileSlice) -> TargetCode:
     )
     if form == "compute":
         entry.ptx_version = (header.major, header.minor)
-    if header.source_offset and header.source_length:
-        name = record.peek(header.source_offset, min(header.source_length, _LONGEST_SOURCE_NAME))
-        entry.source = decode(name.partition(b"\0")[0]).strip() or None
     if entry.codec:
         entry.stored = entry.stored.part(0, header.compressed_size, "a compressed entry")
         stated_size = record.read(_EXPANDED_SIZE_OFFSET, 8, "an entry")
@@ -139,16 +119,11 @@ def _is_empty_cubin(entry: TargetCode) -> bool:
     if entry.expanded_size > _LARGEST_EMPTY_CUBIN or not entry.target.startswith("sm_"):
         return False
     try:
-        sections = cubin_headers(entry).sections
+        sections = entry.headers().sections
     except InputError:
         return False
     has_content = any(section.name.startswith(_CODE_AND_VARIABLES) for section in sections)
     return bool(sections) and not has_content
-
-
-def cubin_headers(entry: TargetCode) -> Headers:
-    """Expands the cubin if it is compressed. Raises InputError if it cannot be read."""
-    return read_headers(MemorySlice.of(entry.payload()) if entry.codec else entry.stored)
 
 
 def toolkit_version(entry: TargetCode) -> Version | None:
@@ -156,7 +131,7 @@ def toolkit_version(entry: TargetCode) -> Version | None:
     if not entry.target.startswith("sm_"):
         return None
     try:
-        headers = cubin_headers(entry)
+        headers = entry.headers()
         release = _RELEASE.search(_toolkit_note(headers))
     except InputError:
         return None
@@ -168,23 +143,20 @@ def toolkit_version(entry: TargetCode) -> Version | None:
 
 
 def cubin_entry(headers: Headers) -> TargetCode | None:
-    target = cubin_target(headers)
-    if target is None:
-        return None
-    entry = whole_entry(target, headers.window)
-    entry.is_debug = headers.section(_DEBUG_SECTION) is not None
-    return entry
-
-
-def cubin_target(headers: Headers) -> str | None:
-    layout = _NEW_FLAGS if headers.abi_version >= _FIRST_ABI_WITH_NEW_FLAGS else _OLD_FLAGS
-    architecture = (headers.flags >> layout.architecture_shift) & _ARCHITECTURE_MASK
+    if headers.abi_version >= _FIRST_ABI_WITH_NEW_FLAGS:
+        architecture = (headers.flags >> 8) & _ARCHITECTURE_MASK
+        is_specific = headers.flags & 0x8
+    else:
+        architecture = headers.flags & _ARCHITECTURE_MASK
+        is_specific = headers.flags & 0x800
     if architecture not in _ARCHITECTURES:
         return None
     suffix = _recorded_suffix(headers, architecture)
-    if not suffix and headers.flags & layout.architecture_specific:
+    if not suffix and is_specific:
         suffix = "a"
-    return f"sm_{architecture}{suffix}"
+    entry = whole_entry(f"sm_{architecture}{suffix}", headers.window)
+    entry.is_debug = headers.section(_DEBUG_SECTION) is not None
+    return entry
 
 
 def _recorded_suffix(headers: Headers, architecture: int) -> str:

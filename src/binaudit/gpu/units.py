@@ -1,11 +1,17 @@
-"""The pieces that device code comes in. They can be read only while their file is open."""
+"""The pieces that device code comes in. They can be read only while their file is open.
 
+A target is a GPU that code is built for: `sm_90a`, `gfx942`.
+"""
+
+from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from binaudit.elf.tables.headers import Headers, read_headers
 from binaudit.errors import InputError
 from binaudit.io.compression import inflate
-from binaudit.io.file_slice import FileSlice
+from binaudit.io.file_slice import FileSlice, MemorySlice
+from binaudit.model.items import Evidence
 
 Version = tuple[int, int]  # major and minor
 PayloadCodec = Literal["lz4", "zlib", "zstd"]
@@ -28,7 +34,6 @@ class TargetCode:
     expanded_offset: int = 0  # the entries of a compressed bundle share one stream
     ptx_version: Version | None = None
     is_debug: bool = False  # built with nvcc -G
-    source: str | None = None  # nvcc records it with -G or -lineinfo
 
     def payload(self, limit: int = LARGEST_PAYLOAD) -> bytes:
         """The expanded code. Raises InputError if it is damaged or larger than `limit`."""
@@ -43,6 +48,10 @@ class TargetCode:
         if len(data) != self.expanded_size:
             raise InputError(f"the code for {self.target} does not expand to its stated size")
         return data
+
+    def headers(self) -> Headers:
+        """Of a cubin or code object, which is expanded if it is compressed."""
+        return read_headers(MemorySlice.of(self.payload()) if self.codec else self.stored)
 
     def _expand_block(self) -> bytes:
         import lz4.block
@@ -77,20 +86,43 @@ class Unit:
     toolkit: Version | None = None  # of its cubins; `coverage` fills it in when first asked
 
     @property
-    def sizes(self) -> dict[str, int]:
-        """Each target, and its size as stored."""
-        sizes: dict[str, int] = {}
-        for entry in self.entries:
-            sizes[entry.target] = sizes.get(entry.target, 0) + entry.size
-        return sizes
+    def targets(self) -> frozenset[str]:
+        return frozenset(entry.target for entry in self.entries)
 
     @property
     def is_debug(self) -> bool:
         return any(entry.is_debug for entry in self.entries)
 
-    @property
-    def source(self) -> str | None:
-        return next((entry.source for entry in self.entries if entry.source), None)
+
+class TargetTotal(NamedTuple):
+    fat_binaries: int  # how many hold the target
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceCode:
+    units: tuple[Unit, ...] = ()
+    gap: Evidence = ()  # why there may be more
+
+    def totals(self) -> dict[str, TargetTotal]:
+        """Every target, by family and then by number."""
+        counts = Counter(target for unit in self.units for target in unit.targets)
+        sizes: Counter[str] = Counter()
+        for unit in self.units:
+            for entry in unit.entries:
+                sizes[entry.target] += entry.size
+        return {
+            target: TargetTotal(fat_binaries=counts[target], size=sizes[target])
+            for target in sorted(counts, key=_target_order)
+        }
+
+
+def _target_order(target: str) -> tuple[str, int, str]:
+    """A shorter number is a smaller one, so that `sm_90` comes before `sm_100`."""
+    family, _, architecture = target.partition("_")
+    if architecture:
+        return family, len(architecture.rstrip("af")), architecture
+    return "gfx", len(target.partition(":")[0]), target
 
 
 def whole_entry(target: str, code: FileSlice) -> TargetCode:
