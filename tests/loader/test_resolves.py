@@ -262,3 +262,10 @@ def test_a_semicolon_in_a_search_path_does_not_split_the_evidence():
     (finding,) = check(RESOLVES, "d").findings
     assert finding.evidence == ("tried RUNPATH $ORIGIN/x; y (d/x; y)",)
     assert "libb.so => d/x; y/libb.so  [RUNPATH $ORIGIN/x; y]" in cli("tree", "d", status=0).stdout
+
+
+def test_origin_works_among_files_that_share_only_the_root_directory():
+    needed = lib("d/libb.so").absolute()
+    needer = lib("d/liba.so", calling("f"), "-Wl,--no-as-needed", "d/libb.so", ORIGIN).absolute()
+    far_away = "/proc/self/cwd" / lib("e/libe.so")
+    assert rows(check("resolves: true", needer, needed, far_away)) == []

@@ -71,7 +71,7 @@ class Layout:
         if self.bundle.form == "archive":
             return f"{_SOMEWHERE}/{_NAMELESS}"
         # A directory keeps its own name, so `$ORIGIN/../lib` works when `lib` is the bundle.
-        return f"{_SOMEWHERE}/{self.bundle.base_name}"
+        return f"{_SOMEWHERE}/{self.bundle.base_name}".rstrip("/")  # but `/` has none
 
     def _lay(self, source: Bundle) -> None:
         for entry in source.entries:
