@@ -4,27 +4,9 @@ from binaudit.version import __version__
 
 TYPE_CHECKING = False  # the command line imports this package too, and `typing` can wait
 if TYPE_CHECKING:
-    from binaudit.api import (
-        BinauditError,
-        CardSupport,
-        DeviceTarget,
-        FileFacts,
-        Finding,
-        InputError,
-        JudgedFile,
-        Origin,
-        Policy,
-        PolicyError,
-        Remark,
-        Report,
-        RuleResult,
-        UsageError,
-        audit,
-        inspect,
-        load_policy,
-        render,
-    )
+    from binaudit.api import *  # noqa: F403
 
+# ruff: noqa: F405
 __all__ = [
     "BinauditError",
     "CardSupport",

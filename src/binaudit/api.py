@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
+from binaudit.commands.graph import with_graph
 from binaudit.commands.inspection import FileFacts as FileFacts
 from binaudit.commands.inspection import inspect_inputs
 from binaudit.engine.audit import run_audit
@@ -105,7 +106,8 @@ def audit(
         baseline=None if baseline is None else read_baseline(os.fspath(baseline)),
         settings=Settings(jobs=jobs, debug=_texts(debug)),
     )
-    return run_audit(loaded, request)
+    report, stamps = run_audit(loaded, request)
+    return with_graph(report, loaded, request, stamps)
 
 
 def inspect(paths: Paths, *, debug: Paths = ()) -> list[FileFacts]:

@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from binaudit.engine.fingerprint import Fingerprinter, former_place
 from tests.fixtures.devices import embedding, fat_binary
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -48,23 +47,6 @@ def test_a_dotted_hash_may_change_under_a_first_policy_and_a_fingerprint():
     cli("check", "-p", "first.yaml", "2/d", status=0)
     old, new = (check("needed: {deny: libz}", build).findings[0] for build in ("1/d", "2/d"))
     assert old.fingerprint == new.fingerprint
-
-
-def test_a_released_fingerprint_with_a_dotted_hash_is_accepted():
-    lib("d/b.so", FUNCTION, lib("sdk/libz.aaaa1111.so.1"))
-    (finding,) = check("needed: {deny: 'libz*'}", "d").findings
-    cli("check", "d", "--write-baseline", "base.json", status=0)
-    released = Fingerprinter().next(
-        rule="r",
-        check="needed",
-        operator="deny",
-        place=former_place(machine=os.uname().machine, archive="", path="b.so"),
-        subject="libz.aaaa1111.so",
-    )
-    assert released != finding.fingerprint
-    with open("base.json") as baseline:
-        write("old.json", baseline.read().replace(finding.fingerprint, released))
-    cli("check", "d", "--baseline", "old.json", status=0)
 
 
 COUNT_LOADED = """import ctypes, sys

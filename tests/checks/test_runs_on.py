@@ -160,6 +160,5 @@ def test_a_baselined_finding_cannot_get_worse():
     assert status(ptx_unit("k"), lacking, lacking) == 1
     assert status(ptx_unit("k", version=(8, 8)), lacking) == 1
 
-    released = Path("b.json").read_text().replace(', "value": 1}', "}")
-    write("b.json", released)
-    assert status(ptx_unit("k"), lacking, lacking) == 0
+    write("b.json", Path("b.json").read_text().replace(', "value": 1}', "}"))
+    assert status(ptx_unit("k"), lacking) == 1

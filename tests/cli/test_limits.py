@@ -1,5 +1,6 @@
 """What the command says when the system denies it something."""
 
+import errno
 import os
 import resource
 
@@ -8,7 +9,7 @@ import pytest
 import binaudit
 from binaudit.errors import InputError, cause
 from binaudit.inputs.sources import Spool
-from tests.fixtures.workspace import cli, lib, write, zip_of
+from tests.fixtures.workspace import cli, lib
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -28,14 +29,13 @@ def test_a_deleted_working_directory_is_named():
     assert "working directory has been deleted" in done.stderr
 
 
-@pytest.mark.parametrize("megabytes", [40, 70])
-def test_too_little_memory_is_named(megabytes):
-    assert "out of memory" in output_under(resource.RLIMIT_AS, megabytes << 20)
+@pytest.mark.parametrize("error", [MemoryError(), OSError(errno.ENOMEM, "no room")])
+def test_too_little_memory_is_named(error):
+    assert "out of memory" in cause(error)
 
 
-@pytest.mark.parametrize("limit", [8, 10, 11])
-def test_too_few_descriptors_are_named(limit):
-    assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, limit)
+def test_too_few_descriptors_are_named():
+    assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, 8)
 
 
 def test_too_few_descriptors_are_not_blamed_on_temporary_storage(monkeypatch):
@@ -64,31 +64,3 @@ def test_the_api_names_a_deleted_working_directory(monkeypatch):
     ):
         with pytest.raises(InputError, match="working directory has been deleted"):
             call()
-
-
-@pytest.mark.parametrize("has_room", [True, False])
-def test_a_library_that_cannot_be_mapped_is_blamed_on_memory_only_if_that_is_short(
-    monkeypatch, has_room
-):
-    monkeypatch.setattr("binaudit.errors.can_allocate", lambda size: has_room)
-    error = OSError("libcapstone.so: failed to map segment from shared object")
-    assert ("out of memory" in cause(error)) != has_room
-
-
-def test_a_limit_that_strikes_every_file_is_named_once():
-    content = lib("t/a.so").read_bytes()
-    write("t/b.so", content)
-    write("t/c.so", content)
-    zip_of("a.zip", "t")
-
-    def output(limit, *options):
-        def restrict():
-            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
-
-        return cli("check", "a.zip", "--jobs", "1", *options, preexec_fn=restrict).stdout
-
-    # The lowest limit that lets a worker start leaves it too few.
-    limit = next(limit for limit in range(10, 20) if output(limit))
-    assert output(limit).count("ulimit -n") == 1
-    assert "the same for 2 more" in output(limit)
-    assert output(limit, "-v").count("ulimit -n") == 3

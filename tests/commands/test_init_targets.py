@@ -6,7 +6,7 @@ import shutil
 import yaml
 
 import binaudit
-from tests.fixtures.workspace import cli, lib, tar_of, wheel, write
+from tests.fixtures.workspace import cli, lib, tar_of, wheel, write, zip_of
 
 
 def test_targets_select_the_next_release(workspace):
@@ -18,7 +18,13 @@ def test_targets_select_the_next_release(workspace):
         tar_of("dist/app-1.0.0-linux.tar.gz", "tree"): "dist/app-*-linux.tar.gz",
         tar_of("dist/app_2.1.tgz", "tree"): "dist/app_*.tgz",
         tar_of("dist/x86_64.tgz", "tree"): "dist/x86_64.tgz",
-        shutil.move(wheel("tree"), "dist/demo-1.0-py3-none-any.whl"): "dist/demo-*.whl",
+        shutil.move(
+            wheel("tree"), "dist/demo-1.0-py3-none-any.whl"
+        ): "dist/demo-*-py3-none-any.whl",
+        zip_of(
+            "dist/w-2.7+cu128-cp311-abi3-manylinux_2_28_x86_64.whl", "tree"
+        ): "dist/w-*+cu128*-cp311-abi3-manylinux*_x86_64.whl",
+        tar_of("dist/gpu-1.0-cuda12.4.tgz", "tree"): "dist/gpu-*-cuda12.4.tgz",
         lib("lib/libfoo.so.1.2"): "lib/libfoo.so.*",
         "./out [x]/$(v)/": "out [[]x]/$$(v)",
         workspace / "bazel-bin": "bazel-bin",

@@ -1,5 +1,6 @@
 """Which files of the last release are compared with which, and what is an error."""
 
+import json
 import os
 import shutil
 
@@ -212,3 +213,69 @@ def test_a_directory_against_the_packages_that_it_was_split_into():
     assert rows(compare(old=packages)) == ["fail new/libb.so f"]
     os.remove("new/libb.so")
     assert rows(compare(old=packages)) == ["fail new libb.so"]
+
+
+def packages(**trees):
+    """Each keyword is `sound` or `broken`, and lists the archives that hold such a library."""
+    lib("sound/liba.so")
+    lib("broken/liba.so", OTHER)
+    for tree, names in trees.items():
+        for name in names.split():
+            tar_of(name, tree)
+
+
+def test_variants_are_paired_only_with_themselves():
+    packages(
+        sound="old/a-1.0-cuda12.4.tgz new/a-1.1-cuda13.0.tgz",
+        broken="old/a-1.0-cuda11.8.tgz new/a-1.1-cuda12.4.tgz",
+    )
+    report = compare()
+    assert rows(report) == [
+        "fail new/a-1.1-cuda12.4.tgz!liba.so f",
+        "fail old/a-1.0-cuda11.8.tgz liba.so",
+    ]
+    assert [one.file for one in report.notices if one.is_urgent] == ["new/a-1.1-cuda13.0.tgz"]
+    changes = json.loads(cli("diff", "old", "new", "-f", "json").stdout)["changes"]
+    assert {(one["change"], one["subject"]) for one in changes if one["risk"] == "high"} >= {
+        ("removed", "f"),
+        ("removed", "a-1.0-cuda11.8.tgz"),
+        ("added", "a-1.1-cuda13.0.tgz"),
+    }
+
+
+def test_two_lone_variants_are_compared():
+    for name, source in (("a-1.0-cuda11.8", defining("f", "g")), ("a-1.1-cuda12.4", OTHER)):
+        lib(f"in-{name}/{name}/liba.so", source)
+        tar_of(f"{name}.tgz", f"in-{name}")
+    old, new = "a-1.0-cuda11.8.tgz", "a-1.1-cuda12.4.tgz"
+    assert [one.subject for one in compare(new, old).findings] == ["f"]
+    changes = json.loads(cli("diff", old, new, "-f", "json").stdout)["changes"]
+    assert [one["subject"] for one in changes if one["risk"] == "high"] == ["f"]
+
+
+def test_two_candidates_for_the_last_release_are_an_error():
+    packages(sound="old/a-1.0.tgz old/a-1.1.tgz new/a-1.1.tgz new/a-1.2.tgz")
+    report = compare()
+    (error,) = report.errors
+    assert (error.file, str(error.code)) == ("new/a-1.2.tgz", "ambiguous-pair")
+    assert report.verdict == "incomplete" and not report.findings
+    assert "old/a-1.0.tgz, old/a-1.1.tgz" in cli("diff", "old", "new", status=3).stderr
+
+
+def test_namesakes_are_told_apart_by_their_directories_and_extensions():
+    packages(
+        sound="old/arm/a-1.0.tgz new/arm/a-1.1.tgz old/b-1.0.tgz new/b-1.1.tgz",
+        broken="old/x86/a-1.0.tgz new/x86/a-1.1.tgz new/ppc/a-1.1.tgz old/b-1.0.tar new/b-1.1.tar",
+    )
+    report = compare()
+    assert rows(report) == []
+    assert [notice.file for notice in report.notices] == ["new/ppc/a-1.1.tgz"]
+
+
+def test_the_images_in_one_file_are_paired_by_their_tags():
+    packages()
+    old = {"a:1.0-cuda11.8": "broken", "a:1.0-cuda12.4": "sound", "db:1.0": "sound"}
+    new = {"a:1.1-cuda12.4": "broken", "a:1.1-cuda11.8": "broken", "db:latest": "sound"}
+    for name, tags in (("old.tar", old), ("new.tar", new)):
+        oci(name, *(image(tags[tag], tag=tag, Cmd=[tag]) for tag in tags))
+    assert rows(compare("new.tar", "old.tar")) == ["fail new.tar!a:1.1-cuda12.4!liba.so f"]

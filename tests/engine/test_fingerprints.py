@@ -5,8 +5,8 @@ import os
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binaudit.engine.fingerprint import Fingerprinter, stable_place
-from binaudit.releases.stable import stable_library
+from binaudit.model.identity import Fingerprinter, Identity
+from binaudit.releases.artifacts import parse_artifact, unversioned_library, unversioned_path
 from tests.fixtures.workspace import check, lib
 
 repeatable = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -16,10 +16,12 @@ hashes = st.from_regex(r"[0-9a-f]{8}", fullmatch=True)
 
 
 def fingerprint(archive="", path="a.so", subject="f", machine="x86_64", fingerprinter=None):
-    place = stable_place(machine=machine, archive=archive, path=path)
-    return (fingerprinter or Fingerprinter()).next(
-        rule="r", check="needed", operator="deny", place=place, subject=stable_library(subject)
+    names = (
+        parse_artifact(archive).unversioned,
+        unversioned_path(path),
+        unversioned_library(subject),
     )
+    return (fingerprinter or Fingerprinter()).next(Identity("r", "needed", "deny", machine, *names))
 
 
 def of_release(project, library, version, digest):
@@ -63,4 +65,4 @@ def test_an_exclamation_mark_in_a_directory_s_name():
     lib("d/wow!/a.so")
     (finding,) = check("contents: {deny: a.so}", "d").findings
     assert (finding.location.artifact, finding.location.members) == ("d/wow!/a.so", ())
-    assert stable_place(machine="", archive="", path="wow!/a.so").path == "wow!a.so"
+    assert finding.identity.path == "wow!a.so"

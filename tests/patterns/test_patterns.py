@@ -6,7 +6,6 @@ from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.mangling import brief
 from binaudit.patterns import Domain, PatternSet, parse_pattern
-from binaudit.releases.stable import stable_path, stable_release
 
 SYMBOL, LIBRARY = Domain.SYMBOL, Domain.LIBRARY
 
@@ -120,54 +119,6 @@ def test_a_regular_expression_that_never_finishes_is_an_error():
 @pytest.mark.parametrize("pattern", ["cu*Peer", "re:^cu.*Peer$", "cuCtxPeer"])
 def test_tails(pattern):
     assert PatternSet.of([pattern], SYMBOL).matching_tails("my_cuCtxPeer") == [3]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "different"),
-    [
-        ("app-1.0.tgz", "app-1.1rc2.tgz", "app-cuda-1.0.tgz"),
-        ("go1.21.0.linux-amd64.tar", "go1.22.0.linux-amd64.tar", "go1.21.0.linux-arm64.tar"),
-        ("App.1.0.0.nupkg", "App.1.1.0.nupkg", "Other.1.0.0.nupkg"),
-        ("app-2-sm_80.zip", "app-20260101-sm_80.zip", "app-2-sm_90.zip"),
-        (
-            "a-1.0-py311h1234567_0.conda",
-            "a-1.1-py311habcdef0_2.conda",
-            "b-1.0-py311h1234567_0.conda",
-        ),
-        ("a_1.0-1_amd64.deb", "a_2.0.1-3_amd64.deb", "a_1.0-1_arm64.deb"),
-        (
-            "a-1.0-cp311-cp311-any.whl",
-            "a-2.0.post1-cp311-cp311-any.whl",
-            "a-1.0-cp312-cp312-any.whl",
-        ),
-        ("tool-v1.2-g1a2b3c4-linux.tar.xz", "tool-v1.3-rc1-linux.tar.xz", "tool-v1.2-musl.tar.xz"),
-    ],
-)
-def test_a_release_keeps_its_stable_name(old, new, different):
-    assert stable_release(old) == stable_release(new) != stable_release(different)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "different"),
-    [
-        (
-            "app-1.0/lib/liba-0123abcd.so.1.0",
-            "app-2.0/lib/liba-89abcdef.so.2",
-            "app-1.0/lib/liba.so.debug",
-        ),
-        (
-            "libblas-r0-0cf96a72.3.23.dev.so",
-            "libblas-r0-15028c96.3.21.so",
-            "libblas64-r0-15028c96.3.21.so",
-        ),
-        ("libpython3.11.so.1.0", "libpython3.12.so.1.0", "libpypy3.11.so"),
-        ("a-1.0.dist-info", "a-1.1.dist-info", "a-1.0.data"),
-        ("sm_80/libx-1.so", "sm_80/libx-2.so", "sm_90/libx-1.so"),
-        ("split-2", "split-2", "split-4"),
-    ],
-)
-def test_a_path_keeps_its_stable_name(old, new, different):
-    assert stable_path(old) == stable_path(new) != stable_path(different)
 
 
 def test_a_caller_is_named_briefly():

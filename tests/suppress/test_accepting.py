@@ -99,14 +99,14 @@ def release(version, hash, source="int x_old;"):
     return tar_of(f"dist-{version}/app-{version}.tgz", version)
 
 
-def test_a_baseline_survives_a_release_and_fails_what_is_new():
+@pytest.mark.parametrize("baseline", ["base.json", RELEASED_BASELINE])
+def test_a_baseline_survives_a_release_and_fails_what_is_new(baseline):
     write("binaudit.yaml", "rules: [{id: r, exports: {deny: 'x_*'}, needed: {deny: libgomp}}]")
     cli("check", release("1.0", "aaaa1111"), "--write-baseline", "base.json", status=0)
-    assert Path("base.json").read_text() == RELEASED_BASELINE.read_text()
     report = audit(
         Path("binaudit.yaml"),
         release("1.1", "bbbb2222", "int x_old, x_new;"),
-        baseline=RELEASED_BASELINE,
+        baseline=baseline,
     )
     expected = [("fail", "x_new"), ("baselined", "x_old"), ("baselined", "libgomp-bbbb2222.so.1")]
     assert [(finding.status, finding.subject) for finding in report.findings] == expected
@@ -161,7 +161,11 @@ def test_an_incomplete_run_writes_no_baseline():
     [
         ("<<<<<<< HEAD", "not valid JSON"),
         ("[]", "not a binaudit baseline"),
-        ('{"binaudit_baseline": 2}', "upgrade"),
+        ('{"binaudit_baseline": 3}', "has format 3"),
+        ('{"binaudit_baseline": "new"}', "binaudit_baseline: Input should be a valid integer"),
+        ('{"binaudit_baseline": 2}', "findings: Input should be a valid list"),
+        ('{"binaudit_baseline": 2, "findings": [{"rule": "r"}]}', "[0]['check']: Field required"),
+        ('{"binaudit_baseline": 1, "findings": [{}]}', "[0]['fingerprint']: Field required"),
     ],
 )
 def test_a_bad_baseline_is_bad_usage(content, cause):

@@ -1,6 +1,7 @@
 """What a baseline accepts, what it must not, and what is said when it accepts nothing."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from binaudit.model.diagnostics import Code
 from binaudit.suppress.baseline import baseline_text
+from tests.fixtures.images import image, oci
 from tests.fixtures.workspace import (
     MACHINE,
     audit,
@@ -164,8 +166,8 @@ def test_why_nothing_matches():
     record("app")
     assert why("app") == why("app", "other") == why("other/y.so", partial=True) == ""
     assert why("more/x.so", partial=True) == why(lib("clean.so")) == ""
-    assert "from a run on another directory" in why("app/lib")
-    assert "app/lib/x.so, which is another path than more/x.so" in why("more")
+    assert failing("app/lib") == []
+    assert "the path 'lib/x.so' where more/x.so has 'x.so'" in why("more")
     assert "other files or subjects" in why("other")
     renamed = audit(
         f"rules: [{{id: new, {RULE}}}]", "app/lib/x.so", baseline="b.json", partial=True
@@ -173,11 +175,79 @@ def test_why_nothing_matches():
     assert "the rule 'r' where 'new' now fails" in why_unused(renamed)
     record(tar_of("app-cpu-1.0.tgz", "app"))
     cuda = tar_of("app-cuda-1.0.tgz", "app")
-    assert "it is for app-cpu-1.0.tgz" in cli("check", "-q", cuda, "--baseline", "b.json").stdout
+    assert "archive 'app-cpu.tgz'" in cli("check", "-q", cuda, "--baseline", "b.json").stdout
 
 
 def test_a_baseline_for_another_machine_is_named():
     guilty("app/x.so", machine="aarch64")
     record("app")
     guilty("app/x.so", machine="x86_64")
-    assert "it is for aarch64" in why_unused(check(RULE, "app", baseline="b.json"))
+    assert "the machine 'aarch64'" in why_unused(check(RULE, "app", baseline="b.json"))
+
+
+def test_a_line_holds_its_identity_in_plain_text():
+    lib("t/app-1.0/liba.so.1.0", "", lib("libgomp-aaaa1111.so.1"))
+    record(tar_of("app-1.0-cuda12.4.tgz", "t"), rule="needed: {deny: libgomp}")
+    line = {
+        "rule": "r",
+        "check": "needed",
+        "operator": "deny",
+        "machine": MACHINE,
+        "archive": "app-cuda12.4.tgz",
+        "path": "app/liba.so",
+        "subject": "libgomp.so",
+        "file": "app-1.0-cuda12.4.tgz!app-1.0/liba.so.1.0",
+        "seen_as": "libgomp-aaaa1111.so.1",
+    }
+    assert json.loads(Path("b.json").read_text()) == {"binaudit_baseline": 2, "findings": [line]}
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "other"),
+    [
+        ("app-{}-{}.tgz", "ubuntu20.04", "ubuntu24.04"),
+        ("app-{}+{}.tgz", "cpu", "cu128"),
+        ("app-{}-{}h5eee18b_0.tar.bz2", "py311", "py312"),
+    ],
+)
+def test_a_baseline_stays_with_its_variant(name, variant, other):
+    guilty("d/a.so")
+    record(tar_of(name.format("1.0", variant), "d"))
+    assert failing(tar_of(name.format("1.1", variant), "d")) == []
+    assert failing(tar_of(name.format("1.1", other), "d")) != []
+
+
+def test_a_baseline_stays_with_the_variant_in_an_image_s_tag():
+    guilty("d/a.so")
+    lib("clean/b.so")
+
+    def images(version, variant):
+        tags = {f"app:{version}-{variant}": "d", f"db:{version}": "clean"}
+        return oci(f"all-{version}.tar", *(image(tags[tag], tag=tag) for tag in tags))
+
+    record(images("1.0", "cuda11.8"))
+    assert failing(images("1.1", "cuda11.8")) == []
+    assert failing(images("1.2", "cuda12.4")) == ["all-1.2.tar!app:1.2-cuda12.4!a.so"]
+
+
+def test_a_name_that_is_not_utf_8():
+    guilty(os.fsdecode(b"d/caf\xe9.so"))
+    record("d")
+    assert failing("d") == []
+
+
+def test_a_line_that_a_merge_doubled_accepts_one_finding():
+    record(release("1.0", "liba.so.1"))
+    document = json.loads(Path("b.json").read_text())
+    write("b.json", json.dumps({**document, "findings": document["findings"] * 2}))
+    assert len(failing(release("1.1", "liba.so.2", "liba.so.3"))) == 1
+
+
+def test_two_stale_waivers_of_one_rule_take_two_lines():
+    def policy(count):
+        waivers = [f"{{rule: r, subject: s{number}, reason: x}}" for number in range(count)]
+        return f"rules: [{{id: r, {RULE}}}]\nstale_waivers: error\nwaivers: [{', '.join(waivers)}]"
+
+    write("binaudit.yaml", policy(2))
+    cli("check", lib("a.so"), "--write-baseline", "b.json", status=0)
+    assert [audit(policy(n), "a.so", baseline="b.json").exit_code for n in (2, 3)] == [0, 1]

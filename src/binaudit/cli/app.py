@@ -10,7 +10,7 @@ import typer
 
 from binaudit.cli import check, diff, explain, init, inspect, schema, tree, validate
 from binaudit.cli.console import INCOMPLETE, USAGE, complain, show
-from binaudit.errors import UsageError, cause
+from binaudit.errors import UsageError, cause, require_working_directory
 from binaudit.version import __version__
 
 app = typer.Typer(
@@ -70,6 +70,7 @@ def _status_of(exit: SystemExit) -> int:
 
 def run(arguments: list[str]) -> int:
     try:
+        require_working_directory()
         app(arguments, prog_name="binaudit")
     except SystemExit as exit:
         return _status_of(exit)

@@ -110,7 +110,11 @@ def check(
             accept_all=write_baseline is not None,
             settings=settings,
         )
-        result = run_audit(loaded, request)
+        result, stamps = run_audit(loaded, request)
+    if any(one.format == "html" for one in outputs):
+        from binaudit.commands.graph import with_graph  # it brings the loader and the GPU tables
+
+        result = with_graph(result, loaded, request, stamps)
     if allow_missing:
         result = excuse_foreign_build(result)
     if write_baseline is not None:

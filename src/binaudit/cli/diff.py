@@ -45,6 +45,7 @@ def diff(
         stop_on(type_errors)  # a gate must not pass what it could not read
     mention(type_errors)
     comparison = compare(before, after)
+    stop_on(comparison.errors)
     if format == "json":
         show(changes_json(comparison))
     elif format == "markdown":

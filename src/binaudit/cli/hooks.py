@@ -1,13 +1,13 @@
 """What `check` does differently as a pre-commit hook."""
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # this file is imported before anything slow
-    from binaudit.model.results import Report
+from binaudit.model.diagnostics import Code, notices_among
+from binaudit.model.results import Report
 
 _ENTRY = "binaudit check --partial"  # as in .pre-commit-hooks.yaml
 _CONFIGURATION = ".pre-commit-config.yaml"
@@ -35,9 +35,7 @@ def with_file_names_marked(arguments: Sequence[str]) -> list[str]:
 
 def _configured_length(arguments: Sequence[str]) -> int:
     """How many arguments the hook's configuration supplies. They are options whatever exists."""
-    import shlex
-
-    import yaml
+    import yaml  # `--help` must not wait for it
 
     length = 0
     try:
@@ -75,10 +73,8 @@ def _is_first_policy(arguments: Sequence[str], position: int) -> bool:
     return len(pair) == 2 and pair[0] in _POLICY_OPTIONS and pair[1].endswith(_POLICY_SUFFIXES)
 
 
-def excuse_foreign_build(report: "Report") -> "Report":
+def excuse_foreign_build(report: Report) -> Report:
     """For `--allow-missing`. What macOS or Windows builds is not ELF, so it counts as no build."""
-    from binaudit.model.diagnostics import Code, notices_among
-
     if sys.platform == "linux":
         return report
     errors = []

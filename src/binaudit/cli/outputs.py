@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from binaudit.cli.console import complain, show, write_file
 from binaudit.errors import InputError, UsageError, cause
+from binaudit.inputs.identify import may_be_an_input
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.model.results import Report
@@ -13,6 +14,7 @@ from binaudit.model.units import plural
 from binaudit.report.formats import Renderer, renderer
 from binaudit.report.summary import verdict_line
 from binaudit.report.terminal import Style
+from binaudit.suppress.baseline import baseline_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +53,6 @@ def protect_inputs(*, destinations: Sequence[str], inputs: Iterable[str]) -> Non
     existing = [path for path in files if os.path.exists(path)]
     if not existing:
         return
-    from binaudit.inputs.identify import may_be_an_input  # slow, and seldom needed this early
-
     sources = [source for source in inputs if os.path.exists(source)]
     for path in existing:
         is_input = any(os.path.samefile(path, source) for source in sources)
@@ -97,8 +97,6 @@ def _deliver_one(report: Report, output: Output, style: Style) -> None:
 
 def record_baseline(report: Report, path: str) -> Report:
     """Returns the report, with one more error if the baseline could not be written."""
-    from binaudit.suppress.baseline import baseline_text  # not before the policy has loaded
-
     if not report.complete or not report.files:
         problem = "the baseline was not written, since the run did not check everything"
         return _not_written(report, path, problem)

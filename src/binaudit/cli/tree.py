@@ -37,8 +37,8 @@ def tree(
       binaudit tree plugin.whl --with core.whl
       binaudit tree stage/ --prefix /opt/app --library-path lib
     """
+    from binaudit.commands.dependencies import loader_options
     from binaudit.commands.tree import load_trees
-    from binaudit.engine.dependencies import loader_options
     from binaudit.policy.load import load
     from binaudit.report.trees import trees_text
 

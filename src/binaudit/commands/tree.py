@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from binaudit.checks.resolves import Resolves
 from binaudit.code.dlopen import opened
+from binaudit.commands.dependencies import Tree, trees
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.debug_inputs import unused_notices
-from binaudit.engine.dependencies import Tree, trees
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.inputs.discovery import Search

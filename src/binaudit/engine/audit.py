@@ -8,7 +8,6 @@ from binaudit.engine.completeness import diagnose
 from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.file_checks import FileResults, file_checks
 from binaudit.engine.findings import make_findings
-from binaudit.engine.graph import GraphPass
 from binaudit.engine.last_release import LastRelease, LastReleaseReader
 from binaudit.engine.release_checks import check_releases
 from binaudit.engine.request import Request
@@ -16,13 +15,15 @@ from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import Session, with_debug_files
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.targets import is_absent
+from binaudit.inputs.disk import Stamp
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy
 from binaudit.suppress.waivers import stale_waiver_results
 
 
-def run_audit(policy: Policy, request: Request) -> Report:
+def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp]]:
+    """With the report come the stamps of the files that it is about."""
     settings = request.settings
     if request.allow_missing:
         settings = replace(settings, debug=[path for path in settings.debug if not is_absent(path)])
@@ -37,22 +38,20 @@ def run_audit(policy: Policy, request: Request) -> Report:
     errors = errors_among(diagnostics)
     # A waiver that matched nothing may be for what was not seen.
     saw_everything = bool(selection.plans) and not request.partial and not errors
-    suppressed = apply_suppressions(found, policy, request, selection, report_stale=saw_everything)
-
-    judged = _judged_files(selection, files)
-    return Report(
+    findings, notices = apply_suppressions(
+        found, policy, request, selection, report_stale=saw_everything
+    )
+    report = Report(
         policies=policy.names,
         fail_on=request.fail_on,
-        files=judged,
-        rules=(*found.rules, *stale_waiver_results(suppressed.findings)),
-        findings=suppressed.findings,
+        files=_judged_files(selection, files),
+        rules=(*found.rules, *stale_waiver_results(findings)),
+        findings=findings,
         errors=errors,
-        notices=notices_among(
-            [*diagnostics, *map(policy_warning, policy.warnings), *suppressed.notices]
-        ),
+        notices=notices_among([*diagnostics, *map(policy_warning, policy.warnings), *notices]),
         passed_over=tuple(dict.fromkeys(selection.inputs.passed_over)),
-        read_graph=GraphPass(policy, request, judged, selection.stamps),
     )
+    return report, selection.stamps
 
 
 def _read(

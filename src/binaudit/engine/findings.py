@@ -3,23 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 
 from binaudit.checks.framework.check import Check, Notice, Outcome, Violation
 from binaudit.engine.bundle_checks import BundleResults, BundleTask
 from binaudit.engine.conditions import Truth
 from binaudit.engine.file_checks import FileResult, FileResults
-from binaudit.engine.fingerprint import Fingerprinter
 from binaudit.engine.selection import Plan, Selection
-from binaudit.engine.sites import Site, Sites
+from binaudit.engine.sites import Sites, identify
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Finding, Origin
+from binaudit.model.identity import Fingerprinter, Site
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
 from binaudit.model.units import some
 from binaudit.policy.loaded import Policy, Rule
-from binaudit.releases.spellings import release_path, with_plain_library
+from binaudit.suppress.waivers import Draft
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
 
@@ -33,24 +33,6 @@ class Context:
     check: Check
     origin: Origin
     site: Site
-
-    @property
-    def is_loose_file(self) -> bool:
-        """Whether it is about a file that was named on its own, and so has no fixed root."""
-        return self.bundle.form == "files" and bool(self.site.path)
-
-    @cached_property
-    def order(self) -> tuple[str, str, str]:
-        return str(self.site.location), self.rule.id, self.check.key
-
-
-@dataclass(kw_only=True, slots=True, eq=False)
-class Draft:
-    """A finding on its way through waivers and the baseline, with what they need to know."""
-
-    finding: Finding
-    violation: Violation
-    context: Context
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,7 +139,8 @@ class _Tally:
                     Diagnostic(code=Code.ADVICE, location=location, problem=problem)
                 )
             else:
-                self._violations[context.order].append((_in_doubt(said, applies), context))
+                order = str(context.site.location), context.rule.id, context.check.key
+                self._violations[order].append((_in_doubt(said, applies), context))
 
     def shared_notices(self) -> Iterator[Diagnostic]:
         for problem, files in self._files_by_notice.items():
@@ -173,7 +156,7 @@ class _Tally:
             group.sort(key=lambda pair: (not pair[0].leads, pair[0].operator, pair[0].subject))
             for violation, context in group:
                 finding = _finding(violation, context, fingerprinter)
-                yield Draft(finding=finding, violation=violation, context=context)
+                yield Draft(finding, violation, context.check, context.site)
 
     def result(self, rule: Rule, ran: bool) -> RuleResult:
         keys = rule.keys
@@ -209,32 +192,11 @@ def _once_each(group: list[tuple[Violation, Context]]) -> list[tuple[Violation, 
     return kept
 
 
-def fingerprint_at(
-    site: Site, violation: Violation, context: Context, fingerprinter: Fingerprinter
-) -> str:
-    """`site` is the context's own, or what that would be in another run."""
-    check = context.check
-    if not check.subject_is_path:
-        subject = check.stable_subject(with_plain_library(violation.subject))
-    elif violation.subject == context.site.path:
-        subject = site.place.path
-    else:
-        subject = release_path(violation.subject)
-    if violation.variant:
-        subject += f"\0{violation.variant}"
-    return fingerprinter.next(
-        rule=context.rule.id,
-        check=check.key,
-        operator=violation.operator,
-        place=site.place,
-        subject=subject,
-    )
-
-
 def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinter) -> Finding:
     keys, check = context.rule.keys, context.check
     assert keys.severity != "off"
     is_unknown = violation.status == "unknown"
+    identity = partial(identify, keys.id, check, violation, context.site)
     usual_help = _ON_UNKNOWN if is_unknown else check.advice
     return Finding(
         rule=keys.id,
@@ -248,8 +210,10 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
         evidence=violation.evidence,
         help=keys.help or violation.help or usual_help,
         policy=context.origin,
-        fingerprint=fingerprint_at(context.site, violation, context, fingerprinter),
+        identity=identity(),
+        fingerprint=fingerprinter.next(identity(for_fingerprint=True)),
         subject_is_label=violation.subject_is_label,
         value=violation.value,
+        lower_is_worse=violation.lower_is_worse,
         tolerated=is_unknown and keys.on_unknown == "warn",
     )

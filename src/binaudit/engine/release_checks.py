@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck
 from binaudit.engine.bundle_checks import BundleResults, BundleTask, run_tasks
@@ -17,7 +17,7 @@ from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
 from binaudit.policy.loaded import Policy, Rule
-from binaudit.releases.pairing import Pair, Pairing, further_versions, pair_bundles
+from binaudit.releases.pairing import pair_bundles
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,6 +42,7 @@ def check_releases(
     comparison = _Comparison(selection=selection, files=files, last=last, ignore=policy.ignore)
     tasks = [task for rule in rules for task in comparison.tasks(rule.id)]
     results = run_tasks(tasks, _compare, session)
+    results.errors.extend(comparison.errors)
     if not results.errors and not any(one.is_error for one in last.diagnostics):
         for rule in rules:
             own = [task for task in tasks if task.rule.id == rule.id]
@@ -104,10 +105,14 @@ class _Comparison:
     files: FileResults
     last: LastRelease
     ignore: PatternSet
+    errors: list[Diagnostic] = field(default_factory=list)
 
     def tasks(self, rule_id: str) -> Iterator[ReleaseTask]:
         old, new = _plans(self.last.plans, rule_id), _plans(self.selection.plans, rule_id)
-        bundles = _pair(list(old), list(new))
+        bundles = pair_bundles(list(old), list(new))
+        self.errors.extend(
+            error for bundle, error in bundles.errors.items() if _active(new[bundle], rule_id)
+        )
         for pair in bundles.pairs:
             yield from self._tasks(rule_id, old=old[pair.old], new=new[pair.new])
         for bundle in bundles.removed:
@@ -211,22 +216,3 @@ def _wanted_names(
 def _plans(plans: Sequence[Plan], rule_id: str) -> dict[Bundle, Plan]:
     """A bundle for which the rule is off is paired too, so that its twin is not taken for gone."""
     return {plan.bundle: plan for plan in plans if not plan.is_nested or _active(plan, rule_id)}
-
-
-def _pair(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle]:
-    """Beside packages, a lone directory on each side is paired whatever its name."""
-    if [one.form for one in new] == ["directory"] and all(one.form == "archive" for one in old):
-        # A build tree may have been released as several packages.
-        pairs = [Pair(old=package, new=new[0]) for package in old]
-        return Pairing(pairs=pairs, removed=[], added=[] if pairs else list(new))
-    found = pair_bundles(old, new)
-    for pair in list(further_versions(found)):  # a stale package must not hide the new one
-        found.pairs.append(pair)
-        found.added.remove(pair.new)
-    removed = [bundle for bundle in found.removed if bundle.form != "archive"]
-    added = [bundle for bundle in found.added if bundle.form != "archive"]
-    if len(removed) == len(added) == 1:
-        found.pairs.extend(pair_bundles(removed, added).pairs)
-        found.removed.remove(removed[0])
-        found.added.remove(added[0])
-    return found

@@ -1,36 +1,19 @@
-"""Where in a bundle a finding is, in the forms that reports, waivers and fingerprints need."""
+"""Where in a bundle a finding is, and its identity there."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from functools import cached_property, partial
 
+from binaudit.checks.framework.check import Check, Violation
 from binaudit.engine.file_checks import FileResult
-from binaudit.engine.fingerprint import Place, former_place, stable_place
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.naming import names_by_place
 from binaudit.model.file_paths import joined
+from binaudit.model.identity import Identity, Site
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
-
-
-@dataclass(frozen=True, kw_only=True)
-class Site:
-    location: Location
-    names: Sequence[Sequence[Item]]  # its paths in each place; waivers must cover every place
-    machine: str = ""
-    archive: str = ""  # the bundle's name, if it is an archive
-    path: str = ""  # inside the bundle
-    path_from_work: str | None = None  # set in a hook, where the bundle's root is an accident
-
-    @cached_property
-    def place(self) -> Place:
-        path = self.path_from_work or self.path
-        return stable_place(machine=self.machine, archive=self.archive, path=path)
-
-    @cached_property
-    def former_place(self) -> Place:
-        return former_place(machine=self.machine, archive=self.archive, path=self.path)
+from binaudit.releases.artifacts import parse_artifact, unversioned_library, unversioned_path
+from binaudit.releases.pairing import image_tag
 
 
 class Sites:
@@ -39,7 +22,8 @@ class Sites:
     def __init__(self, bundle: Bundle, results: Mapping[Binary, FileResult]) -> None:
         self._bundle = bundle
         self._results = results
-        self._archive = bundle.base_name if bundle.form == "archive" else ""
+        archive = bundle.base_name if bundle.form == "archive" else ""
+        self._site = partial(Site, archive=archive, image=image_tag(bundle))
 
     def of_file(self, binary: Binary) -> Site:
         return self._of_entry(binary.names[0])
@@ -49,13 +33,14 @@ class Sites:
         bundle = self._bundle
         if location is None:
             name = Item(bundle.base_name, location=bundle.location)
-            return Site(location=bundle.location, names=[[name]], archive=self._archive)
+            return self._site(location=bundle.location, names=[[name]])
         if entry := self._entries.get(location):
             return self._of_entry(entry)
         # A zip archive need not list its directories, and loose files have none listed.
         name = bundle.item_at(self._inner_of_directory(location), location)
         path = str(location)[len(bundle.name) + 1 :]  # as `v1:` fingerprints have always taken it
-        return Site(location=location, names=[[name]], archive=self._archive, path=path)
+        is_loose = bundle.form == "files" and bool(path)
+        return self._site(location=location, names=[[name]], path=path, is_loose=is_loose)
 
     @cached_property
     def _entries(self) -> dict[Location, BundlePath]:
@@ -75,13 +60,13 @@ class Sites:
             names = names_by_place(self._bundle, binary)
         if binary and binary in self._results:
             machine = self._results[binary].summary.machine
-        return Site(
+        return self._site(
             location=entry.location,
             names=names,
             machine=machine,
-            archive=self._archive,
             path=str(entry.inner),
             path_from_work=self._path_from_work(entry),
+            is_loose=self._bundle.form == "files",
         )
 
     def _path_from_work(self, entry: BundlePath) -> str | None:
@@ -89,3 +74,36 @@ class Sites:
         if not root.is_accidental:
             return None
         return joined(root.from_work or "", str(entry.inner))
+
+
+def identify(
+    rule: str, check: Check, violation: Violation, site: Site, *, for_fingerprint: bool = False
+) -> Identity:
+    lasting_path = partial(unversioned_path, for_fingerprint=for_fingerprint)
+    artifact = parse_artifact(site.archive)
+    archive = artifact.fingerprinted if for_fingerprint else artifact.unversioned
+    path = lasting_path(site.path_from_work or site.path)
+    if not check.subject_is_path:
+        subject = _without_checkout(unversioned_library(violation.subject))
+    elif violation.subject == site.path:
+        subject = path
+    else:
+        subject = lasting_path(violation.subject)
+    return Identity(
+        rule=rule,
+        check=check.key,
+        operator=violation.operator,
+        machine=site.machine,
+        archive=f"{archive}!{site.image}" if site.image else archive,
+        path=path,
+        subject=subject,
+        detail=violation.variant,
+    )
+
+
+def _without_checkout(subject: str) -> str:
+    """A search path into the build tree moves with the checkout."""
+    checkout = os.getcwd()
+    if checkout == "/" or not f"{subject}/".startswith(f"{checkout}/"):
+        return subject
+    return "(checkout)" + subject.removeprefix(checkout)

@@ -18,6 +18,7 @@ class Code(Enum):
     NO_RULE_APPLIED = auto()
     UNFIT_NAME = auto()  # a bundle's name gives a variable no value that the rules can use
     NOT_COMPARED = auto()  # a rule needs the last release, and has none
+    AMBIGUOUS_PAIR = auto()  # several bundles of the last release could be the counterpart of one
     NOT_WRITTEN = auto()  # a report or a baseline
 
     PASSED_OVER = auto()
@@ -30,6 +31,10 @@ class Code(Enum):
     SWITCHED_OFF = auto()  # the policy kept a rule from something that it would have judged
     BASELINE_UNUSED = auto()
     NOT_BUILT = auto()  # `--allow-missing` excused a path, which may be misspelt
+
+    def __str__(self) -> str:
+        """As JSON and fingerprints have it, so a member keeps its name."""
+        return self.name.lower().replace("_", "-")
 
 
 _URGENT_NOTICES = frozenset(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from binaudit.model.identity import Identity
 from binaudit.model.items import Evidence
 from binaudit.model.location import Location
 from binaudit.names.mangling import demangle
@@ -36,9 +37,11 @@ class Finding:
     evidence: Evidence
     help: str
     policy: Origin
+    identity: Identity
     fingerprint: str
     subject_is_label: bool = False  # as `size` is: it names no thing in the file
     value: int | None = None  # the size or count that was out of range
+    lower_is_worse: bool = False  # how a baseline compares `value`
     excuse: str = ""  # the reason of the waiver
     tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
 

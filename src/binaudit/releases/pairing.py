@@ -1,18 +1,20 @@
 """Which bundle, and which file, of one release became which of the next."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field
+from itertools import chain, takewhile
+from operator import eq
+from typing import Generic, NamedTuple, TypeVar, get_args
 
-from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.inputs.model import Binary, Bundle, BundlePath, Form
+from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import InnerPath
-from binaudit.releases.spellings import release_name, release_path
+from binaudit.model.units import some
+from binaudit.releases.artifacts import Artifact, parse_artifact, unversioned_path
 
 T = TypeVar("T")
-_DOTTED_NUMBER = re.compile(r"\d+(?:\.\d+)+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,36 +28,129 @@ class Pairing(Generic[T]):
     pairs: list[Pair[T]]
     removed: list[T]  # only in the old release
     added: list[T]  # only in the new one
+    errors: dict[T, Diagnostic] = field(default_factory=dict)  # for new ones with several twins
 
 
 def pair_bundles(old: Sequence[Bundle], new: Sequence[Bundle]) -> Pairing[Bundle]:
-    """By name, then by name without the version number, then without the platform tag too."""
-    if len(old) == len(new) == 1:  # two lone bundles belong together whatever their names
-        return Pairing(pairs=[Pair(old=old[0], new=new[0])], removed=[], added=[])
-    names: list[Callable[[Bundle], Hashable]]
-    names = [_name, _name_without_version, _name_without_platform]
-    if _are_in_one_file(old) and _are_in_one_file(new):
-        names = [lambda _: None]  # as do the images of two lone files
-    images = [_image_name, _image_name_without_version, _image_platform]
-    return pair_by_keys(old, new, keys=[_both(name, image) for name in names for image in images])
+    """By project and variant. Each version among the new ones is paired, so none hides another."""
+    pairs = _paired_whatever_their_names(old, new)
+    is_one_file_each = _are_images_in_one_file(old) and _are_images_in_one_file(new)
+    before = {one: _name(one, is_one_file_each) for one in old}
+    after = {one: _name(one, is_one_file_each) for one in new}
+    for pair in pairs:
+        before.pop(pair.old, None)
+        after.pop(pair.new, None)
+    ambiguous = {}
+    for bundle, twins in _likeliest_twins(before, after):
+        if len(twins) > 1:
+            ambiguous[bundle] = twins
+        elif twins:
+            pairs.append(Pair(old=twins[0], new=bundle))
+    settled_old = {pair.old for pair in pairs}.union(*ambiguous.values())
+    settled_new = {pair.new for pair in pairs}.union(ambiguous)
+    return Pairing(
+        pairs=pairs,
+        removed=[bundle for bundle in old if bundle not in settled_old],
+        added=[bundle for bundle in new if bundle not in settled_new],
+        errors={bundle: _ambiguity(bundle, twins) for bundle, twins in ambiguous.items()},
+    )
 
 
-def further_versions(found: Pairing[Bundle]) -> Iterator[Pair[Bundle]]:
-    """Pairs each new package that is left over because another version of it took its twin."""
-    name = _both(_name_without_version, _image_name_without_version)
+def _paired_whatever_their_names(
+    old: Sequence[Bundle], new: Sequence[Bundle]
+) -> list[Pair[Bundle]]:
+    if [one.form for one in new] == ["directory"] and all(one.form == "archive" for one in old):
+        # A build tree may have been released as several packages.
+        return [Pair(old=package, new=new[0]) for package in old]
+    # Lone bundles belong together, and so do a lone directory or lone files beside packages.
+    pairs: list[Pair[Bundle]] = []
+    for forms in (get_args(Form), ("directory", "files"), ("directory",), ("files",)):
+        before = [bundle for bundle in old if bundle.form in forms]
+        after = [bundle for bundle in new if bundle.form in forms]
+        if len(before) == len(after) == 1:
+            pairs.append(Pair(old=before[0], new=after[0]))
+    return list(dict.fromkeys(pairs))
 
-    def is_other_version(bundle: Bundle, pair: Pair[Bundle]) -> bool:
-        if bundle.form != "archive" or name(bundle) != name(pair.new):
-            return False
-        if _name(pair.new) == _name(pair.old):
-            return _name(bundle) != _name(pair.new)
-        return _version(bundle) != _version(pair.new)  # or else a new variant, as for py313
 
-    old = [pair.old for pair in found.pairs]
-    left = [one for one in found.added if any(is_other_version(one, pair) for pair in found.pairs)]
-    while (step := pair_by_keys(old, left, keys=[name])).pairs:
-        yield from step.pairs
-        left = step.added
+class _Name(NamedTuple):
+    artifact: Artifact
+    tag: str | None  # of one of several images in a file
+    architecture: str  # that the package declares
+    place: Sequence[str]  # the directories above it, the nearest first, without versions
+    spellings: Sequence[str]  # ever more exact
+    versions: tuple[str, str]  # of its file, and of its tag
+
+
+def _name(bundle: Bundle, ignores_file: bool) -> _Name:
+    file = "" if ignores_file else bundle.base_name
+    member = "" if bundle.location.name == bundle.base_name else bundle.location.name
+    artifact, image = parse_artifact(file), parse_artifact(member)
+    directories = re.split("[/!]", bundle.name)[: -2 if member else -1]
+    return _Name(
+        artifact=artifact,
+        tag=image_tag(bundle),
+        architecture=_architecture(bundle),
+        place=[parse_artifact(name).unversioned for name in reversed(directories)],
+        spellings=(artifact.unversioned, image.unversioned, file, member),
+        versions=(artifact.version, image.version),
+    )
+
+
+def _likeliest_twins(
+    old: dict[Bundle, _Name], new: dict[Bundle, _Name]
+) -> Iterator[tuple[Bundle, list[Bundle]]]:
+    scores = {(one, other): _likeness(old[one], new[other]) for one in old for other in new}
+    for bundle, name in new.items():
+        # Two of one version, such as a zip and a tar, do not share a twin that fits one better.
+        rivals = [other for other in new if new[other].versions == name.versions]
+        fitting = {
+            twin: score
+            for twin in old
+            if (score := scores[twin, bundle]) and all(scores[twin, one] <= score for one in rivals)
+        }
+        yield bundle, [twin for twin in fitting if fitting[twin] == max(fitting.values())]
+
+
+def _likeness(old: _Name, new: _Name) -> tuple[int, ...]:
+    """Empty if they differ in more than the version. The greater, the more alike."""
+    if (old.artifact.project, old.artifact.variant) != (new.artifact.project, new.artifact.variant):
+        return ()
+    for before, after in ((old.tag, new.tag), (old.architecture, new.architecture)):
+        if before and after and before != after:
+            return ()
+    shared_directories = sum(takewhile(bool, map(eq, old.place, new.place)))
+    return shared_directories, *map(eq, old.spellings, new.spellings)
+
+
+def _ambiguity(bundle: Bundle, twins: Sequence[Bundle]) -> Diagnostic:
+    names = some([twin.name for twin in twins])
+    return Diagnostic(
+        code=Code.AMBIGUOUS_PAIR,
+        location=bundle.location,
+        problem=f"it was not compared, since any of these could be its last release: {names}",
+        hint="name only one of them",
+    )
+
+
+def image_tag(bundle: Bundle) -> str | None:
+    """Without version and platform. Empty if its file has only one tag, and None if no image."""
+    if bundle.package.image is None:
+        return None
+    if bundle.location.name == bundle.base_name:
+        return ""
+    platform = re.escape(_architecture(bundle).replace("/", "-"))
+    tag = re.sub(rf"(?:^|-)linux-{platform}$", "", bundle.location.name)
+    return parse_artifact(tag.removesuffix(":latest").replace(":", "-")).unversioned
+
+
+def _architecture(bundle: Bundle) -> str:
+    declared = bundle.package.declared
+    return (declared and declared.architecture) or ""
+
+
+def _are_images_in_one_file(bundles: Sequence[Bundle]) -> bool:
+    files = {bundle.location.artifact for bundle in bundles}
+    return len(files) == 1 and all(bundle.package.image for bundle in bundles)
 
 
 def pair_files(old: Bundle, new: Bundle) -> Pairing[BundlePath]:
@@ -74,9 +169,15 @@ def pair_files(old: Bundle, new: Bundle) -> Pairing[BundlePath]:
         return _is_main_name(entry), path(entry)
 
     def same_stable_path(entry: BundlePath) -> Hashable:
-        return _is_main_name(entry), release_path(str(path(entry)))
+        return _is_main_name(entry), unversioned_path(str(path(entry)))
 
-    return pair_by_keys(_files(old), _files(new), keys=[same_path, same_stable_path])
+    def same_path_below_top(entry: BundlePath) -> Hashable:
+        return _is_main_name(entry), unversioned_path("top/" + str(entry.inner).partition("/")[2])
+
+    keys = [same_path, same_stable_path]
+    if _top_project(old) == _top_project(new) != "":  # the user may have named two variants
+        keys.append(same_path_below_top)
+    return pair_by_keys(_files(old), _files(new), keys=keys)
 
 
 def paired_binaries(files: Pairing[BundlePath]) -> list[Pair[Binary]]:
@@ -93,50 +194,11 @@ def are_named_files(old: Bundle, new: Bundle) -> bool:
     return old.form == new.form == "files"
 
 
-def _name(bundle: Bundle) -> str:
-    return bundle.base_name
-
-
-def _version(bundle: Bundle) -> list[str]:
-    return _DOTTED_NUMBER.findall(bundle.base_name)[:1]
-
-
-def _name_without_version(bundle: Bundle) -> str:
-    return release_name(bundle.base_name)
-
-
-def _name_without_platform(bundle: Bundle) -> tuple[str, ...]:
-    """Of a wheel, this leaves the project, the Python tag and the ABI tag."""
-    return tuple(_name_without_version(bundle).split("-")[:3])
-
-
-def _are_in_one_file(bundles: Sequence[Bundle]) -> bool:
-    files = {bundle.location.artifact for bundle in bundles}
-    return len(files) == 1 and all(bundle.package.image for bundle in bundles)
-
-
-def _image_name(bundle: Bundle) -> tuple[str, str]:
-    """Which of the images in a file it is. Empty for any other bundle."""
-    if bundle.package.image is None or bundle.location.name == bundle.base_name:
-        return _image_platform(bundle), ""
-    return _image_platform(bundle), bundle.location.name
-
-
-def _image_name_without_version(bundle: Bundle) -> tuple[str, str]:
-    platform, name = _image_name(bundle)
-    return platform, release_name(name.replace(":", "-"))
-
-
-def _image_platform(bundle: Bundle) -> str:
-    if bundle.package.image is None or bundle.package.declared is None:
-        return ""
-    return bundle.package.declared.architecture or ""
-
-
-def _both(
-    first: Callable[[T], Hashable], second: Callable[[T], Hashable]
-) -> Callable[[T], Hashable]:
-    return lambda thing: (first(thing), second(thing))
+def _top_project(bundle: Bundle) -> str:
+    """Empty unless all of it lies in one directory that is named after a release."""
+    tops = {entry.inner.layers[0].partition("/")[0] for entry in _files(bundle)}
+    artifact = parse_artifact(tops.pop() if len(tops) == 1 else "")
+    return artifact.project if artifact.version else ""
 
 
 def _files(bundle: Bundle) -> list[BundlePath]:
@@ -154,30 +216,14 @@ def pair_by_keys(
     pairs: list[Pair[T]] = []
     removed, added = list(old), list(new)
     for key in keys:
-        step = _pair_by(key, removed, added)
-        pairs += step.pairs
-        removed, added = step.removed, step.added
-    return Pairing(pairs=pairs, removed=removed, added=added)
-
-
-def _pair_by(key: Callable[[T], Hashable], old: Iterable[T], new: Iterable[T]) -> Pairing[T]:
-    """Several things with the same key are paired in their order."""
-    old_groups = _group_by(key, old)
-    new_groups = _group_by(key, new)
-    found: Pairing[T] = Pairing(pairs=[], removed=[], added=[])
-    for value in old_groups | new_groups:
-        for before, after in zip_longest(old_groups.get(value, ()), new_groups.get(value, ())):
-            if after is None:
-                found.removed.append(before)
-            elif before is None:
-                found.added.append(after)
+        waiting: dict[Hashable, deque[T]] = defaultdict(deque)
+        for thing in added:
+            waiting[key(thing)].append(thing)
+        unpaired = []
+        for thing in removed:
+            if twins := waiting[key(thing)]:  # several with one key are paired in their order
+                pairs.append(Pair(old=thing, new=twins.popleft()))
             else:
-                found.pairs.append(Pair(old=before, new=after))
-    return found
-
-
-def _group_by(key: Callable[[T], Hashable], things: Iterable[T]) -> dict[Hashable, list[T]]:
-    groups: dict[Hashable, list[T]] = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return groups
+                unpaired.append(thing)
+        removed, added = unpaired, list(chain.from_iterable(waiting.values()))
+    return Pairing(pairs=pairs, removed=removed, added=added)

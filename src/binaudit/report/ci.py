@@ -1,12 +1,13 @@
 """What the formats for CI services share. They know only findings, so an error becomes one."""
 
 import os
-from hashlib import sha256
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Origin, Severity
-from binaudit.names.encoding import encode
+from binaudit.model.identity import Fingerprinter, Identity
+from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import printable
 
 _CHECKOUT_VARIABLES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
@@ -28,8 +29,11 @@ def error_sentence(error: Diagnostic) -> str:
     return f"{error.file} could not be checked: {error.message}"
 
 
-def error_fingerprint(error: Diagnostic) -> str:
-    return "v1:" + sha256(encode(f"{error.file}\0{error.message}")).hexdigest()[:32]
+def with_fingerprints(errors: Iterable[Diagnostic]) -> Iterator[tuple[Diagnostic, str]]:
+    """An error is known by its file and its code, since its words may hold a size or an offset."""
+    fingerprinter = Fingerprinter()
+    for error in errors:
+        yield error, fingerprinter.next(Identity(INCOMPLETE, str(error.code), path=error.file))
 
 
 def rule_line(origin: Origin) -> str:

@@ -20,7 +20,6 @@ _SURROGATE_IN_JSON = re.compile(
     """,
     re.VERBOSE,
 )
-_LONGEST_INDENTED_JSON = 100_000
 
 
 def _escape(character: str) -> str:
@@ -45,11 +44,7 @@ def prose(text: str) -> str:
 
 def json_text(document: object) -> str:
     """ASCII JSON that strict readers accept and that holds no CI command."""
-    text = json.dumps(document)
-    if len(text) <= _LONGEST_INDENTED_JSON:
-        # Before Python 3.14 indenting is several times slower, so only what a person may read is.
-        text = json.dumps(document, indent=2)
-    text = _SURROGATE_IN_JSON.sub(_spell_out_lone_surrogate, text)
+    text = _SURROGATE_IN_JSON.sub(_spell_out_lone_surrogate, json.dumps(document, indent=2))
     return _CI_COMMAND.sub(r"#\\u0023", text) + "\n"
 
 

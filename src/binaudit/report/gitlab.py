@@ -8,11 +8,11 @@ from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.ci import (
-    error_fingerprint,
     error_sentence,
     repository_path,
     sentence,
     shown_severity,
+    with_fingerprints,
 )
 from binaudit.report.escape import json_text, printable, prose
 from binaudit.report.formats import Rendering
@@ -24,17 +24,17 @@ _SEVERITIES: dict[Severity, str] = {"error": "major", "warning": "minor", "note"
 
 def render(report: Report, style: Style) -> Rendering:
     descriptions = {rule.id: rule.description for rule in report.rules}
-    issues = [_error_issue(error) for error in report.errors]
+    issues = [_error_issue(*error) for error in with_fingerprints(report.errors)]
     for finding in worst_first(report):
         issues.append(_finding_issue(finding, descriptions[finding.rule]))
     return Rendering(text=json_text(issues))
 
 
-def _error_issue(error: Diagnostic) -> dict[str, Any]:
+def _error_issue(error: Diagnostic, fingerprint: str) -> dict[str, Any]:
     return {
         "description": printable(error_sentence(error)),
         "check_name": INCOMPLETE,
-        "fingerprint": error_fingerprint(error),
+        "fingerprint": fingerprint,
         "severity": "critical",
         "location": _location(error.location),
     }

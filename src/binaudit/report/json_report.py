@@ -30,7 +30,7 @@ def render(report: Report, style: Style) -> Rendering:
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, str]:
-    return {"file": diagnostic.file, "message": diagnostic.message}
+    return {"code": str(diagnostic.code), "file": diagnostic.file, "message": diagnostic.message}
 
 
 def _file(file: JudgedFile) -> dict[str, str]:

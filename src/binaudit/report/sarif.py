@@ -7,6 +7,7 @@ result's location is the start of the file on disk: GitHub requires a line, even
 import re
 import zlib
 from hashlib import sha256
+from itertools import starmap
 from typing import Any
 from urllib.parse import quote
 
@@ -17,11 +18,11 @@ from binaudit.model.results import Report, RuleResult
 from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.ci import (
-    error_fingerprint,
     error_sentence,
     repository_path,
     sentence,
     shown_severity,
+    with_fingerprints,
 )
 from binaudit.report.escape import json_text, printable, prose
 from binaudit.report.formats import Cut, Rendering
@@ -92,7 +93,10 @@ def _run(
             "complete": report.complete,
             "omittedResults": cut.total - cut.kept if cut else 0,
         },
-        "results": [*map(_error_result, errors), *map(_finding_result, findings)],
+        "results": [
+            *starmap(_error_result, with_fingerprints(errors)),
+            *map(_finding_result, findings),
+        ],
     }
 
 
@@ -135,13 +139,13 @@ def _rule_id(rule: str) -> str:
     return rule[: _LONGEST_RULE_ID - len(digest)] + digest
 
 
-def _error_result(error: Diagnostic) -> Json:
+def _error_result(error: Diagnostic, fingerprint: str) -> Json:
     return _result(
         rule=INCOMPLETE,
         level="error",
         text=error_sentence(error),
         location=error.location,
-        fingerprint=error_fingerprint(error),
+        fingerprint=fingerprint,
     )
 
 

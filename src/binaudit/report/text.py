@@ -1,9 +1,7 @@
 """The report for a person: what was found, which line asked for it, and how to fix it."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 
-from binaudit.errors import names_a_process_limit
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Severity
 from binaudit.model.results import Report, Verdict
@@ -170,25 +168,7 @@ def _indented(clauses: list[str], columns: int) -> list[str]:
 
 def _errors(report: Report, style: Style) -> Iterator[str]:
     label = style.paint("incomplete", Colour.YELLOW)
-    errors = report.errors if style.verbose else _with_each_limit_once(report.errors)
-    return _diagnostics(errors, label=label, limit=style.limit(_ERRORS_SHOWN))
-
-
-def _with_each_limit_once(errors: Sequence[Diagnostic]) -> list[Diagnostic]:
-    """A lack of memory or descriptors strikes file after file."""
-    shown = []
-    by_limit: dict[str, list[Diagnostic]] = {}
-    for error in errors:
-        if names_a_process_limit(error.message):
-            by_limit.setdefault(error.message, []).append(error)
-        else:
-            shown.append(error)
-    for first, *others in by_limit.values():
-        if others:
-            note = f"the same for {len(others)} more, which -v shows"
-            first = replace(first, problem=first.message, hint=note)
-        shown.insert(0, first)
-    return shown
+    return _diagnostics(report.errors, label=label, limit=style.limit(_ERRORS_SHOWN))
 
 
 def _notices(report: Report, style: Style) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from binaudit.engine.dependencies import Branch, Tree
+from binaudit.commands.dependencies import Branch, Tree
 from binaudit.model.location import Location
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Colour, Style, lines_to_text

@@ -1,73 +1,68 @@
 """Baselines: the findings that a team has accepted for now, in a file that reviews well."""
 
 import json
-import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from binaudit.errors import UsageError, cause
 from binaudit.model.findings import Finding
+from binaudit.model.identity import Identity
+from binaudit.suppress import baseline_v1
+from binaudit.suppress.records import Record, Sited
 
-FORMAT = 1
+FORMAT = 2
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Record:
-    """One finding in a baseline. Only the fingerprint must be there."""
-
-    fingerprint: str
+@dataclass(frozen=True, kw_only=True)
+class _Line:
     rule: str
-    file: str
+    check: str
+    operator: str
+    machine: str
+    archive: str
+    path: str
     subject: str
-    value: int | None  # the size or count
+    detail: str = ""
+    file: str
+    seen_as: str | None = None  # the subject with its version or hash, if it had one
+    repeat: int = 0  # tells apart two findings that would have the same line
+    value: int | None = None
 
-    def allows(self, value: int | None, *, lower_is_worse: bool) -> bool:
-        if value is None:
-            return True
-        if self.value is None:
-            return False
-        return value >= self.value if lower_is_worse else value <= self.value
+    @property
+    def identity(self) -> Identity:
+        return Identity._make(getattr(self, field) for field in Identity._fields)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
     path: str
-    records: Sequence[Record]
+    records_for: Callable[[Sequence[Sited]], Sequence[Record]]  # given today's failures
 
 
 def read_baseline(path: str) -> Baseline:
     document = _read_json(path)
     if not isinstance(document, dict) or "binaudit_baseline" not in document:
         raise UsageError(f"{path} is not a binaudit baseline; --write-baseline makes one")
-    version = document["binaudit_baseline"]
-    if not isinstance(version, int | float) or not math.isfinite(version):
-        raise UsageError(f"the baseline {path} is damaged: its format, {version!r}, is no number")
+    version = _validated(int, document, "binaudit_baseline", path)
+    if version == 1:
+        old_lines = _validated(list[baseline_v1.Line], document, "findings", path)
+        return Baseline(path=path, records_for=partial(baseline_v1.records, old_lines))
     if version != FORMAT:
         raise UsageError(
-            f"the baseline {path} has format {version!r}, and this binaudit reads {FORMAT}; "
-            "upgrade it"
+            f"the baseline {path} has format {version}, and this binaudit reads 1 and {FORMAT}; "
+            "upgrade binaudit, or write the baseline again with --write-baseline"
         )
-    entries = document.get("findings")
-    if not isinstance(entries, list) or not all(map(_is_entry, entries)):
-        raise UsageError(
-            f"the baseline {path} is damaged: "
-            "each finding needs a fingerprint, and any value is a number"
-        )
+    lines = _validated(list[_Line], document, "findings", path)
     # Of two lines for one finding, as a merge leaves them, the later counts.
-    records = {(one.fingerprint, one.file): one for one in map(_record, entries)}
-    return Baseline(path=path, records=list(records.values()))
-
-
-def _record(entry: dict[str, Any]) -> Record:
-    return Record(
-        fingerprint=entry["fingerprint"],
-        rule=str(entry.get("rule") or ""),
-        file=str(entry.get("file") or ""),
-        subject=str(entry.get("subject") or ""),
-        value=entry.get("value"),
-    )
+    latest = {(line.identity, line.file, line.seen_as, line.repeat): line for line in lines}
+    return Baseline(path=path, records_for=lambda _: list(map(_record, latest.values())))
 
 
 def _read_json(path: str) -> Any:
@@ -83,28 +78,44 @@ def _read_json(path: str) -> Any:
         ) from None
 
 
-def _is_entry(entry: Any) -> bool:
-    if not isinstance(entry, dict):
-        return False
-    return isinstance(entry.get("fingerprint"), str) and isinstance(entry.get("value", 0), int)
+def _validated(kind: type[T], document: dict[str, Any], key: str, path: str) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(document.get(key))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{step!r}]" for step in first["loc"])
+        raise UsageError(f"the baseline {path} is damaged: {key}{place}: {first['msg']}") from None
+
+
+def _record(line: _Line) -> Record:
+    return Record(
+        identities=frozenset([line.identity]),
+        rule=line.rule,
+        file=line.file,
+        subject=line.seen_as or line.subject,
+        value=line.value,
+    )
 
 
 def baseline_text(findings: Iterable[Finding]) -> str:
     """One finding a line, so that a change reviews well."""
     accepted = [finding for finding in findings if finding.status == "baselined"]
-    accepted.sort(key=lambda one: (one.rule, one.file, one.subject, one.fingerprint))
-    lines = ",\n".join(f"    {json.dumps(_entry(finding))}" for finding in accepted)
-    body = f"\n{lines}\n  " if accepted else ""
-    return f'{{\n  "binaudit_baseline": {FORMAT},\n  "findings": [{body}]\n}}\n'
+    accepted.sort(key=lambda one: (one.rule, one.file, one.subject, one.identity))
+    seen: Counter[tuple[Identity, str, str]] = Counter()
+    lines = []
+    for finding in accepted:
+        key = finding.identity, finding.file, finding.subject
+        lines.append(f"\n    {json.dumps(_line(finding, repeat=seen[key]))}")
+        seen[key] += 1
+    return f'{{\n  "binaudit_baseline": {FORMAT},\n  "findings": [{",".join(lines)}\n  ]\n}}\n'
 
 
-def _entry(finding: Finding) -> dict[str, object]:
-    entry: dict[str, object] = {
-        "rule": finding.rule,
+def _line(finding: Finding, *, repeat: int) -> dict[str, object]:
+    line = finding.identity._asdict() | {
+        "detail": finding.identity.detail or None,
         "file": finding.file,
-        "subject": finding.subject,
-        "fingerprint": finding.fingerprint,
+        "seen_as": None if finding.subject == finding.identity.subject else finding.subject,
+        "repeat": repeat or None,
+        "value": finding.value,
     }
-    if finding.value is not None:
-        entry["value"] = finding.value
-    return entry
+    return {key: value for key, value in line.items() if value is not None}

@@ -6,24 +6,34 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from datetime import date
 from itertools import chain
+from typing import NamedTuple
 
-from binaudit.engine.findings import Draft
-from binaudit.engine.fingerprint import Fingerprinter, Place
+from binaudit.checks.framework.check import Check, Violation
 from binaudit.errors import suggest
 from binaudit.model.findings import Finding
+from binaudit.model.identity import Fingerprinter, Identity, Site
 from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
 from binaudit.names.libraries import base_name, library_forms
 from binaudit.policy.loaded import Policy, Waiver
 from binaudit.policy.models import STALE_WAIVER
-from binaudit.releases.stable import stable_library
+from binaudit.releases.artifacts import unversioned_library
 
 _STALE_DESCRIPTION = "A waiver that matches nothing would hide the next real finding"
 _STALE_HELP = "Delete the waiver, or correct its rule, files or subject."
 _ANY_KEY = ""
 _PLAIN_NAME = re.compile(r"\w+")
 _PLAIN_PATH = re.compile(r"[\w./+-]*\w")
+
+
+class Draft(NamedTuple):
+    """A finding on its way through waivers and the baseline, with what they need to know."""
+
+    finding: Finding
+    violation: Violation
+    check: Check
+    site: Site
 
 
 class WaiverIndex:
@@ -53,9 +63,9 @@ class WaiverIndex:
 def _matches(waiver: Waiver, draft: Draft) -> bool:
     subject = Item(draft.finding.subject, version=draft.violation.version)
     patterns = waiver.keys.subject
-    if patterns is not None and not draft.context.check.is_waived_by(patterns, subject):
+    if patterns is not None and not draft.check.is_waived_by(patterns, subject):
         return False
-    return any(_names_file(waiver, names) for names in draft.context.site.names)
+    return any(_names_file(waiver, names) for names in draft.site.names)
 
 
 def _names_file(waiver: Waiver, names: Sequence[Item]) -> bool:
@@ -78,7 +88,7 @@ def _keys_of_draft(draft: Draft) -> set[str]:
     keys = {_ANY_KEY, subject, subject.partition(":")[0], base_name(subject)}
     keys.add(subject.rpartition(" ")[2])  # a type, without its keyword
     keys.update(library_forms(subject))
-    for name in chain.from_iterable(draft.context.site.names):
+    for name in chain.from_iterable(draft.site.names):
         keys.update((_file_key(name.name), _file_key(str(name.location))))
     return keys
 
@@ -97,7 +107,7 @@ def waived(draft: Draft, waivers: Sequence[Waiver], today: date) -> Finding:
         origin = waivers[0].origin
         note = f"its waiver at {origin.file}:{origin.line} expired on {waivers[0].keys.expires}"
         return replace(finding, evidence=(*finding.evidence, note))
-    for names in draft.context.site.names:
+    for names in draft.site.names:
         if not any(_names_file(waiver, names) for waiver in valid):
             note = f"no waiver covers this file where it lies as {names[0].location}"
             return replace(finding, evidence=(*finding.evidence, note))
@@ -126,18 +136,11 @@ def _stale_finding(waiver: Waiver, policy: Policy, fingerprinter: Fingerprinter)
     known = [other.id for other in policy.rules]
     if rule not in known:
         evidence += ["there is no such rule", suggest(rule, known)]
-    check, operator = "waivers", "stale"
-    fingerprint = fingerprinter.next(
-        rule=STALE_WAIVER,
-        check=check,
-        operator=operator,
-        place=Place(),
-        subject=stable_library(rule),
-    )
+    identity = Identity(STALE_WAIVER, "waivers", "stale", subject=unversioned_library(rule))
     return Finding(
         rule=STALE_WAIVER,
-        check=check,
-        operator=operator,
+        check=identity.check,
+        operator=identity.operator,
         status="fail",
         severity=policy.stale_waivers,
         location=Location(origin.file),
@@ -146,7 +149,8 @@ def _stale_finding(waiver: Waiver, policy: Policy, fingerprinter: Fingerprinter)
         evidence=tuple(evidence),
         help=_STALE_HELP,
         policy=origin,
-        fingerprint=fingerprint,
+        identity=identity,
+        fingerprint=fingerprinter.next(identity),
     )
 
 

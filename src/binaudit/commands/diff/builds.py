@@ -9,6 +9,7 @@ from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.location import Location
 from binaudit.model.units import plural, some
 from binaudit.releases.interfaces.change import InterfaceChange
@@ -29,6 +30,7 @@ _CHECK_ORDER = ("contents", interfaces.CHECK, *FILE_CHECKS)
 class Comparison:
     changes: Sequence[Change]
     notices: Sequence[str]  # what could not be compared
+    errors: Sequence[Diagnostic] = ()  # for each bundle with several counterparts
 
 
 def compare(old: Inspection, new: Inspection) -> Comparison:
@@ -36,8 +38,12 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     changes = [_bundle_change(bundle, "removed") for bundle in bundles.removed]
     changes += [_bundle_change(bundle, "added") for bundle in bundles.added]
     without_types = []
-    for pair in bundles.pairs:
-        files = pair_files(pair.old, pair.new)
+    files_of = {pair: pair_files(pair.old, pair.new) for pair in bundles.pairs}
+    # One directory may succeed several packages. What any of them had is not new.
+    known = {one.new for files in files_of.values() for one in files.pairs}
+    added = {entry for files in files_of.values() for entry in files.added} - known
+    changes += [_file_change(entry, "added", risk_if_binary="medium") for entry in added]
+    for pair, files in files_of.items():
         changes += _compare_bundles(pair, files)
         for binaries in paired_binaries(files):
             location = binaries.new.location
@@ -52,6 +58,7 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     return Comparison(
         changes=sorted(changes, key=_riskiest_first),
         notices=[_types_not_compared(without_types)] if without_types else [],
+        errors=list(bundles.errors.values()),
     )
 
 
@@ -89,8 +96,6 @@ def _riskiest_first(change: Change) -> tuple[int | str, ...]:
 def _compare_bundles(bundles: Pair[Bundle], files: Pairing[BundlePath]) -> Iterator[Change]:
     for entry in files.removed:
         yield _file_change(entry, "removed", risk_if_binary="high")
-    for entry in files.added:
-        yield _file_change(entry, "added", risk_if_binary="medium")
     if not are_named_files(bundles.old, bundles.new):
         yield from compare_sizes(
             bundles.new.location, old=bundles.old.stored_size, new=bundles.new.stored_size

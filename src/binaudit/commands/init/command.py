@@ -42,7 +42,7 @@ def first_policy(
 
     # Running the draft shows what the `default` policy, which it extends, finds in this build.
     policy = load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=draft)], {})
-    report = run_audit(policy, Request(paths=paths, settings=settings))
+    report, _ = run_audit(policy, Request(paths=paths, settings=settings))
     if report.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
 

@@ -12,12 +12,11 @@ from binaudit.model.location import InnerPath
 from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
 from binaudit.names.paths import parents
 from binaudit.patterns import Domain, PatternSet
-from binaudit.releases.stable import stable_release
+from binaudit.releases.artifacts import parse_artifact
 
 _PLAIN_TEXT = re.compile(r"[\w$/.+:-]*")
 _PATTERN_PREFIX = re.compile(r"[a-z]+:")  # as in `re:` and `lit:`
 _UNSAFE_IN_GLOB = re.compile(r"[^\w/.+@!=-]")
-_START_OF_VERSION = re.compile(r"[-_]?v?\d")
 _CPYTHON_SUFFIX = re.compile(r"\.cpython-.*\.so$")
 _UNSAFE_IN_RULE_NAME = re.compile(r"[^a-z0-9_]+")
 _LONGEST_RULE_NAME = 80
@@ -75,8 +74,8 @@ def _part_patterns(path: str, *, is_archive: bool) -> Iterator[str]:
 
 
 def _name_pattern(name: str, *, may_name_release: bool) -> str:
-    if may_name_release and stable_release(name) != name:
-        return _glob(_START_OF_VERSION.split(name)[0]) + "*"
+    if may_name_release and (artifact := parse_artifact(name)).version:
+        return "*".join(_glob(part.rstrip("-_.+")) for part in artifact.lasting_parts)
     if not named_like_library(name):
         return _glob(name)
     stem = library_stem(name)

@@ -2,12 +2,12 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.discovery import tidy_path
-from binaudit.releases.spellings import release_name
-from binaudit.releases.stable import stable_library
+from binaudit.releases.artifacts import parse_artifact, unversioned_library
 
 _VERSION_SEPARATORS = "-_."
 
@@ -21,7 +21,7 @@ def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
         if os.path.isdir(path):
             pattern = _literal(name)
         elif path in loose:
-            pattern = _with_version_open(name, stable_library(name))
+            pattern = _with_version_open(name, unversioned_library(name))
         else:
             pattern = _archive_pattern(name)
         targets.append(os.path.join(_literal(directory), pattern))
@@ -41,10 +41,9 @@ def from_working_directory(path: str) -> str:
 
 
 def _archive_pattern(name: str) -> str:
-    if name.endswith(".whl") and "-" in name:
-        project = name.partition("-")[0]
-        return f"{_literal(project)}-*.whl"  # a wheel whose tags have changed must stay selected
-    return _with_version_open(name, release_name(name))
+    pattern = "*".join(map(_literal, parse_artifact(name).lasting_parts))
+    # A wheel must stay selected when auditwheel finds that it needs another C library.
+    return re.sub(r"((?:many|musl)linux)[\d_]+([a-z]\w*)[\w.]*\.whl$", r"\1*_\2.whl", pattern)
 
 
 def _with_version_open(name: str, stable: str) -> str:
