@@ -80,12 +80,12 @@ def headline(paths):
 
 def small_library():
     paths = libraries("pyzmq==27.0.0", "_zmq.cp")
-    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.15)
+    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.5)
 
 
 def large_library():
     paths = libraries("jax-rocm7-pjrt==0.12.0", "xla_rocm_plugin.so")
-    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.6)
+    return Case(arguments=headline(paths), peer=IMPORT_LIEF, target=1.8)
 
 
 def against_a_shell_loop():

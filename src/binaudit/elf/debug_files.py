@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from isal.isal_zlib import crc32
 
 from binaudit.elf.compressed import plain_name
+from binaudit.elf.guard.headers import read_headers
 from binaudit.elf.stripping import is_thinned
-from binaudit.elf.tables.headers import Headers, Section, read_headers
+from binaudit.elf.tables.headers import Headers, Section
 from binaudit.elf.tables.notes import Notes
 from binaudit.elf.tables.records import round_up
 from binaudit.elf.tables.symbols import static_table

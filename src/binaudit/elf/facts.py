@@ -25,7 +25,8 @@ from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence, Listing
-from binaudit.model.summary import LOADED_KINDS, Kind, Summary, is_loader
+from binaudit.model.summary import LOADED_KINDS, Kind, Summary
+from binaudit.names.c_libraries import c_library_of, is_loader
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
 
@@ -87,7 +88,7 @@ class Facts:
             os_abi=self.headers.os_abi,
             abi_version=self.headers.abi_version,
             float_abi=self._float_abi(),
-            libc=self._libc(),
+            libc=c_library_of(self.interpreter, self.needed),
             default_directories=self._default_directories(),
         )
 
@@ -103,15 +104,6 @@ class Facts:
         if self.kind not in LOADED_KINDS or not is_loader(self.soname or ""):
             return ()
         return built_in_directories(self.headers)
-
-    def _libc(self) -> Literal["glibc", "musl"] | None:
-        loader = (self.interpreter or "").rpartition("/")[2]
-        names = [loader, *self.needed]
-        if any(name == "libc.so" or name.startswith(("ld-musl-", "libc.musl-")) for name in names):
-            return "musl"
-        if any(name.startswith("libc.so.6") or is_loader(name) for name in names):
-            return "glibc"
-        return None
 
     @cached_property
     def notes(self) -> Notes:

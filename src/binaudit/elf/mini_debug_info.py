@@ -1,8 +1,9 @@
 """MiniDebugInfo: a small ELF file of function names, compressed into `.gnu_debugdata`."""
 
 from binaudit.elf.compressed import inflated_file
+from binaudit.elf.guard.headers import read_headers
 from binaudit.elf.recovered import RecoveredNames, function_at
-from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.symbols import Symbol, static_table
 from binaudit.errors import InputError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from binaudit.elf.tables.headers import read_headers
+from binaudit.elf.guard.headers import read_headers
 from binaudit.errors import InputError
 from binaudit.gpu import amd, nvidia
 from binaudit.gpu.units import DeviceCode, Unit
@@ -19,8 +19,6 @@ _MARKS = (
     magic.COMPRESSED_BUNDLE,
 )
 _MACHINE_OFFSET = 18
-_SECTION_TABLE_OFFSET = 40
-_SECTION_HEADER_SIZE = 64
 _DEVICE_MACHINES = (b"\xbe\0", b"\xe0\0")  # EM_CUDA and EM_AMDGPU, as they are stored
 _MOST_FALSE_STARTS = 1000  # each may take long to refute
 
@@ -96,13 +94,7 @@ def _read_device_elf(file: FileSlice) -> _Found:
 
 
 def _elf_length(rest: FileSlice) -> int:
-    """An ELF file does not state its size: it ends where the last of its parts does."""
     headers = read_headers(rest)
     if not headers.sections and not headers.loads:
         raise InputError("an ELF header describes nothing")
-    ends = [headers.program_headers.stop]
-    ends += [section.offset + section.size for section in headers.sections if section.in_file]
-    ends += [load.offset + load.file_size for load in headers.segments if load.type != "NULL"]
-    table = int.from_bytes(rest.read(_SECTION_TABLE_OFFSET, 8), "little")
-    ends.append(table + len(headers.sections) * _SECTION_HEADER_SIZE)
-    return min(max(ends), rest.size)
+    return min(headers.end, rest.size)

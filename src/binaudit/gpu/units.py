@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.guard.headers import read_headers
+from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import FileSlice, MemorySlice

@@ -1,6 +1,6 @@
 """The little that listing needs to know of an ELF file. Damage is left to the file's reader."""
 
-from binaudit.elf.tables.headers import read_header, read_headers
+from binaudit.elf.guard.headers import read_header, read_headers
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice, MemorySlice
 from binaudit.names.encoding import decode

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from binaudit.elf.guard.dynamic import read_dynamic
+from binaudit.elf.guard.headers import read_headers
 from binaudit.elf.guard.symbol_count import count_dynamic_symbols
 from binaudit.elf.kinds import unloaded_kind
 from binaudit.elf.tables.dynamic import Dynamic, Tag
-from binaudit.elf.tables.headers import Headers, read_headers
+from binaudit.elf.tables.headers import Headers
 from binaudit.io.file_slice import FileSlice
 
 
