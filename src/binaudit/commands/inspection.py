@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework.file_list import FileList
 from binaudit.checks.hardening.features import FEATURES
@@ -22,9 +21,7 @@ from binaudit.model.diagnostics import Diagnostic, errors_among, unreadable
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.items import Listing
 from binaudit.model.location import Location
-
-if TYPE_CHECKING:
-    from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.interface import Interface, read_interface
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +49,7 @@ class FileFacts:
 class Inspection:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
-    interfaces: Mapping[Binary, "Interface"]  # of the libraries, if they were asked for
+    interfaces: Mapping[Binary, Interface]  # of the libraries, if they were asked for
     type_errors: tuple[Diagnostic, ...]  # libraries whose interface is known only by its symbols
     errors: tuple[Diagnostic, ...]
     unused_debug: frozenset[UnusedDebugFile]
@@ -65,7 +62,7 @@ class Inspection:
 @dataclass(frozen=True, kw_only=True)
 class _Described:
     facts: FileFacts
-    interface: "Interface | None" = None
+    interface: Interface | None = None
     type_error: Diagnostic | None = None
 
 
@@ -98,8 +95,6 @@ def _describe_alone(binary: Binary, facts: Facts) -> _Described:
 
 
 def _describe_for_diff(binary: Binary, facts: Facts) -> _Described:
-    from binaudit.releases.interfaces.interface import read_interface  # it imports the DWARF
-
     lists = [file_list for file_list in LISTS.values() if file_list.risks or not file_list.costly]
     described = _describe(binary, facts, lists)
     try:

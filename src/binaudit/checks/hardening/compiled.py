@@ -2,7 +2,7 @@
 
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
-from binaudit.checks.lists.compiler_flags import read_flags
+from binaudit.dwarf.recorded_flags import recorded_flags
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
 from binaudit.elf.toolchain import stack_protector_options
@@ -49,7 +49,7 @@ def _recorded_protectors(facts: Facts) -> set[str]:
     if not sections.origin and sections.shared is None:
         return own
     # A search of the strings will not do here: a dwz file also has those of other programs.
-    lines = [compilation.line for compilation in read_flags(facts).compilations]
+    lines = [compilation.line for compilation in recorded_flags(facts).compilations]
     return own | stack_protector_options(lines)
 
 

@@ -13,7 +13,7 @@ from binaudit.checks.framework.file_list import FileList, reject_impossible
 from binaudit.checks.framework.list_check import SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import ExcusingNames, Flag, NamePatterns, OneOrMore
-from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, read_flags, require_in_every_unit
+from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, require_in_every_unit
 from binaudit.checks.lists.initializers import (
     INITIALIZERS,
     count_initializers,
@@ -24,6 +24,7 @@ from binaudit.checks.lists.linkage import RPATH, RUNPATH, SEARCH_PATH
 from binaudit.checks.lists.symbol_sections import in_sections, section_names
 from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.code.calls.functions import defined_functions
+from binaudit.dwarf.recorded_flags import recorded_flags
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
@@ -298,10 +299,10 @@ class _CompilerFlags(FileListCheck):
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         if not self.file_list.applies_to(facts):
             return None
-        if not facts.has_code and not facts.linkage_gap and not read_flags(facts).compilations:
+        if not facts.has_code and not facts.linkage_gap and not recorded_flags(facts).compilations:
             return None
         violations = [v for v in self.judge(self.listing(facts)) if v.operator != "require"]
-        return [*require_in_every_unit(read_flags(facts), self.required), *violations]
+        return [*require_in_every_unit(recorded_flags(facts), self.required), *violations]
 
     def listing(self, facts: Facts) -> Listing:
         return self.file_list.items(facts, self.deny)

@@ -2,26 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from binaudit.checks.framework import operators
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.framework.file_list import FileList, Wording
+from binaudit.dwarf.recorded_flags import RecordedFlags, recorded_flags
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.compiler_flags import gcc_omits
 from binaudit.patterns import Form, Pattern, PatternSet
-
-if TYPE_CHECKING:
-    from binaudit.dwarf.recorded_flags import RecordedFlags
-
-
-def read_flags(facts: Facts) -> "RecordedFlags":
-    from binaudit.dwarf.recorded_flags import recorded_flags  # pyelftools' DWARF is slow to import
-
-    return recorded_flags(facts)
 
 
 def is_omitted_by_gcc(pattern: Pattern) -> bool:
@@ -30,7 +21,7 @@ def is_omitted_by_gcc(pattern: Pattern) -> bool:
 
 
 def _flags(facts: Facts, wanted: PatternSet | None) -> Listing:
-    recorded = read_flags(facts)
+    recorded = recorded_flags(facts)
     units: dict[str, list[str]] = defaultdict(list)
     for compilation in recorded.compilations:
         for flag in compilation.flags:
@@ -42,14 +33,14 @@ def _flags(facts: Facts, wanted: PatternSet | None) -> Listing:
     return Listing(certain=items, gap=recorded.gap)
 
 
-def _doubt(recorded: "RecordedFlags", pattern: Pattern) -> Evidence:
+def _doubt(recorded: RecordedFlags, pattern: Pattern) -> Evidence:
     has_gcc = any(compilation.by_gcc for compilation in recorded.compilations)
     if has_gcc and is_omitted_by_gcc(pattern):
         return (f"gcc does not record flags like {pattern.text}",)
     return recorded.gap
 
 
-def require_in_every_unit(recorded: "RecordedFlags", patterns: PatternSet) -> Iterator[Violation]:
+def require_in_every_unit(recorded: RecordedFlags, patterns: PatternSet) -> Iterator[Violation]:
     for pattern in patterns:
         lacking = []
         for compilation in recorded.compilations:
