@@ -2,16 +2,19 @@
 
 import re
 import shutil
+from collections import defaultdict
 
 import pytest
+import typer
 import yaml
 
 import binaudit
-from binaudit.checks.hardening.features import FEATURES
-from binaudit.checks.registry import CHECKS
+from binaudit.cli.app import app
+from binaudit.policy.sources import built_ins
 from tests.fixtures.workspace import REPOSITORY, cli, program, run, write
 
-PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
+REFERENCE = REPOSITORY / "docs/reference"
 
 
 def blocks(language):
@@ -60,27 +63,81 @@ def test_ci_recipes_name_their_policy():
         assert all(" -p " in line for line in recipe.splitlines() if "binaudit check" in line)
 
 
-def test_the_hooks_in_the_recipe_exist():
-    (recipe,) = recipes(".pre-commit-config.yaml")
+def test_the_hooks_in_the_recipes_exist():
     offered = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
-    assert [hook["id"] for hook in yaml.safe_load(recipe)["repos"][0]["hooks"]] == [
-        hook["id"] for hook in offered
-    ]
-
-
-def test_every_check_option_and_feature_is_in_the_manual():
-    text = "".join(page.read_text() for page in PAGES)
-    options = {
-        field.alias or name
-        for check in CHECKS.values()
-        for name, field in check.model_fields.items()
+    shown = {
+        hook["id"]
+        for recipe in recipes(".pre-commit-config.yaml")
+        for hook in yaml.safe_load(recipe)["repos"][0]["hooks"]
     }
-    assert [
-        name for name in sorted({*CHECKS, *FEATURES, *options}) if f"`{name}`" not in text
-    ] == []
+    assert shown == {hook["id"] for hook in offered}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)(?:#[^)]*)?\)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def sections(page):
+    """The text under each `##` heading, by that heading. What comes first is under ""."""
+    parts = ["", *re.split(r"(?m)^## (.*)$", prose(page))]
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def row_names(section):
+    """The code in the first cell of each table row."""
+    return re.findall(r"(?m)^\| `([^`]+)` \|", section)
+
+
+def flags_in(section):
+    return {flag for name in row_names(section) for flag in re.findall(r"(?<!\S)-[\w-]+", name)}
+
+
+def flags_of(command):
+    return {flag for option in command.params for flag in option.opts if flag.startswith("-")}
+
+
+def test_each_command_has_a_section_with_a_row_for_each_of_its_flags():
+    page = sections(REFERENCE / "commands.md")
+    main = typer.main.get_command(app)
+    assert flags_in(page[""]) == flags_of(main) | {"-h", "--help"}
+    for name, command in main.commands.items():
+        documented = flags_in(page[name])
+        if "(#options-for-reading)" in page[name]:
+            documented |= flags_in(page["Options for reading"])
+        assert documented == flags_of(command), name
+
+
+def test_each_built_in_has_a_section_with_a_row_for_each_of_its_rules():
+    page = sections(REFERENCE / "built-ins.md")
+    rules, variables = defaultdict(set), set()
+    for name, path in built_ins().items():
+        policy = yaml.safe_load(path.read_text())
+        rules[name.partition("@")[0]] |= {rule["id"] for rule in policy["rules"]}
+        variables |= set(policy.get("vars", ()))
+    assert {name: set(row_names(page[name])) for name in rules} == rules
+    assert set(row_names(page["Variables"])) == variables
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"(?m)^#+ (.*)$", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
+def test_links_lead_to_a_page_and_a_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_the_index_lists_every_page():
+    index = REPOSITORY / "docs/index.md"
+    linked = {(index.parent / link).resolve() for link in re.findall(r"\]\((.*?)\)", prose(index))}
+    pages = {page for page in index.parent.rglob("*.md") if page.parent != REFERENCE / "checks"}
+    assert pages - linked == {index}
