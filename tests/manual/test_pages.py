@@ -7,7 +7,7 @@ import pytest
 from tests.fixtures.workspace import write
 from tests.manual import pages
 from tests.manual.generated import with_generated_parts
-from tests.manual.pages import PAGES, name_of, run_examples, to_show, with_outputs
+from tests.manual.pages import BLOCK, PAGES, name_of, run_examples, to_show, with_outputs
 
 STALE = "`make manual` rewrites the page"
 
@@ -54,3 +54,13 @@ def test_a_page_is_one_shell_session(workspace, monkeypatch):
     )
     stale = re.sub(r"(?m)^(1|/home.*)$", "stale", text)
     assert with_outputs(stale, run_examples(write(workspace / "page.md", stale))) == text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_no_example_escapes(page):
+    """An indented block, or a prompt in another kind of block, would not be run."""
+    text = page.read_text()
+    consoles = [block for language, block in BLOCK.findall(text) if language == "console"]
+    assert all(block.startswith("$ ") for block in consoles)
+    rest = BLOCK.sub(lambda block: "" if block["language"] == "console" else block[0], text)
+    assert re.findall(r"(?m)^[ >]*(?:\$ .*|[`~]{3,} *(?:console|shell-session))", rest) == []
