@@ -59,13 +59,13 @@ def refuse():
 )
 def test_a_failure_costs_one_task(action, cause):
     found = outcomes(lambda task: action() if task == 1 else task, range(3), jobs=1)
-    assert found == {0: 0, 1: Failure(cause=cause, timed_out=False), 2: 2}
+    assert found == {0: 0, 1: Failure(cause=cause), 2: 2}
 
 
 def test_a_task_has_its_own_time_limit():
     found = outcomes(lambda task: task > 1 or signal.pause(), [0.1, 60], jobs=1, seconds=float)
     message = "it was not judged within 0.1 s; --timeout raises the limit"
-    assert found == {0.1: Failure(cause=message, timed_out=True), 60: True}
+    assert found == {0.1: Failure(cause=message), 60: True}
 
 
 def test_no_process_or_descriptor_is_left():

@@ -7,7 +7,6 @@ import typer
 
 from binaudit.cli import options
 from binaudit.cli.console import style_for
-from binaudit.cli.hooks import excuse_foreign_build
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.report.formats import FORMATS
 
@@ -79,7 +78,13 @@ def check(
     Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be
     checked.
     """
-    from binaudit.cli.outputs import deliver, parse_outputs, protect_inputs, record_baseline
+    from binaudit.cli.outputs import (
+        deliver,
+        excuse_foreign_build,
+        parse_outputs,
+        protect_inputs,
+        record_baseline,
+    )
     from binaudit.policy.load import load
 
     outputs = parse_outputs(format=format, output=output, reports=report or [])

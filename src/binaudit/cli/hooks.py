@@ -2,12 +2,7 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
-
-from binaudit.model.diagnostics import Code, notices_among
-from binaudit.model.results import Report
 
 _ENTRY = "binaudit check --partial"  # as in .pre-commit-hooks.yaml
 _CONFIGURATION = ".pre-commit-config.yaml"
@@ -71,17 +66,3 @@ def _is_first_policy(arguments: Sequence[str], position: int) -> bool:
         return False
     pair = arguments[position : position + 2]
     return len(pair) == 2 and pair[0] in _POLICY_OPTIONS and pair[1].endswith(_POLICY_SUFFIXES)
-
-
-def excuse_foreign_build(report: Report) -> Report:
-    """For `--allow-missing`. What macOS or Windows builds is not ELF, so it counts as no build."""
-    if sys.platform == "linux":
-        return report
-    errors = []
-    notices = list(report.notices)
-    for error in report.errors:
-        if error.code in (Code.NO_ELF_FILE, Code.NOT_NATIVE):
-            notices.append(replace(error, code=Code.NOT_BUILT, hint=""))
-        else:
-            errors.append(error)
-    return replace(report, errors=tuple(errors), notices=notices_among(notices))

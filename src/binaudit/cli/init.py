@@ -43,9 +43,9 @@ def init(
     mention(unused_notices(found.unused_debug))
     stop_on(found.errors)
     assert policy is not None
-    for export_list in policy.export_lists:
+    for path, text in policy.export_lists.items():
         try:
-            write_file(export_list.path, export_list.text)
+            write_file(path, text)
         except OSError as error:
-            raise InputError(f"{export_list.path}: not written: {cause(error)}") from None
+            raise InputError(f"{path}: not written: {cause(error)}") from None
     show(policy.text)

@@ -1,13 +1,14 @@
 """Where the reports and the baseline of `check` go."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from binaudit.cli.console import complain, show, write_file
 from binaudit.errors import InputError, UsageError, cause
 from binaudit.inputs.identify import may_be_an_input
-from binaudit.model.diagnostics import Code, Diagnostic
+from binaudit.model.diagnostics import Code, Diagnostic, notices_among
 from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.model.units import plural
@@ -108,3 +109,17 @@ def record_baseline(report: Report, path: str) -> Report:
     recorded = plural(count, "finding")
     complain(f"recorded {recorded} in {path}; pass --baseline {path} to accept them")
     return report
+
+
+def excuse_foreign_build(report: Report) -> Report:
+    """For `--allow-missing`. What macOS or Windows builds is not ELF, so it counts as no build."""
+    if sys.platform == "linux":
+        return report
+    errors = []
+    notices = list(report.notices)
+    for error in report.errors:
+        if error.code in (Code.NO_ELF_FILE, Code.NOT_NATIVE):
+            notices.append(replace(error, code=Code.NOT_BUILT, hint=""))
+        else:
+            errors.append(error)
+    return replace(report, errors=tuple(errors), notices=notices_among(notices))

@@ -11,8 +11,7 @@ from binaudit.inputs.model import Binary
 from binaudit.inputs.sources import Source, Spool
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
-
-_MOST_NAMED = 3
+from binaudit.model.units import some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,8 +114,6 @@ def _describe_unused(given: str, unsorted_names: Iterable[str]) -> str:
         return "--debug found no symbol table or debug information here"
     if names == [given]:
         return "this debug file matches no program or library that was read, so it was not used"
-    shown = ", ".join(name.removeprefix(given).lstrip("/!") for name in names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        shown += f" and {len(names) - _MOST_NAMED} more"
+    shown = some([name.removeprefix(given).lstrip("/!") for name in names], 3)
     subject = "1 debug file matches" if len(names) == 1 else f"{len(names)} debug files match"
     return f"{subject} no program or library that was read: {shown}"

@@ -85,11 +85,11 @@ def select(
 ) -> Iterator[Selection]:
     """Part by part, and the companions last. A part's files last until the next is taken."""
     partial = request.partial
-    targets = paths_to_check(request.paths, policy)
-    paths = [tidy_path(path) for path in targets.paths]
+    targets, notices = paths_to_check(request.paths, policy)
+    paths = [tidy_path(path) for path in targets]
     absent = set(filter(is_absent, paths)) if request.allow_missing else set()
     present = [path for path in paths if path not in absent]
-    not_built = Inventory(diagnostics=[*map(_not_built, absent), *targets.notices])
+    not_built = Inventory(diagnostics=[*map(_not_built, absent), *notices])
     yield Selection(partial=partial, paths=present, inputs=not_built)
     neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
     search = search_for(present, policy, partial=partial, neighbours=neighbours)

@@ -4,7 +4,6 @@ import glob
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from binaudit.errors import UsageError
@@ -16,15 +15,9 @@ from binaudit.policy.loaded import Policy
 _LEADS_ABOVE = "a link to a directory above, which '**' does not follow; name it to have it checked"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Targets:
-    paths: Sequence[str]
-    notices: Sequence[Diagnostic] = ()
-
-
-def paths_to_check(given: Sequence[str], policy: Policy) -> Targets:
+def paths_to_check(given: Sequence[str], policy: Policy) -> tuple[Sequence[str], list[Diagnostic]]:
     if given:
-        return Targets(paths=given)
+        return given, []
     if not policy.targets:
         names = ", ".join(policy.names)
         raise UsageError(
@@ -33,8 +26,7 @@ def paths_to_check(given: Sequence[str], policy: Policy) -> Targets:
         )
     skipped: list[str] = []
     paths = [path for target in policy.targets for path in _expand(target, skipped)]
-    notices = [passed_over(Location(link), _LEADS_ABOVE) for link in skipped]
-    return Targets(paths=paths, notices=notices)
+    return paths, [passed_over(Location(link), _LEADS_ABOVE) for link in skipped]
 
 
 def _expand(target: str, skipped: list[str]) -> list[str]:

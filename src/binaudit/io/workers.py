@@ -42,7 +42,6 @@ class Failure:
     """Why a task has no result. The cause calls the task "it"; the caller names it."""
 
     cause: str
-    timed_out: bool = False
 
 
 @dataclass(kw_only=True)
@@ -195,8 +194,7 @@ class Pool(Generic[Task, Result]):
 
 
 def _too_slow(limit: float) -> Failure:
-    message = f"it was not judged within {limit:.3g} s; --timeout raises the limit"
-    return Failure(cause=message, timed_out=True)
+    return Failure(cause=f"it was not judged within {limit:.3g} s; --timeout raises the limit")
 
 
 def _describe_ending(exit_code: int | None) -> str:

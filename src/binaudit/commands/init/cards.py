@@ -2,14 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from binaudit.commands.init.learnt import CardPin
 from binaudit.commands.init.selectors import file_pattern
+from binaudit.commands.init.writing import option
 from binaudit.commands.inspection import Inspection
 from binaudit.model.graph import CardSupport
 from binaudit.model.location import InnerPath
 
 _SHARE_STEPS = 100_000  # fine enough to notice one fat binary in the largest libraries
+
+
+class CardPin(NamedTuple):
+    """The options of one `runs_on` check."""
+
+    gpus: tuple[str, ...]
+    min_share: float
+    native: bool
+    driver: str | None
+
+    def lines(self) -> list[str]:
+        lines = option("runs_on", "gpus", self.gpus)
+        if self.min_share < 1:
+            lines.append(f"      min_share: {self.min_share:.5f}".rstrip("0"))
+        if self.native:
+            lines.append("      native: true")
+        if self.driver:
+            lines.append(f'      driver: "{self.driver}"')
+        return lines
 
 
 def files_by_pin(inspection: Inspection) -> dict[CardPin, list[InnerPath]]:

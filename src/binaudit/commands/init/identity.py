@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from binaudit.commands.init.learnt import MachinePin, Machines, SonamePin, Sonames
 from binaudit.commands.init.selectors import (
     Files,
     file_patterns,
@@ -12,21 +11,27 @@ from binaudit.commands.init.selectors import (
     name_pattern,
     rule_names,
 )
+from binaudit.commands.init.writing import Learnt, only_files, option, rule
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Binary
+from binaudit.model.units import plural
 from binaudit.names.libraries import is_fixed_path, library_stem, version_in_name, without_hashes
+from binaudit.policy.nodes import flow
 
 _MOST_SONAME_RULES = 50
+_WHY_MACHINES = "A file for another machine does not load"
+_WHY_SONAMES = "Programs ask for a library by its SONAME"
 
 
-def learn_machines(inspection: Inspection, files: Files) -> Machines:
+def learn_machines(inspection: Inspection, files: Files) -> Learnt:
     by_machine: dict[str, set[Binary]] = defaultdict(set)
     for binary, facts in inspection.facts.items():
         by_machine[facts.machine].add(binary)
+    allowed = f"    machine: {{allow: {flow(sorted(by_machine))}}}"
+    learnt = Learnt(rules=[rule("known-machines", _WHY_MACHINES, [allowed])])
     if len(by_machine) == 1:
-        return Machines(allowed=list(by_machine))
+        return learnt
 
-    pins = []
     unplaced = set(inspection.facts)
     for machine, own in sorted(by_machine.items()):
         others = [binary.inner for binary in inspection.facts if binary not in own]
@@ -37,35 +42,56 @@ def learn_machines(inspection: Inspection, files: Files) -> Machines:
                 patterns.append(pattern)
                 unplaced -= selected
         if patterns:
-            pins.append(MachinePin(machine=machine, files=patterns))
-    return Machines(allowed=sorted(by_machine), pins=pins, files_unplaced=len(unplaced))
+            lines = [
+                *only_files(patterns, optional=True),
+                f"    machine: {{allow: {flow(machine)}}}",
+            ]
+            learnt.rules.append(rule(f"machine-{machine}", _WHY_MACHINES, lines))
+    if unplaced:
+        count = plural(len(unplaced), "file")
+        learnt.left_open.append(
+            f"Which of the machines is right for {count}: no lasting path tells them apart."
+        )
+    return learnt
 
 
-def learn_sonames(inspection: Inspection, files: Files) -> Sonames:
+def learn_sonames(inspection: Inspection, files: Files) -> Learnt:
     sonames = {
         binary: facts.subjects["soname"][0]
         for binary, facts in inspection.facts.items()
         if facts.subjects["soname"]
     }
     patterns = lasting_patterns(sonames)
+    if not patterns:
+        return Learnt()
     if len(patterns) > _MOST_SONAME_RULES:
-        return Sonames(pooled=sorted({_soname_pattern(*each) for each in sonames.items()}))
-    return Sonames(pins=list(_soname_pins(patterns, sonames, files)))
+        pooled = sorted({_soname_pattern(*each) for each in sonames.items()})
+        return Learnt(
+            rules=[rule("known-sonames", _WHY_SONAMES, option("soname", "allow", pooled))],
+            left_open=[
+                "Which library has which SONAME, and whether it has one: there are too many."
+            ],
+        )
+    return Learnt(
+        rules=[f"  # {_WHY_SONAMES}.", *_soname_rules(patterns, sonames, files)],
+        left_open=["The version in a SONAME, where the file's name has one too."],
+    )
 
 
-def _soname_pins(
+def _soname_rules(
     patterns: Sequence[str], sonames: dict[Binary, str], files: Files
-) -> Iterator[SonamePin]:
+) -> Iterator[str]:
     for pattern, name in zip(patterns, rule_names(patterns), strict=True):
         selection, selected = files.narrowed(pattern)
         named = {binary: sonames[binary] for binary in selected if binary in sonames}
-        yield SonamePin(
-            name=name,
-            selection=selection,
-            allowed=sorted({_soname_pattern(*each) for each in named.items()}),
-            required=len(named) == len(selected),
-            names_the_file=all(_is_shipped_as(*each) for each in named.items()),
-        )
+        allowed = sorted({_soname_pattern(*each) for each in named.items()})
+        soname: dict[str, object] = {"allow": allowed}
+        if len(named) == len(selected):
+            soname["count"] = {"min": "1"}
+        keys = {"id": f"soname-{name}", **selection, "soname": soname}
+        if all(_is_shipped_as(*each) for each in named.items()):
+            keys["installed_name"] = "true"
+        yield f"  - {flow(keys)}"
 
 
 def _soname_pattern(binary: Binary, soname: str) -> str:

@@ -1,28 +1,18 @@
 """The rules that hold a later build to what this one has."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.commands.init.cards import files_by_pin
-from binaudit.commands.init.exports import learn_exports
-from binaudit.commands.init.identity import learn_machines, learn_sonames
-from binaudit.commands.init.learnt import (
-    DeviceTargets,
-    Hardening,
-    KeptCards,
-    KeptFeatures,
-    LearntRules,
-    ScatteredFeature,
-    SearchPaths,
-    Selection,
-    VersionCeilings,
-)
-from binaudit.commands.init.selectors import BuildTree, Files, file_pattern, file_patterns, literal
+from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, literal
+from binaudit.commands.init.writing import Learnt, listed, only_files, option, rule
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import is_fixed_path, library_stem, without_hashes
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, newest, release_of
+from binaudit.policy.nodes import flow
 
 _MOST_FILE_PATTERNS = 12
 _FEATURES_IN_DEFAULT_POLICY = ("nx", "no_textrel", "no_wx")
@@ -30,20 +20,39 @@ _FEATURES_IN_DEFAULT_POLICY = ("nx", "no_textrel", "no_wx")
 _INFERRED_FEATURES = ("canary", "fortify")
 
 
-def learn_rules(inspection: Inspection, *, exports_in: str | None) -> LearntRules:
+class _Selection(NamedTuple):
+    """The files that a rule applies to."""
+
+    patterns: tuple[str, ...]
+    excludes: bool = False
+
+    def lines(self) -> list[str]:
+        if self.excludes:
+            return [listed("exclude", self.patterns, indent=4)]
+        # A feature may cease to apply, as `fortify` does to a file that calls nothing fortifiable.
+        return only_files(self.patterns, optional=True)
+
+
+def learn_dependencies(inspection: Inspection) -> Learnt:
     build_tree = BuildTree(inspection.bundles)
-    files = Files(inspection.bundles, inspection.facts)
-    return LearntRules(
-        machines=learn_machines(inspection, files),
-        sonames=learn_sonames(inspection, files),
-        exports=learn_exports(inspection, files, exports_in) if exports_in else None,
-        needed=_libraries("needed", inspection, build_tree),
-        dlopen=_libraries("dlopen", inspection, build_tree),
-        search_paths=_search_paths(inspection, build_tree),
-        versions=list(_version_ceilings(inspection)),
-        device_targets=list(_device_targets(inspection)),
-        cards=list(_cards(inspection)),
-        hardening=_hardening(inspection),
+    needed = rule(
+        "known-dependencies",
+        "A new dependency must be shipped or installed by users",
+        option("needed", "allow", _libraries("needed", inspection, build_tree)),
+    )
+    opened = rule(
+        "known-dlopen-names",
+        "A library that is opened at run time is a dependency that no linker shows",
+        option("dlopen", "allow", _libraries("dlopen", inspection, build_tree)),
+    )
+    return Learnt(
+        rules=[
+            needed,
+            opened,
+            _search_paths(inspection, build_tree),
+            *_version_ceilings(inspection),
+        ],
+        left_open=["Library names that are computed at run time and passed to dlopen."],
     )
 
 
@@ -71,20 +80,22 @@ def _libraries(subject: str, inspection: Inspection, build_tree: BuildTree) -> l
     return sorted(build_tree.pattern(name) for name in names if name)
 
 
-def _search_paths(inspection: Inspection, build_tree: BuildTree) -> SearchPaths:
+def _search_paths(inspection: Inspection, build_tree: BuildTree) -> str:
     entries = _in_any_file(inspection, "search_path")
-    most_absolute = None
+    lines = option("search_path", "allow", sorted({build_tree.pattern(one) for one in entries}))
+    # A pattern for a path into the build tree leaves its start open, and so allows more.
     if any(build_tree.holds(entry) for entry in entries):
         most_absolute = max(_count_absolute_entries(facts) for facts in inspection.facts.values())
-    allowed = sorted({build_tree.pattern(entry) for entry in entries})
-    return SearchPaths(allowed=allowed, most_absolute=most_absolute)
+        lines.append(f'      count: {{of: "/*", max: {most_absolute}}}')
+    why = "A new search path is often a leak from the build machine"
+    return rule("known-search-paths", why, lines)
 
 
 def _count_absolute_entries(facts: FileFacts) -> int:
     return sum(entry.startswith("/") for entry in facts.subjects["search_path"])
 
 
-def _version_ceilings(inspection: Inspection) -> Iterator[VersionCeilings]:
+def _version_ceilings(inspection: Inspection) -> Iterator[str]:
     by_machine: dict[str, set[str]] = defaultdict(set)
     for facts in inspection.facts.values():
         if facts.subjects["needed"]:
@@ -97,45 +108,57 @@ def _version_ceilings(inspection: Inspection) -> Iterator[VersionCeilings]:
             ceilings.setdefault("GLIBC", "2.0")  # if it needs no version yet, any would be new
         if not ceilings:
             continue
-        exceptions = []
+        exceptions = []  # needed versions with no release, such as GLIBC_PRIVATE
         for version in sorted(versions):
             family = family_among(version, ceilings)
             if family and release_of(version, family) is None:
                 exceptions.append(literal(version))
-        yield VersionCeilings(
-            machine=machine if len(by_machine) > 1 else None,
-            ceilings=ceilings,
-            exceptions=exceptions,
-        )
+        rule_id = "version-ceilings"
+        lines = ["    versions:", f"      max: {flow(dict(ceilings))}"]
+        if len(by_machine) > 1:
+            rule_id += f"-{machine}"
+            lines.insert(0, f"    when: {{machine: {machine}}}")
+        if exceptions:
+            lines.append(listed("except", exceptions, indent=6))
+        yield rule(rule_id, "A newer symbol version drops the systems that lack it", lines)
 
 
-def _device_targets(inspection: Inspection) -> Iterator[DeviceTargets]:
-    files_by_targets: dict[tuple[str, ...], list[InnerPath]] = defaultdict(list)
+def learn_devices(inspection: Inspection) -> Learnt:
+    by_targets: dict[tuple[str, ...], list[InnerPath]] = defaultdict(list)
     for binary, facts in inspection.facts.items():
-        files_by_targets[facts.subjects["gpu"]].append(binary.inner)
+        by_targets[facts.subjects["gpu"]].append(binary.inner)
+    targets = []
+    for names, files in by_targets.items():
+        others = [path for key, paths in by_targets.items() if key != names for path in paths]
+        if names:
+            targets.append(_only(files, others, inspection) + option("gpu", "exactly", names))
 
-    for targets, files in files_by_targets.items():
-        if not targets:
-            continue
-        others = []
-        for other_targets, other_files in files_by_targets.items():
-            if other_targets != targets:
-                others += other_files
-        yield DeviceTargets(
-            selection=_only(file_patterns(files, others), inspection), targets=targets
-        )
-
-
-def _cards(inspection: Inspection) -> Iterator[KeptCards]:
     everything = {binary.inner for binary in inspection.facts}
-    for pin, files in files_by_pin(inspection).items():
-        patterns = file_patterns(files, everything.difference(files))
-        yield KeptCards(selection=_only(patterns, inspection), pin=pin)
+    cards = [
+        _only(files, everything.difference(files), inspection) + pin.lines()
+        for pin, files in files_by_pin(inspection).items()
+    ]
+    rules = _numbered("device-targets", "A lost target drops its GPUs", targets)
+    why = "The cards and drivers that run this code must go on running it"
+    return Learnt(rules=rules + _numbered("keep-cards", why, cards))
 
 
-def _hardening(inspection: Inspection) -> Hardening:
-    features_by_selection: dict[Selection | None, list[str]] = defaultdict(list)
-    scattered = []
+def _only(
+    files: Iterable[InnerPath], others: Iterable[InnerPath], inspection: Inspection
+) -> list[str]:
+    return only_files(file_patterns(files, others), optional=len(inspection.bundles) > 1)
+
+
+def _numbered(id: str, description: str, bodies: Sequence[Sequence[str]]) -> list[str]:
+    return [
+        rule(f"{id}-{number}" if len(bodies) > 1 else id, description, lines)
+        for number, lines in enumerate(bodies, start=1)
+    ]
+
+
+def learn_hardening(inspection: Inspection) -> Learnt:
+    features_by_selection: dict[_Selection | None, list[str]] = defaultdict(list)
+    scattered = []  # those whose files would take too many patterns to name
     for feature in FEATURES:
         if feature in _FEATURES_IN_DEFAULT_POLICY:
             continue
@@ -143,21 +166,30 @@ def _hardening(inspection: Inspection) -> Hardening:
         having = _distinguishable(_files_in_state(inspection, feature, ("pass",)), lacking)
         if not having:
             continue
-
         selection = _select(feature, having=having, lacking=lacking)
         if selection is None or len(selection.patterns) <= _MOST_FILE_PATTERNS:
             features_by_selection[selection].append(feature)
-            continue
-        judged = len(having) + len(lacking)
-        scattered.append(
-            ScatteredFeature(name=feature, files_having=len(having), files_judged=judged)
-        )
+        else:
+            scattered.append(f"{feature} ({len(having)} of {len(having) + len(lacking)} files)")
 
-    kept = [
-        KeptFeatures(selection=selection, features=features)
-        for selection, features in features_by_selection.items()
+    rules = [_kept_features(*kept) for kept in features_by_selection.items()]
+    rules.append("  - {id: no-writable-code, on_unknown: warn}  # a rule of default@1\n")
+    left_open = [
+        "Hardening that can no longer be seen in a file: that is reported, and does not block."
     ]
-    return Hardening(kept=kept, scattered=scattered)
+    if scattered:
+        left_open.append(
+            f"Too scattered to pin: {', '.join(scattered)}. See `binaudit inspect -q`."
+        )
+    return Learnt(rules=rules, left_open=left_open)
+
+
+def _kept_features(selection: _Selection | None, features: list[str]) -> str:
+    name = features[0].replace("_", "-") if selection else "hardening"
+    lines = selection.lines() if selection else []
+    lines.append("    on_unknown: warn")  # as when the last fortified call goes away
+    lines.append(f"    hardening: {{require: {flow(features)}}}")
+    return rule(f"keep-{name}", "Hardening that is there must stay", lines)
 
 
 def _files_in_state(inspection: Inspection, feature: str, states: Sequence[str]) -> list[InnerPath]:
@@ -172,30 +204,18 @@ def _distinguishable(files: Sequence[InnerPath], others: Sequence[InnerPath]) ->
 
 
 def _select(
-    feature: str,
-    *,
-    having: Sequence[InnerPath],
-    lacking: Sequence[InnerPath],
-) -> Selection | None:
+    feature: str, *, having: Sequence[InnerPath], lacking: Sequence[InnerPath]
+) -> _Selection | None:
     """The shortest way to name the files that have a feature. None if that is every file."""
     if feature in _INFERRED_FEATURES:
         one_by_one = sorted({file_pattern(path) for path in having})
         if len(one_by_one) <= _MOST_FILE_PATTERNS:
-            return _wherever_it_applies(one_by_one)
+            return _Selection(tuple(one_by_one))
     if not lacking:
         return None
 
     included = file_patterns(having, lacking)
     excluded = file_patterns(lacking, having)
     if len(included) < len(excluded):
-        return _wherever_it_applies(included)
-    return Selection(key="exclude", patterns=tuple(excluded))
-
-
-def _wherever_it_applies(patterns: Sequence[str]) -> Selection:
-    """A feature may cease to apply, as `fortify` does to a file that calls nothing fortifiable."""
-    return Selection(key="files", patterns=tuple(patterns), optional=True)
-
-
-def _only(patterns: Sequence[str], inspection: Inspection) -> Selection:
-    return Selection(key="files", patterns=tuple(patterns), optional=len(inspection.bundles) > 1)
+        return _Selection(tuple(included))
+    return _Selection(tuple(excluded), excludes=True)

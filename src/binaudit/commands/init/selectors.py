@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from binaudit.commands.init.learnt import OwnFiles
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.naming import all_names
 from binaudit.model.location import InnerPath
@@ -133,8 +132,11 @@ class Files:
             binary for binary, names in self._names.items() if any(map(patterns.matches, names))
         }
 
-    def narrowed(self, pattern: str) -> tuple[OwnFiles, set[Binary]]:
-        """`liba-*.so`, for `liba-1.2.so`, must not take in `liba-extra.so`."""
+    def narrowed(self, pattern: str) -> tuple[dict[str, object], set[Binary]]:
+        """A rule's keys that select one library and its copies, and the files that they select.
+
+        `liba-*.so`, for `liba-1.2.so`, must not take in `liba-extra.so`.
+        """
         selected = self.selected_by(pattern)
         own = {binary for binary in selected if file_pattern(binary.inner) == pattern}
         excluded = []
@@ -144,7 +146,8 @@ class Files:
             if own.isdisjoint(its_files) and all(len(one.names) == 1 for one in its_files):
                 excluded.append(other)
                 selected -= its_files
-        return OwnFiles(pattern=pattern, excluded=excluded), selected
+        keys = {"files": pattern, "exclude": excluded, "optional": "true"}
+        return {key: value for key, value in keys.items() if value}, selected
 
 
 class BuildTree:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.discovery import tidy_path
 from binaudit.releases.artifacts import parse_artifact, unversioned_library
@@ -12,7 +13,7 @@ from binaudit.releases.artifacts import parse_artifact, unversioned_library
 _VERSION_SEPARATORS = "-_."
 
 
-def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
+def learn_targets(paths: Sequence[str], inspection: Inspection) -> str:
     """Globs for these paths that the next release's files will match too."""
     loose = {file.location.artifact for file in inspection.files if not file.location.members}
     targets = []
@@ -25,7 +26,10 @@ def learn_targets(paths: Sequence[str], inspection: Inspection) -> list[str]:
         else:
             pattern = _archive_pattern(name)
         targets.append(os.path.join(_literal(directory), pattern))
-    return list(dict.fromkeys(targets))
+    lines = ["# What `binaudit check` and the build hook look at, from this file's directory."]
+    if any(target.startswith("/") for target in targets):
+        lines.append("# REVIEW: other machines may not have an absolute path.")
+    return "\n".join([*lines, listed("targets", dict.fromkeys(targets), indent=0)]) + "\n"
 
 
 def from_working_directory(path: str) -> str:

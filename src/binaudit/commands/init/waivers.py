@@ -4,14 +4,18 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.commands.init.learnt import LearntWaiver
 from binaudit.commands.init.selectors import BuildTree, file_patterns
+from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Binary
 from binaudit.model.findings import Finding
 from binaudit.model.location import InnerPath
+from binaudit.policy.nodes import flow
 
 _MOST_WAIVERS_A_RULE = 4
+_HEADING = """
+# Found in this build. Fix each and delete its waiver, or replace REVIEW with a real reason.
+waivers:"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +26,9 @@ class _Scope:
     files: frozenset[InnerPath]
 
 
-def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> list[LearntWaiver]:
+def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> str:
+    if not findings:
+        return ""
     problems = {}
     for finding in findings:
         problems[finding.rule] = finding.problem.format(n="this", s="", y="y")
@@ -32,15 +38,16 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> list[L
         subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
 
     all_files = {path for binary in inspection.facts for path in _places(binary)}
-    return [
-        LearntWaiver(
-            rule=scope.rule,
-            problem=problems[scope.rule],
-            subjects=subjects,
-            files=file_patterns(scope.files, all_files - scope.files),
-        )
-        for scope, subjects in subjects_by_scope.items()
-    ]
+    lines = [_HEADING]
+    for scope, subjects in subjects_by_scope.items():
+        reason = f"REVIEW: it {problems[scope.rule]}"
+        lines += [
+            f"  - rule: {flow(scope.rule)}",
+            f"    reason: {flow(reason)}",
+            listed("subject", subjects, indent=4),
+            listed("files", file_patterns(scope.files, all_files - scope.files), indent=4),
+        ]
+    return "\n".join(lines) + "\n"
 
 
 def _places(binary: Binary) -> set[InnerPath]:

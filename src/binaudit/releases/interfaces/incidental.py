@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from binaudit.elf.facts import Facts
+from binaudit.elf.tables.relocations import dynamic_relocations
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.names.mangling import demangle, owners
 
@@ -79,8 +80,6 @@ def unused_instances(facts: Facts, exports: Sequence[Symbol], incidental: set[st
     weak = [one for one in functions if one.name in incidental and one.binding == "weak"]
     if not weak:
         return set()
-    from binaudit.elf.tables.relocations import dynamic_relocations
-
     numbers = {row.symbol for row in dynamic_relocations(facts.dynamic)}
     addresses = {one.value for one in functions if one.number in numbers}  # covers aliases
     used = {_without_variant(one.name) for one in weak if one.value in addresses}
@@ -140,8 +139,6 @@ def _entries(
     facts: Facts, tables: Sequence[Symbol], methods: Sequence[Symbol]
 ) -> Iterator[tuple[Symbol, Symbol]]:
     """Each table with each of the methods that it points to."""
-    from binaudit.elf.tables.relocations import dynamic_relocations
-
     by_number = {method.number: method for method in methods}
     by_address = {method.value: method for method in methods if method.section}
     tables = sorted(tables, key=lambda table: table.value)

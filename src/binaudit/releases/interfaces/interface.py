@@ -10,6 +10,7 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.data_types import ExportTypes
 from binaudit.model.items import Item
+from binaudit.releases.interfaces.incidental import incidental_names, is_plumbing, unused_instances
 
 _FIRST_VERSION = 2  # the indices below it mean "local" and "no version"
 _STARTUP_CODE = ("_init", "_fini")
@@ -80,8 +81,6 @@ def read_interface(facts: Facts, *, types: bool) -> Interface | None:
     """None unless the file is a library: a program's exports are no interface."""
     if facts.kind != "library":
         return None
-    from binaudit.releases.interfaces.incidental import incidental_names, unused_instances
-
     symbols = list(_own_exports(facts))
     incidental = incidental_names(facts, symbols)
     unused = unused_instances(facts, symbols, incidental)
@@ -123,7 +122,6 @@ def _export(facts: Facts, symbol: Symbol, *, incidental: set[str], unused: set[s
 
 
 def _read_types(facts: Facts, symbols: Sequence[Symbol]) -> ExportTypes | None:
-    from binaudit.dwarf.export_types import read_export_types
-    from binaudit.releases.interfaces.incidental import is_plumbing
+    from binaudit.dwarf.export_types import read_export_types  # it brings pyelftools' DWARF
 
     return read_export_types(facts, [one for one in symbols if not is_plumbing(one)])
