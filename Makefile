@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint coverage dist pins witnesses bench
+.PHONY: demo test test-all manual lint coverage dist pins witnesses bench
 
 $(VENV)/.has-%: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
@@ -14,7 +14,14 @@ demo: $(VENV)/.has-binaudit
 	BINAUDIT=$(abspath $(BIN))/binaudit sh examples/demo/run.sh
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -q -n auto $(TESTS)
+	$(BIN)/python -m pytest -q -n auto -m 'not slow' $(TESTS)
+
+test-all: $(VENV)/.has-test $(VENV)/.has-witness
+	$(BIN)/python -m pytest -q -n auto --no-skips $(TESTS)
+
+manual: $(VENV)/.has-test
+	$(BIN)/binaudit schema >docs/binaudit.schema.json
+	$(BIN)/python -m tests.manual
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

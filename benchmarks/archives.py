@@ -20,11 +20,9 @@ from benchmarks.measure import (
     option_parser,
     row,
 )
-from binaudit.inputs.model import Limits
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}}'
 RUNS = 9
-INCOMPLETE = 3
 
 
 class CannotRunError(Exception):
@@ -118,20 +116,10 @@ def room(options):
     return f"{ten:.0f} MB", f"one archive: {one:.0f} MB", f"{ten / one:.2f}"
 
 
-def refusal(_):
-    with gzip.open("many.tar.gz", "wb", compresslevel=1) as archive:
-        for number in range(Limits().members + 1):
-            archive.write(tarfile.TarInfo(f"d{number % 100}/{number}").tobuf())
-        archive.write(bytes(2 * tarfile.BLOCKSIZE))
-    ours = [BINAUDIT, *check(QUIET, "many.tar.gz")]
-    return compared(ours, ["tar", "-tzf", "many.tar.gz"], "`tar -tzf`", statuses=(0, INCOMPLETE))
-
-
 ROWS = {
     "`image` on a Debian minbase image": image,
     "Four Debian tarballs, 2 workers": workers,
     "Temporary space for ten Debian tarballs, 2 workers": room,
-    "Refusing a tar.gz past the member limit": refusal,
 }
 
 

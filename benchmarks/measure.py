@@ -24,7 +24,7 @@ SLOW_RUNS = 3
 @dataclass(frozen=True, kw_only=True)
 class Cost:
     seconds: float
-    megabytes: float  # of the largest single process, be it a worker or one of LIEF's
+    megabytes: float  # of the largest single process
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"

@@ -1,14 +1,46 @@
-import os
 import signal
 
 import pytest
 
+from tests.fixtures.architecture import RULED_OUT
 from tests.fixtures.published import Unavailable, fetch
 
 pytest.register_assert_rewrite("tests.fixtures.workspace")
 
 # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="fail a test that would skip, unless this machine's architecture rules it out",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "online" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return refuse_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return refuse_skip((yield), collector.config)
+
+
+def refuse_skip(report, config):
+    if report.skipped and config.getoption("no_skips") and RULED_OUT not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"--no-skips: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -26,8 +58,7 @@ def workspace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def online():
-    if not os.environ.get("BINAUDIT_TEST_ONLINE"):
-        pytest.skip("needs the package index; set BINAUDIT_TEST_ONLINE=1")
+    """Marks a test that needs the package index."""
 
 
 @pytest.fixture

@@ -27,4 +27,5 @@ jobs:
           cache-dependency-path: constraints.txt
       # .ci/run installs actionlint with micromamba.
       - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+      # Some tests run programs in a chroot.
+      - run: sudo -E env "PATH=$PATH" .ci/run

@@ -9,9 +9,9 @@ import pytest
 
 import binaudit
 from tests.checks.test_platform import NEEDY, SOUND
+from tests.fixtures.architecture import only_on
 from tests.fixtures.workspace import (
     FUNCTION,
-    MACHINE,
     MAIN,
     audit,
     broken_rules,
@@ -134,9 +134,9 @@ def test_published_wheels_get_no_new_finding(published, source):
     assert rows(audit("wheel@2", path)) == rows(audit("wheel", path))
 
 
-@pytest.mark.skipif(MACHINE != "x86_64", reason="the wheel is for x86-64")
 def test_an_extension_beside_torch(published):
-    torch = published("torch==2.13.0+cpu")
+    only_on("x86_64")
+    torch = published("torch==2.14.1")
     with zipfile.ZipFile(torch) as archive:
         c10 = Path(archive.extract("torch/lib/libc10.so"))
     source = (
@@ -146,6 +146,6 @@ def test_an_extension_beside_torch(published):
     for abi in (0, 1):
         cxx_lib(f"w/abi{abi}.so", source, c10, f"-D_GLIBCXX_USE_CXX11_ABI={abi}")
     assert python_loads(c10, "w/abi1.so") and not python_loads(c10, "w/abi0.so")
-    variables = {"preloaded_libraries": ["libtorch"]}
-    report = audit("wheel@2", wheel("w"), companions=[torch], vars=variables)
+    variables = {"preloaded_libraries": ["libc10"]}
+    report = audit("wheel@2", wheel("w"), companions=[c10.parent], vars=variables)
     assert [finding.file.rpartition("!")[2] for finding in report.findings] == ["abi0.so"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import binaudit
+from tests.fixtures.architecture import only_on
 from tests.fixtures.workspace import (
     FUNCTION,
     MACHINE,
@@ -54,11 +55,7 @@ FAULTS = {
     "GLIBCXX_3.4.29": lambda out: needing(out, "libstdc++.so.6", "GLIBCXX_3.4.29", flags=["-lc"]),
     "libgomp.so.1": lambda out: lib(out, FUNCTION, lib("sdk/libgomp.so.1")),
     "inflate_fast": lambda out: lib(out, calling("inflate_fast"), lib("sdk/libz.so.1")),
-    "x86-64-v3": lambda out: (
-        lib(out, FUNCTION, "-Wl,-z,x86-64-v3")
-        if MACHINE == "x86_64"
-        else pytest.skip("x86-64 only")
-    ),
+    "x86-64-v3": lambda out: only_on("x86_64") or lib(out, FUNCTION, "-Wl,-z,x86-64-v3"),
     "s390x": lambda out: lib(out, cc=compiler("s390x")),
 }
 

@@ -8,7 +8,6 @@ import pytest
 
 import binaudit
 from binaudit.errors import InputError, cause
-from binaudit.inputs.sources import Spool
 from tests.fixtures.workspace import cli, lib
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -36,18 +35,6 @@ def test_too_little_memory_is_named(error):
 
 def test_too_few_descriptors_are_named():
     assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, 8)
-
-
-def test_too_few_descriptors_are_not_blamed_on_temporary_storage(monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", None)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with pytest.raises(InputError, match="ulimit -n") as raised, Spool() as spool:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (3, hard))
-        try:
-            spool.keep([b"x"])
-        finally:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
-    assert "TMPDIR" not in str(raised.value)
 
 
 def test_the_api_names_a_deleted_working_directory(monkeypatch):

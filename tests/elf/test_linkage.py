@@ -234,8 +234,8 @@ def test_kinds():
     )
 
 
+@pytest.mark.slow
 def test_this_machine_s_own_files_agree_with_readelf():
-    """One in 25; all of them with BINAUDIT_TEST_SYSTEM=1."""
     tops = [
         Path(top) for top in ("/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/bin", "/usr/sbin")
     ]
@@ -244,9 +244,7 @@ def test_this_machine_s_own_files_agree_with_readelf():
         if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK):
             with path.open("rb") as file:
                 paths += [str(path)] if file.read(4) == b"\x7fELF" else []
-    found = inspect_inputs(
-        paths if os.environ.get("BINAUDIT_TEST_SYSTEM") else paths[::25], Settings()
-    )
+    found = inspect_inputs(paths, Settings())
     linked = [
         file for file in found.files if file.kind in ("library", "executable", "static-executable")
     ]

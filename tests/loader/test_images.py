@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from binaudit.loader.cache import Cache
+from tests.fixtures.architecture import only_on
 from tests.fixtures.systems import ldconfig, packed, run_inside, system
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -84,8 +85,7 @@ def test_a_damaged_cache_is_none():
 
 
 def test_the_cache_answers_for_one_machine_and_any_processor():
-    if MACHINE != "x86_64":
-        pytest.skip("needs x86-64")
+    only_on("x86_64")
     app_needing("/opt/b", "/opt/b/glibc-hwcaps/x86-64-v3")
     ldconfig("/opt/b")
     cache = Cache(Path("root/etc/ld.so.cache").read_bytes())

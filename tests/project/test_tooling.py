@@ -6,13 +6,16 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.fixtures.architecture import only_on
 from tests.fixtures.workspace import REPOSITORY, lib, program, run, write
 
 
 def test_the_workflows_pass_actionlint():
+    only_on("x86_64")  # where .ci/run installs it
     workflows = sorted(REPOSITORY.glob(".github/workflows/*.yml"))
     assert workflows
     run(program("actionlint"), *workflows, cwd=REPOSITORY)
@@ -73,3 +76,23 @@ def test_coverage_counts_the_workers_of_a_subprocess():
     run(*coverage, "json", "--include=*/checks/loadable.py", env=environment)
     report = json.loads(Path("coverage.json").read_text())
     assert "Loadable.check_file" in functions_that_ran(report)  # only a worker calls it
+
+
+SKIPPING = """
+from tests.fixtures.architecture import only_on
+from tests.fixtures.workspace import program
+
+def test_tool(): program("no-such-tool")
+def test_machine(): only_on("no-such-machine")
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "summary"), [([], "3 skipped"), (["--no-skips"], "1 failed, 1 skipped, 1 error")]
+)
+def test_in_ci_only_the_architecture_excuses_a_test(options, summary):
+    write("test_a.py", SKIPPING)
+    write("test_b.py", "import pytest; pytest.importorskip('no_such_package')")
+    command = ["-m", "pytest", "-p", "tests.conftest", "--continue-on-collection-errors", *options]
+    environment = os.environ | {"PYTHONPATH": str(REPOSITORY)}
+    assert summary in run(sys.executable, *command, env=environment, check=False).stdout

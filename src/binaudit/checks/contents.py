@@ -17,7 +17,6 @@ from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import Kind
 from binaudit.names.paths import parents
 from binaudit.patterns import Domain
-from binaudit.releases.stable import stable_path
 
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
 
@@ -41,10 +40,6 @@ class Contents(BundleListCheck):
     executable: Flag | None = Field(
         None, description="Check only files with an execute bit, or with `false` those without."
     )
-
-    @staticmethod
-    def stable_subject(subject: str) -> str:
-        return stable_path(subject)
 
     @model_validator(mode="after")
     def _filters_leave_something(self) -> Self:

@@ -17,7 +17,7 @@ from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process
 from binaudit.model.items import Evidence
-from binaudit.model.summary import is_loader
+from binaudit.names.c_libraries import is_loader
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _MOST_SCRIPTS = 5  # in a row, as Linux allows

@@ -12,8 +12,8 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE
 from binaudit.elf.tables.tags import Tag
-from binaudit.model.summary import is_loader
 from binaudit.model.units import show_size, some
+from binaudit.names.c_libraries import is_loader, is_surely_musl
 
 _RELR_VERSION = "GLIBC_ABI_DT_RELR"
 _GLIBC = ("libc.so.6", "libm.so.6", "libpthread.so.0", "ld-linux")
@@ -160,7 +160,7 @@ def _moved_code(facts: Facts) -> Iterator[Violation]:
 def _is_for_linux(facts: Facts) -> bool:
     """For glibc or musl, that is, and not for Android."""
     names = [*facts.needed, (facts.interpreter or "").rpartition("/")[2]]
-    if any(name.startswith((*_GLIBC, "ld-musl-", "libc.musl-")) for name in names):
+    if any(name.startswith(_GLIBC) or is_surely_musl(name) for name in names):
         return True
     if (facts.notes.abi_tag or "").startswith("linux"):
         return True

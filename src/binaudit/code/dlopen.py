@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from binaudit.elf.facts import Facts, per_file
 from binaudit.model.items import Evidence
-from binaudit.model.summary import OpenedLibrary, is_loader
+from binaudit.model.summary import OpenedLibrary
+from binaudit.names.c_libraries import is_loader
 
 _OPENERS = {"dlopen", "dlmopen", "__libc_dlopen_mode", "android_dlopen_ext"}
 

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from binaudit.commands.dependencies import dependencies, loader_options
+from binaudit.commands.inspection import device_targets
 from binaudit.elf.facts import Facts
-from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
 from binaudit.engine.session import Reading, Session
 from binaudit.errors import BinauditError
 from binaudit.gpu.support import support_table
-from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
 from binaudit.model.graph import CardSupport, DeviceTarget, Graph, GraphFile

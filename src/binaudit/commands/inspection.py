@@ -9,10 +9,10 @@ from binaudit.checks.lists.built_in import LISTS
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.debug_inputs import UnusedDebugFile
-from binaudit.engine.graph import device_targets
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.errors import InputError
+from binaudit.gpu.device import all_device_code
 from binaudit.gpu.support import newest_ptx, support_table
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.inventory import Inventory
@@ -143,3 +143,12 @@ def _weak_exports(facts: Facts) -> frozenset[str]:
 
 def _export_versions(facts: Facts) -> tuple[tuple[str, str], ...]:
     return tuple((symbol.name, symbol.version) for symbol in facts.exports() if symbol.version)
+
+
+def device_targets(facts: Facts) -> tuple[DeviceTarget, ...]:
+    if facts.kind in ("debug", "core"):
+        return ()
+    return tuple(
+        DeviceTarget(name=name, fat_binaries=count, size=size)
+        for name, (count, size) in all_device_code(facts).totals().items()
+    )

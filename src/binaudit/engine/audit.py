@@ -15,7 +15,7 @@ from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import Session, with_debug_files
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.targets import is_absent
-from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Stamp
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy

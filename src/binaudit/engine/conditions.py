@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from binaudit.checks.framework.subject import Subject
+from binaudit.checks.framework.file_list import FileList
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Bundle
 from binaudit.inputs.nested import archives_with_binaries
@@ -108,7 +108,7 @@ def _holds(condition: Condition, facts: Facts) -> Truth:
     return result
 
 
-def _has_match(subject: Subject, patterns: PatternSet, facts: Facts) -> Truth:
+def _has_match(subject: FileList, patterns: PatternSet, facts: Facts) -> Truth:
     if not subject.applies_to(facts):
         return FALSE
     listing = subject.items(facts, patterns)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from binaudit.elf.debug_files import Build, DebugFile, build_of, has_dwarf
 from binaudit.elf.facts import Facts
-from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.inputs.sources import Source, Spool
 from binaudit.model.diagnostics import Code, Diagnostic

@@ -9,8 +9,7 @@ from binaudit.engine.bundle_checks import BundleResults
 from binaudit.engine.conditions import ActiveRule
 from binaudit.engine.file_checks import FileResult, FileResults
 from binaudit.engine.selection import Plan, Selection, has_bundle_check
-from binaudit.inputs.model import Binary, Bundle
-from binaudit.inputs.naming import all_names
+from binaudit.inputs.model import Binary, Bundle, all_names
 from binaudit.inputs.nested import archives_with_binaries
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item

@@ -11,7 +11,7 @@ from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, plan_inputs, search_for
 from binaudit.engine.session import Job, Session
 from binaudit.inputs.discovery import tidy_path
-from binaudit.inputs.disk import Stamp
+from binaudit.inputs.inventory import Stamp
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location

@@ -11,8 +11,7 @@ from binaudit.engine.file_checks import FileResults
 from binaudit.engine.last_release import LastRelease, compares_releases
 from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Session
-from binaudit.inputs.model import Binary, Bundle
-from binaudit.inputs.naming import all_names
+from binaudit.inputs.model import Binary, Bundle, all_names
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet

@@ -14,12 +14,10 @@ from binaudit.engine.request import Request
 from binaudit.engine.session import Session
 from binaudit.engine.targets import is_absent, paths_to_check
 from binaudit.inputs.discovery import Search, tidy_path
-from binaudit.inputs.disk import Stamp
-from binaudit.inputs.inventory import Inventory
-from binaudit.inputs.model import Binary, Bundle, BundlePath
-from binaudit.inputs.naming import all_names
+from binaudit.inputs.discovery.roots import Viewpoint
+from binaudit.inputs.inventory import Inventory, Stamp
+from binaudit.inputs.model import Binary, Bundle, BundlePath, all_names
 from binaudit.inputs.nested import names_of_archives, nested_bundles
-from binaudit.inputs.roots import Viewpoint
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.policy.loaded import Policy, Rule, UnfitBundleError

@@ -17,10 +17,9 @@ from binaudit.engine.debug_inputs import (
 )
 from binaudit.engine.request import Settings
 from binaudit.errors import InputError
-from binaudit.inputs.companions import parse_companion
 from binaudit.inputs.discovery import Search, discover, tidy_path
-from binaudit.inputs.disk import Stamp
-from binaudit.inputs.inventory import Inventory
+from binaudit.inputs.discovery.companions import parse_companion
+from binaudit.inputs.inventory import Inventory, Stamp
 from binaudit.inputs.model import Binary
 from binaudit.io.child_processes import CAN_RUN_WORKERS
 from binaudit.io.task_groups import run_in_groups

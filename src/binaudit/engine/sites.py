@@ -6,8 +6,7 @@ from functools import cached_property, partial
 
 from binaudit.checks.framework.check import Check, Violation
 from binaudit.engine.file_checks import FileResult
-from binaudit.inputs.model import Binary, Bundle, BundlePath
-from binaudit.inputs.naming import names_by_place
+from binaudit.inputs.model import Binary, Bundle, BundlePath, names_by_place
 from binaudit.model.file_paths import joined
 from binaudit.model.identity import Identity, Site
 from binaudit.model.items import Item

@@ -1,11 +1,38 @@
 """The bundles that were found, and what could not be read on the way."""
 
+import os
 from dataclasses import dataclass, field
 
-from binaudit.inputs.disk import Stamp
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.location import Location
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stamp:
+    """It differs once a file has been written to or replaced."""
+
+    device: int
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(
+            device=status.st_dev,
+            inode=status.st_ino,
+            size=status.st_size,
+            modified=status.st_mtime_ns,
+            changed=status.st_ctime_ns,
+        )
+
+    def still_fits(self, path: str) -> bool:
+        try:
+            return Stamp.of(os.stat(path)) == self
+        except OSError:
+            return False
 
 
 @dataclass(kw_only=True)

@@ -1,5 +1,6 @@
 """What discovery finds: bundles, the paths in them, and where each binary's bytes lie."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -182,3 +183,27 @@ class Bundle:
 
     def platform_tags(self, inner: InnerPath) -> frozenset[str]:
         return self.packages.get(self.package_root(inner), PLAIN).platform_tags
+
+
+def all_names(bundle: Bundle, binary: Binary) -> list[Item]:
+    return [*map(bundle.item, binary.names), *binary.homes]
+
+
+def names_by_place(bundle: Bundle, binary: Binary) -> list[list[Item]]:
+    """The file's names in each directory where it really lies. An excuse must cover each place.
+
+    A link beside the file is one more name for it. A link in another directory is not.
+    """
+    real = [entry for entry in binary.names if entry.type != "link" and not entry.is_elsewhere]
+    places: dict[InnerPath, list[Item]] = defaultdict(list)
+    for entry in binary.names:
+        places[_directory_of(entry)].append(bundle.item(entry))
+    directories = dict.fromkeys(map(_directory_of, real))
+    found = [places[directory] for directory in directories] + [[home] for home in binary.homes]
+    # With no real place in sight, each link stands for the file, as a copy would.
+    return found or list(places.values())
+
+
+def _directory_of(entry: BundlePath) -> InnerPath:
+    inner = entry.inner
+    return inner.archive.member(inner.layers[-1].rpartition("/")[0])

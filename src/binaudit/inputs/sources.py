@@ -152,13 +152,5 @@ def _temporary_storage() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write a temporary file: {_storage_problem(error)}") from None
-
-
-def _storage_problem(error: OSError) -> str:
-    # With no descriptor to spare, `tempfile` says that it found no usable directory.
-    try:
-        os.close(os.open(os.devnull, os.O_RDONLY))
-    except OSError as shortage:
-        return cause(shortage)
-    return f"{cause(error)}; set TMPDIR to a place with room"
+        advice = "set TMPDIR to a place with room"
+        raise InputError(f"cannot write a temporary file: {cause(error)}; {advice}") from None

@@ -3,8 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-from binaudit.names.c_libraries import is_musl_loader as is_musl_loader
-
 
 @cache
 def symbols_of_libc(*, is_musl: bool) -> frozenset[str]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from binaudit.names.c_libraries import CLibrary
-from binaudit.names.c_libraries import is_loader as is_loader
 
 Kind = Literal["library", "executable", "static-executable", "object", "debug", "device", "core"]
 

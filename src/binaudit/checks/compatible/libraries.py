@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Mapping
 from binaudit.checks.framework.check import Release
 from binaudit.inputs.model import Binary
 from binaudit.names.libraries import without_hashes
+from binaudit.releases.artifacts import unversioned_library, unversioned_path
 from binaudit.releases.interfaces.interface import Interface
 from binaudit.releases.pairing import Pair, Pairing, are_named_files, pair_by_keys
-from binaudit.releases.spellings import release_library, release_path
 
 
 def libraries_of(release: Release) -> dict[Binary, Interface]:
@@ -40,12 +40,12 @@ def pair_libraries(old: Release, new: Release) -> Pairing[Binary]:
     keys: list[Callable[[Binary], Hashable]] = [
         lambda binary: (loaded_from(binary), soname(binary)),
         lambda binary: (binary.inner, soname(binary)),
-        lambda binary: (release_path(str(binary.inner)), soname(binary)),
+        lambda binary: (unversioned_path(str(binary.inner)), soname(binary)),
         lambda binary: (*directory(binary)[-1:], soname(binary)),
         soname,
         lambda binary: binary.inner,
-        lambda binary: release_path(str(binary.inner)),
-        lambda binary: (interfaces[binary].machine, release_library(binary.inner.name)),
+        lambda binary: unversioned_path(str(binary.inner)),
+        lambda binary: (interfaces[binary].machine, unversioned_library(binary.inner.name)),
     ]
     return pair_by_keys(before, after, keys=keys)
 

@@ -11,7 +11,6 @@ from binaudit.model.items import Evidence, Item
 from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
 from binaudit.patterns import PatternSet
-from binaudit.releases.stable import stable_library
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +26,6 @@ class Violation:
     subject_is_label: bool = False  # as `size` is: reports show the evidence in its place
     value: int | None = None  # the size or count that is out of range
     lower_is_worse: bool = False  # how a baseline compares `value`
-    value_may_be_unrecorded: bool = False  # a baseline from release 0.1 accepts it at any value
     leads: bool = False  # it is listed before the others of its check and file
     version: str = ""  # of a symbol, for waivers
     variant: str = ""  # what else tells it apart: a baseline accepts no other for this subject
@@ -114,11 +112,6 @@ class Check(Options):
     def is_waived_by(self, patterns: PatternSet, subject: Item) -> bool:
         """Whether a waiver's `subject` covers this subject of a finding."""
         return patterns.matches(subject)
-
-    @staticmethod
-    def stable_subject(subject: str) -> str:
-        """A subject without what a new release changes. It goes into the fingerprint."""
-        return stable_library(subject)
 
 
 class FileCheck(Check):

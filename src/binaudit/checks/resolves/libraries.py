@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Iterator
 
 from binaudit.checks.framework.check import Violation
-from binaudit.loader.c_library import is_musl_loader
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded, explain
 from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
 from binaudit.model.items import Item
-from binaudit.model.summary import Summary, is_loader
+from binaudit.model.summary import Summary
+from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.patterns import PatternSet
 
 _SYSTEM_LOADER_DIRECTORIES = (

@@ -63,7 +63,6 @@ class Card:
                 f"the file has {some(targets, 12)}",
             ),
             value=len(lacking),
-            value_may_be_unrecorded=True,
         )
         if not self._too_many(self._missing):
             yield replace(failure, problem="may not run on {n} required GPU{s}", status="unknown")

@@ -5,8 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from binaudit.inputs.model import Binary, Bundle
-from binaudit.inputs.naming import all_names
+from binaudit.inputs.model import Binary, Bundle, all_names
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
 from binaudit.names.paths import parents

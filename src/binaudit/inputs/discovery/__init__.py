@@ -8,12 +8,12 @@ from binaudit.errors import InputError
 from binaudit.inputs.discovery.archives import IGNORED
 from binaudit.inputs.discovery.batches import list_archives
 from binaudit.inputs.discovery.bundles import BundleMaker, Directory, no_elf_file
-from binaudit.inputs.disk import DiskFile, entry_at, group_names, open_file
+from binaudit.inputs.discovery.disk import DiskFile, entry_at, group_names, open_file
+from binaudit.inputs.discovery.roots import Viewpoint, true_home
 from binaudit.inputs.formats.image import is_image_directory
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Bundle, Limits
-from binaudit.inputs.roots import Viewpoint, true_home
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
 from binaudit.model.location import Location

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
-from binaudit.inputs.disk import DiskFile
+from binaudit.inputs.discovery.disk import DiskFile
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import is_image_marker

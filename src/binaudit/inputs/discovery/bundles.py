@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from binaudit.inputs.discovery.archives import Scope, read_archive
-from binaudit.inputs.disk import DiskFile, examine, group_names, list_directory, list_tree
+from binaudit.inputs.discovery.disk import DiskFile, examine, group_names, list_directory, list_tree
+from binaudit.inputs.discovery.roots import Viewpoint, real_path, true_home
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Contents, Form, Limits
 from binaudit.inputs.nested import split_off_whole_systems
 from binaudit.inputs.package import Package
-from binaudit.inputs.roots import Viewpoint, real_path, true_home
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, errors_among, passed_over
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location

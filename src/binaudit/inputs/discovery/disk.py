@@ -13,6 +13,7 @@ from binaudit.inputs.identify import CONTAINER_IMAGE, Plain, identify, is_ptx
 from binaudit.inputs.identify.carried import carried_by
 from binaudit.inputs.identify.metadata import package_marked_by
 from binaudit.inputs.identify.unread import misnamed_notices
+from binaudit.inputs.inventory import Stamp
 from binaudit.inputs.links import dangling_notices
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import BundlePath, Contents
@@ -21,33 +22,6 @@ from binaudit.inputs.sources import Source, Spool
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.paths import path_below
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Stamp:
-    """It differs once a file has been written to or replaced."""
-
-    device: int
-    inode: int
-    size: int
-    modified: int
-    changed: int
-
-    @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
-        return cls(
-            device=status.st_dev,
-            inode=status.st_ino,
-            size=status.st_size,
-            modified=status.st_mtime_ns,
-            changed=status.st_ctime_ns,
-        )
-
-    def still_fits(self, path: str) -> bool:
-        try:
-            return Stamp.of(os.stat(path)) == self
-        except OSError:
-            return False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

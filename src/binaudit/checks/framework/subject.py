@@ -1,3 +1,0 @@
-from binaudit.checks.framework.file_list import FileList
-
-Subject = FileList

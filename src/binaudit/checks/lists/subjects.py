@@ -1,3 +1,0 @@
-from binaudit.checks.lists.built_in import LISTS
-
-SUBJECTS = LISTS
