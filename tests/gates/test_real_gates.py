@@ -11,7 +11,7 @@ from tests.fixtures.workspace import EXAMPLES, REPOSITORY, audit, broken_rules, 
 from tests.gates import real_binaries, real_layouts, real_packages, real_sections
 
 GATES = real_binaries.GATES | real_packages.GATES | real_layouts.GATES | real_sections.GATES
-PAGE = REPOSITORY / "docs/replacing-scripts.md"
+PAGE = REPOSITORY / "docs/guides/replacing-scripts.md"
 WARNINGS = {"has-origin"}
 
 

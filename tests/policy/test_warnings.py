@@ -214,7 +214,7 @@ def test_a_warning_is_shown_everywhere_and_fails_only_strict_validation():
 def test_no_policy_of_the_project_or_the_manual_has_a_warning():
     paths = [*REPOSITORY.glob("policies/**/*.yaml"), *REPOSITORY.glob("tests/gates/policies/*")]
     texts = [path.read_text() for path in paths if path.suffix == ".yaml"]
-    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]:
+    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]:
         blocks = re.findall(r"(?ms)^```yaml\n(.*?)^```$", page.read_text())
         texts += [block for block in blocks if not block.startswith("# .")]
     copies = [write(f"{number}.yaml", text) for number, text in enumerate(texts)]

@@ -80,7 +80,7 @@ def test_the_documented_hooks_from_init_on(source, tmp_path):
         assert (done.returncode == 0) == passes, done.stderr
         return done.stderr
 
-    manual = (REPOSITORY / "docs/ci.md").read_text()
+    manual = (REPOSITORY / "docs/guides/ci.md").read_text()
     config = yaml.safe_load(re.search(r"(?s)# \.pre-commit-config\.yaml\n(.*?)```", manual)[1])
     config["repos"][0].update(repo=str(source), rev=git("rev-parse", "HEAD", cwd=source))
     write(".pre-commit-config.yaml", yaml.dump(config))

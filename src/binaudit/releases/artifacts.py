@@ -15,17 +15,21 @@ _STAGE = "rc|alpha|beta|preview|pre|snapshot|nightly|canary"
 _COMMIT = r"(?:git|[gh])? (?=[a-f]*\d) [0-9a-f]{7,40}"
 _DATE = r"[dv]? 20\d\d (?: [01]\d[0-3]\d | [-_][01]\d[-_][0-3]\d ) (?: [T_.]? \d{4,6} Z? )?"
 _WORD_SIZE = r"(?:32|64|386) (?!\d)"
+_UBUNTU = r"(?:1[468]|2\d) (?:04|10) (?!\d)"
 _SUFFIX = rf"""(?:
     (?: [-._~+]? (?:{_STAGE}) | [-.~+]? (?:dev|post|git|svn|dirty|ea|cr) | \+ (?:build|dfsg)?
       | \. (?:final|release|ga) | (?-i: -M (?=\d) )
     ) (?: [0-9a-f]{{7,40}} | \d* ) (?: \.\d+ )*     # -SNAPSHOT, rc1, -beta.1, +build.5
   | [-._+~] (?: {_DATE} | {_COMMIT} )
-  | [a-z] \d* | [-.] [abpr] (?![1-9]00) \d{{1,3}}   # 1.1.1w, 1.2b3 and -r0, but not the GPU -a100
-  | - (?!{_WORD_SIZE}) \d+ (?!\.\d)                 # a revision, or the commits since a tag
+  | [a-z] \d* | \. [abpr] \d{{1,3}}                 # 1.1.1w, 1.2b3
+  | - (?: [abp]\d | r\d\d? )                        # -r0, but not the GPU -a10 or the driver -r535
+  | - (?!{_WORD_SIZE}|{_UBUNTU}) \d+ (?!\.\d)       # a revision, or the commits since a tag
+  | _ (?!{_WORD_SIZE}) \d\d? (?![._]\d)             # Java's build, in 17.0.9_9
 ) (?![a-z\d])"""
-_DOTTED = rf"v? \d+ (?:\.\d+)+ (?:{_SUFFIX})*"
+_DOTTED = rf"v? \d+ (?: \. (?! \d+[a-f][0-9a-f]{{5}} ) \d+ )+ (?:{_SUFFIX})*"
 # Numbers that say what a build is for. Those that follow the version need not be listed.
-_PLATFORM = r"""(?<![a-z]) (?:
+# In `rocm-6.1.0`, though, it is the project that is released.
+_PLATFORM = r"""(?<![a-z]) (?! ^[a-z]+-\d+\.\d+\.\d ) (?:
     (?:cuda|cu) [-_]? (?:9|1\d) (?:\.\d+)* | (?:rocm|hip) [-_]? [4-9] (?:\.\d+)*
   | ubuntu [-_.]? \d\d\.(?:04|10) | (?:python|py|alpine|glibc) [-_]? [23]\.\d+
   | (?:debian|centos|rhel|el|rocky|almalinux|fedora|sm|gfx) [-_] \d+
@@ -36,6 +40,7 @@ _PLATFORM = r"""(?<![a-z]) (?:
 _VERSIONS = (
     rf"(?: [-_] | (?<!\d)\. | (?<![\w.]) ) {_DOTTED} | -b\d{{4,}} (?![a-z\d])",  # -1.2, -b7880
     rf"(?<=[a-z]) {_DOTTED}",  # go1.21.0
+    r"(?: (?<=[a-z]) (?:_\d+){3} | -\d+u\d+ | -r\d\d[a-z]? ) (?![a-z\d])",  # _1_83_0, -8u391, -r26b
     rf"(?: [-_]{_DATE} | (?:-v?|_v) (?!{_WORD_SIZE}) \d+ ) (?![a-z\d]) (?:{_SUFFIX})*",  # -2
 )
 # These change with every build, wherever they stand.
@@ -52,14 +57,16 @@ _PACKAGES = (
 )
 # Such a field may name a variant too: `2.7.0+cu128`, `1.0-1.el9_4`, `1.0-1~ubuntu22.04`.
 _WORD_IN_FIELD = r"""(?xi) [+~.] (?:
-    (?:el|fc|amzn|deb|bpo)\d+ | (?:ubuntu\.?|(?<=~)) \d\d\.\d\d | [a-z] (?: [a-z\d] | \.\d )*
+    (?:el|fc|amzn|deb)\d+ (?!\d*u\d) | (?:ubuntu\.?|(?<=~)) \d\d\.\d\d | [a-z] (?: [a-z\d] | \.\d )*
 )"""
 _PART_OF_VERSION = rf"""(?xi) .
-    (?: {_STAGE}|dev|post|git|svn|final|build|dirty|dfsg|ds|really|nmu|ppa | [a-z](?!\d00) ) [\d.]*
+    (?: {_STAGE}|dev|post|git|svn|final|build|dirty|dfsg|ds|really|nmu|ppa|bpo
+      | deb\d+u | [a-z](?!\d00)
+    ) [\d.]*
 """
 _CONDA = r"(?P<start>.+-)(?P<version>\d[^-]*)-(?P<build>[\w.]+?)(?P<end>\.conda|\.tar\.\w+|)"
 _CONDA_BUILD = r"[\w.]*(?:h[0-9a-f]{7}|py\d)[\w.]*_\d+|[\w.]*h[0-9a-f]{7}_\w+"
-_CONDA_HASH = r"(?:^py)?h[0-9a-f]{7}|^py_"
+_CONDA_HASH = r"(?:^py)?h[0-9a-f]{7}|^py_|_g[0-9a-f]{7,}"
 
 _EXTENSION = r"(?:\.tar)?\.(?:tar|t?[gx]z|t?bz2?|t?zst|zip|[jwa]ar|whl|deb|rpm|conda)$"
 # A wheel that asks for a newer C library is still the same wheel.

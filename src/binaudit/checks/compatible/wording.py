@@ -49,12 +49,18 @@ def violation(change: InterfaceChange) -> Violation:
 
 
 def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Violation:
+    cure = "Ship it again, or name it under the rule's 'exclude' if no program linked to it."
+    if with_its_bundle:
+        cure += (
+            " If it is there, its name differs in more than the version: "
+            "check that one file, and give the old one to --against."
+        )
     return Violation(
         subject=interface.soname or binary.inner.name,
         operator="gone",
         problem="is gone, with {n} librar{y}" if with_its_bundle else "has lost {n} librar{y}",
         evidence=(f"it was at {binary.inner}",),
-        help="Ship it again, or name it under the rule's 'exclude' if no program linked to it.",
+        help=cure,
     )
 
 
