@@ -35,6 +35,7 @@ def states(path, *features):
 
 
 @pytest.mark.parametrize("toolchain", BUILDERS)
+@pytest.mark.slow
 def test_no_wrong_answer_where_the_flags_are_known(toolchain):
     truths = BUILDERS[toolchain]()
     files = binaudit.inspect("matrix")

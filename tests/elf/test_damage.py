@@ -102,6 +102,7 @@ def test_our_parsers_refuse_mutated_input_cleanly(target):
     assert 0 < accepted < 600
 
 
+@pytest.mark.slow
 def test_no_field_is_too_large_for_signed_arithmetic():
     tried = accepted = 0
     for data in parsers.table_seeds():

@@ -93,6 +93,7 @@ def test_without_section_headers_every_symbol_is_counted(style, exported):
     assert "bad" in expected[0] and len(expected[1]) == exported
 
 
+@pytest.mark.slow
 def test_a_million_symbols():
     run(
         "as",

@@ -67,6 +67,7 @@ def random_policy(choose, place, other):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.slow
 def test_no_naming_and_no_unrelated_file_gets_a_file_off(seed, tmp_path):
     choose = random.Random(seed)
     place, other = choose.choice(PLACES), choose.choice(ELSEWHERE)

@@ -50,7 +50,7 @@ def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, c
         lib(f"d/{name}.so")
     sabotage(monkeypatch, action)
     policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, {RULE}}}]"))
-    report = run_audit(policy, Request(paths=["d"], settings=Settings(jobs=jobs, timeout=3)))
+    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(jobs=jobs, timeout=3)))
     assert cause in causes(report)["d/victim.so"] and not report.complete
     assert [finding.file for finding in report.findings] == ["d/a.so", "d/z.so"]
 
@@ -64,7 +64,7 @@ def test_a_check_of_a_bundle_is_supervised_too(monkeypatch, action, cause):
     lib("d/a.so")
     monkeypatch.setattr(Resolves, "check_bundle", lambda *_: action())
     policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, resolves: true, {RULE}}}]"))
-    report = run_audit(policy, Request(paths=["d"], settings=Settings(timeout=3)))
+    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(timeout=3)))
     assert "rule 'r'" in causes(report)["d"] and cause in causes(report)["d"]
     assert [finding.subject for finding in report.findings] == ["f"]
 

@@ -41,6 +41,7 @@ def builds():
 
 
 @pytest.mark.parametrize(("gate", "build", "changes", "broken"), list(builds()))
+@pytest.mark.slow
 def test_a_build_breaks_just_these_rules(gate, build, changes, broken):
     path = build(**{key: value for key, value in changes.items() if key != "vars"})
     report = audit(

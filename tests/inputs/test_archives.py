@@ -90,6 +90,7 @@ def test_every_format_is_known_by_its_bytes_alone_and_nested(format):
 
 
 @pytest.mark.parametrize("format", PACKERS)
+@pytest.mark.slow
 def test_a_cut_or_corrupt_archive_never_passes(format):
     lib("t/a.so", "int g;")
     lib("t/z.so")

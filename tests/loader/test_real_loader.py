@@ -95,6 +95,7 @@ def modelled(root, library_path):
 
 
 @pytest.mark.parametrize("driver", ["gcc", "musl-gcc"])
+@pytest.mark.slow
 def test_the_model_agrees_with_the_real_loader(driver):
     cc = program(driver)
     obj("lister.o", LISTER, cc=cc)

@@ -9,6 +9,7 @@ SCENARIOS = 60
 
 
 @pytest.mark.parametrize("libc", DRIVERS)
+@pytest.mark.slow
 def test_the_verdict_is_the_real_loaders(libc, workspace):
     results = list(compare(libc, range(SCENARIOS), Builder(workspace / "parts"), workspace))
     assert not [str(result) for result in results if result.is_wrong]

@@ -13,6 +13,7 @@ STALE = "`make manual` rewrites the page"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
+@pytest.mark.slow
 def test_outputs_are_real(page):
     text = page.read_text()
     assert text == with_outputs(text, run_examples(page)), STALE

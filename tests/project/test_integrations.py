@@ -27,7 +27,9 @@ def source(tmp_path, online):
     shutil.copytree(
         REPOSITORY,
         copy,
-        ignore=shutil.ignore_patterns(".git", ".venv*", "build", "tests", "*cache*"),
+        ignore=shutil.ignore_patterns(
+            ".git", ".venv*", "build", "tests", ".*_cache", "__pycache__"
+        ),
     )
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
         git(*step, cwd=copy)

@@ -30,6 +30,7 @@ def browser():
         yield driver
 
 
+@pytest.mark.slow
 def test_the_page_filters_draws_and_runs_no_name(browser):
     core = lib("d/libcore.so", cuda_code("sm_80", "sm_90"), lib("sdk/libgone.so"), ORIGIN)
     data = lib("d/m0.so", FUNCTION, core, ORIGIN).read_bytes()

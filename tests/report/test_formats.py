@@ -187,6 +187,7 @@ def test_sarif_points_at_the_archive_from_the_working_directory():
 
 
 @pytest.mark.parametrize(("count", "length"), [(26_000, 4), (6_000, 1_500)])
+@pytest.mark.slow
 def test_sarif_stays_within_github_s_limits_and_says_so(report, count, length):
     choose, warning = random.Random(4), report.findings[0]
     many = [

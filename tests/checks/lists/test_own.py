@@ -41,6 +41,7 @@ def report(policy, *paths, status, format="json"):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_the_example_installs_and_finds_a_foreign_object():
     shutil.copytree(REPOSITORY / "examples/own-list", "example")
     # virtualenv carries a wheel of setuptools, so this needs no index.

@@ -60,6 +60,7 @@ def test_names_are_unique():
     assert len({pair.name for pair in PAIRS}) == len(PAIRS)
 
 
+@pytest.mark.slow
 def test_every_pair():
     pairs.build_releases()
     noticed = pairs.for_each(PAIRS, pairs.client_notices)
@@ -104,6 +105,7 @@ def test_another_build_of_the_same_source_passes(start, family, flags):
         (9, "gcc", "-flto"),
     ],
 )
+@pytest.mark.slow
 def test_verdicts_hold_in_other_builds(start, family, flags):
     chosen = sample(start, flags)
     for side in pairs.SIDES:
