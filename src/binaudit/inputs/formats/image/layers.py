@@ -14,6 +14,7 @@ from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.compression import inflate
 from binaudit.io.file_slice import CHUNK
+from binaudit.io.read_ahead import read_ahead
 from binaudit.io.stream import Stream
 
 # umoci ends a layer with the last byte of its last file: no padding, and no end mark.
@@ -44,7 +45,8 @@ class LayerReader:
         pieces = verified(blob.pieces(), layer.digest)
         if codec:
             pieces = inflate(pieces, codec)
-        yield from self._list(verified(pieces, layer.diff_id), None if codec else blob)
+        with read_ahead(verified(pieces, layer.diff_id)) as expanded:
+            yield from self._list(expanded, None if codec else blob)
 
     def _list(self, tar: Iterator[bytes], plain_layer: Source | None) -> Iterator[Member]:
         stream = Stream(tar)
