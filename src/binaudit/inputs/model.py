@@ -130,6 +130,14 @@ class Bundle:
     def package(self) -> Package:
         return self.packages.get(BUNDLE_ROOT, PLAIN)
 
+    @property
+    def format(self) -> BundleFormat:
+        return self.package.format or self.form
+
+    def format_at(self, archive: InnerPath) -> BundleFormat:
+        """Of an archive in it."""
+        return self.packages.get(archive, PLAIN).format or "archive"
+
     def item(self, entry: BundlePath) -> Item:
         return self.item_at(entry.inner, entry.location, entry.real_path)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
+
+PackageFormat = Literal["wheel", "npm", "jar", "conda", "deb", "rpm", "image"]
 
 
 class InstallLayout:
@@ -10,7 +12,7 @@ class InstallLayout:
 
     prefix: ClassVar[str | None] = None  # the absolute directory that it is always installed at
     home: str | None = None  # where its root lies in an environment that it shares
-    makes_links: ClassVar[bool] = True
+    loses_links: ClassVar[str] = ""  # what its installer does to a link, if it makes none
     is_on_library_path: ClassVar[bool] = False  # its launcher puts its root on LD_LIBRARY_PATH
     content_directory: ClassVar[str] = "."  # the one of its directories that is installed
 
@@ -75,11 +77,13 @@ class Declared:
     # `zlib`, `libz.so.1()(64bit)`, `/usr/bin/sh`.
     provides: frozenset[str] = frozenset()
     dependencies: frozenset[str] = frozenset()
+    recommended: frozenset[str] = frozenset()  # dependencies that users may decline
     fault: str = ""  # why the metadata could not be read; only a rule that needs it says so
 
 
 @dataclass(frozen=True, kw_only=True)
 class Package:
+    format: PackageFormat | None = None  # None for one that is unpacked, or merely an archive
     layout: InstallLayout = ANYWHERE
     platform_tags: frozenset[str] = frozenset()
     named_tags: frozenset[str] = frozenset()  # whole, as `cp311-abi3-any`, from a wheel's name
@@ -88,6 +92,9 @@ class Package:
     stands_alone: bool = False  # it is a whole system, and so a bundle even inside another
     image: Image | None = None
     declared: Declared | None = None
+    library_directories: tuple[str, ...] = ()  # that its files in /etc/ld.so.conf.d add
+    # By a member's path: the text in it that conda replaces with the place of installation.
+    placeholders: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_part_of_a_system(self) -> bool:
@@ -105,6 +112,7 @@ class Package:
             return self
         is_plain = type(other.layout) is InstallLayout
         return Package(
+            format=other.format or self.format,
             layout=self.layout if is_plain else other.layout,
             platform_tags=self.platform_tags | other.platform_tags,
             named_tags=self.named_tags | other.named_tags,
@@ -113,6 +121,8 @@ class Package:
             stands_alone=self.stands_alone or other.stands_alone,
             image=other.image or self.image,
             declared=other.declared or self.declared,
+            library_directories=other.library_directories + self.library_directories,
+            placeholders={**other.placeholders, **self.placeholders},
         )
 
 
