@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.advice import FROM_ELSEWHERE, OLDER_SYSTEM
-from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
 from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.framework.version_needs import symbols_by_version, why_needed
@@ -19,7 +19,7 @@ from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.formats.wheel import platforms_of
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import PLAIN
-from binaudit.loader.machine import host_supplies
+from binaudit.loader.machine import host_supplies, is_runtime
 from binaudit.loader.platform_tags import (
     PlatformTag,
     Promise,
@@ -32,10 +32,15 @@ from binaudit.loader.process import library_names
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
+from binaudit.names.systems import systems_named_in
 from binaudit.patterns import NO_PATTERNS
 
 _ARM_ABI_BITS = 0xFF000400
 _EABI5_HARD_FLOAT = 0x05000400
+_PROMISES_LITTLE = (
+    "it has no manylinux or musllinux tag, so it is held only to its machine; "
+    "before you publish it, run auditwheel repair"
+)
 _WITHDRAWN_FROM_PYTHON = "PyFPE_jbuf"  # only a Python built --with-fpectl ever had it
 
 
@@ -90,6 +95,11 @@ class Platform(BundleCheck):
     host: LibraryPatterns = Field(
         NO_PATTERNS, description="Libraries that the user's machine supplies."
     )
+    libraries: Literal["all", "runtime"] = Field(
+        "all",
+        description="With `runtime`, only the C and C++ runtime is held to the tag's list of "
+        "libraries, and the others are left to `resolves`.",
+    )
 
     def collect(self, facts: Facts, names: Sequence[str]) -> _Demands | None:
         if facts.kind not in LOADED_KINDS:
@@ -117,6 +127,8 @@ class Platform(BundleCheck):
             for tag in tags:
                 violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
+        if any_untagged and view.is_unasked:
+            return [*violations, Notice(message=_PROMISES_LITTLE)]
         if any_untagged and not view.partial:
             return [*violations, self._no_tag()]
         if not any_tagged:
@@ -177,6 +189,8 @@ class Platform(BundleCheck):
             if _is_shipped(library, file) or tag.provides(library):
                 continue
             if host_supplies(self.host, library):
+                continue
+            if self.libraries == "runtime" and not is_runtime(library):
                 continue
             yield Violation(
                 subject=library,
@@ -258,6 +272,8 @@ def _plain_tags(binary: Binary, file: _File, bundle: Bundle) -> Iterator[Violati
     machine = file.summary.machine
     package = bundle.packages.get(bundle.package_root(binary.inner), PLAIN)
     for tag in sorted(platforms_of(package.wheel_tags)):
+        if tag == "any" and "linux" in systems_named_in(binary.inner.layers[-1]):
+            continue  # one of several builds, among which the package chooses
         if tag == "any":
             yield Violation(
                 subject=machine,

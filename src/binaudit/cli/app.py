@@ -52,7 +52,7 @@ def _binaudit(
     \b
     Examples:
       binaudit check build/lib/*.so          judge them by binaudit.yaml, or the default policy
-      binaudit check -p wheel@2 dist/        will these wheels load where their tags promise?
+      binaudit check dist/                   will these packages load where they promise to?
       binaudit init build/ > binaudit.yaml   learn a policy from a good build
 
     \b

@@ -70,9 +70,9 @@ def check(
     \b
     Examples:
       binaudit check build/lib/*.so
-      binaudit check -p wheel@2 -p cuda@2 dist/
+      binaudit check -p default -p cuda dist/
       binaudit check -p binaudit.yaml --var arch=sm_90 --report sarif:binaudit.sarif
-      binaudit check -p abi@1 build/ --against last-release.tar.gz
+      binaudit check -p abi build/ --against last-release.tar.gz
       binaudit check build/ --write-baseline binaudit-baseline.json
 
     Exit codes: 0 passed, 1 a finding fails, 2 bad usage or policy, 3 something could not be

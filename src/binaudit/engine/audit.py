@@ -19,6 +19,7 @@ from binaudit.inputs.inventory import Stamp
 from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy
+from binaudit.policy.sources import DEFAULT
 from binaudit.suppress.waivers import stale_waiver_results
 
 
@@ -43,6 +44,7 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
     )
     report = Report(
         policies=policy.names,
+        applied=_applied_built_ins(policy, selection),
         fail_on=request.fail_on,
         files=_judged_files(selection, files),
         rules=(*found.rules, *stale_waiver_results(findings)),
@@ -80,3 +82,12 @@ def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile,
                 )
                 judged.add(file)
     return tuple(sorted(judged, key=lambda file: file.path))
+
+
+def _applied_built_ins(policy: Policy, selection: Selection) -> tuple[str, ...]:
+    if not any(rule.is_inherited_on_condition for rule in policy.rules):
+        return ()
+    rules = [active.rule for plan in selection.plans for active in plan.rules]
+    origins = [written.origin for rule in rules for written in rule.checks]
+    names = dict.fromkeys(origin.file for origin in origins if origin.built_in)
+    return tuple(name for name in names if name not in (*policy.names, DEFAULT))

@@ -146,4 +146,5 @@ def _view(
         entries=task.plan.entries_of(task.active),
         selected=task.selected,
         partial=selection.partial or not bundle.whole,
+        is_unasked=task.rule.is_unasked,
     )

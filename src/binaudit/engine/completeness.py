@@ -27,6 +27,7 @@ def diagnose(
         *files.errors,
         *bundles.errors,
         *found.notices,
+        *(notice for result in files.results.values() for notice in result.notices),
     ]
     for plan in selection.plans:
         diagnostics += switched_off(plan, files.results)

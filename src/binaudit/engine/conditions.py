@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from binaudit.checks.framework.file_list import FileList
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Bundle
-from binaudit.inputs.nested import archives_with_binaries
+from binaudit.inputs.nested import archives_with_binaries, nested_packages
 from binaudit.model.items import Evidence
 from binaudit.model.location import InnerPath
 from binaudit.patterns import PatternSet
@@ -50,7 +50,7 @@ class ActiveRule:
     rule: Rule
     when: Condition | None  # None if nothing is left to ask of each file
     unless: Condition | None
-    excused_archives: tuple[InnerPath, ...] = ()  # those in the bundle that `unless` names
+    excused_archives: tuple[InnerPath, ...] = ()  # those in the bundle that it leaves alone
 
     def reaches(self, path: InnerPath) -> bool:
         return not any(archive.holds(path) for archive in self.excused_archives)
@@ -65,27 +65,32 @@ class ActiveRule:
 
 
 def is_for(rule: Rule, bundle: Bundle, variables: Variables) -> bool:
-    """Whether the rule is on, and the `vars` and `bundle` of its `when` hold."""
+    """Whether the rule is on, and what it asks of variables and of the bundle holds."""
     if rule.keys.severity == "off":
         return False
-    if rule.when is None:
-        return True
-    names = (bundle.base_name, *bundle.other_names)
-    return any(rule.when.can_hold_in(name, variables) for name in names)
+    return any(
+        all(condition.can_hold_in(name, bundle.format, variables) for condition in way)
+        for way in rule.ways
+        for name in (bundle.base_name, *bundle.other_names)
+    )
 
 
 def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:
     """For a rule that is for this bundle. None if `unless` keeps it from all of it."""
     when = rule.when if rule.when and rule.when.per_file else None
+    # A package in it has a format of its own.
+    excused = nested_packages(bundle) if rule.goes_by_format else ()
     unless = rule.unless
-    if unless is None:
-        return ActiveRule(rule=rule, when=when, unless=None)
-    if unless.can_hold_in(bundle.base_name, variables):
-        return ActiveRule(rule=rule, when=when, unless=unless) if unless.per_file else None
-    excused: tuple[InnerPath, ...] = ()
-    if unless.bundle and not unless.per_file:
-        archives = archives_with_binaries(bundle)
-        excused = tuple(one for one in archives if unless.can_hold_in(one.name, variables))
+    if unless is not None and unless.can_hold_in(bundle.base_name, bundle.format, variables):
+        if not unless.per_file:
+            return None
+        return ActiveRule(rule=rule, when=when, unless=unless, excused_archives=excused)
+    if unless is not None and (unless.bundle or unless.format) and not unless.per_file:
+        excused += tuple(
+            archive
+            for archive in archives_with_binaries(bundle)
+            if unless.can_hold_in(archive.name, bundle.format_at(archive), variables)
+        )
     return ActiveRule(rule=rule, when=when, unless=None, excused_archives=excused)
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome, ReleaseCheck
 from binaudit.elf.facts import Facts
-from binaudit.engine.conditions import ActiveRule, Conditions
+from binaudit.engine.allowances import Allowances
+from binaudit.engine.conditions import Conditions
 from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Job, Reading
 from binaudit.inputs.model import Binary
+from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 
@@ -23,6 +25,7 @@ class FileResult:
     outcomes: dict[str, dict[str, Outcome]] = field(default_factory=dict)
     # By `id(rule)`, which a fork keeps: a variable may give a rule other options in each bundle.
     collected: dict[int, dict[str, Any]] = field(default_factory=dict)
+    notices: set[Diagnostic] = field(default_factory=set)  # why a rule left it alone
 
 
 FileResults = Reading[FileResult]
@@ -43,22 +46,19 @@ def file_checks(part: Selection, all_plans: Sequence[Plan]) -> Job[FileResult]:
     def work(binary: Binary, facts: Facts) -> FileResult:
         plan = plans.get(binary)
         if plan is None:
-            return check_file(binary, facts, [], list(bundle_rules))
-        return check_file(binary, facts, plan.rules_of[binary], plan.bundle_rules)
+            return check_file(binary, facts, None, list(bundle_rules))
+        return check_file(binary, facts, plan, plan.bundle_rules)
 
     return Job(binaries=binaries, work=work, stamps=part.stamps)
 
 
 def check_file(
-    binary: Binary, facts: Facts, rules: Sequence[ActiveRule], bundle_rules: Sequence[Rule]
+    binary: Binary, facts: Facts, plan: Plan | None, bundle_rules: Sequence[Rule]
 ) -> FileResult:
-    """`rules` select this file. `bundle_rules` will look at its bundle."""
+    """A companion's file has no `plan`. `bundle_rules` will look at the bundle."""
     result = FileResult(summary=facts.summary)
-    for active in rules:
-        conditions = active.conditions_in(facts)
-        result.conditions[active.rule.id] = conditions
-        if binary.judged and conditions.rule_applies.value is not False:
-            result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts)
+    if plan is not None:
+        _judge(binary, facts, plan, result)
     for rule in bundle_rules:
         result.collected[id(rule)] = collect(
             rule, facts, binary, is_selected=rule.id in result.conditions
@@ -66,16 +66,28 @@ def check_file(
     return result
 
 
-def _run_file_checks(rule: Rule, facts: Facts) -> dict[str, Outcome]:
+def _judge(binary: Binary, facts: Facts, plan: Plan, result: FileResult) -> None:
+    allowances = Allowances(plan.bundle, binary, facts)
+    for active in plan.rules_of[binary]:
+        if notice := allowances.for_whole_file(active.rule):
+            result.notices.add(notice)
+            continue
+        conditions = active.conditions_in(facts)
+        result.conditions[active.rule.id] = conditions
+        if binary.judged and conditions.rule_applies.value is not False:
+            result.outcomes[active.rule.id] = _run_file_checks(active.rule, facts, allowances)
+
+
+def _run_file_checks(rule: Rule, facts: Facts, allowances: Allowances) -> dict[str, Outcome]:
     checks = [written.check for written in rule.checks]
     outcomes: dict[str, Outcome] = {}
     for check in checks:
         if not isinstance(check, FileCheck):
             continue
-        if facts.kind in check.kinds:
-            outcomes[check.key] = check.check_file(facts, checks)
-        else:
-            outcomes[check.key] = None
+        outcome = check.check_file(facts, checks) if facts.kind in check.kinds else None
+        if outcome and check.judges_search_path:
+            outcome = allowances.for_search_path(rule, outcome)
+        outcomes[check.key] = outcome
     return outcomes
 
 

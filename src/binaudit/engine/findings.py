@@ -22,6 +22,10 @@ from binaudit.policy.loaded import Policy, Rule
 from binaudit.suppress.waivers import Draft
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
+_TO_ACCEPT = (
+    " If this is meant, accept it in binaudit.yaml, which 'binaudit init' can write: "
+    "waivers: [{{rule: {}, files: PATH, reason: WHY}}]."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,13 +70,22 @@ def make_findings(
             sites[task.plan] = Sites(task.plan.bundle, {})
         tally.add_bundle(task, outcome, sites[task.plan])
     running = frozenset(active.rule.id for plan in selection.plans for active in plan.rules)
-    enabled = [rule for rule in policy.rules if rule.keys.severity != "off"]
+    enabled = [
+        rule
+        for rule in policy.rules
+        if rule.keys.severity != "off" and (rule.id in running or not _is_for_other_inputs(rule))
+    ]
     return Found(
         drafts=list(tally.drafts()),
         rules=[tally.result(rule, rule.id in running or not selection.plans) for rule in enabled],
         running=running,
         notices=[*tally.notices, *tally.shared_notices()],
     )
+
+
+def _is_for_other_inputs(rule: Rule) -> bool:
+    """Nobody wants to read that the rules of six other formats were skipped."""
+    return rule.is_inherited_on_condition or rule.is_unasked
 
 
 def _by_location(
@@ -130,14 +143,15 @@ class _Tally:
     def _add(self, context: Context, outcome: Iterable[Violation | Notice], applies: Truth) -> None:
         for said in outcome:
             if isinstance(said, Notice):
-                problem = f"rule '{context.rule.id}': {said.message}"
+                problem = said.message
+                if not context.rule.is_unasked:
+                    problem = f"rule '{context.rule.id}': {problem}"
                 location = context.site.location
                 if said.once:
                     self._files_by_notice[problem][location] = None
                     continue
-                self.notices.append(
-                    Diagnostic(code=Code.ADVICE, location=location, problem=problem)
-                )
+                code = Code.NOT_CHECKED if said.is_urgent else Code.ADVICE
+                self.notices.append(Diagnostic(code=code, location=location, problem=problem))
             else:
                 order = str(context.site.location), context.rule.id, context.check.key
                 self._violations[order].append((_in_doubt(said, applies), context))
@@ -197,22 +211,28 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
     assert keys.severity != "off"
     is_unknown = violation.status == "unknown"
     identity = partial(identify, keys.id, check, violation, context.site)
-    usual_help = _ON_UNKNOWN if is_unknown else check.advice
+    help = keys.help or violation.help or (_ON_UNKNOWN if is_unknown else check.advice)
+    if context.origin.built_in:
+        help += _TO_ACCEPT.format(keys.id)
+    problem = violation.problem
+    if keys.message and not is_unknown:
+        problem = keys.message.replace("{", "{{").replace("}", "}}")
+    names_the_file = bool(keys.message) and check.subject_is_path and bool(violation.location)
     return Finding(
         rule=keys.id,
         check=check.key,
         operator=violation.operator,
         status=violation.status,
-        severity=keys.severity,
+        severity="warning" if violation.is_warning and keys.severity == "error" else keys.severity,
         location=context.site.location,
         subject=violation.subject,
-        problem=violation.problem,
+        problem=problem,
         evidence=violation.evidence,
-        help=keys.help or violation.help or usual_help,
+        help=help,
         policy=context.origin,
         identity=identity(),
         fingerprint=fingerprinter.next(identity(for_fingerprint=True)),
-        subject_is_label=violation.subject_is_label,
+        subject_is_label=violation.subject_is_label or names_the_file,
         value=violation.value,
         lower_is_worse=violation.lower_is_worse,
         tolerated=is_unknown and keys.on_unknown == "warn",

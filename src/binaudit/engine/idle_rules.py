@@ -128,7 +128,8 @@ def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[D
     """Says where `exclude` left a rule nothing, and where `unless` stopped a bundle check."""
     bundle = plan.bundle
     for rule in filter(has_bundle_check, plan.switched_off):
-        assert rule.unless
+        if rule.is_unasked:
+            continue
         problem = f"it is switched off here by {_entries_of_unless(rule)} in 'unless'"
         yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
     yield from _packages_judged_together(plan)
@@ -143,7 +144,8 @@ def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[D
 def _packages_judged_together(plan: Plan) -> Iterator[Diagnostic]:
     """One stray ELF file in `dist/` lets each wheel there cover for what another lacks."""
     bundle = plan.bundle
-    checks = [written.check for rule in plan.bundle_rules for written in rule.checks]
+    rules = [rule for rule in plan.bundle_rules if not rule.goes_by_format]
+    checks = [written.check for rule in rules for written in rule.checks]
     asks_what_ships = any(isinstance(one, BundleCheck) and not one.reads_binaries for one in checks)
     if bundle.form != "directory" or not (asks_what_ships or plan.takes_variables):
         return
@@ -165,7 +167,10 @@ def _entries_of_unless(rule: Rule) -> str:
     entries = dict(rule.unless.vars)
     if rule.unless.bundle:
         entries["bundle"] = rule.unless.bundle
-    return " and ".join(f"{key}: {some(patterns.texts)}" for key, patterns in entries.items())
+    written = [f"{key}: {some(patterns.texts)}" for key, patterns in entries.items()]
+    if rule.unless.format:
+        written.append(f"format: {some(rule.unless.format)}")
+    return " and ".join(written)
 
 
 def _has_check_of_whole_bundle(rule: Rule) -> bool:

@@ -130,7 +130,7 @@ def _unused(path: str) -> Diagnostic:
         code=Code.SWITCHED_OFF,
         location=Location(path),
         problem="no rule compares with --against, so it was not read",
-        hint="add '-p abi@1', or a rule with 'compatible'",
+        hint="add '-p abi', or a rule with 'compatible'",
     )
 
 

@@ -17,7 +17,7 @@ from binaudit.inputs.discovery import Search, tidy_path
 from binaudit.inputs.discovery.roots import Viewpoint
 from binaudit.inputs.inventory import Inventory, Stamp
 from binaudit.inputs.model import Binary, Bundle, BundlePath, all_names
-from binaudit.inputs.nested import names_of_archives, nested_bundles
+from binaudit.inputs.nested import names_of_archives, nested_bundles, nested_packages
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.policy.loaded import Policy, Rule, UnfitBundleError
@@ -89,7 +89,8 @@ def select(
     present = [path for path in paths if path not in absent]
     not_built = Inventory(diagnostics=[*map(_not_built, absent), *notices])
     yield Selection(partial=partial, paths=present, inputs=not_built)
-    neighbours = with_neighbours or any(map(has_bundle_check, policy.rules))
+    asked = [rule for rule in policy.rules if not rule.is_unasked]
+    neighbours = with_neighbours or any(map(has_bundle_check, asked))
     search = search_for(present, policy, partial=partial, neighbours=neighbours)
     for inputs in session.discover(search):
         yield Selection(partial=partial, inputs=inputs, plans=plan_inputs(inputs, policy))
@@ -146,22 +147,31 @@ def _plans(bundle: Bundle, policy: Policy) -> Iterator[Plan]:
 
 
 def _nested_plans(bundle: Bundle, rules: Sequence[Rule], policy: Policy) -> Iterator[Plan]:
-    """A rule for `*.whl` judges each wheel as a bundle of its own, wherever that wheel lies."""
-    waiting = [rule for rule in rules if not is_for(rule, bundle, policy.variables)]
-    wanted = [rule.when.bundle for rule in waiting if rule.when and rule.when.bundle]
-    if not wanted:
-        return
-    names = names_of_archives(bundle)
-    if not any(patterns.matches_name(name) for patterns in wanted for name in names):
+    """A rule for wheels judges each one as a bundle of its own, wherever that wheel lies."""
+    waiting = [
+        rule for rule in rules if rule.goes_by_format or not is_for(rule, bundle, policy.variables)
+    ]
+    if not _may_apply_inside(waiting, bundle):
         return
     ids = {rule.id for rule in waiting}
     for nested in nested_bundles(bundle):
         own = policy.for_bundle(nested)
         own_rules = [rule for rule in own.rules if rule.id in ids]
-        plan = _plan(nested, own_rules, own.variables)
+        # An archive that is no package is judged with the bundle that holds it.
+        fitting = [rule for rule in own_rules if nested.package.format or not rule.goes_by_format]
+        plan = _plan(nested, fitting, own.variables)
         if plan.rules:
             yield replace(plan, is_nested=True)
         yield from _nested_plans(nested, own_rules, own)
+
+
+def _may_apply_inside(rules: Sequence[Rule], bundle: Bundle) -> bool:
+    conditions = [condition for rule in rules for way in rule.ways for condition in way]
+    if any(condition.format for condition in conditions) and nested_packages(bundle):
+        return True
+    wanted = [condition.bundle for condition in conditions if condition.bundle]
+    names = names_of_archives(bundle) if wanted else ()
+    return any(patterns.matches_name(name) for patterns in wanted for name in names)
 
 
 def _plan(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Plan:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from binaudit.inputs.package import PLAIN, Declared, Package
+from binaudit.inputs.package import PLAIN, Declared, Package, PackageFormat
 from binaudit.inputs.sources import Source
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.file_paths import FilePath, Root, joined
@@ -15,6 +15,7 @@ from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.names.paths import parents
 
 Form = Literal["files", "directory", "archive"]
+BundleFormat = Literal[PackageFormat, Form]
 EntryType = Literal["file", "link", "directory", "special"]
 
 

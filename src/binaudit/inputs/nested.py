@@ -18,6 +18,11 @@ def archives_with_binaries(bundle: Bundle) -> set[InnerPath]:
     return found
 
 
+def nested_packages(bundle: Bundle) -> tuple[InnerPath, ...]:
+    """At any depth."""
+    return tuple(root for root, one in bundle.packages.items() if root.layers and one.format)
+
+
 def names_of_archives(bundle: Bundle) -> set[str]:
     """The file names of those that hold an ELF file, and of the links to them."""
     archives = archives_with_binaries(bundle)

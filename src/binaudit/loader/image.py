@@ -13,6 +13,7 @@ from binaudit.loader.layout import Layout
 from binaudit.model.summary import Summary
 from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.names.encoding import decode
+from binaudit.names.paths import directories_in_loader_settings
 
 CACHE = "/etc/ld.so.cache"
 MUSL_DIRECTORIES = ["/lib", "/usr/local/lib", "/usr/lib"]  # unless a file names others
@@ -142,11 +143,8 @@ class ImageSystem:
 
     def _configured_directories(self) -> Iterator[str]:
         for path in sorted(self._image.loader_files):
-            if not path.startswith(_CONF):
-                continue
-            for line in _COMMENT.sub("", self._text(path)).splitlines():
-                if line.strip().startswith("/"):
-                    yield line.strip()
+            if path.startswith(_CONF):
+                yield from directories_in_loader_settings(self._text(path))
 
     def _text(self, path: str) -> str:
         return decode(self._image.loader_files.get(path, b""))

@@ -4,13 +4,14 @@ import fnmatch
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.package import ANYWHERE, PLAIN
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import Summary
+from binaudit.names.c_libraries import is_loader
 from binaudit.names.paths import directories_above, path_below, resolve
 
 # No search path can hold a zero byte, so only $ORIGIN reaches a directory with one in its name.
@@ -43,6 +44,7 @@ class Layout:
         prefix: str | None,
     ) -> None:
         self.bundle = bundle
+        self.companions = companions
         self.summaries = summaries
         prefix = prefix or bundle.package.layout.prefix
         self.is_installed = prefix is not None
@@ -50,8 +52,10 @@ class Layout:
         self._top = self._top_directory(prefix)
         home = self._install.home
         self.root = f"{self._top}/{home}" if home else self._top
-        self.has_no_links = bundle.form == "archive" and not self._install.makes_links
+        self.loses_links = self._install.loses_links if bundle.form == "archive" else ""
         self.companion_binaries = [binary for other in companions for binary in other.binaries]
+        self._companion_of = {binary: other for other in companions for binary in other.binaries}
+        self._own_libraries: dict[str, list[Binary]] = defaultdict(list)  # by name and SONAME
         self._places: dict[BundlePath, str] = {}
         self._entries: dict[str, BundlePath] = {}
         self._followed_links: set[BundlePath] = set()
@@ -87,6 +91,8 @@ class Layout:
                 self._followed_links.add(entry)  # a companion named as a link is its target
             for name in self._library_names(entry, entry.binary):
                 self._copies[name].append(str(entry.location))
+                if source is self.bundle:
+                    self._own_libraries[name].append(entry.binary)
 
     def _library_names(self, entry: BundlePath, binary: Binary) -> set[str]:
         summary = self.summaries.get(binary)
@@ -149,7 +155,7 @@ class Layout:
         entry = self._entries.get(path)
         if entry is None or entry.type != "link":
             return None
-        if self.has_no_links or entry in self._followed_links:
+        if self.loses_links or entry in self._followed_links:
             return None
         return entry.link_target
 
@@ -176,6 +182,42 @@ class Layout:
             if name == summary.soname or any(entry.name == name for entry in binary.names):
                 return binary
         return None
+
+    def bundle_of(self, binary: Binary) -> Bundle:
+        return self._companion_of.get(binary, self.bundle)
+
+    def is_of_companion(self, binary: Binary) -> bool:
+        return binary in self._companion_of
+
+    def ships(self, name: str, machine: str) -> bool:
+        """Whether the bundle has a library of this name for this machine, anywhere."""
+        copies = self._own_libraries.get(posixpath.basename(name), ())
+        return any(
+            one in self.summaries and self.summaries[one].machine == machine for one in copies
+        )
+
+    @cached_property
+    def ships_a_loader(self) -> bool:
+        return any(map(is_loader, self._own_libraries))
+
+    def with_soname(self, soname: str) -> list[str]:
+        """The installed paths of the bundle's libraries that have it."""
+        copies = [one for one in self._own_libraries.get(soname, ()) if one in self.summaries]
+        return [self.place(one.names[0]) for one in copies if self.summaries[one].soname == soname]
+
+    def as_installed(self, search_path: str, owner: Binary) -> str:
+        """conda writes the place of installation over a placeholder in the files that it lists."""
+        placeholder = self.bundle_of(owner).package.placeholders.get(str(owner.inner))
+        return search_path.replace(placeholder, self.root) if placeholder else search_path
+
+    def reaches(self, directory: str, searched: Iterable[str]) -> bool:
+        """`directory` is from the bundle's root."""
+        return f"{self.root}/{directory}" in map(posixpath.normpath, searched)
+
+    def shared_directories_among(self, searched: Iterable[str]) -> list[str]:
+        """Those that only other packages of the environment can have, from its top."""
+        absent = [posixpath.normpath(one) for one in searched if one not in self._directories]
+        return [one.removeprefix(self._top) for one in absent if not self.is_fixed_place(one)]
 
     def copies_of(self, name: str) -> list[str]:
         """The shipped files with this name or SONAME, as a message names them."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from binaudit.inputs.model import Binary
 from binaudit.loader.layout import Layout
-from binaudit.loader.machine import Supplier
+from binaudit.loader.supplier import Supplier
 from binaudit.model.graph import Resolution
 from binaudit.model.items import Evidence
 from binaudit.model.summary import Summary
@@ -19,6 +19,7 @@ class Loaded:
     parent: "Loaded | None"  # the file that first needed it; None for the root and the preloaded
     edges: list["Edge"] = field(default_factory=list)
     opened: list["Edge"] = field(default_factory=list)  # what it passes to dlopen
+    stands_for_machine: bool = False  # a companion's copy of what the machine supplies
     opening: int = 0  # the number of the dlopen call that loaded it; 0 if it was there before
 
 

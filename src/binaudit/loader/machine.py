@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from typing import Literal
 
+from binaudit.loader.elsewhere import Elsewhere
 from binaudit.loader.image import MUSL_DIRECTORIES, ImageSystem
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.loader.preloaded import Preloaded
+from binaudit.loader.supplier import Supplier
 from binaudit.names.c_libraries import CLibrary, is_another_libc, is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
@@ -32,14 +33,6 @@ _TRIPLETS = {
 }
 
 
-class Supplier(Enum):
-    """Why the machine is taken to have a library. The values are what `tree` prints."""
-
-    RUNTIME = "runtime"
-    HOST = "host"
-    WHEEL_TAG = "wheel tag"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Machine:
     host: PatternSet = NO_PATTERNS
@@ -50,6 +43,7 @@ class Machine:
     hwcaps: tuple[str, ...] = ()  # the glibc-hwcaps levels of its processor, the best first
     image: ImageSystem | None = None  # if the bundle is the whole file system
     preloaded: Preloaded | None = None
+    elsewhere: Elsewhere | None = None
 
     def supplier(self, name: str, tags: Sequence[PlatformTag]) -> Supplier | None:
         if is_runtime(name) and self.has_runtime:
@@ -80,14 +74,16 @@ def host_supplies(host: PatternSet, name: str) -> bool:
     return host.matches_name(name)
 
 
-def default_directories(machine: str, *, is_musl: bool, is_debian: bool = False) -> list[str]:
+def default_directories(machine: str, *, is_musl: bool, system: str = "") -> list[str]:
     """Where a package that is installed under a prefix is found without a search path."""
     if is_musl:
         return MUSL_DIRECTORIES
+    if system == "rpm":  # Red Hat's loaders know neither Debian's directories nor /usr/local
+        return ["/lib64", "/usr/lib64", "/lib", "/usr/lib"]
     triplet = _TRIPLETS.get(machine, f"{machine}-linux-gnu")
     directories = []
     for top in ("/usr/local", "", "/usr"):
         directories += [f"{top}/lib/{triplet}", f"{top}/lib64", f"{top}/lib"]
-    if is_debian:
+    if system == "deb":
         return [directory for directory in directories if not directory.endswith("/lib64")]
     return directories

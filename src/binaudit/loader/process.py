@@ -10,11 +10,12 @@ from binaudit.inputs.model import Binary, BundlePath
 from binaudit.loader.dlopen import open_library, searcher
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
-from binaudit.loader.machine import Machine, Supplier, host_supplies, is_in_every_process
+from binaudit.loader.machine import Machine, host_supplies, is_in_every_process
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
 from binaudit.loader.search_paths import SearchPaths, with_hwcaps
 from binaudit.loader.sharing import Sharing
+from binaudit.loader.supplier import OF_THE_MACHINE, Supplier
 from binaudit.model.summary import Summary
 from binaudit.names.c_libraries import (
     is_another_libc,
@@ -94,6 +95,13 @@ class Process:
                 self._load_needs(needer)
         for caller in self.loaded:
             self._load_opened(caller)
+
+    @property
+    def starts_at_a_plugin(self) -> bool:
+        """The root is a library that lies where the loader never looks of its own accord."""
+        if self.is_of_a_program or self._search_paths.is_default(self.root.origin):
+            return False
+        return not self._layout.reaches("lib", [self.root.origin])
 
     def holds(self, binary: Binary, *, when_binding: Loaded) -> bool:
         """What a later dlopen loads defines nothing for the files that were there before."""
@@ -296,7 +304,7 @@ class Process:
 
     def _find_on_machine(self, name: str, needer: Loaded, *, result: SearchResult) -> Edge:
         """For a library that the search did not find in the bundle."""
-        supplier = self._machine.supplier(name, self._tags)
+        supplier = self._machine.supplier(name, self._tags) or self._other_supplier(name, needer)
         if supplier is None:
             return _not_found(name, result)
         needs_glibc = self._root_summary.libc == "glibc"
@@ -311,6 +319,7 @@ class Process:
         stand_in = self._layout.companion_library(name, self._root_summary.machine)
         if stand_in is not None:
             target = self._load_in_place(stand_in, needer)
+            target.stands_for_machine = supplier in OF_THE_MACHINE
             return _bundled(name, target, f"{supplier.value}, as the companion has it")
 
         is_loaded = is_in_every_process(name) and not self.is_of_a_program
@@ -319,6 +328,12 @@ class Process:
         if self._machine.use_shipped and self._layout.copies_of(name):
             return _not_found(name, result)
         return _from_system(name, supplier)
+
+    def _other_supplier(self, name: str, needer: Loaded) -> Supplier | None:
+        if self._machine.elsewhere is None:
+            return None
+        directories = (place.directory for place in self._search_paths.places_for(name, needer))
+        return self._machine.elsewhere.supplier(name, needer.binary, directories)
 
     def _reaches_machine(self, name: str, needer: Loaded) -> bool:
         """Whether the loader looks in any directory that may hold the machine's libraries."""

@@ -94,8 +94,8 @@ class Search:
         entry = self._layout.open(path)
         if entry is None:
             return self._broken_link(path)
-        if entry.type == "link" and self._layout.has_no_links:
-            return Refused(reason=f"{entry.location} is a link, which pip installs as a text file")
+        if entry.type == "link" and self._layout.loses_links:
+            return Refused(reason=f"{entry.location} is a link, which {self._layout.loses_links}")
         if entry.binary is None:
             return Refused(reason=f"the loader stops at {entry.location}, which is not an ELF file")
 

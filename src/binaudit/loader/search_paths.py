@@ -75,10 +75,14 @@ class SearchPaths:
         """The loader's own directories, where the bundle is installed into them."""
         if not self._layout.is_installed:
             return []
-        declared = self._layout.bundle.package.declared
-        is_debian = declared is not None and declared.system == "deb"
-        found = default_directories(self._root.machine, is_musl=self._is_musl, is_debian=is_debian)
+        bundle = self._layout.bundle
+        found = default_directories(self._root.machine, is_musl=self._is_musl, system=bundle.format)
+        for package in (bundle, *self._layout.companions):
+            found = [*package.package.library_directories, *found]
         return [one for one in found if path_below(one, self._layout.root) is not None]
+
+    def is_default(self, directory: str) -> bool:
+        return any(directory == place.directory for place in self._defaults)
 
     def put_on_library_path(self, directory: str) -> None:
         self._library_path.insert(0, _library_path_place(directory, "where it is unpacked"))
@@ -125,7 +129,11 @@ class SearchPaths:
             yield from self._defaults
 
     def _cached_places(self, name: str, needer: Loaded) -> Iterator[Place]:
-        """Only an image has a cache of its own."""
+        """Only an image has a cache of its own. Installing a deb or rpm runs ldconfig."""
+        if self._image is None and self._layout.bundle.package.is_part_of_a_system:
+            for directory, file_name in map(posixpath.split, self._layout.with_soname(name)):
+                if self.is_default(directory):
+                    yield Place(directory=directory, file_name=file_name, label=CACHE)
         if self._image is None or self._image.cache is None:
             return
         for path in self._image.cache.paths(name, machine=self._root.machine, bits=self._root.bits):
@@ -164,8 +172,9 @@ class SearchPaths:
 
         whose = "" if owner is needer else f" of {owner.binary.names[0].name}"
         for entry in entries:
+            installed = self._layout.as_installed(entry, owner.binary)
             yield Place(
-                directory=_expand(origin_token, entry, owner.origin),
+                directory=_expand(origin_token, installed, owner.origin),
                 label=f"{tag} {entry or '(empty)'}{whose}",
                 search_list=owner,
             )

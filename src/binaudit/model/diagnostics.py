@@ -30,6 +30,7 @@ class Code(Enum):
     POLICY_WARNING = auto()
     SWITCHED_OFF = auto()  # the policy kept a rule from something that it would have judged
     BASELINE_UNUSED = auto()
+    NOT_CHECKED = auto()  # what only other packages can show
     NOT_BUILT = auto()  # `--allow-missing` excused a path, which may be misspelt
 
     def __str__(self) -> str:
@@ -38,7 +39,7 @@ class Code(Enum):
 
 
 _URGENT_NOTICES = frozenset(
-    (Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED, Code.NOT_BUILT)
+    (Code.POLICY_WARNING, Code.SWITCHED_OFF, Code.BASELINE_UNUSED, Code.NOT_CHECKED, Code.NOT_BUILT)
 )
 _NOTICES = _URGENT_NOTICES | {
     Code.PASSED_OVER,

@@ -69,7 +69,7 @@ class Finding:
     @property
     def message(self) -> str:
         if self.subject_is_label:
-            return f"{self.headline()}: {self.detail}"
+            return f"{self.headline()}: {self.detail}".removesuffix(": ")
         if not self.evidence:
             return f"{self.headline()}: {self.shown_subject}"
         return f"{self.headline()}: {self.shown_subject} ({self.detail})"

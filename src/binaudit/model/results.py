@@ -53,6 +53,7 @@ class RuleResult:
 @dataclass(frozen=True, kw_only=True)
 class Report:
     policies: tuple[str, ...]
+    applied: tuple[str, ...] = ()  # the built-ins that they chose for these inputs
     fail_on: Severity
     files: tuple[JudgedFile, ...]
     rules: tuple[RuleResult, ...]

@@ -78,3 +78,9 @@ def _parent(path: str) -> str:
 
 def _parts_last_first(path: str) -> list[str]:
     return path.split("/")[::-1]
+
+
+def directories_in_loader_settings(text: str) -> list[str]:
+    """Those in a file such as /etc/ld.so.conf."""
+    lines = (line.partition("#")[0].strip() for line in text.splitlines())
+    return [line for line in lines if line.startswith("/")]

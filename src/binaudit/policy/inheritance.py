@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from binaudit.policy.keys import is_check
-from binaudit.policy.models import Header
+from binaudit.policy.loaded import ALWAYS, WayIn
+from binaudit.policy.models import Condition, Header
 from binaudit.policy.nodes import Mapping, Mark, Node, PolicyFile, Problems, Scalar, plain
 from binaudit.policy.reader import parse_yaml
 from binaudit.policy.sources import locate, read_text
@@ -16,12 +17,19 @@ _SECTIONS = ("vars", "rules", "waivers")
 _DEEPEST = 50
 
 
+@dataclass(frozen=True, kw_only=True)
+class WrittenRule:
+    node: Mapping
+    ways_in: tuple[WayIn, ...] = ALWAYS
+    overrides: tuple[Mapping, ...] = ()  # the inherited rules whose place it took
+
+
 @dataclass(kw_only=True)
 class Merged:
     variables: dict[str, Mapping] = field(default_factory=dict)
     # By the id as written, so that the value of a variable never decides which rule replaces
     # which. A rule whose id is missing or taken is kept by its place, to report its other faults.
-    rules: dict[str | Mark, Mapping] = field(default_factory=dict)
+    rules: dict[str | Mark, WrittenRule] = field(default_factory=dict)
     waivers: list[Node] = field(default_factory=list)
     targets: list[Node] = field(default_factory=list)
     ignore: list[Node] = field(default_factory=list)
@@ -36,6 +44,7 @@ class Merger:
         self._done: dict[str, Merged] = {}  # by real path
         self._in_progress: dict[str, str] = {}  # the reported name of each, by real path
         self.files: list[Path] = []
+        self.conditions: list[tuple[Condition, Mark]] = []  # those in `extends`
 
     def merge(self, files: Iterable[PolicyFile]) -> Merged:
         merged = Merged()
@@ -46,12 +55,10 @@ class Merger:
     def _add_sibling(self, sibling: Merged, merged: Merged) -> None:
         """Policies that stand side by side may not hide what the other says."""
         for key, rule in sibling.rules.items():
-            first = merged.rules.setdefault(key, rule)
-            self._expect_same(first, rule, what=f"rule '{key}'", cure="give one another id")
+            merged.rules[key] = self._one_rule(merged.rules.get(key, rule), rule, key)
         for name, variable in sibling.variables.items():
             first = merged.variables.setdefault(name, variable)
-            what = f"variable '{name}'"
-            self._expect_same(first, variable, what=what, cure="declare it alike in both")
+            merged.variables[name] = self._one_variable(first, variable, name)
         _add_new(sibling.waivers, merged.waivers)
         _add_new(sibling.targets, merged.targets)
         _add_new(sibling.ignore, merged.ignore)
@@ -59,8 +66,28 @@ class Merger:
         merged.all_archives |= sibling.all_archives
         merged.description = merged.description or sibling.description
 
+    def _one_rule(self, first: WrittenRule, second: WrittenRule, key: str | Mark) -> WrittenRule:
+        """A policy that extends a built-in may have changed a rule of it."""
+        if _has_changed(second, first):
+            first, second = second, first
+        if not _has_changed(first, second):
+            self._expect_same(
+                first.node, second.node, what=f"rule '{key}'", cure="give one another id"
+            )
+        new_ways = [way for way in second.ways_in if way not in first.ways_in]
+        return replace(first, ways_in=(*first.ways_in, *new_ways))
+
+    def _one_variable(self, first: Mapping, second: Mapping, name: str) -> Mapping:
+        """What a built-in says of one is only a default."""
+        if first.mark.file.built_in:
+            return second
+        if not second.mark.file.built_in:
+            what = f"variable '{name}'"
+            self._expect_same(first, second, what=what, cure="declare it alike in both")
+        return first
+
     def _expect_same(self, first: Mapping, second: Mapping, *, what: str, cure: str) -> None:
-        if first is second or plain(first, _comparable) == plain(second, _comparable):
+        if _are_alike(first, second):
             return
         message = f"the {what} differs in a sibling policy, at {first.mark.file_and_line}; {cure}"
         self._problems.at(second.mark, message)
@@ -111,7 +138,8 @@ class Merger:
 
     def _parents(self, root: Mapping) -> Merged:
         merged = Merged()
-        for name in root.list_at("extends"):
+        for entry in root.list_at("extends"):
+            name = entry.values.get("policy") if isinstance(entry, Mapping) else entry
             if not isinstance(name, Scalar) or name.unresolved:
                 continue
             try:
@@ -119,8 +147,23 @@ class Merger:
             except ValueError as error:
                 self._problems.at(name.mark, str(error))
                 continue
-            self._add_sibling(self._load(file, asked_at=name.mark), merged)
+            parent = self._load(file, asked_at=name.mark)
+            if isinstance(entry, Mapping) and "when" in entry.values:
+                parent = self._only_when(entry.values["when"], parent)
+            self._add_sibling(parent, merged)
         return merged
+
+    def _only_when(self, node: Node, parent: Merged) -> Merged:
+        condition = validated(Condition, node, Problems())
+        if condition is None:  # reported with the file's header
+            return parent
+        self.conditions.append((condition, node.mark))
+        rules = {
+            # What it changed must not spread to the bundles for which it is not meant.
+            key: WrittenRule(node=rule.node, ways_in=tuple((condition, *w) for w in rule.ways_in))
+            for key, rule in parent.rules.items()
+        }
+        return replace(parent, rules=rules)
 
     def _add_variables(self, section: Node, merged: Merged) -> None:
         if not isinstance(section, Mapping):
@@ -146,17 +189,31 @@ class Merger:
                 message = f"duplicate id '{rule_id}' (also on line {line}); rename one"
                 self._problems.at(rule.keys["id"], message)
             if not rule_id or rule_id in own_ids:
-                merged.rules[rule.mark] = rule
+                merged.rules[rule.mark] = WrittenRule(node=rule)
                 continue
             own_ids[rule_id] = rule.mark
             merged.rules[rule_id] = _overridden(merged.rules.get(rule_id), rule)
 
 
-def _overridden(inherited: Mapping | None, rule: Mapping) -> Mapping:
+def _overridden(inherited: WrittenRule | None, rule: Mapping) -> WrittenRule:
     """A rule with a check replaces the inherited one. One without only changes its keys."""
-    if inherited is None or any(map(is_check, rule.values)):
-        return rule
-    return inherited.updated(rule, mark=rule.mark)
+    if inherited is None:
+        return WrittenRule(node=rule)
+    overrides = (*inherited.overrides, inherited.node)
+    if any(map(is_check, rule.values)):
+        return WrittenRule(node=rule, overrides=overrides)
+    changed = inherited.node.updated(rule, mark=rule.mark)
+    return replace(inherited, node=changed, overrides=overrides)
+
+
+def _has_changed(rule: WrittenRule, built_in: WrittenRule) -> bool:
+    if not built_in.node.mark.file.built_in:
+        return False
+    return any(_are_alike(old, built_in.node) for old in rule.overrides)
+
+
+def _are_alike(first: Mapping, second: Mapping) -> bool:
+    return first is second or plain(first, _comparable) == plain(second, _comparable)
 
 
 def _add_new(nodes: list[Node], into: list[Node]) -> None:

@@ -58,6 +58,9 @@ def load_files(
     merged = merger.merge(files)
     variables = DeclaredVariables(merged.variables, given, problems, need_values=need_values)
     expander = Expander(variables, problems)
+    for condition, mark in merger.conditions:
+        for name, patterns in condition.vars.items():
+            variables.check_condition(name, patterns, mark)
 
     rules = RuleBuilder(variables, expander, problems).build(merged.rules.values())
     whole_run = expander.for_whole_run()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ class UnfitBundleError(Exception):
         )
 
 
+# The conditions on the entries of `extends` that lead to a rule, from the policy that was named.
+WayIn = tuple[Condition, ...]
+ALWAYS: tuple[WayIn, ...] = ((),)
+
+
 class WrittenCheck(NamedTuple):
     check: Check
     origin: Origin
@@ -34,6 +40,7 @@ class WrittenCheck(NamedTuple):
 class Rule:
     keys: RuleKeys
     checks: tuple[WrittenCheck, ...]
+    ways_in: tuple[WayIn, ...] = ALWAYS  # it applies where all the conditions of one of them hold
 
     @property
     def id(self) -> str:
@@ -46,6 +53,24 @@ class Rule:
     @property
     def unless(self) -> Condition | None:
         return self.keys.unless
+
+    @property
+    def is_inherited_on_condition(self) -> bool:
+        return () not in self.ways_in
+
+    @cached_property
+    def ways(self) -> list[WayIn]:
+        """With its own `when`."""
+        return [(*way, self.when) if self.when else way for way in self.ways_in]
+
+    @cached_property
+    def goes_by_format(self) -> bool:
+        return all(any(condition.format for condition in way) for way in self.ways)
+
+    @cached_property
+    def is_unasked(self) -> bool:
+        """A built-in applies it for the bundle's format, so it may ask only what that promises."""
+        return self.goes_by_format and all(one.origin.built_in for one in self.checks)
 
     def selects(self, path: Item) -> bool:
         files = self.keys.files

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     WithJsonSchema,
     create_model,
@@ -28,15 +29,18 @@ from binaudit.checks.framework.options import (
     SomePathPatterns,
     SomeSubjectPatterns,
     Text,
+    one_text,
     parsed_by,
     patterns_in,
 )
+from binaudit.inputs.model import BundleFormat
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet, parse_pattern
 
 STALE_WAIVER = "stale-waiver"
 INCOMPLETE = "binaudit/incomplete"  # how formats that know only findings show an error
 
 Variables = Mapping[str, Sequence[str]]
+Allowance = Literal["build-tree", "own-directories", "other-systems"]
 StaleWaivers = Literal["error", "warning", "off"]
 
 _LONGEST_ID = 200
@@ -97,13 +101,73 @@ _Filled = Annotated[str, parsed_by(_filled), WithJsonSchema(SCALAR)]
 _Day = Annotated[date, parsed_by(_day), WithJsonSchema({"type": "string"})]
 
 
+class Condition(Options):
+    """All entries must hold, and an entry holds if any item matches."""
+
+    lists: ClassVar[tuple[FileList, ...]] = ()  # `condition_on` adds a key for each
+
+    vars: dict[str, NamePatterns] = Field(
+        {}, description="Variables, each with the values for which this holds."
+    )
+    bundle: BundlePatterns | None = Field(
+        None, description="The base name of the bundle, or of an archive that the file lies in."
+    )
+    format: OneOrMore[BundleFormat] | None = Field(
+        None,
+        min_length=1,
+        description="The format of the bundle, or of the innermost package that the file lies in.",
+    )
+
+    @model_validator(mode="after")
+    def _has_entries(self) -> Self:
+        if not (self.vars or self.bundle or self.format or self.per_file):
+            raise ValueError("the condition is empty; give it an entry, as in {kind: library}")
+        return self
+
+    @cached_property
+    def per_file(self) -> list[tuple[FileList, PatternSet]]:
+        """The cheap ones first, since one that fails settles the matter."""
+        lists = sorted(self.lists, key=lambda file_list: file_list.costly)
+        return [(file_list, getattr(self, f"list_{file_list.name}")) for file_list in lists]
+
+    def can_hold_in(self, bundle_name: str, format: BundleFormat, variables: Variables) -> bool:
+        if self.format is not None and format not in self.format:
+            return False
+        if self.bundle is not None and not self.bundle.matches_name(bundle_name):
+            return False
+        return all(self._holds_for(name, variables[name]) for name in self.vars)
+
+    def _holds_for(self, variable: str, values: Sequence[str]) -> bool:
+        return any(self.vars[variable].matches_name(value) for value in values)
+
+
+class Extension(Options):
+    """An entry of `extends`."""
+
+    policy: Text = Field(description="A built-in name, or a path relative to this file.")
+    when: Condition | None = Field(
+        None, description="Its rules apply only where this `format`, `bundle` or `vars` holds."
+    )
+
+
+def _as_extension(entry: Any) -> Any:
+    return entry if isinstance(entry, dict) else {"policy": one_text(entry)}
+
+
+_Extension = Annotated[
+    Extension, BeforeValidator(_as_extension, json_schema_input_type=Text | Extension)
+]
+
+
 class Header(Options):
     """The keys of a policy beside `vars`, `rules` and `waivers`."""
 
     version: _Version = Field(1, description="The version of the policy language.")
     description: Text = Field("", description="What the policy is for.")
-    extends: OneOrMore[Text] = Field(
-        (), description="Policies to inherit from: built-in names, or paths relative to this file."
+    extends: OneOrMore[_Extension] = Field(
+        (),
+        description="Policies to inherit from: built-in names, or paths relative to this file. "
+        "An entry may also be {policy: NAME, when: CONDITION}.",
     )
     targets: OneOrMore[Text] = Field(
         (), description="What to check when no path is given; relative to this file."
@@ -139,39 +203,6 @@ class Variable(Options):
         return self
 
 
-class Condition(Options):
-    """All entries must hold, and an entry holds if any item matches."""
-
-    lists: ClassVar[tuple[FileList, ...]] = ()  # `condition_on` adds a key for each
-
-    vars: dict[str, NamePatterns] = Field(
-        {}, description="Variables, each with the values for which this holds."
-    )
-    bundle: BundlePatterns | None = Field(
-        None, description="The base name of the bundle, or of an archive that the file lies in."
-    )
-
-    @model_validator(mode="after")
-    def _has_entries(self) -> Self:
-        if not (self.vars or self.bundle or self.per_file):
-            raise ValueError("the condition is empty; give it an entry, as in {kind: library}")
-        return self
-
-    @cached_property
-    def per_file(self) -> list[tuple[FileList, PatternSet]]:
-        """The cheap ones first, since one that fails settles the matter."""
-        lists = sorted(self.lists, key=lambda file_list: file_list.costly)
-        return [(file_list, getattr(self, f"list_{file_list.name}")) for file_list in lists]
-
-    def can_hold_in(self, bundle_name: str, variables: Variables) -> bool:
-        if self.bundle is not None and not self.bundle.matches_name(bundle_name):
-            return False
-        return all(self._holds_for(name, variables[name]) for name in self.vars)
-
-    def _holds_for(self, variable: str, values: Sequence[str]) -> bool:
-        return any(self.vars[variable].matches_name(value) for value in values)
-
-
 @cache
 def condition_on(*lists: FileList, excuses: bool = False) -> type[Condition]:
     """`unless` lets a file pass, so with `excuses` its patterns take the narrower reading."""
@@ -195,6 +226,9 @@ class RuleKeys(Options):
         "if no check is given, changed."
     )
     description: Text = Field("", description="Why the rule exists.")
+    message: Text = Field(
+        "", description="What a failure says of the file, in place of the check's own words."
+    )
     help: Text = Field("", description="How to fix a failure.")
     severity: Literal["error", "warning", "note", "off"] = Field(
         "error", description="The severity of its findings; `off` disables the rule."
@@ -205,6 +239,11 @@ class RuleKeys(Options):
     exclude: ExcusedPaths = Field(NO_PATTERNS, description="Paths that it does not apply to.")
     when: Condition | None = Field(None, description="It applies only where this holds.")
     unless: Condition | None = Field(None, description="It does not apply where this holds.")
+    allow_for: OneOrMore[Allowance] = Field(
+        (),
+        description="What it leaves alone: a CMake `build-tree`, search paths into an installed "
+        "package's `own-directories`, and an archive's builds for `other-systems`.",
+    )
     optional: Flag = Field(False, description="It is no error if `files` matches nothing.")
     on_unknown: Literal["fail", "warn"] = Field(
         "fail", description="With `warn`, what cannot be decided does not block the run."

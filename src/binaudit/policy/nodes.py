@@ -10,7 +10,7 @@ from typing import Any
 from binaudit.errors import PolicyProblem
 from binaudit.model.findings import Origin
 
-PROSE_KEYS = ("description", "help", "reason")
+PROSE_KEYS = ("description", "message", "help", "reason")
 
 _LONGEST_QUOTE = 160
 _NEEDS_NO_QUOTES = re.compile(r"[\w$/][\w$/.+-]*", re.ASCII)

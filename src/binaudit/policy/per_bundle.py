@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from binaudit.inputs.model import Bundle
 from binaudit.policy.expansion import Expander
+from binaudit.policy.inheritance import WrittenRule
 from binaudit.policy.loaded import Policy, UnfitBundleError
-from binaudit.policy.nodes import Mapping, Problems
+from binaudit.policy.nodes import Problems
 from binaudit.policy.rules import RuleBuilder
 from binaudit.policy.variables import DeclaredVariables
 
 
 class RulesPerBundle:
-    def __init__(self, rules: Sequence[Mapping], variables: DeclaredVariables) -> None:
+    def __init__(self, rules: Sequence[WrittenRule], variables: DeclaredVariables) -> None:
         self._rules = rules
         self._variables = variables
         self._made: dict[tuple[tuple[str, ...], ...], Policy] = {}  # by the variables' values

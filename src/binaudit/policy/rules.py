@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from binaudit.checks.lists.built_in import LISTS
 from binaudit.errors import UsageError
 from binaudit.model.findings import Origin
 from binaudit.policy.expansion import Expander
+from binaudit.policy.inheritance import WrittenRule
 from binaudit.policy.keys import (
     check_keys,
     check_named,
@@ -31,17 +33,17 @@ class RuleBuilder:
         self._problems = problems
         self._written_by_id: dict[str, Mapping] = {}
 
-    def build(self, nodes: Iterable[Mapping]) -> list[Rule]:
+    def build(self, written_rules: Iterable[WrittenRule]) -> list[Rule]:
         """Leaves out each rule that has a problem, or waits for the value of a variable."""
         rules = []
-        for written in nodes:
-            node = self._expander.with_variables(written)
+        for written in written_rules:
+            node = self._expander.with_variables(written.node)
             assert isinstance(node, Mapping)
-            self._claim_id(node.text_at("id"), written)
+            self._claim_id(node.text_at("id"), written.node)
             if rule := self._rule(node):
-                rules.append(rule)
+                rules.append(replace(rule, ways_in=written.ways_in))
             elif self._variables.waiting:
-                rules += _outline(node)
+                rules += [replace(one, ways_in=written.ways_in) for one in _outline(node)]
         return rules
 
     def _claim_id(self, rule_id: str, written: Mapping) -> None:

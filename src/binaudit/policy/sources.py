@@ -13,6 +13,9 @@ from binaudit.policy.nodes import Mark, PolicyFile, Problems
 DEFAULT = "default"
 FILE_NAMES = ("binaudit.yaml", "binaudit.yml", ".binaudit.yaml", ".binaudit.yml")
 
+_NUMBERED_NAME = re.compile(
+    r"(?:abi|default|essentials|hardened|image|rocm)@1|(?:cuda|relocatable|wheel)@[12]"
+)
 _LARGEST_FILE = 64 << 20
 _BAZEL_OUTPUT = "bazel-out"
 
@@ -27,12 +30,16 @@ def built_in_directory() -> Path:
 
 
 def built_ins() -> dict[str, Path]:
-    """By versioned name. A released one is never made stricter."""
-    return {path.stem: path for path in sorted(built_in_directory().glob("*@*.yaml"))}
+    return {path.stem: path for path in sorted(built_in_directory().glob("*.yaml"))}
 
 
 def built_in_names() -> list[str]:
-    return sorted({name.partition("@")[0] for name in built_ins()})
+    return list(built_ins())
+
+
+def bare_name(name: str) -> str:
+    """Earlier releases numbered their built-ins, and policies still name them so."""
+    return name.partition("@")[0] if _NUMBERED_NAME.fullmatch(name) else name
 
 
 def file_at(path: Path) -> PolicyFile:
@@ -45,13 +52,10 @@ def locate(name: str, directory: Path) -> PolicyFile:
     """Raises ValueError for an unknown built-in."""
     if "/" in name or name.endswith((".yaml", ".yml")):
         return file_at(directory / name)
-    versioned = name if "@" in name else f"{name}@1"
-    if path := built_ins().get(versioned):
-        return PolicyFile(name=versioned, path=path, built_in=True)
-    known = built_ins() if "@" in name else built_in_names()
-    raise ValueError(
-        f"there is no built-in policy '{name}' (for a file, write ./{name}); {suggest(name, known)}"
-    )
+    if path := built_ins().get(bare_name(name)):
+        return PolicyFile(name=path.stem, path=path, built_in=True)
+    cure = suggest(name, built_in_names())
+    raise ValueError(f"there is no built-in policy '{name}' (for a file, write ./{name}); {cure}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from binaudit.errors import UsageError, suggest
 from binaudit.policy.keys import check_keys, check_named, is_check
 from binaudit.policy.load import load
 from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
-from binaudit.policy.sources import built_in_names, built_ins
+from binaudit.policy.sources import bare_name, built_in_names, built_ins
 from binaudit.report.terminal import lines_to_text
 
 _WIDTH = 100
@@ -55,7 +55,7 @@ def _page(name: str) -> list[str]:
         return list(_check_page(check_named(name)))
     if name in _POLICY_PARTS:
         return [f"Keys of {name}", *_options(_POLICY_PARTS[name])]
-    path = built_ins().get(name if "@" in name else f"{name}@1")
+    path = built_ins().get(bare_name(name))
     if path:
         return [f"# The built-in policy {path.stem}", path.read_text(encoding="utf-8").rstrip()]
     if name in FEATURES:

@@ -19,6 +19,7 @@ def render(report: Report, style: Style) -> Rendering:
         "verdict": report.verdict,
         "complete": report.complete,
         "policies": report.policies,
+        "applied": report.applied,
         "files": [_file(file) for file in report.files],
         "rules": [_rule(summary) for summary in rule_summaries(report)],
         "findings": [_finding(finding) for finding in report.findings],

@@ -105,7 +105,8 @@ def _advice(finding: Finding, why: str, style: Style) -> Iterator[str]:
         return f"  {Cell(text=label, colour=Colour.DIM).padded(7, style)}{text}"
 
     origin = finding.policy
-    yield labelled("rule", printable(f"{origin.file}:{origin.line}   {origin.text}"))
+    if style.verbose or not origin.built_in:  # its reader may never have seen a policy
+        yield labelled("rule", printable(f"{origin.file}:{origin.line}   {origin.text}"))
     if why and origin.text not in why:  # a rule with no description of its own repeats its line
         yield labelled("why", prose(why))
     if finding.active:
@@ -137,6 +138,8 @@ def _subjects(findings: list[Finding], style: Style) -> Iterator[str]:
         clauses = _clauses(finding)
         detail = "; ".join(clauses)
         start = f"    {name.ljust(width)}   " if name else "    "
+        if not name and not detail:
+            continue
         if not detail or len(start) + len(detail) <= _WIDTH:
             yield (start + printable(detail)).rstrip()
         elif not name:
@@ -213,5 +216,8 @@ def _rule_table(summaries: list[RuleSummary], style: Style) -> Iterator[str]:
 def _verdict(report: Report, style: Style) -> str:
     verdict = report.verdict
     word = style.paint(VERDICT_WORDS[verdict], _VERDICT_COLOURS[verdict])
-    policies = style.paint(f"(policy: {printable(', '.join(report.policies))})", Colour.DIM)
+    names = printable(", ".join(report.policies))
+    if report.applied:
+        names += f"; applied: {', '.join(report.applied)}"
+    policies = style.paint(f"(policy: {names})", Colour.DIM)
     return f"{word}: {totals(report)} {policies}"

@@ -22,6 +22,7 @@ class Violation:
     problem: str  # a template, as in Finding; it never holds a name from a binary
     evidence: Evidence = ()
     status: Literal["fail", "unknown"] = "fail"
+    is_warning: bool = False  # even in a rule whose severity is `error`
     help: str = ""  # if more exact than the check's own
     subject_is_label: bool = False  # as `size` is: reports show the evidence in its place
     value: int | None = None  # the size or count that is out of range
@@ -38,6 +39,7 @@ class Notice:
     """Something that the policy's author should know, and that fails nothing."""
 
     message: str
+    is_urgent: bool = False  # it says what was not checked, so `-q` keeps it
     once: bool = False  # a rule says it once, of the first file, and names the others
     location: Location | None = None  # from a bundle check: the file that it is about
 
@@ -57,6 +59,7 @@ class BundleView:
     entries: Sequence[BundlePath]  # those that the rule selects
     selected: Sequence[Binary]  # those that the rule selects and that could be read
     partial: bool
+    is_unasked: bool = False  # a built-in applies the rule for the bundle's format
 
     @property
     def installed(self) -> list[BundlePath]:
@@ -116,6 +119,7 @@ class Check(Options):
 
 class FileCheck(Check):
     kinds: ClassVar[frozenset[Kind]] = LOADED_KINDS
+    judges_search_path: ClassVar[bool] = False  # its subjects are then the entries
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
         """Runs in a worker, on files of `kinds`. `siblings` are all the checks of the rule."""

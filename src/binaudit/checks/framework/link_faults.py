@@ -96,8 +96,8 @@ def _in_archive(entries: _Entries, layout: InstallLayout) -> dict[BundlePath, Li
     tree = LinkTree(entries, at_root=False)
     faults = {}
     for path, link in _links(entries).items():
-        if not layout.makes_links:
-            faults[link] = _fault(link, "the installer turns into a text file")
+        if layout.loses_links:
+            faults[link] = _fault(link, layout.loses_links)
         elif link.dangling:
             faults[link] = _fault(link)
         elif tree.follow(path) is not None:

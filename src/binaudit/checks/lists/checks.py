@@ -332,6 +332,7 @@ def check_for(file_list: FileList) -> type[FileCheck]:
         "file_list": file_list,
         "domain": file_list.domain,
         "kinds": file_list.kinds,
+        "judges_search_path": file_list.domain is Domain.SEARCH_PATH,
         "wording": file_list.wording,
         "fix": file_list.fix,
         "example": file_list.example,

@@ -2,23 +2,31 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
 from binaudit.checks.framework.check import Violation
-from binaudit.inputs.model import Binary, Bundle
+from binaudit.inputs.model import Binary
 from binaudit.loader.binding import Linkage
-from binaudit.loader.machine import Supplier
+from binaudit.loader.layout import Layout
 from binaudit.loader.process import Process
+from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Evidence
+from binaudit.patterns import PatternSet
 
 _OF_LIBSTDCXX = re.compile(
     r"_Z(T[CVIST]|T[hv][n0-9_]+|GV|GTt)?N?K?(S[abdiost]|9__gnu_cxx|10__cxxabiv1|11__gnu_debug)"
     r"|_Z(n[aw]|d[al]|T[IS]P?K?[a-zD])|__(cxa_|gxx_|dynamic_cast|once_proxy)"
 )
-_OF_NODE = ("napi_", "node_api_")
+_NODE_API = ("napi_", "node_api_")
+# What `node` exports: itself, V8, libuv, and the OpenSSL, zlib, ICU and others that it contains.
+_OF_NODE = re.compile(
+    r"_Z.*(?:2v8|4node|5cppgc|v8_inspector|7simdutf|3ada|icu_\d)"
+    r"|(?:node|uv|ares|nghttp2|llhttp|ada|OpenSSL|[a-z]2[a-z])_|Brotli|u\w+_\d\d$"
+    r"|[A-Z][A-Z0-9]+(?:v\d)?(?:_|$)|inflate|deflate|gz|crc32|adler32|zlib|zError|(?:un)?compress"
+)
 _C_DRIVERS = ("libcuda.so", "libnvidia-ml.so")
 _PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3|pypy[^.]+)\.so$")
 _START_OF_CXX_NAME = re.compile(r"_Z(NK?)?")
@@ -32,8 +40,11 @@ _FIX = (
 
 
 class CertainlyUndefined:
-    def __init__(self, bundle: Bundle, linkages: Mapping[Binary, Linkage]) -> None:
-        self._bundle = bundle
+    def __init__(
+        self, layout: Layout, linkages: Mapping[Binary, Linkage], self_contained: PatternSet
+    ) -> None:
+        self._layout = layout
+        self._self_contained = self_contained
         self._linkages = linkages
         self._cxx_exports = cache(self._cxx_exports_by_name)
 
@@ -50,11 +61,11 @@ class CertainlyUndefined:
                     help=_FIX,
                 )
 
-    def role_of(self, root: Binary) -> tuple[bool, frozenset[str]]:
+    def role_of(self, root: Binary) -> Hashable:
         """All that `among` takes from a root, besides its kind, to judge another file."""
         exports = self._cxx_exports(root)
         rivals = [name for key in exports if key in self._cxx_imports for name in exports[key]]
-        return self._is_loaded_by_python(root), frozenset(rivals)
+        return self._has_known_host(root), _is_addon(root), frozenset(rivals)
 
     @cached_property
     def _cxx_imports(self) -> set[str]:
@@ -68,7 +79,9 @@ class CertainlyUndefined:
         is_program = process.root.summary is not None and process.root.summary.kind != "library"
         if name in _runtime_symbols():
             return None
-        if not is_program and (name.startswith(_OF_NODE) or name in self._defined_anywhere):
+        if not is_program and (name.startswith(_NODE_API) or name in self._defined_anywhere):
+            return None
+        if _is_addon(process.root.binary) and (_OF_NODE.match(name) or _OF_LIBSTDCXX.match(name)):
             return None
         if library := self._with_other_string_abi(name, process):
             wanted = int("cxx11" not in name)
@@ -76,15 +89,17 @@ class CertainlyUndefined:
                 f"{library.inner} has it for the other C++ string ABI",
                 f"compile with -D_GLIBCXX_USE_CXX11_ABI={wanted}",
             )
-        if not is_program and not self._is_loaded_by_python(process.root.binary):
+        if not is_program and not self._has_known_host(process.root.binary):
             return None
         return None if _machine_may_define(name, process) else ()
 
-    def _is_loaded_by_python(self, library: Binary) -> bool:
-        return bool(
-            self._bundle.platform_tags(library.inner)
-            or _PYTHON_MODULE.search(library.names[0].name)
-        )
+    def _has_known_host(self, library: Binary) -> bool:
+        """Python or Node.js loads it, or it expects nothing of the program that does."""
+        if self._self_contained.matches_name(self._layout.summaries[library].soname or ""):
+            return True
+        if _is_addon(library) or _PYTHON_MODULE.search(library.names[0].name):
+            return True
+        return bool(self._layout.bundle.platform_tags(library.inner))
 
     @cached_property
     def _defined_anywhere(self) -> set[str]:
@@ -112,6 +127,10 @@ class CertainlyUndefined:
         for name in linkage.exports:
             found[_qualified_name(name)].append(name)
         return found
+
+
+def _is_addon(library: Binary) -> bool:
+    return library.names[0].name.endswith(".node")
 
 
 @cache

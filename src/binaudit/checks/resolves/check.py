@@ -1,5 +1,6 @@
 """Whether everything in a bundle will load."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated, Literal
 
@@ -21,11 +22,14 @@ from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.refusals import fault_of_opened_root
+from binaudit.checks.resolves.unread import UnreadLibraries
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.loader.elsewhere import Elsewhere, Leniency
 from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
+from binaudit.loader.platform_tags import PlatformTag, plain_machine
 from binaudit.loader.preloaded import Preloaded
 from binaudit.loader.process import Process
 from binaudit.loader.roots import load_all
@@ -35,6 +39,9 @@ from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns import NO_PATTERNS, PatternSet
+
+_SITE_PACKAGES = re.compile(r"/(?:site|dist)-packages/")
+_MANYLINUX = PlatformTag(family="manylinux", release=(2, 28), machine="")
 
 
 def _parse_prefix(text: str) -> str:
@@ -105,6 +112,27 @@ class Resolves(BundleCheck):
             "`certain`: only if neither the machine nor a host program can."
         ),
     )
+    self_contained: LibraryPatterns = Field(
+        NO_PATTERNS,
+        description="For `symbols: certain`: SONAMEs of libraries that no host program completes.",
+    )
+    dependencies: Flag = Field(
+        False,
+        description="Pass, with a notice, a library that a declared dependency plausibly has. "
+        "One of CUDA or ROCm that nothing declares is then a warning.",
+    )
+    not_shipped: Leniency = Field(
+        "fail", description="What becomes of any other needed library that the bundle lacks."
+    )
+    out_of_reach: Literal["fail", "warn", "warn-for-plugins", "pass"] = Field(
+        "fail",
+        description="What becomes of a library that is shipped where the loader never looks.",
+    )
+    wheel_modules: Flag = Field(
+        False,
+        description="For `start_at`: count it with the programs if a module in site-packages "
+        "lacks a library that manylinux takes for granted.",
+    )
     except_: SubjectPatterns = Field(
         NO_PATTERNS, alias="except", description="Libraries and symbols that may be missing."
     )
@@ -132,35 +160,43 @@ class Resolves(BundleCheck):
             unfollowed += not_followed(view, self.dlopen, excepted=self.except_)
             view = with_opened_names(view)
         layout = Layout(view.bundle, view.companions, view.summaries, self.prefix)
-        machine = self._machine(layout)
+        machine = self._machine(layout, is_local_wheel=view.is_unasked and _is_local(view.bundle))
         roots = [*self._extra_roots(layout), *_python_modules(view)]
         findings = Findings(
             layout,
             machine,
             view.collected,
             excepted=self.except_,
-            only_certain=self.symbols == "certain",
+            self_contained=self.self_contained if self.symbols == "certain" else None,
         )
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()
+        unread = UnreadLibraries(layout, excepted=self.except_)
         plugins = {entry.binary for entry in roots if entry.binary}
         programs = plugins | {binary for binary in view.summaries if _is_program(binary, layout)}
-        only = programs if self.start_at == "programs" else None
+        modules = _installed_modules(view) if self.wheel_modules else set()
+        only = programs | modules if self.start_at == "programs" else None
 
         def role(root: Binary) -> Hashable:
-            return root in plugins, _is_program(root, layout), findings.role_of(root)
+            is_module = root in modules
+            return root in plugins, is_module, _is_program(root, layout), findings.role_of(root)
 
         for process in load_all(layout, machine, roots, Sharing(role), only=only):
-            is_program = process.root.binary in programs
-            violations = of_programs if self.start_at == "libraries" and is_program else wanted
-            is_opened = process.root.binary in plugins
+            root = process.root.binary
+            unread.add(process, judged)
+            is_opened = root in plugins
             for binary, found in findings.of(process, judged, is_opened=is_opened):
-                violations.add(binary, found)
+                counted = found if root in programs else []
+                if root in modules and root not in programs:
+                    counted = [one for one in found if _is_taken_for_granted(one)]
+                of_programs.add(binary, counted)
+                wanted.add(binary, counted if self.start_at == "programs" else found)
         for binary in judged & plugins:
             summary = view.summaries[binary]
             if summary.kind == "static-executable":  # no process starts at one
                 wanted.add(binary, fault_of_opened_root(summary, is_musl=False))
-        return [*wanted.without(of_programs), *unfollowed, *self._unused_roots(view.bundle)]
+        violations = wanted.without(of_programs) if self.start_at == "libraries" else list(wanted)
+        return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout) -> Iterator[Process]:
         """A process for each file at which loading can start."""
@@ -173,7 +209,7 @@ class Resolves(BundleCheck):
             if root in layout.summaries:
                 yield Process(layout, machine, root=root, name=root.names[0])
 
-    def _machine(self, layout: Layout) -> Machine:
+    def _machine(self, layout: Layout, *, is_local_wheel: bool = False) -> Machine:
         directories = []
         for entry in self.library_path:
             directories += entry.split(":")
@@ -189,6 +225,12 @@ class Resolves(BundleCheck):
             use_shipped=self.use_shipped,
             image=image,
             preloaded=Preloaded(layout, self.preloaded) if self.preloaded else None,
+            elsewhere=Elsewhere(
+                layout=layout,
+                trusts_dependencies=self.dependencies,
+                not_shipped="warn" if is_local_wheel else self.not_shipped,
+                out_of_reach=self.out_of_reach,
+            ),
         )
 
     def _image_system(self, layout: Layout) -> ImageSystem | None:
@@ -231,6 +273,25 @@ def _python_modules(view: BundleView) -> Iterator[BundlePath]:
         collected = view.collected.get(binary)
         if collected and collected.is_python_module and view.bundle.platform_tags(binary.inner):
             yield binary.names[0]
+
+
+def _installed_modules(view: BundleView) -> set[Binary]:
+    return {
+        binary
+        for binary in view.bundle.binaries
+        if (collected := view.collected.get(binary)) and collected.is_python_module
+        if _SITE_PACKAGES.search(str(binary.inner)) and len(binary.inner.layers) == 1
+    }
+
+
+def _is_taken_for_granted(violation: Violation) -> bool:
+    return violation.operator == "library" and _MANYLINUX.provides(violation.subject)
+
+
+def _is_local(bundle: Bundle) -> bool:
+    """A wheel such as `linux_x86_64`, which is made for the machine that built it."""
+    tags = bundle.package.platform_tags
+    return bool(tags) and all(map(plain_machine, tags))
 
 
 def _is_program(binary: Binary, layout: Layout) -> bool:

@@ -12,6 +12,8 @@ from binaudit.checks.resolves.refusals import (
     Refusals,
     fault_of_opened_root,
     read_musl_facts,
+    read_static_tls,
+    too_much_static_tls,
 )
 from binaudit.checks.resolves.symbols import SymbolFindings, read_linkage
 from binaudit.checks.resolves.versions import Need, VersionFindings, Versions, read_versions
@@ -31,6 +33,7 @@ class Collected:
     musl: MuslFacts | None
     linkage: Linkage | None  # only with `symbols: true`
     is_python_module: bool
+    static_tls: int  # 0 where it is surely small
 
 
 def collect(
@@ -41,6 +44,7 @@ def collect(
         musl=read_musl_facts(facts),
         linkage=read_linkage(facts, excepted=excepted) if symbols else None,
         is_python_module=_is_python_module(facts, names),
+        static_tls=read_static_tls(facts),
     )
 
 
@@ -62,9 +66,12 @@ class Findings:
         collected: Mapping[Binary, Collected | None],
         *,
         excepted: PatternSet,
-        only_certain: bool,
+        self_contained: PatternSet | None,
     ) -> None:
+        """`self_contained` is None unless only certain faults of symbols are wanted."""
         files = {binary: file for binary, file in collected.items() if file is not None}
+        self._layout = layout
+        self._files = files
         self._excepted = excepted
         self._libraries = LibraryFindings(layout, machine, excepted=excepted)
         versions = {binary: file.versions for binary, file in files.items()}
@@ -74,15 +81,15 @@ class Findings:
         linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
         self._symbols = SymbolFindings(linkages) if linkages else None
         self._certain = None
-        if only_certain:
-            self._certain = CertainlyUndefined(layout.bundle, linkages)
+        if self_contained is not None:
+            self._certain = CertainlyUndefined(layout, linkages, self_contained)
 
     def role_of(self, root: Binary) -> Hashable:
         """All that a root's contents mean to the findings in its libraries."""
         musl = self._musl.get(root)
         if musl is None:
-            return self._offers(root)
-        return self._offers(root), musl.exported_ifuncs, musl.exported_tls
+            return self._is_module(root), self._offers(root)
+        return self._is_module(root), self._offers(root), musl.exported_ifuncs, musl.exported_tls
 
     def _offers(self, root: Binary) -> Hashable:
         if self._symbols is None:
@@ -98,16 +105,36 @@ class Findings:
         refusals = Refusals(process, self._musl, self._exporters, is_opened=is_opened)
         for loaded in process.new:
             if loaded.binary not in judged:
+                if (user := self._user_of(loaded)) and user.binary in judged:
+                    yield user.binary, list(self._libraries.of_companion(loaded, process))
                 continue
             refused = list(refusals.of(loaded))
+            if (is_opened or loaded.opening) and not process.is_musl:
+                refused += self._static_tls(loaded.binary)
             if is_opened and loaded is process.root and loaded.summary is not None:
                 refused += fault_of_opened_root(loaded.summary, is_musl=process.is_musl)
             if self._symbols is not None and self._certain is None:
                 refused += self._symbols.of_packed_relocations(loaded, process)
             found = [each for each in refused if not self._excepted.matches_name(each.subject)]
-            found += self._libraries.of(loaded, process)
+            is_entry = is_opened or self._is_module(process.root.binary)
+            found += self._libraries.of(loaded, process, is_entry=is_entry)
             found += self._of_symbols_and_versions(loaded, process)
             yield loaded.binary, found
+
+    def _is_module(self, binary: Binary) -> bool:
+        return binary in self._files and self._files[binary].is_python_module
+
+    def _static_tls(self, binary: Binary) -> Iterator[Violation]:
+        if binary in self._files:
+            yield from too_much_static_tls(self._files[binary].static_tls)
+
+    def _user_of(self, loaded: Loaded) -> Loaded | None:
+        """The bundle's file that a companion's is loaded for. The machine meets its own needs."""
+        if not self._layout.is_of_companion(loaded.binary) or loaded.stands_for_machine:
+            return None
+        if loaded.parent is None or not self._layout.is_of_companion(loaded.parent.binary):
+            return loaded.parent
+        return self._user_of(loaded.parent)
 
     def _of_symbols_and_versions(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         reported: set[Need] = set()

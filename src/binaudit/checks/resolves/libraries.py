@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
 
 from binaudit.checks.framework.check import Violation
 from binaudit.loader.layout import Layout
@@ -10,9 +11,11 @@ from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
 from binaudit.model.items import Item
 from binaudit.model.summary import Summary
+from binaudit.model.units import some
 from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.patterns import PatternSet
 
+_GLIBC = "libc.so.6"
 _SYSTEM_LOADER_DIRECTORIES = (
     "/lib",
     "/lib32",
@@ -38,8 +41,9 @@ _RUN_LDCONFIG = (
 _OUT_OF_REACH = (
     "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). "
     "If the host program loads it first, as with ctypes.CDLL, list its SONAME under 'preloaded' "
-    "(for wheel@2, relocatable@2 and image, in the variable preloaded_libraries)."
+    "(for a built-in policy, in the variable preloaded_libraries)."
 )
+_DECLARE_THIS_CUDA = "Declare the packages of the CUDA version that it was built with."
 _INSTALL_IN_IMAGE = (
     "Install the library in the image, where its loader looks, or add its directory to "
     "LD_LIBRARY_PATH. If the container runtime mounts it, list it under 'host' "
@@ -53,12 +57,47 @@ class LibraryFindings:
         self._machine = machine
         self._excepted = excepted
 
-    def of(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
-        for edge in filter(self._is_lost, loaded.edges):
-            yield self._lost(edge, process, "library", *self._context(loaded, process))
+    def of(self, loaded: Loaded, process: Process, *, is_entry: bool) -> Iterator[Violation]:
+        """`is_entry` says that the root is opened with nothing else of the bundle loaded."""
+        is_plugin = process.starts_at_a_plugin and not is_entry
+        yield from self._needed(loaded, process, is_plugin=is_plugin)
         for edge in filter(self._is_lost, loaded.opened):
             yield self._lost(edge, process, "dlopen")
         yield from self._interpreter(loaded)
+        if loaded is process.root and process.is_of_a_program:
+            yield from self._glibc_without_loader(process)
+
+    def of_companion(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        for violation in self._needed(loaded, process, is_plugin=False):
+            whose = f"{loaded.binary.location} needs it"
+            yield replace(violation, evidence=(whose, *violation.evidence))
+
+    def _needed(self, loaded: Loaded, process: Process, *, is_plugin: bool) -> Iterator[Violation]:
+        elsewhere = self._machine.elsewhere
+        for edge in filter(self._is_lost, loaded.edges):
+            violation = self._lost(edge, process, "library", *self._context(loaded, process))
+            assert elsewhere is not None
+            if packages := elsewhere.for_another_cuda(edge.name, loaded.binary):
+                why = f"it declares {some(packages)}, for another version of CUDA"
+                violation = replace(violation, evidence=(why,), help=_DECLARE_THIS_CUDA)
+            is_warning = elsewhere.only_warns(edge.name, loaded.binary, is_plugin=is_plugin)
+            yield replace(violation, is_warning=is_warning)
+
+    def _glibc_without_loader(self, process: Process) -> Iterator[Violation]:
+        """The two work only as a pair from one build, and the kernel starts the machine's."""
+        edge = process.requested.get(_GLIBC)
+        if edge is None or edge.target is None or self._layout.is_of_companion(edge.target.binary):
+            return
+        if self._layout.ships_a_loader or self._layout.is_installed_at_root:
+            return
+        if self._machine.has_runtime and not self._excepted.excuses_library(Item(_GLIBC)):
+            yield Violation(
+                subject=_GLIBC,
+                operator="interpreter",
+                problem="loads a shipped glibc with the machine's loader",
+                evidence=(f"{edge.target.binary.inner} works only with the loader of its build",),
+                help="Leave glibc out, or ship its loader too and start the program through that.",
+            )
 
     def _is_lost(self, edge: Edge) -> bool:
         return not edge.is_found and not self._excepted.excuses_library(Item(edge.name))
@@ -100,9 +139,11 @@ class LibraryFindings:
         path = loaded.summary.interpreter
         if not path or not self._is_started_by_kernel():
             return
-        if self._machine_will_have(path, loaded.summary) or self._excepted.excuses_library(
-            Item(path)
-        ):
+        if self._machine.elsewhere and self._machine.elsewhere.not_shipped == "pass":
+            return
+        if self._machine_will_have(path, loaded.summary):
+            return
+        if self._excepted.excuses_library(Item(path)):
             return
         if self._machine.image is not None:
             yield Violation(

@@ -12,6 +12,10 @@ from binaudit.loader.acceptance import abi_fault, fault_as_library, has_foreign_
 from binaudit.loader.loaded import Loaded
 from binaudit.loader.process import Process
 from binaudit.model.summary import Summary
+from binaudit.model.units import show_size
+
+# glibc keeps 1,664 bytes for all that dlopen loads, and rounds that up.
+_STATIC_TLS_RESERVE = 1728
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,20 @@ def read_musl_facts(facts: Facts) -> MuslFacts | None:
         initial_exec_imports=frozenset(symbol.name for symbol in variables),
         exported_tls=frozenset(symbol.name for symbol in table.defined_of_type("tls")),
     )
+
+
+def read_static_tls(facts: Facts) -> int:
+    """The relocations are read only if there could be too much."""
+    storage = facts.headers.segment("TLS")
+    if facts.kind != "library" or storage is None or storage.memory_size <= _STATIC_TLS_RESERVE:
+        return 0
+    return facts.static_tls_size
+
+
+def too_much_static_tls(size: int) -> Iterator[Violation]:
+    if size > _STATIC_TLS_RESERVE:
+        why = f"it needs {show_size(size)} of static TLS, and glibc has about 1.6 KiB to spare"
+        yield _not_opened("static TLS", why, "Build it with -ftls-model=global-dynamic.")
 
 
 def fault_of_opened_root(summary: Summary, *, is_musl: bool) -> Iterator[Violation]:

@@ -14,8 +14,8 @@ from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
 from binaudit.loader.loaded import Edge, Loaded
-from binaudit.loader.machine import Supplier
 from binaudit.loader.process import Process
+from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
 from binaudit.patterns import PatternSet

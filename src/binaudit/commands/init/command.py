@@ -24,7 +24,7 @@ _HEADING = (
     "Review it, commit it as binaudit.yaml, then tighten it:\n"
     "# `binaudit explain` lists the checks, and the built-in policies that `extends` can add.\n"
     "version: 1\n"
-    "extends: [default@1]"
+    "extends: [default]"
 )
 
 

@@ -173,7 +173,7 @@ def learn_hardening(inspection: Inspection) -> Learnt:
             scattered.append(f"{feature} ({len(having)} of {len(having) + len(lacking)} files)")
 
     rules = [_kept_features(*kept) for kept in features_by_selection.items()]
-    rules.append("  - {id: no-writable-code, on_unknown: warn}  # a rule of default@1\n")
+    rules.append("  - {id: no-writable-code, on_unknown: warn}  # a rule of default\n")
     left_open = [
         "Hardening that can no longer be seen in a file: that is reported, and does not block."
     ]

@@ -14,6 +14,7 @@ from binaudit.inputs.model import Limits
 from binaudit.inputs.package import Declared, Package
 
 INDEX = "info/index.json"
+PATHS = "info/paths.json"
 
 _DEPENDENCY = re.compile(r"(?:\S*::)?([\w.+-]+)")  # as in `conda-forge::zlib >=1.3`
 _METADATA = "metadata.json"
@@ -52,4 +53,17 @@ def read_index(index: dict[str, Any]) -> Package:
         name=name,
         dependencies=frozenset(match[1] for match in matches if match),
     )
-    return Package(declared=declared)
+    return Package(format="conda", declared=declared)
+
+
+def read_paths(listing: Any) -> Package:
+    """Raises ValueError if it is no list of paths."""
+    paths = listing.get("paths") if isinstance(listing, dict) else None
+    if not isinstance(paths, list) or not all(isinstance(path, dict) for path in paths):
+        raise ValueError("it has no list of paths")
+    placeholders = {
+        str(path.get("_path")): str(path["prefix_placeholder"])
+        for path in paths
+        if path.get("prefix_placeholder")
+    }
+    return Package(placeholders=placeholders)

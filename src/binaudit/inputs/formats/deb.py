@@ -30,17 +30,19 @@ class Deb(Format):
         yield from metadata_members(controls, _CONTROL_DIRECTORY, budget)
 
     def package(self, content: Content) -> Package:
-        return Package(layout=SystemLayout())
+        return Package(format="deb", layout=SystemLayout())
 
 
 def read_control(text: str) -> Package:
     fields = {name.lower(): value.strip() for name, value in _FIELD.findall(text)}
     depends = f"{fields.get('depends', '')},{fields.get('pre-depends', '')}"
+    recommends = f"{fields.get('recommends', '')},{fields.get('suggests', '')}"
     declared = Declared(
         system="deb",
         architecture=fields.get("architecture"),
         name=fields.get("package", ""),
         provides=frozenset(_RELATED_NAME.findall(fields.get("provides", ""))),
         dependencies=frozenset(_RELATED_NAME.findall(depends)),
+        recommended=frozenset(_RELATED_NAME.findall(recommends)),
     )
     return Package(declared=declared)

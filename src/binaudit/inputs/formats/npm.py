@@ -18,6 +18,7 @@ class NpmLayout(InstallLayout):
     """The checked package keeps the name `package`, which is what a policy calls it."""
 
     content_directory = "package"
+    loses_links = "npm does not install"
 
     def __init__(self, name: str) -> None:
         self._directory = f"node_modules/{name}"
@@ -53,7 +54,7 @@ def read_manifest(manifest: dict[str, Any]) -> Package:
         name=name,
         dependencies=frozenset(_dependencies(manifest)),
     )
-    return Package(layout=NpmLayout(name), declared=declared)
+    return Package(format="npm", layout=NpmLayout(name), declared=declared)
 
 
 def _dependencies(manifest: dict[str, Any]) -> Iterator[str]:

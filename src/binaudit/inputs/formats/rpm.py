@@ -73,7 +73,7 @@ class _RpmFile:
             provides=frozenset(header.strings(Tag.PROVIDES)),
             dependencies=frozenset(header.strings(Tag.REQUIRES)),
         )
-        return Package(layout=SystemLayout(), declared=declared)
+        return Package(format="rpm", layout=SystemLayout(), declared=declared)
 
     def members(self, budget: Budget) -> Iterator[Member]:
         if self._header.string(Tag.PAYLOAD_FORMAT) not in ("", "cpio"):

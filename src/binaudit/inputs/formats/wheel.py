@@ -28,7 +28,7 @@ _DESTINATIONS = {
 
 class WheelLayout(InstallLayout):
     home = _SITE_PACKAGES
-    makes_links = False  # pip installs a link as a text file
+    loses_links = "pip installs as a text file"
 
     def place(self, path: str) -> str:
         data = _DATA_DIRECTORY.match(path)
@@ -53,7 +53,7 @@ class Wheel(Zip):
         if name is None:
             return None
         tags = _tags([name[1]])
-        return Package(platform_tags=platforms_of(tags), named_tags=tags)
+        return Package(format="wheel", platform_tags=platforms_of(tags), named_tags=tags)
 
     def is_executable(self, mode: int | None) -> bool:
         # pip sets the bit only where the mode also says that this is a regular file.

@@ -14,6 +14,7 @@ from binaudit.inputs.elf_outline import end_of_section_table
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.installers import LONGEST_SCRIPT, is_script, refuse_installer
 from binaudit.inputs.members import Budget, Member
+from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, ZipData, unzip
 from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes
@@ -46,6 +47,9 @@ class Zip(Format):
             has_member = magic.ZIP in head and b"\0" in head  # not just the mark, quoted
             return has_member or content.name.endswith((".jar", ".pyz", ".pex"))
         return head.startswith((magic.ZIP, _END_MARK, _SPLIT_MARK, _JMOD_MARK))
+
+    def package(self, content: Content) -> Package | None:
+        return Package(format="jar") if content.name.endswith((".jar", ".war", ".ear")) else None
 
     def members(self, content: Content, budget: Budget) -> Iterator[Member]:
         source = content.plain_source()

@@ -98,6 +98,7 @@ def _package(image: Listed, files: FileSystem) -> Package:
     start = image.config.start
     settings = [setting.partition("=") for setting in start.environment]
     return Package(
+        format="image",
         layout=SystemLayout(),
         stands_alone=True,
         declared=Declared(system="image", architecture=image.config.machine or None),

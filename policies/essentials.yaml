@@ -2,14 +2,18 @@ description: What no Linux binary should get wrong. Every other general built-in
 rules:
   - id: search-path-relative
     description: An empty or relative entry loads libraries from wherever the program is started
+    message: looks for libraries in the working directory
     help: >-
       Start the entry with $ORIGIN, and remove any stray ':'. A shell or make may have eaten the '$':
       write '$ORIGIN' in single quotes, and $$ORIGIN in a Makefile. CMake pads the entries of a build tree
-      with ':', so check the installed tree.
+      with ':', so ship what it installs.
+    allow_for: [build-tree, other-systems]
     search_path: {allow: ["/*", $ORIGIN, "$ORIGIN[!A-Za-z0-9_]*"]}
   - id: loadable
     description: The loader refuses a file whose segments or version table are inconsistent
+    allow_for: other-systems
     loadable: true
   - id: no-writable-code
     description: Current loaders and SELinux refuse memory that is both writable and executable
+    allow_for: other-systems
     hardening: {require: [nx, no_textrel, no_wx]}

@@ -1,5 +1,5 @@
 description: A container image that starts, and in which every program loads.
-extends: essentials@1
+extends: essentials
 vars:
   host_libraries:
     description: Libraries that users must supply, beside the C and C++ runtime
@@ -15,9 +15,10 @@ rules:
     description: The entry point exists, is executable, and has its interpreter
     entry_point: {require_image: true}
   - id: programs-load
-    description: The image's own loader finds every library that a program needs
+    description: The image's own loader finds every library that a program needs, and those that wheels take for granted
     resolves:
       start_at: programs
+      wheel_modules: true
       host: &supplied
         - $(host_libraries)
         # What NVIDIA's container toolkit mounts from the driver. The CUDA runtime is not among it.
@@ -36,4 +37,4 @@ rules:
   - id: libraries-load
     description: A library that no program needs may be opened by name, or never
     severity: warning
-    resolves: {start_at: libraries, host: *supplied, preloaded: $(preloaded_libraries)}
+    resolves: {start_at: libraries, wheel_modules: true, host: *supplied, preloaded: $(preloaded_libraries)}
