@@ -2,8 +2,8 @@ name: binaudit
 description: Check native build output against a policy; annotate, write the job summary, and leave SARIF for upload.
 inputs:
   policy:
-    description: Policy files or built-ins, one a line. Required, so that a missing file cannot fall back to the default.
-    required: true
+    description: Policy files or built-ins, one a line. By default, the repository's binaudit.yaml, or else the built-in default.
+    default: ""
   paths:
     description: Files, directories, archives or globs, one a line. By default, the policy's targets.
     default: ""

@@ -19,5 +19,6 @@ rules:
       preloaded: $(preloaded_libraries)
       symbols: certain
       self_contained: "*.so.*"
+      except: "ps_*"  # a debugger defines these for glibc's libthread_db
       dependencies: true
       out_of_reach: warn-for-plugins

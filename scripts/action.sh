@@ -37,10 +37,6 @@ add() {
 }
 
 add --policy= "$INPUT_POLICY"
-if [ ${#arguments[@]} = 0 ]; then # GitHub does not enforce `required`
-  echo "::error title=binaudit::The input 'policy' is required."
-  exit 2
-fi
 add --var= "$INPUT_VARS"
 add --with= "$INPUT_WITH" glob
 add --against= "${INPUT_AGAINST:-}" glob

@@ -185,6 +185,7 @@ class _Tally:
             file_locations=tuple(extent.files),
             bundle_locations=tuple(extent.bundles),
             not_applicable=extent.not_applicable,
+            built_in=rule.is_built_in,
             ran=ran,
         )
 

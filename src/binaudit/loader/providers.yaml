@@ -14,7 +14,10 @@ toolkits:
      librocm*, librocprofiler*, librocrand, librocsolver, librocsparse, libroctracer*, libroctx*]
 
 packages:
-  torch: [*cuda, *rocm, libc10*, libtorch*, libshm, libcaffe2_nvrtc, libgomp]
+  intel-cmplr-lib-rt: &intel [libimf, libsvml, libintlc, libirng]
+  dpcpp-cpp-rt: &sycl [*intel, libsycl*, libur_loader, libOpenCL]
+  intel-sycl-rt: *sycl
+  torch: [*cuda, *rocm, *sycl, libc10*, libtorch*, libshm, libcaffe2_nvrtc, libgomp]
   cuda-toolkit: [*cuda]
   rocm: [*rocm]
   rocm-sdk*: [*rocm]
@@ -32,9 +35,6 @@ packages:
   shiboken?: [libshiboken*]
   tbb: [libtbb*]
   intel-openmp: [libiomp*]
-  intel-cmplr-lib-rt: &intel [libimf, libsvml, libintlc, libirng]
-  dpcpp-cpp-rt: &sycl [*intel, libsycl*, libur_loader, libOpenCL]
-  intel-sycl-rt: *sycl
   openmpi: &mpi [libmpi*]
   mpich: *mpi
   impi-rt: *mpi

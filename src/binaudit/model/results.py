@@ -35,6 +35,7 @@ class RuleResult:
     file_locations: tuple[Location, ...] = ()  # the files that it was applied to
     bundle_locations: tuple[Location, ...] = ()
     not_applicable: int = 0
+    built_in: bool = False
     ran: bool = True  # false if `vars` or `bundle` conditions kept it from every bundle
 
     @cached_property

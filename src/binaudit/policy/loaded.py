@@ -67,10 +67,14 @@ class Rule:
     def goes_by_format(self) -> bool:
         return all(any(condition.format for condition in way) for way in self.ways)
 
+    @property
+    def is_built_in(self) -> bool:
+        return all(written.origin.built_in for written in self.checks)
+
     @cached_property
     def is_unasked(self) -> bool:
         """A built-in applies it for the bundle's format, so it may ask only what that promises."""
-        return self.goes_by_format and all(one.origin.built_in for one in self.checks)
+        return self.goes_by_format and self.is_built_in
 
     def selects(self, path: Item) -> bool:
         files = self.keys.files

@@ -54,7 +54,10 @@ def render(report: Report, style: Style) -> Rendering:
             lines.append(f"checked {printable(file.path)} ({file.kind}, {file.machine})")
         lines += [f"passed over {printable(path)}" for path in sorted(map(str, report.passed_over))]
     if not style.quiet:
-        lines += _rules(rule_summaries(report), style)
+        summaries = rule_summaries(report)
+        if not style.verbose:  # that a built-in had no use for a rule is no news
+            summaries = [one for one in summaries if not (one.rule.skipped and one.rule.built_in)]
+        lines += _rules(summaries, style) if summaries else []
     lines.append(_verdict(report, style))
     return Rendering(text=lines_to_text(lines))
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
@@ -197,7 +197,9 @@ def _judge(
         yield from _wrong_suffix(binary, name, symbols, wheel)
         yield from _wrong_hook(binary, name, symbols, wheel)
     if name is None or not name.is_for_one_python:
-        yield from _unstable_imports(binary, symbols, wheel)
+        for violation in _unstable_imports(binary, symbols, wheel):
+            # A dependency may define the name, as PySide's does, and nobody asked for proof.
+            yield replace(violation, is_warning=view.is_unasked and violation.status == "unknown")
 
 
 @cache

@@ -1,7 +1,7 @@
 """What `resolves` reads from each file, and all that it finds in one process."""
 
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.certain import CertainlyUndefined
@@ -72,6 +72,8 @@ class Findings:
         files = {binary: file for binary, file in collected.items() if file is not None}
         self._layout = layout
         self._files = files
+        modules = filter(self._is_module, files)
+        self._module_sonames = {layout.summaries[module].soname for module in modules}
         self._excepted = excepted
         self._libraries = LibraryFindings(layout, machine, excepted=excepted)
         versions = {binary: file.versions for binary, file in files.items()}
@@ -117,12 +119,20 @@ class Findings:
                 refused += self._symbols.of_packed_relocations(loaded, process)
             found = [each for each in refused if not self._excepted.matches_name(each.subject)]
             is_entry = is_opened or self._is_module(process.root.binary)
-            found += self._libraries.of(loaded, process, is_entry=is_entry)
+            lost = self._libraries.of(loaded, process, is_entry=is_entry)
+            is_plugin = not is_entry and not process.is_of_a_program
+            found += map(self._as_of_a_plugin, lost) if is_plugin else lost
             found += self._of_symbols_and_versions(loaded, process)
             yield loaded.binary, found
 
     def _is_module(self, binary: Binary) -> bool:
         return binary in self._files and self._files[binary].is_python_module
+
+    def _as_of_a_plugin(self, violation: Violation) -> Violation:
+        """What needs a Python module is most likely opened by that module."""
+        if violation.subject in self._module_sonames:
+            return replace(violation, is_warning=True)
+        return violation
 
     def _static_tls(self, binary: Binary) -> Iterator[Violation]:
         if binary in self._files:
