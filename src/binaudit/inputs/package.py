@@ -1,8 +1,10 @@
 """What a package says about itself: where it is installed, and for which platforms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
+
+from binaudit.names.versions import parse_release
 
 PackageFormat = Literal["wheel", "npm", "jar", "conda", "deb", "rpm", "image"]
 
@@ -72,6 +74,9 @@ class Declared:
 
     system: str  # the packaging system, as a message calls it: `deb`, `image`
     architecture: str | None = None  # `amd64`, `all`, `arm/v7`; npm's list is joined by spaces
+    systems: tuple[str, ...] = ()  # npm's `os`
+    c_libraries: tuple[str, ...] = ()  # npm's `libc`
+    glibc: str = ""  # the oldest release that its dependencies admit, if they name one
     name: str = ""
     # Names without versions, each alternative on its own. An rpm's are its capabilities, whole:
     # `zlib`, `libz.so.1()(64bit)`, `/usr/bin/sh`.
@@ -79,6 +84,11 @@ class Declared:
     dependencies: frozenset[str] = frozenset()
     recommended: frozenset[str] = frozenset()  # dependencies that users may decline
     fault: str = ""  # why the metadata could not be read; only a rule that needs it says so
+
+
+def highest_bound(releases: Iterable[str]) -> str:
+    """Of several lower bounds, such as `2.17`, that all hold."""
+    return max(releases, key=lambda text: parse_release(text) or (), default="")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import re
 
 _WORDS = {
-    "linux": r"linux(?:musl)?|manylinux|musllinux|alpine|musl|glibc",
+    "linux": r"linux(?:musl|glibc)?|manylinux|musllinux|alpine",
     "android": r"android(?:eabi)?",
     "macos": r"darwin|mac|macos|macosx|osx|ios|apple",
     "windows": r"win|windows|mingw|msvc|cygwin",
@@ -17,15 +17,19 @@ _WORDS = {
     "hpux": r"hp-?ux",
     "openharmony": r"openharmony|ohos",
 }
+# Tools also write these into the names of other systems' builds.
+_C_LIBRARIES = r"musl|glibc"
 
 
 def systems_named_in(path: str) -> set[str]:
     """`native/Linux-Android/x86/liba.so` names only Android."""
-    found = {
-        system
-        for system, words in _WORDS.items()
-        if re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z])", path)
-    }
+    found = {system for system, words in _WORDS.items() if _mentions(path, words)}
+    if not found and _mentions(path, _C_LIBRARIES):
+        return {"linux"}
     if found & {"android", "openharmony"}:
         found.discard("linux")
     return found
+
+
+def _mentions(path: str, words: str) -> bool:
+    return re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z])", path) is not None

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from binaudit.checks.framework.check import BundleView, Notice, Violation
+from binaudit.checks.package.environment import Environment
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import Declared
 from binaudit.model.location import BUNDLE_ROOT
 from binaudit.model.units import some
 
 _CONDITION = re.compile(r"\s(?:if|unless|without)\s")
+_ONLY_FOR_LINKING = re.compile(r"/(?:sysroot|stubs)/")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,7 @@ def undeclared_dependencies(
     if not view.companions:
         yield Notice(message="dependencies: there is no companion to compare with; add --with")
         return
+    environments = {companion: Environment(companion) for companion in view.companions}
     shipped = _libraries([view.bundle], view)
     supplied = _libraries(view.companions, view)
     for binary in binaries:
@@ -46,9 +49,29 @@ def undeclared_dependencies(
                 continue
             if any(root.holds(own.binary.inner) for own in shipped.get(key, ())):
                 continue
-            answers = [_depends_on(declared, library) for library in supplied[key]]
-            if not any(answers):
-                yield _violation(binary, name, supplied[key], is_certain=None not in answers)
+            answers: dict[str, bool | None] = {}
+            for library in supplied[key]:
+                for supplier, answer in _suppliers(declared, library, name, environments):
+                    answers[supplier] = answers.get(supplier) or answer
+            if answers and not any(answers.values()):
+                yield _violation(binary, name, answers)
+
+
+def _suppliers(
+    declared: Declared | None,
+    library: _Library,
+    name: str,
+    environments: Mapping[Bundle, Environment],
+) -> Iterator[tuple[str, bool | None]]:
+    """The name of each package that has the library, and whether it is a declared dependency."""
+    environment = environments[library.bundle]
+    owners = environment.owners(library.binary, name)
+    if not owners or declared is None or declared.system != "conda" or declared.fault:
+        supplier = library.declared.name if library.declared else ""
+        yield supplier or library.bundle.name, _depends_on(declared, library)
+    elif not _ONLY_FOR_LINKING.search(str(library.binary.inner)):
+        for owner in owners:
+            yield owner, environment.is_declared(owner, declared.dependencies)
 
 
 def _libraries(bundles: Sequence[Bundle], view: BundleView) -> _Libraries:
@@ -74,6 +97,8 @@ def _depends_on(declared: Declared | None, library: _Library) -> bool | None:
     offered = {supplier.name, *supplier.provides}
     if declared.system == "rpm":  # it may also require a file
         offered.update(f"/{entry.inner.layers[-1]}" for entry in library.binary.names)
+    if declared.system == "conda":  # the older names of the compiler's runtime
+        offered.add(f"{supplier.name}-ng")
     if not offered.isdisjoint(declared.dependencies):
         return True
     # rpm keeps a boolean dependency, such as `(a or b)`, as one text.
@@ -87,15 +112,9 @@ def _mentions(expression: str, name: str) -> bool:
     return re.search(rf"(?:\A|\s)\(*{re.escape(name)}\)*(?:\s|\Z)", expression) is not None
 
 
-def _violation(
-    binary: Binary, name: str, libraries: Sequence[_Library], *, is_certain: bool
-) -> Violation:
-    suppliers = set()
-    for library in libraries:
-        declared = library.declared
-        suppliers.add(declared.name if declared and declared.name else library.bundle.name)
-    comes_from = f"supplied by {some(sorted(suppliers))}"
-    if is_certain:
+def _violation(binary: Binary, name: str, answers: Mapping[str, bool | None]) -> Violation:
+    comes_from = f"supplied by {some(sorted(answers))}"
+    if None not in answers.values():
         return Violation(
             subject=name,
             operator="dependencies",

@@ -118,6 +118,10 @@ def reason_to_differ(path: str, summary: Summary, declared: Declared) -> str | N
     return None
 
 
+def is_in_multiarch_directory(path: str) -> bool:
+    return _MULTIARCH.match(path) is not None
+
+
 def _names_machine(triplet: re.Match[str] | None, machine: str) -> bool:
     if triplet is None:
         return False

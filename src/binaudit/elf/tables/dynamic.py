@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from elftools.elf.enums import ENUM_D_TAG_SOLARIS, ENUM_EI_OSABI
+
 from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.strings import name_at
 from binaudit.elf.tables.tags import FLAG_BITS, Tag
@@ -15,6 +17,10 @@ __all__ = ["FLAG_BITS", "Dynamic", "Tag", "Version", "Versions"]
 
 INDEX_MASK = 0x7FFF  # the top bit of a version's index marks it as hidden
 _WEAK = 0x2  # VER_FLG_WEAK
+_SOLARIS = ENUM_EI_OSABI["ELFOSABI_SOLARIS"]
+_SOLARIS_LINKER = ENUM_D_TAG_SOLARIS["DT_SUNW_LDMACH"]
+# Solaris gave these numbers meanings of its own before Android did.
+_ANDROID_TAGS = (Tag.ANDROID_REL, Tag.ANDROID_RELSZ, Tag.ANDROID_RELA, Tag.ANDROID_RELASZ)
 _TABLE_NAMES = {tag: f"the table of DT_{tag.name}" for tag in Tag}
 
 
@@ -53,6 +59,9 @@ class Dynamic:
         self.entries = entries
         self.versions = versions
         self.values = dict(entries)  # of a repeated tag, the loader keeps the last
+        self.is_for_solaris = headers.os_abi == _SOLARIS or _SOLARIS_LINKER in self.values
+        if self.is_for_solaris:
+            self.values = {tag: value for tag, value in entries if tag not in _ANDROID_TAGS}
 
     def __contains__(self, tag: Tag) -> bool:
         return tag in self.values

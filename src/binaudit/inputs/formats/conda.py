@@ -11,12 +11,13 @@ from binaudit.inputs.formats.tar import metadata_members, payload_members
 from binaudit.inputs.formats.zip import Zip, first_member_name
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
-from binaudit.inputs.package import Declared, Package
+from binaudit.inputs.package import Declared, Package, highest_bound
 
 INDEX = "info/index.json"
 PATHS = "info/paths.json"
 
 _DEPENDENCY = re.compile(r"(?:\S*::)?([\w.+-]+)")  # as in `conda-forge::zlib >=1.3`
+_GLIBC = re.compile(r"__glibc\s*(?:[^|]*,)?(?:>=?|==?|~=)?\s*(\d+\.\d+)[^|]*")
 _METADATA = "metadata.json"
 _PAYLOAD = re.compile(r"pkg-[^/]+\.tar\.zst")
 _PART = re.compile(r"metadata\.json|(?:pkg|info)-[^/]+\.tar\.zst")
@@ -47,9 +48,11 @@ def read_index(index: dict[str, Any]) -> Package:
     if not isinstance(name, str) or not isinstance(depends, list):
         raise ValueError("it has no name, or no list of dependencies")
     matches = [_DEPENDENCY.match(str(dependency)) for dependency in depends]
+    bounds = [_GLIBC.fullmatch(str(dependency)) for dependency in depends]
     declared = Declared(
         system="conda",
         architecture=str(index.get("subdir") or ""),
+        glibc=highest_bound(bound[1] for bound in bounds if bound),
         name=name,
         dependencies=frozenset(match[1] for match in matches if match),
     )

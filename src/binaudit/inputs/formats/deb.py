@@ -8,7 +8,7 @@ from binaudit.inputs.formats.ar import Ar
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.tar import metadata_members, payload_members
 from binaudit.inputs.members import Budget, Member
-from binaudit.inputs.package import Declared, Package, SystemLayout
+from binaudit.inputs.package import Declared, Package, SystemLayout, highest_bound
 from binaudit.io import magic
 
 _CONTROL_DIRECTORY = "DEBIAN"  # as `dpkg-deb --build` and `--raw-extract` call it
@@ -16,6 +16,7 @@ CONTROL = f"{_CONTROL_DIRECTORY}/control"
 
 _FIELD = re.compile(r"^([^\s:]+):(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _RELATED_NAME = re.compile(r"(?:\A|[,|])\s*([^\s,|(:]+)")
+_GLIBC = re.compile(r"(?:\A|[,|])\s*libc6(?:\.1)?(?::\S+)?\s*\(\s*(?:>[=>]|=)\s*(\d+(?:\.\d+)+)")
 
 
 class Deb(Format):
@@ -40,6 +41,7 @@ def read_control(text: str) -> Package:
     declared = Declared(
         system="deb",
         architecture=fields.get("architecture"),
+        glibc=highest_bound(_GLIBC.findall(depends)),
         name=fields.get("package", ""),
         provides=frozenset(_RELATED_NAME.findall(fields.get("provides", ""))),
         dependencies=frozenset(_RELATED_NAME.findall(depends)),

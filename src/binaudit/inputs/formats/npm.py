@@ -47,14 +47,21 @@ def read_manifest(manifest: dict[str, Any]) -> Package:
     name = manifest.get("name")
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError("it has no valid name")
-    cpu = manifest.get("cpu") or []
     declared = Declared(
         system="npm",
-        architecture=" ".join(map(str, cpu)) if isinstance(cpu, list) else str(cpu),
+        architecture=" ".join(_words(manifest.get("cpu"))),
+        systems=_words(manifest.get("os")),
+        c_libraries=_words(manifest.get("libc")),
         name=name,
         dependencies=frozenset(_dependencies(manifest)),
     )
     return Package(format="npm", layout=NpmLayout(name), declared=declared)
+
+
+def _words(value: Any) -> tuple[str, ...]:
+    if isinstance(value, list):
+        return tuple(map(str, value))
+    return (str(value),) if value else ()
 
 
 def _dependencies(manifest: dict[str, Any]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """rpm packages of formats 4 and 6: a lead, a signature header, the main header and the payload."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 
 from binaudit.errors import InputError
@@ -9,7 +10,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.rpm_header import Header, SignatureTag, Tag
 from binaudit.inputs.formats.rpm_payload import payload_members
 from binaudit.inputs.members import Budget, Member
-from binaudit.inputs.package import Declared, Package, SystemLayout
+from binaudit.inputs.package import Declared, Package, SystemLayout, highest_bound
 from binaudit.io import magic
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import FileSlice
@@ -19,6 +20,9 @@ _LEAD_SIZE = 96
 _LEAD_TYPE_OFFSET = 6
 _SOURCE_TYPE = b"\0\1"
 _STEP = 1 << 16
+_LESS_THAN = 0x2  # among a requirement's flags
+_GLIBC_CAPABILITY = re.compile(r"[^(]+\(GLIBC_([\d.]+)\)")  # `libc.so.6(GLIBC_2.34)(64bit)`
+_RELEASE = re.compile(r"(?:\d+:)?(\d+(?:\.\d+)+)")
 _CODECS: dict[str, Codec] = {
     "": "gzip",
     "gzip": "gzip",
@@ -69,11 +73,23 @@ class _RpmFile:
         declared = Declared(
             system="rpm",
             architecture=header.string(Tag.ARCHITECTURE) or None,
+            glibc=highest_bound(self._glibc_bounds()),
             name=header.string(Tag.NAME),
             provides=frozenset(header.strings(Tag.PROVIDES)),
             dependencies=frozenset(header.strings(Tag.REQUIRES)),
+            recommended=frozenset(header.strings(Tag.RECOMMENDS) + header.strings(Tag.SUGGESTS)),
         )
         return Package(format="rpm", layout=SystemLayout(), declared=declared)
+
+    def _glibc_bounds(self) -> Iterator[str]:
+        header = self._header
+        names, versions = header.strings(Tag.REQUIRES), header.strings(Tag.REQUIRE_VERSIONS)
+        for name, version, flags in zip(
+            names, versions, header.numbers(Tag.REQUIRE_FLAGS), strict=False
+        ):
+            is_bound = name.partition("(")[0] == "glibc" and not flags & _LESS_THAN
+            if match := _RELEASE.match(version) if is_bound else _GLIBC_CAPABILITY.match(name):
+                yield match[1]
 
     def members(self, budget: Budget) -> Iterator[Member]:
         if self._header.string(Tag.PAYLOAD_FORMAT) not in ("", "cpio"):
