@@ -60,6 +60,8 @@ def _compare(dynamic: Dynamic, section: Section) -> None:
     tag = _TAG_OF_SECTION_TYPE[section.type]
     if not section.size or _was_removed(dynamic, tag):
         return
+    if tag == Tag.VERSYM and tag not in dynamic and dynamic.is_for_solaris:
+        return  # its linker writes the section for tools, and the loader does without
     if dynamic.values.get(tag) != section.address or not _starts_at(dynamic, tag, section):
         raise InputError(f"damaged: the dynamic segment and section {section.name} disagree")
     if tag != Tag.SYMTAB:
