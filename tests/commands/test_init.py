@@ -111,7 +111,7 @@ def test_scipy_gets_a_short_policy(published):
     path = shutil.copy(published("scipy==1.17.0"), ".")
     text = cli("init", path, status=0).stdout
     assert (
-        len(text.splitlines()) < 120
+        len(text.splitlines()) < 220
         and text.count("rule: ") == 1
         and audit(text, path).exit_code == 0
     )

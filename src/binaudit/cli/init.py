@@ -22,9 +22,10 @@ def init(
 ) -> None:
     """Print a policy that this known-good build passes.
 
-    It pins dependencies, search paths, version ceilings, GPU coverage, hardening, machines and
-    SONAMEs, and says what it left open. What the default policy finds in the build becomes waivers
-    marked REVIEW. Save it in the working directory, where its paths start.
+    It pins the native files, their dependencies, search paths, version ceilings, GPU coverage,
+    hardening, machines and SONAMEs, and says what it left open. What the default policy finds in
+    the build becomes variables and waivers marked REVIEW. Save it in the working directory, where
+    its paths start.
 
     \b
     Examples:

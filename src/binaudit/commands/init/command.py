@@ -1,21 +1,27 @@
-"""The steps of `init`: learn the rules, run them, and waive what still fails."""
+"""The steps of `init`: learn the rules, run them, and accept what still fails."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from binaudit.commands.init.ceilings import learn_ceilings
 from binaudit.commands.init.exports import learn_exports
 from binaudit.commands.init.identity import learn_machines, learn_sonames
 from binaudit.commands.init.learning import learn_dependencies, learn_devices, learn_hardening
 from binaudit.commands.init.selectors import Files
+from binaudit.commands.init.shipped import learn_shipped_files
 from binaudit.commands.init.targets import learn_targets
+from binaudit.commands.init.variables import effective, propose, written
 from binaudit.commands.init.waivers import learn_waivers
 from binaudit.commands.init.writing import Learnt
 from binaudit.commands.inspection import Inspection
 from binaudit.engine.audit import run_audit
 from binaudit.engine.request import Request, Settings
 from binaudit.errors import InputError
+from binaudit.model.findings import Finding
+from binaudit.model.location import InnerPath
 from binaudit.policy.load import load_files
+from binaudit.policy.loaded import Policy
 from binaudit.policy.nodes import PolicyFile
 
 _FILE_NAME = "binaudit.yaml"
@@ -26,6 +32,7 @@ _HEADING = (
     "version: 1\n"
     "extends: [default]"
 )
+_IGNORE_CMAKE_FILES = 'ignore: ["CMakeFiles/**"]  # probes of the compiler, and object files'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,30 +44,63 @@ class FirstPolicy:
 def first_policy(
     paths: Sequence[str], inspection: Inspection, settings: Settings, *, exports_in: str | None
 ) -> FirstPolicy:
+    head = [_HEADING]
+    own = {one: facts for one, facts in inspection.facts.items() if not _is_cmakes(one.inner)}
+    if 0 < len(own) < len(inspection.facts):
+        inspection = replace(inspection, facts=own)
+        head.append(_IGNORE_CMAKE_FILES)
+    head.append(learn_targets(paths, inspection))
+
     files = Files(inspection.bundles, inspection.facts)
-    dependencies, hardening = learn_dependencies(inspection), learn_hardening(inspection)
-    machines, sonames = learn_machines(inspection, files), learn_sonames(inspection, files)
+    subjects = [
+        learn_dependencies(inspection),
+        learn_ceilings(inspection),
+        learn_devices(inspection),
+        learn_hardening(inspection),
+        learn_machines(inspection, files),
+        learn_sonames(inspection, files),
+        learn_shipped_files(inspection),
+    ]
     exports = Learnt(left_open=["Exports: `binaudit init --exports DIR` lists them."])
     lists: dict[str, str] = {}
     if exports_in:
         exports, lists = learn_exports(inspection, files, exports_in)
-    blocks = [_HEADING, learn_targets(paths, inspection), "rules:"]
-    for learnt in (dependencies, learn_devices(inspection), hardening, machines, sonames):
-        blocks += learnt.rules
-    draft = "\n".join(blocks).rstrip() + "\n"
+    rules = [rule for learnt in subjects for rule in learnt.rules]
+    draft = "\n".join([*head, "rules:", *rules]).rstrip() + "\n"
+    variables, findings = _try_out(draft, inspection, Request(paths=paths, settings=settings))
 
-    # Running the draft shows what the `default` policy, which it extends, finds in this build.
-    policy = load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=draft)], {})
-    report, _ = run_audit(policy, Request(paths=paths, settings=settings))
-    if report.errors:
-        raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
-
-    left_open = [
-        "Versions and hashes in the names of this build's own files, and which files it has."
-    ]
-    for learnt in (machines, sonames, exports, dependencies, hardening):
-        left_open += learnt.left_open
+    left_open = [item for learnt in (*subjects, exports) for item in learnt.left_open]
     left_open.append("Types and the sizes of data: see `binaudit explain compatible`.")
-    text = "\n".join([draft, *exports.rules]) + learn_waivers(report.findings, inspection)
+    text = "\n".join([draft, *exports.rules]) + variables + learn_waivers(findings, inspection)
     text += "\n# Left open:\n" + "".join(f"# - {item}\n" for item in left_open)
     return FirstPolicy(text=text, export_lists=lists)
+
+
+def _is_cmakes(path: InnerPath) -> bool:
+    return "CMakeFiles" in path.layers[-1].split("/")
+
+
+def _try_out(draft: str, inspection: Inspection, request: Request) -> tuple[str, Sequence[Finding]]:
+    """The variables that answer what `default` finds in this build, and what it finds with them."""
+    policy = _load(draft)
+    first = _findings(policy, request)
+    proposed = propose(first, inspection)
+    while proposed:
+        variables = written(proposed, policy.variables)
+        findings = _findings(_load(draft + variables), request)
+        kept = effective(proposed, before=first, after=findings)
+        if kept == proposed:
+            return variables, findings
+        proposed = kept
+    return "", first
+
+
+def _load(text: str) -> Policy:
+    return load_files([PolicyFile(_FILE_NAME, Path(_FILE_NAME), text=text)], {})
+
+
+def _findings(policy: Policy, request: Request) -> Sequence[Finding]:
+    report, _ = run_audit(policy, request)
+    if report.errors:
+        raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
+    return report.findings

@@ -7,6 +7,7 @@ from binaudit.commands.init.selectors import (
     Files,
     file_patterns,
     lasting_patterns,
+    library_pattern,
     literal,
     name_pattern,
     rule_names,
@@ -15,7 +16,7 @@ from binaudit.commands.init.writing import Learnt, only_files, option, rule
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Binary
 from binaudit.model.units import plural
-from binaudit.names.libraries import is_fixed_path, library_stem, version_in_name, without_hashes
+from binaudit.names.libraries import is_fixed_path
 from binaudit.policy.nodes import flow
 
 _MOST_SONAME_RULES = 50
@@ -65,7 +66,7 @@ def learn_sonames(inspection: Inspection, files: Files) -> Learnt:
     if not patterns:
         return Learnt()
     if len(patterns) > _MOST_SONAME_RULES:
-        pooled = sorted({_soname_pattern(*each) for each in sonames.items()})
+        pooled = sorted(set(map(_soname_pattern, sonames.values())))
         return Learnt(
             rules=[rule("known-sonames", _WHY_SONAMES, option("soname", "allow", pooled))],
             left_open=[
@@ -74,7 +75,7 @@ def learn_sonames(inspection: Inspection, files: Files) -> Learnt:
         )
     return Learnt(
         rules=[f"  # {_WHY_SONAMES}.", *_soname_rules(patterns, sonames, files)],
-        left_open=["The version in a SONAME, where the file's name has one too."],
+        left_open=["The version in a SONAME: see `binaudit explain compatible`."],
     )
 
 
@@ -84,7 +85,7 @@ def _soname_rules(
     for pattern, name in zip(patterns, rule_names(patterns), strict=True):
         selection, selected = files.narrowed(pattern)
         named = {binary: sonames[binary] for binary in selected if binary in sonames}
-        allowed = sorted({_soname_pattern(*each) for each in named.items()})
+        allowed = sorted(set(map(_soname_pattern, named.values())))
         soname: dict[str, object] = {"allow": allowed}
         if len(named) == len(selected):
             soname["count"] = {"min": "1"}
@@ -94,15 +95,10 @@ def _soname_rules(
         yield f"  - {flow(keys)}"
 
 
-def _soname_pattern(binary: Binary, soname: str) -> str:
-    """The version is left open only if it is in the file's name too."""
-    if is_fixed_path(soname) or not library_stem(soname):
+def _soname_pattern(soname: str) -> str:
+    if is_fixed_path(soname) or "*" not in name_pattern(soname):
         return literal(soname)
-    if ".cpython-" in soname:
-        return name_pattern(soname)
-    if version_in_name(binary.inner.name) or without_hashes(soname) != soname:
-        return literal(library_stem(soname))
-    return literal(soname)
+    return library_pattern(soname)
 
 
 def _is_shipped_as(binary: Binary, soname: str) -> bool:

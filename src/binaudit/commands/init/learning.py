@@ -1,17 +1,16 @@
 """The rules that hold a later build to what this one has."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from binaudit.checks.hardening.features import FEATURES
 from binaudit.commands.init.cards import files_by_pin
-from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, literal
-from binaudit.commands.init.writing import Learnt, listed, only_files, option, rule
+from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, library_pattern
+from binaudit.commands.init.writing import Learnt, listed, numbered, only_files, option, rule
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.location import InnerPath
-from binaudit.names.libraries import is_fixed_path, library_stem, without_hashes
-from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, newest, release_of
+from binaudit.names.libraries import is_fixed_path, without_hashes
 from binaudit.policy.nodes import flow
 
 _MOST_FILE_PATTERNS = 12
@@ -46,12 +45,7 @@ def learn_dependencies(inspection: Inspection) -> Learnt:
         option("dlopen", "allow", _libraries("dlopen", inspection, build_tree)),
     )
     return Learnt(
-        rules=[
-            needed,
-            opened,
-            _search_paths(inspection, build_tree),
-            *_version_ceilings(inspection),
-        ],
+        rules=[needed, opened, _search_paths(inspection, build_tree)],
         left_open=["Library names that are computed at run time and passed to dlopen."],
     )
 
@@ -74,10 +68,10 @@ def _libraries(subject: str, inspection: Inspection, build_tree: BuildTree) -> l
         # of any other library is a new dependency.
         is_own = name in own or without_hashes(name) != name
         if is_own and not is_fixed_path(name):
-            names.add(library_stem(name))
-        else:
-            names.add(name)
-    return sorted(build_tree.pattern(name) for name in names if name)
+            names.add(library_pattern(name))
+        elif name:
+            names.add(build_tree.pattern(name))
+    return sorted(names)
 
 
 def _search_paths(inspection: Inspection, build_tree: BuildTree) -> str:
@@ -95,34 +89,6 @@ def _count_absolute_entries(facts: FileFacts) -> int:
     return sum(entry.startswith("/") for entry in facts.subjects["search_path"])
 
 
-def _version_ceilings(inspection: Inspection) -> Iterator[str]:
-    by_machine: dict[str, set[str]] = defaultdict(set)
-    for facts in inspection.facts.values():
-        if facts.subjects["needed"]:
-            by_machine[facts.machine].update(facts.versions)
-    needs_glibc = any(name.startswith("libc.so.6") for name in _in_any_file(inspection, "needed"))
-
-    for machine, versions in sorted(by_machine.items()):
-        ceilings = newest(versions, WELL_KNOWN_FAMILIES)
-        if needs_glibc:
-            ceilings.setdefault("GLIBC", "2.0")  # if it needs no version yet, any would be new
-        if not ceilings:
-            continue
-        exceptions = []  # needed versions with no release, such as GLIBC_PRIVATE
-        for version in sorted(versions):
-            family = family_among(version, ceilings)
-            if family and release_of(version, family) is None:
-                exceptions.append(literal(version))
-        rule_id = "version-ceilings"
-        lines = ["    versions:", f"      max: {flow(dict(ceilings))}"]
-        if len(by_machine) > 1:
-            rule_id += f"-{machine}"
-            lines.insert(0, f"    when: {{machine: {machine}}}")
-        if exceptions:
-            lines.append(listed("except", exceptions, indent=6))
-        yield rule(rule_id, "A newer symbol version drops the systems that lack it", lines)
-
-
 def learn_devices(inspection: Inspection) -> Learnt:
     by_targets: dict[tuple[str, ...], list[InnerPath]] = defaultdict(list)
     for binary, facts in inspection.facts.items():
@@ -138,22 +104,15 @@ def learn_devices(inspection: Inspection) -> Learnt:
         _only(files, everything.difference(files), inspection) + pin.lines()
         for pin, files in files_by_pin(inspection).items()
     ]
-    rules = _numbered("device-targets", "A lost target drops its GPUs", targets)
+    rules = numbered("device-targets", "A lost target drops its GPUs", targets)
     why = "The cards and drivers that run this code must go on running it"
-    return Learnt(rules=rules + _numbered("keep-cards", why, cards))
+    return Learnt(rules=rules + numbered("keep-cards", why, cards))
 
 
 def _only(
     files: Iterable[InnerPath], others: Iterable[InnerPath], inspection: Inspection
 ) -> list[str]:
     return only_files(file_patterns(files, others), optional=len(inspection.bundles) > 1)
-
-
-def _numbered(id: str, description: str, bodies: Sequence[Sequence[str]]) -> list[str]:
-    return [
-        rule(f"{id}-{number}" if len(bodies) > 1 else id, description, lines)
-        for number, lines in enumerate(bodies, start=1)
-    ]
 
 
 def learn_hardening(inspection: Inspection) -> Learnt:
@@ -173,7 +132,6 @@ def learn_hardening(inspection: Inspection) -> Learnt:
             scattered.append(f"{feature} ({len(having)} of {len(having) + len(lacking)} files)")
 
     rules = [_kept_features(*kept) for kept in features_by_selection.items()]
-    rules.append("  - {id: no-writable-code, on_unknown: warn}  # a rule of default\n")
     left_open = [
         "Hardening that can no longer be seen in a file: that is reported, and does not block."
     ]

@@ -5,17 +5,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from binaudit.inputs.model import Binary, Bundle, all_names
+from binaudit.inputs.model import Binary, Bundle, BundlePath, all_names
 from binaudit.model.location import InnerPath
-from binaudit.names.libraries import library_stem, named_like_library, without_dotted_hash
+from binaudit.names.libraries import base_name, library_stem
 from binaudit.names.paths import parents
 from binaudit.patterns import Domain, PatternSet
-from binaudit.releases.artifacts import parse_artifact
+from binaudit.releases.artifacts import parse_artifact, unversioned_library
 
 _PLAIN_TEXT = re.compile(r"[\w$/.+:-]*")
 _PATTERN_PREFIX = re.compile(r"[a-z]+:")  # as in `re:` and `lit:`
 _UNSAFE_IN_GLOB = re.compile(r"[^\w/.+@!=-]")
 _CPYTHON_SUFFIX = re.compile(r"\.cpython-.*\.so$")
+_LONG_HASH = re.compile(r"[0-9a-f]{16,}")  # as mypyc and Rust put in a library's name
+_LINUX_TAGS = re.compile(r"((?:many|musl)linux)[\d_]+([a-z]\w*)[\w.]*\.whl$")
+_VERSION_SEPARATORS = ("-", "_", ".")
 _UNSAFE_IN_RULE_NAME = re.compile(r"[^a-z0-9_]+")
 _LONGEST_RULE_NAME = 80
 
@@ -35,7 +38,7 @@ def _glob(text: str) -> str:
     return _UNSAFE_IN_GLOB.sub("?", text)
 
 
-def file_pattern(inner: InnerPath) -> str:
+def path_pattern(inner: InnerPath) -> str:
     """A pattern for this path, with wildcards for version numbers and hashes."""
     *archives, innermost = inner.layers
     parts: list[str] = []
@@ -45,12 +48,18 @@ def file_pattern(inner: InnerPath) -> str:
     return "/" + "/".join(parts)
 
 
+def file_pattern(inner: InnerPath) -> str:
+    """In `files`, a final `.so` also stands for the version that follows it."""
+    return re.sub(r"\.so\.\*$", ".so", path_pattern(inner))
+
+
 def lasting_patterns(binaries: Iterable[Binary]) -> list[str]:
     return sorted({file_pattern(binary.inner) for binary in binaries})
 
 
-def name_pattern(name: str) -> str:
-    return _name_pattern(name, may_name_release=False)
+def places(binary: Binary) -> list[BundlePath]:
+    """Where a file really lies: at each hard link, and at no symbolic one."""
+    return [entry for entry in binary.names if entry.type != "link"] or binary.names
 
 
 def rule_names(patterns: Sequence[str]) -> Iterator[str]:
@@ -67,24 +76,49 @@ def _part_patterns(path: str, *, is_archive: bool) -> Iterator[str]:
     """Only a top directory and an archive are taken to be named after a release."""
     *directories, name = path.split("/")
     for depth, directory in enumerate(directories):
-        yield _name_pattern(directory, may_name_release=depth == 0)
-    yield _name_pattern(name, may_name_release=is_archive)
+        yield release_pattern(directory) if depth == 0 else name_pattern(directory)
+    yield release_pattern(name) if is_archive else name_pattern(name)
 
 
-def _name_pattern(name: str, *, may_name_release: bool) -> str:
-    if may_name_release and (artifact := parse_artifact(name)).version:
-        return "*".join(_glob(part.rstrip("-_.+")) for part in artifact.lasting_parts)
-    if not named_like_library(name):
+def release_pattern(name: str) -> str:
+    """For the name of a package, of an archive, or of the directory that one unpacks to."""
+    pattern = "*".join(map(_glob, parse_artifact(name).lasting_parts))
+    # A wheel must stay selected when auditwheel finds that it needs another C library.
+    return _LINUX_TAGS.sub(r"\1*_\2.whl", pattern)
+
+
+def name_pattern(name: str) -> str:
+    """For any other name. A number with no dot may be no version there, as in `split-2`."""
+    stable = unversioned_library(name)
+    if not stable.endswith(".so"):
+        return release_pattern(name) if "." in parse_artifact(name).version else _glob(name)
+    stem, _, version = name.rpartition(".so")
+    pattern = _with_version_open(stem, stable.removesuffix(".so")) + ".so"
+    pattern = _CPYTHON_SUFFIX.sub(".cpython-*.so", _LONG_HASH.sub("*", pattern))
+    return f"{pattern}.*" if version else pattern
+
+
+def _with_version_open(name: str, stable: str) -> str:
+    """A `*` for the part of the name that its stable form lacks."""
+    if name == stable:
         return _glob(name)
+    start = os.path.commonprefix([name, stable])  # noqa: RUF071 (characters are what is wanted)
+    rest, end = name.removeprefix(start), stable.removeprefix(start)
+    if rest.startswith(_VERSION_SEPARATORS):
+        start += rest[0]
+    return f"{_glob(start)}*{_glob(end) if rest.endswith(end) else ''}"
+
+
+def library_pattern(name: str) -> str:
+    """For one of the build's own libraries, in a list of libraries: its stem where that will do."""
     stem = library_stem(name)
-    if not stem:
-        return _glob(name)
+    if stem and unversioned_library(name) == f"{stem}.so" and "*" not in name_pattern(f"{stem}.so"):
+        return literal(stem)
+    return name_pattern(base_name(name))
 
-    if without_dotted_hash(name) != name:
-        return f"{_glob(name.partition('.')[0])}.*.so"
-    has_version_or_hash = name.partition(".so")[0] != stem
-    pattern = f"{_glob(stem)}-*.so" if has_version_or_hash else f"{_glob(stem)}.so"
-    return _CPYTHON_SUFFIX.sub(".cpython-*.so", pattern)
+
+def bundle_pattern(bundle: Bundle) -> str:
+    return release_pattern(bundle.base_name)
 
 
 def file_patterns(chosen: Iterable[InnerPath], others: Iterable[InnerPath]) -> list[str]:
@@ -152,20 +186,31 @@ class Files:
 class BuildTree:
     """The audited directories and the working directory, which move with the checkout."""
 
-    def __init__(self, bundles: Iterable[Bundle]) -> None:
+    def __init__(self, bundles: Sequence[Bundle]) -> None:
         directories = [bundle.location.artifact for bundle in bundles if bundle.form != "archive"]
         roots = [os.path.realpath(directory) for directory in (*directories, ".")]
         self._roots = [root for root in roots if not _is_system_directory(root)]
+        paths = (entry.inner for bundle in bundles for entry in bundle.entries if entry.binary)
+        self._own_names = {name for path in paths for name in path.layers[-1].split("/")}
 
     def holds(self, path: str) -> bool:
         return self._root_of(path) is not None
 
     def pattern(self, text: str) -> str:
-        """A pattern for this text. For a path into the build tree, its start is left open."""
-        root = self._root_of(text)
-        if root is None:
-            return literal(text)
-        return "/*" + _glob(text.removeprefix(root))
+        """A pattern for this text. It leaves open where the tree lies, and its names' versions."""
+        if root := self._root_of(text):
+            return "/*" + self._with_versions_open(text.removeprefix(root))
+        if text.startswith("$ORIGIN/"):  # it leads to the build's own files, or those beside them
+            pattern = "/".join(["$ORIGIN", *map(name_pattern, text.split("/")[1:])])
+        else:
+            pattern = self._with_versions_open(text)
+        return pattern if "*" in pattern else literal(text)
+
+    def _with_versions_open(self, path: str) -> str:
+        names = path.split("/")
+        return "/".join(
+            name_pattern(one) if one in self._own_names else _glob(one) for one in names
+        )
 
     def _root_of(self, path: str) -> str | None:
         for root in self._roots:

@@ -2,29 +2,28 @@
 
 import glob
 import os
-import re
 from collections.abc import Sequence
 
+from binaudit.commands.init.selectors import name_pattern, release_pattern
 from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.discovery import tidy_path
-from binaudit.releases.artifacts import parse_artifact, unversioned_library
-
-_VERSION_SEPARATORS = "-_."
 
 
 def learn_targets(paths: Sequence[str], inspection: Inspection) -> str:
     """Globs for these paths that the next release's files will match too."""
     loose = {file.location.artifact for file in inspection.files if not file.location.members}
+    # A target that matches nothing is an error, so no package can drop out of a directory.
+    archives = [one.location.artifact for one in inspection.bundles if one.form == "archive"]
     targets = []
-    for path in map(tidy_path, paths):
+    for path in map(tidy_path, (*paths, *archives)):
         directory, name = os.path.split(from_working_directory(path))
         if os.path.isdir(path):
             pattern = _literal(name)
         elif path in loose:
-            pattern = _with_version_open(name, unversioned_library(name))
+            pattern = name_pattern(name)
         else:
-            pattern = _archive_pattern(name)
+            pattern = release_pattern(name)
         targets.append(os.path.join(_literal(directory), pattern))
     lines = ["# What `binaudit check` and the build hook look at, from this file's directory."]
     if any(target.startswith("/") for target in targets):
@@ -42,28 +41,6 @@ def from_working_directory(path: str) -> str:
         if os.path.exists(above) and os.path.samefile(above, "."):
             return "/".join(parts[depth:]) or "."
     return path
-
-
-def _archive_pattern(name: str) -> str:
-    pattern = "*".join(map(_literal, parse_artifact(name).lasting_parts))
-    # A wheel must stay selected when auditwheel finds that it needs another C library.
-    return re.sub(r"((?:many|musl)linux)[\d_]+([a-z]\w*)[\w.]*\.whl$", r"\1*_\2.whl", pattern)
-
-
-def _with_version_open(name: str, stable: str) -> str:
-    """A `*` for the part of the name that its stable form lacks."""
-    if name == stable:
-        return _literal(name)
-    start = _common_start(name, stable)
-    if name[len(start)] in _VERSION_SEPARATORS:
-        start += name[len(start)]
-    rest = name.removeprefix(start)
-    end = _common_start(rest[::-1], stable[::-1])[::-1]
-    return f"{_literal(start)}*{_literal(end)}"
-
-
-def _common_start(one: str, other: str) -> str:
-    return os.path.commonprefix([one, other])  # noqa: RUF071 (characters are what is wanted)
 
 
 def _literal(text: str) -> str:

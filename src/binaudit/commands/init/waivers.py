@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.commands.init.selectors import BuildTree, file_patterns
+from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, places
 from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
-from binaudit.inputs.model import Binary
 from binaudit.model.findings import Finding
-from binaudit.model.location import InnerPath
+from binaudit.model.location import BUNDLE_ROOT, InnerPath
 from binaudit.policy.nodes import flow
 
 _MOST_WAIVERS_A_RULE = 4
+_MOST_FILES_BY_NAME = 12
 _HEADING = """
 # Found in this build. Fix each and delete its waiver, or replace REVIEW with a real reason.
 waivers:"""
@@ -37,7 +37,7 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> str:
     for rule in problems:
         subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
 
-    all_files = {path for binary in inspection.facts for path in _places(binary)}
+    all_files = {entry.inner for binary in inspection.facts for entry in places(binary)}
     lines = [_HEADING]
     for scope, subjects in subjects_by_scope.items():
         reason = f"REVIEW: it {problems[scope.rule]}"
@@ -45,15 +45,20 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> str:
             f"  - rule: {flow(scope.rule)}",
             f"    reason: {flow(reason)}",
             listed("subject", subjects, indent=4),
-            listed("files", file_patterns(scope.files, all_files - scope.files), indent=4),
         ]
+        if BUNDLE_ROOT not in scope.files:
+            lines.append(listed("files", _patterns(scope.files, all_files), indent=4))
     return "\n".join(lines) + "\n"
 
 
-def _places(binary: Binary) -> set[InnerPath]:
-    """A waiver must cover each hard link."""
-    real = [entry for entry in binary.names if entry.type != "link"]
-    return {entry.inner for entry in real or binary.names}
+def _patterns(files: frozenset[InnerPath], all_files: set[InnerPath]) -> list[str]:
+    patterns = sorted(set(map(file_pattern, files)))
+    if len(patterns) > _MOST_FILES_BY_NAME:
+        patterns = file_patterns(files, all_files - files)
+    if all(len(path.layers) == 1 for path in files):
+        return patterns
+    # To the rules of its format, a nested package is a bundle with a root of its own.
+    return [pattern.removeprefix("/") for pattern in patterns]
 
 
 def _subjects_by_scope(
@@ -61,11 +66,13 @@ def _subjects_by_scope(
 ) -> Mapping[_Scope, list[str]]:
     """Subjects that break one rule in the very same files share a waiver."""
     build_tree = BuildTree(inspection.bundles)
-    places = {binary.location: _places(binary) for binary in inspection.facts}
+    entries = {entry.location: [entry] for bundle in inspection.bundles for entry in bundle.entries}
+    entries |= {binary.location: places(binary) for binary in inspection.facts}
     files_by_subject: dict[tuple[str, str], set[InnerPath]] = defaultdict(set)
     for finding in findings:
         subject = build_tree.pattern(finding.subject)
-        files_by_subject[finding.rule, subject].update(places[finding.location])
+        paths = [entry.inner for entry in entries.get(finding.location, ())]
+        files_by_subject[finding.rule, subject].update(paths or [BUNDLE_ROOT])
 
     found: dict[_Scope, list[str]] = defaultdict(list)
     for (rule, subject), files in sorted(files_by_subject.items()):

@@ -20,6 +20,13 @@ def rule(id: str, description: str, lines: Sequence[str]) -> str:
     return "\n".join([f"  - id: {id}", f"    description: {description}", *lines]) + "\n"
 
 
+def numbered(id: str, description: str, bodies: Sequence[Sequence[str]]) -> list[str]:
+    return [
+        rule(f"{id}-{number}" if len(bodies) > 1 else id, description, lines)
+        for number, lines in enumerate(bodies, start=1)
+    ]
+
+
 def option(check: str, key: str, values: Iterable[str]) -> list[str]:
     """A rule's check, and its first option."""
     return [f"    {check}:", listed(key, values, indent=6)]
