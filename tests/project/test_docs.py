@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections import defaultdict
 
 import pytest
 import typer
@@ -11,7 +10,8 @@ import yaml
 import binaudit
 from binaudit.cli.app import app
 from binaudit.policy.sources import built_ins
-from tests.fixtures.workspace import REPOSITORY, cli, program, run, write
+from tests.fixtures.releases import MODULE, verdicts, wheel_of
+from tests.fixtures.workspace import REPOSITORY, audit, calling, cli, lib, program, run, write
 
 PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 REFERENCE = REPOSITORY / "docs/reference"
@@ -54,13 +54,18 @@ def test_the_workflows_and_the_action_pass_actionlint():
     assert len(paths) == 3 and run(program("actionlint"), *paths, check=False).stdout == ""
 
 
-def test_ci_recipes_name_their_policy():
+def test_the_gitlab_recipe_keeps_its_reports_after_a_failure():
     (gitlab,) = recipes(".gitlab-ci.yml")
-    (cibuildwheel,) = [block for block in blocks("sh") if "cibuildwheel" in block]
     assert yaml.safe_load(gitlab)["binaudit"]["artifacts"]["when"] == "always"
-    assert "binaudit check" in cibuildwheel
-    for recipe in (gitlab, cibuildwheel, *recipes(".github/workflows")):
-        assert all(" -p " in line for line in recipe.splitlines() if "binaudit check" in line)
+
+
+def test_the_changelogs_policy_checks_no_more_than_the_old_default():
+    (policy,) = re.findall(r"(?s)```yaml\n(.*?)```", (REPOSITORY / "CHANGELOG.md").read_text())
+    lib("w/p/m.abi3.so", MODULE + calling("f"), lib("libgone.so"), "-Wl,-rpath,/build")
+    wheel = wheel_of("w")
+    warning = "warning search-path-absolute /build"
+    assert verdicts(audit("default", wheel)) == ["error wheel-resolves libgone.so", warning]
+    assert verdicts(audit(policy, wheel)) == [warning]
 
 
 def test_the_hooks_in_the_recipes_exist():
@@ -109,10 +114,10 @@ def test_each_command_has_a_section_with_a_row_for_each_of_its_flags():
 
 def test_each_built_in_has_a_section_with_a_row_for_each_of_its_rules():
     page = sections(REFERENCE / "built-ins.md")
-    rules, variables = defaultdict(set), set()
+    rules, variables = {}, set()
     for name, path in built_ins().items():
         policy = yaml.safe_load(path.read_text())
-        rules[name.partition("@")[0]] |= {rule["id"] for rule in policy["rules"]}
+        rules[name] = {rule["id"] for rule in policy["rules"]}
         variables |= set(policy.get("vars", ()))
     assert {name: set(row_names(page[name])) for name in rules} == rules
     assert set(row_names(page["Variables"])) == variables

@@ -10,3 +10,12 @@ echo 'void engine(void); void _start(void) { engine(); }' |
     -Wl,-rpath-link,lib,--enable-new-dtags,-rpath,'$ORIGIN/../lib'
 cd ..
 tar czf app-1.0.tar.gz app-1.0
+
+# A deb of the program alone.
+mkdir -p usr/bin
+cp app-1.0/bin/serve usr/bin/
+echo 2.0 > debian-binary
+printf 'Package: serve\nVersion: 1.0\nArchitecture: amd64\nDepends: libc6\n' > control
+tar czf control.tar.gz ./control
+tar czf data.tar.gz ./usr
+ar rcS serve_1.0_amd64.deb debian-binary control.tar.gz data.tar.gz
