@@ -10,7 +10,7 @@ vars:
 rules:
   - id: conda-metadata
     description: conda installs the package by its subdir, and with the packages in depends
-    package: true
+    package: {strict: false, glibc: true, dependencies: true}
   - id: conda-resolves
     description: The loader finds an environment's libraries only through each file's search path
     allow_for: other-systems

@@ -10,7 +10,7 @@ vars:
 rules:
   - id: deb-metadata
     description: The package manager installs it wherever its architecture and dependencies allow
-    package: true
+    package: {strict: false, glibc: true}
   - id: deb-resolves
     description: Each needed library is shipped where the system's loader finds it, or comes from a dependency
     allow_for: other-systems

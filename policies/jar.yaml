@@ -10,7 +10,7 @@ vars:
 rules:
   - id: jar-platform
     description: The jar's loader chooses a library by the name of its directory
-    package: true
+    package: {strict: false, paths: true, same_exports: "Java_*"}
   - id: jar-resolves
     on_unknown: warn
     description: Java code may unpack and load the libraries in any order, so only what fails anyway counts

@@ -10,7 +10,7 @@ vars:
 rules:
   - id: npm-platform
     description: npm and the package's loader choose a file by what the package and its directory declare
-    package: true
+    package: {strict: false, paths: true, system: true}
   - id: npm-resolves
     description: Node.js opens each addon on its own, and gives it only its own symbols
     allow_for: other-systems
