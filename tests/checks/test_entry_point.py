@@ -1,13 +1,14 @@
 """`entry_point`. The witness is the kernel, in a chroot."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.fixtures.images import file, image, oci, whiteout
 from tests.fixtures.systems import packed, run_inside, system
-from tests.fixtures.workspace import MAIN, check, exe, lib, rows, subjects, write
+from tests.fixtures.workspace import MAIN, check, exe, lib, program, rows, run, subjects, write
 
 
 def script(path, text):
@@ -127,3 +128,76 @@ def test_an_image_with_no_elf_file_left_is_still_judged(rest):
     emptied = oci("emptied.tar", image([file("app"), *rest], [whiteout("app")], Cmd=["/app"]))
     system()
     assert subjects(check("entry_point: true", packed(), emptied)) == ["/app"]
+
+
+def install(name, path):
+    """This machine's program, with the libraries that it needs."""
+    real = program(name)
+    libraries = re.findall(r"=> (/\S+)", run("ldd", real).stdout)
+    for source, target in ((real, path), *zip(libraries, libraries, strict=True)):
+        write(f"root{target}", Path(source).read_bytes()).chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "missing"),
+    [
+        ("-c", "app --port $PORT", None),
+        ("-c", "/plain", None),
+        ("-c", "echo ready", None),
+        ("-c", "cd /usr/bin && ./app", None),
+        ("-c", "PATH=/opt tool", None),
+        ("-c", "${TOOL:-app}", None),
+        ("-c", "gone || app", None),
+        ("-c", "gone; app", None),
+        ("-ec", "gone && app; app", None),
+        ("-c", "gone() { app; }; gone", None),
+        ("-c", "2>/log app", None),
+        ("-c", "exec >/log; app", None),
+        ("-c", "if app; then app; fi", None),
+        ("-lc", "tool", None),
+        ("-c", "tool", "tool"),
+        ("-lc", "/gone", "/gone"),
+        ("-c", "exec gone --jobs $(app) >/log 2>&1", "gone"),
+        ("-c", "A=1 B='x y' \"gone\" && \n app;", "gone"),
+        ("-c", "set -eu; gone; app", "gone"),
+        ("-c", "# it's first\nset -e\n\nexec gone\n", "gone"),
+        ("-e -o nounset -c --", "gone\napp", "gone"),
+        ("-c", "exec sh -c 'exec /etc/data'", "/etc/data"),
+        ("-c", "env A=1 gone", "gone"),
+    ],
+)
+def test_a_command_behind_a_shell(options, text, missing):
+    system()
+    install("dash", "/usr/bin/sh")
+    install("env", "/usr/bin/env")
+    script("/plain", "app\n")
+    script("/opt/tool", "/usr/bin/app\n")
+    write("root/etc/data", "app\n")
+    write("root/etc/profile", "PATH=/opt:$PATH\n")
+    os.symlink("usr/bin", "root/bin")
+    shell = ["/bin/sh", *options.split()]
+    assert faults(Entrypoint=shell, Cmd=[text]) == ([missing] if missing else [])
+    status = run_inside(*shell, text, environment={"PATH": "/usr/bin"}).returncode
+    assert status in ((126, 127) if missing else (0,))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("tini -- app", []),
+        ("tini --", []),
+        ("tini -g -p SIGTERM -e 143 app gone", []),
+        ("dumb-init --rewrite 15:3 -r 2:3 -c app", []),
+        ("tini -s -- gone", ["gone"]),
+        ("tini-static /gone", ["/gone"]),
+        ("dumb-init --single-child -- tini -- sh -c gone", ["gone"]),
+        ("env A=1 dumb-init gone", ["gone"]),
+        ("app -- gone", []),
+    ],
+)
+def test_a_command_behind_an_init(arguments, expected):
+    system()
+    for name in ("tini", "tini-static", "dumb-init", "sh", "env"):
+        os.symlink("app", f"root/usr/bin/{name}")
+    first, *rest = arguments.split()
+    assert faults(Entrypoint=[first], Cmd=rest) == expected

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag
+from binaudit.checks.launchers import Profile, started_by
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.inputs.package import Image
 from binaudit.loader.image import ImageSystem
@@ -21,6 +22,9 @@ from binaudit.names.c_libraries import is_loader
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _MOST_SCRIPTS = 5  # in a row, as Linux allows
+_PROFILES = frozenset(
+    ("profile", ".profile", ".bash_profile", ".bashrc", "bash.bashrc", "zshenv", ".zshenv")
+)
 _PROBLEMS = {
     "fail": "has an entry point that cannot start",
     "unknown": "has an entry point that may not start",
@@ -29,7 +33,7 @@ _PROBLEMS = {
 
 class EntryPoint(BundleCheck):
     """Fails a container image whose Entrypoint, or else Cmd, does not exist, is not executable,
-    or lacks its interpreter.
+    or lacks its interpreter. It follows `sh -c`, `tini`, `dumb-init` and `env`.
     """
 
     key = "entry_point"
@@ -52,17 +56,23 @@ class EntryPoint(BundleCheck):
             return None
 
         layout = Layout(view.bundle, view.companions, view.summaries, None)
-        fault = _Launch(layout, image).of_container(arguments)
+        fault = _Launch(layout, image, _profile(image, view)).of_container(arguments)
         if fault is None:
             return []
         violation = Violation(
-            subject=arguments[0] or "(empty)",
+            subject=fault.command or arguments[0] or "(empty)",
             operator="start",
             problem=_PROBLEMS[fault.status],
             evidence=fault.evidence,
             status=fault.status,
         )
         return [violation]
+
+
+def _profile(image: Image, view: BundleView) -> Profile:
+    if "BASH_ENV" in image.environment:
+        return "always"
+    return "at login" if any(entry.name in _PROFILES for entry in view.bundle.entries) else "never"
 
 
 def _not_an_image() -> Violation:
@@ -80,6 +90,7 @@ def _not_an_image() -> Violation:
 class _Fault:
     evidence: Evidence
     status: Literal["fail", "unknown"] = "fail"
+    command: str = ""  # if it is not the first, but one that a launcher starts
 
 
 def _fails(why: str) -> _Fault:
@@ -93,8 +104,9 @@ def _undecided(why: str) -> _Fault:
 class _Launch:
     """What the runtime and the kernel do to start a command. Each step gives None if it works."""
 
-    def __init__(self, layout: Layout, image: Image) -> None:
+    def __init__(self, layout: Layout, image: Image, profile: Profile) -> None:
         self._layout = layout
+        self._profile = profile
         self._system = ImageSystem(layout, image)
         self._path = image.environment.get("PATH", _DEFAULT_PATH)
         self._user = image.user
@@ -108,12 +120,21 @@ class _Launch:
             return _fails(f"WorkingDir {self._working_directory} is not a directory")
         fault = self.of_command(arguments[0], depth=0)
         if fault is None and posixpath.basename(arguments[0]) == "env" and arguments[1:]:
-            return self._of_env_words(arguments[1:], depth=0)
-        return fault
+            fault = self._of_env_words(arguments[1:], depth=0)
+        return fault or self._of_launched(arguments)
 
-    def of_command(self, name: str, *, depth: int) -> _Fault | None:
+    def _of_launched(self, arguments: Sequence[str]) -> _Fault | None:
+        while command := started_by(arguments, self._profile):
+            if fault := self.of_command(command[0], depth=0, may_be_text=True):
+                evidence = (f"{arguments[0]} starts it", *fault.evidence)
+                return replace(fault, command=command[0], evidence=evidence)
+            arguments = command
+        return None
+
+    def of_command(self, name: str, *, depth: int, may_be_text: bool = False) -> _Fault | None:
+        """A launcher hands a script without `#!` to the shell, and the runtime does not."""
         if "/" in name:
-            return self._of_file(name, depth=depth)
+            return self._of_file(name, depth=depth, may_be_text=may_be_text)
         unusable = None
         for directory in self._path.split(":"):
             path = posixpath.join(directory, name)
@@ -121,14 +142,14 @@ class _Launch:
             if entry is None or entry.type == "directory":
                 continue
             if entry.executable is not False:
-                return self._of_file(path, depth=depth)
+                return self._of_file(path, depth=depth, may_be_text=may_be_text)
             unusable = unusable or _fails(f"{path} is not executable")
         return unusable or _fails(f"'{name}' is in no directory of PATH ({self._path})")
 
     def _open(self, path: str) -> BundlePath | None:
         return self._layout.open(self._system.absolute(path))
 
-    def _of_file(self, path: str, *, depth: int) -> _Fault | None:
+    def _of_file(self, path: str, *, depth: int, may_be_text: bool = False) -> _Fault | None:
         entry = self._open(path)
         if entry is None:
             return self._absent(path)
@@ -144,6 +165,8 @@ class _Launch:
         if entry.binary is not None:
             fault = self._of_binary(path, entry.binary)
             return fault or self._of_access(path) or self._of_libraries(entry.binary)
+        if entry.passed_over and may_be_text:
+            return self._of_access(path)
         if entry.passed_over:
             return _fails(f"{path} is not an ELF file, and does not start with '#!'")
         return _undecided(f"{path} was not read as a program or a script")
