@@ -11,6 +11,7 @@ from binaudit.checks.framework.file_list import Wording
 from binaudit.checks.framework.link_faults import LinkFault, link_faults
 from binaudit.checks.framework.list_check import BundleListCheck
 from binaudit.checks.framework.options import Flag, OneOrMore
+from binaudit.inputs.identify.impostors import linux_would_load
 from binaudit.inputs.model import Bundle, BundlePath
 from binaudit.model.items import Item, Listing
 from binaudit.model.location import InnerPath, Location
@@ -18,6 +19,7 @@ from binaudit.model.summary import Kind
 from binaudit.names.paths import parents
 from binaudit.patterns import Domain
 
+_Type = Literal["file", "link", "dangling-link", "directory", "false-library"]
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
 
 
@@ -34,8 +36,11 @@ class Contents(BundleListCheck):
     kind: OneOrMore[Kind] | None = Field(
         None, min_length=1, description="Check only ELF files of these kinds."
     )
-    type: OneOrMore[Literal["file", "link", "dangling-link", "directory"]] | None = Field(
-        None, min_length=1, description="Check only paths of these types; `link` is any link."
+    type: OneOrMore[_Type] | None = Field(
+        None,
+        min_length=1,
+        description="Check only paths of these types; `link` is any link, and `false-library` "
+        "is named like a library that Linux would load, but is not ELF.",
     )
     executable: Flag | None = Field(
         None, description="Check only files with an execute bit, or with `false` those without."
@@ -93,7 +98,8 @@ class Contents(BundleListCheck):
         if entry.type == "directory":
             return False
         is_of_type = self.type is None or entry.type in self.type
-        if not is_of_type and not (self._asks_for_dangling_links and entry in faults):
+        is_dangling = self._asks_for_dangling_links and entry in faults
+        if not is_of_type and not is_dangling and not self._sees_as_false_library(entry, view):
             return False
         if self.kind is not None and not _may_be_of_kind(entry, view, self.kind):
             return False
@@ -101,6 +107,17 @@ class Contents(BundleListCheck):
             return True
         is_file = entry.type == "file" or entry.leads_to_file
         return is_file and entry.executable in (None, self.executable)
+
+    def _sees_as_false_library(self, entry: BundlePath, view: BundleView) -> bool:
+        if entry.impostor is None or not self._asks_for_false_libraries:
+            return False
+        if view.partial and entry.impostor.is_foreign_binary:
+            return False
+        return linux_would_load(entry, view.bundle.package_of(entry))
+
+    @property
+    def _asks_for_false_libraries(self) -> bool:
+        return self.type is not None and "false-library" in self.type
 
     @property
     def _asks_for_dangling_links(self) -> bool:
@@ -110,6 +127,8 @@ class Contents(BundleListCheck):
         item = bundle.item(entry)
         if entry.is_compressed:  # `libx.so.gz` does not meet a need for `libx.so`
             return item._replace(defined=False)
+        if entry.impostor and self._asks_for_false_libraries:
+            return item._replace(evidence=(f"it is {entry.impostor.what}",))
         if fault is None:
             return item
         meets_require = fault.may_work or self._asks_for_dangling_links

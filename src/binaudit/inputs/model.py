@@ -28,6 +28,14 @@ class Limits:
     expanded_size: int = 32 << 30
 
 
+@dataclass(frozen=True, kw_only=True)
+class Impostor:
+    """What a file is that is named like a library or module, and is not ELF."""
+
+    what: str  # for the reader: `an HTML page`
+    is_foreign_binary: bool = False
+
+
 @dataclass(eq=False, kw_only=True, slots=True)
 class BundlePath:
     """One path in a bundle."""
@@ -45,6 +53,7 @@ class BundlePath:
     is_part: bool = False  # no file, but one of several images in one
     is_compressed: bool = False  # it is what a file such as `libx.so.gz` expands to
     passed_over: bool = False  # a regular file that shows no sign of native code
+    impostor: Impostor | None = None
     interpreter_line: str = ""  # what follows the `#!` of an executable member
     real_path: str = ""  # of a loose file that was named through a link
     is_elsewhere: bool = False  # that link leads to another directory of the project
@@ -138,6 +147,10 @@ class Bundle:
     def format_at(self, archive: InnerPath) -> BundleFormat:
         """Of an archive in it."""
         return self.packages.get(archive, PLAIN).format or "archive"
+
+    def package_of(self, entry: BundlePath) -> Package:
+        """That of the archive in which it lies."""
+        return self.packages.get(entry.inner.archive, PLAIN)
 
     def item(self, entry: BundlePath) -> Item:
         return self.item_at(entry.inner, entry.location, entry.real_path)

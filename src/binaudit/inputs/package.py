@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from binaudit.names.systems import systems_named_in
 from binaudit.names.versions import parse_release
 
 PackageFormat = Literal["wheel", "npm", "jar", "conda", "deb", "rpm", "image"]
@@ -83,6 +84,7 @@ class Declared:
     provides: frozenset[str] = frozenset()
     dependencies: frozenset[str] = frozenset()
     recommended: frozenset[str] = frozenset()  # dependencies that users may decline
+    has_install_script: bool = False  # of npm, with which it may fetch or build its binaries
     fault: str = ""  # why the metadata could not be read; only a rule that needs it says so
 
 
@@ -110,6 +112,21 @@ class Package:
     def is_part_of_a_system(self) -> bool:
         """It is installed at `/`, among directories that it does not hold."""
         return self.layout.prefix == "/" and not self.stands_alone
+
+    @property
+    def systems(self) -> set[str]:
+        """Those that it says it is for, as `systems_named_in` calls them."""
+        if self.format in ("deb", "rpm", "image"):
+            return {"linux"}
+        words = list(self.platform_tags)
+        if self.declared:
+            words += [self.declared.architecture or "", *self.declared.systems]
+        return systems_named_in(" ".join(word for word in words if not word.startswith("!")))
+
+    @property
+    def is_for_linux(self) -> bool:
+        """And for no other system."""
+        return self.systems == {"linux"}
 
     @property
     def wheel_tags(self) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from binaudit.errors import InputError
 from binaudit.inputs.discovery.archives import IGNORED
@@ -12,11 +12,13 @@ from binaudit.inputs.discovery.disk import DiskFile, entry_at, group_names, open
 from binaudit.inputs.discovery.roots import Viewpoint, true_home
 from binaudit.inputs.formats.image import is_image_directory
 from binaudit.inputs.identify import Plain
+from binaudit.inputs.identify.impostors import impostor_errors
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Bundle, Limits
+from binaudit.inputs.package import PLAIN
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
-from binaudit.model.location import Location
+from binaudit.model.location import InnerPath, Location
 from binaudit.names.paths import without_empty_steps
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
@@ -98,7 +100,9 @@ def _open_named(path: str, search: Search, spool: Spool, found: Inventory) -> Di
         why = _why_missing(path) if isinstance(error, FileNotFoundError) else error
         found.diagnostics.append(unreadable(location, why))
         return None
-    if file is None or file.kind is Plain.OTHER:
+    if file and file.kind is Plain.OTHER and (errors := _impostor_errors(file, search)):
+        found.diagnostics += errors
+    elif file is None or file.kind is Plain.OTHER:
         why = "neither an ELF file nor an archive"
         found.diagnostics.append(Diagnostic(code=Code.NOT_NATIVE, location=location, problem=why))
     elif file.kind is Plain.LINKER_SCRIPT:
@@ -107,6 +111,13 @@ def _open_named(path: str, search: Search, spool: Spool, found: Inventory) -> Di
         return file
     found.passed_over.append(location)
     return None
+
+
+def _impostor_errors(file: DiskFile, search: Search) -> list[Diagnostic]:
+    """`--partial` excuses other files that are not native code, and not these."""
+    if not search.viewpoint.partial:
+        return []
+    return impostor_errors([replace(file.entry, inner=InnerPath((file.path,)))], PLAIN)
 
 
 def _is_ignored(path: str, search: Search) -> bool:

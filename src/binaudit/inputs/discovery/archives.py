@@ -13,6 +13,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import is_image_marker
 from binaudit.inputs.identify import Plain, identify
 from binaudit.inputs.identify.carried import carried_by
+from binaudit.inputs.identify.impostors import impostor_of
 from binaudit.inputs.identify.metadata import package_described_by, package_marked_by
 from binaudit.inputs.identify.unread import asks_for_a_look, misnamed_notices, refuse_bitcode
 from binaudit.inputs.links import LinkTree, resolve_member_links
@@ -266,6 +267,9 @@ class _Reader:
         if kind is Plain.BINARY:
             self._add_binary(content, entry)
             return
+        # The members of a Windows import library are named after the DLL.
+        if kind is not Plain.LINKER_SCRIPT and not archive.format.holds_objects:
+            entry.impostor = impostor_of(content)
         if isinstance(kind, Format):
             self.read(content, _Archive(format=kind, location=entry.location, inner=entry.inner))
             return

@@ -8,12 +8,17 @@ from itertools import filterfalse
 from binaudit.inputs.discovery.archives import Scope, read_archive
 from binaudit.inputs.discovery.disk import DiskFile, examine, group_names, list_directory, list_tree
 from binaudit.inputs.discovery.roots import Viewpoint, real_path, true_home
+from binaudit.inputs.formats import npm
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
+from binaudit.inputs.identify.impostors import (
+    impostor_errors,
+    is_claimed_for_linux,
+)
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Contents, Form, Limits
 from binaudit.inputs.nested import split_off_whole_systems
-from binaudit.inputs.package import Package
+from binaudit.inputs.package import PLAIN, Package
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, errors_among, passed_over
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
@@ -51,7 +56,7 @@ class BundleMaker:
         found = _finish(
             scope, contents, stored_size=file.stamp.size, files=names, keep_empty=self.all_archives
         )
-        if not found.bundles:
+        if not found.bundles and not found.has_errors:
             found.diagnostics.append(passed_over(file.entry.location, _NO_ELF_IN_ARCHIVE))
         return found
 
@@ -69,6 +74,7 @@ class BundleMaker:
             contents.add_package(BUNDLE_ROOT, _unpacked_package(files))
             return Directory(inventory=_gather(scope, contents, files))
         found = Inventory(diagnostics=contents.diagnostics, passed_over=_passed_over(contents))
+        found.diagnostics += impostor_errors(contents.entries, PLAIN)
         archives = [file for file in files if isinstance(file.kind, Format)]
         if ptx_files := [file for file in files if file.is_ptx]:
             # They are judged, but are no reason to take the packages beside them for one release.
@@ -107,7 +113,7 @@ class BundleMaker:
         for entry in filterfalse(scope.ignores, listed.entries):
             diagnostics: list[Diagnostic] = []
             file = examine(entry, self.spool, diagnostics)
-            entry.passed_over = False
+            entry.passed_over, entry.impostor = False, None
             if file and file.kind is Plain.BINARY:
                 files.append(replace(file, named=False))
             elif named_like_library(entry.name):
@@ -207,6 +213,8 @@ def _finish(
     rest, *systems = split_off_whole_systems(bundle)
     if _has_work(rest) or (not systems and (contents.has_errors or keep_empty)):
         found.bundles.append(rest)
+    elif not found.has_errors:
+        found.diagnostics += _impostors_claimed_for_linux(rest)
     found.bundles += [system for system in systems if _has_work(system) or keep_empty]
     if found.bundles or contents.has_errors:
         found.diagnostics += contents.diagnostics
@@ -225,14 +233,35 @@ def _passed_over(contents: Contents) -> list[Location]:
 
 def _hollow_linux_packages(bundle: Bundle) -> Iterator[Diagnostic]:
     for root, package in bundle.packages.items():
-        if not any("linux" in tag for tag in package.platform_tags):
+        is_tagged = any("linux" in tag for tag in package.platform_tags)
+        if not is_tagged and not _is_prebuilt_for_npm(package):
             continue
         inside = (binary.inner for binary in bundle.binaries if root.holds(binary.inner))
         if any(not inner.layers[-1].endswith(".ptx") for inner in inside):
             continue
+        own = [entry for entry in bundle.entries if entry.inner.archive == root]
+        if any(entry.inner.layers[-1] == npm.BUILD_FILE for entry in own):
+            continue
         nested = (entry.location for entry in bundle.entries if entry.inner == root)
-        problem = "its tag says Linux, but there is no ELF file in it"
-        yield no_elf_file(next(nested, bundle.location), problem)
+        promise = "its tag says Linux" if is_tagged else "it declares Linux and a cpu"
+        problem = f"{promise}, but there is no ELF file in it"
+        hollow = no_elf_file(next(nested, bundle.location), problem)
+        yield from impostor_errors(own, package) or [hollow]
+
+
+def _is_prebuilt_for_npm(package: Package) -> bool:
+    declared = package.declared
+    if package.format != "npm" or declared is None or declared.has_install_script:
+        return False
+    return package.is_for_linux and bool(declared.architecture)
+
+
+def _impostors_claimed_for_linux(bundle: Bundle) -> Iterator[Diagnostic]:
+    """With no ELF file it is no bundle, so no rule will see them."""
+    for entry in bundle.entries:
+        package = bundle.package_of(entry)
+        if entry.impostor and is_claimed_for_linux(entry, package):
+            yield from impostor_errors([entry], package)
 
 
 def no_elf_file(location: Location, problem: str) -> Diagnostic:

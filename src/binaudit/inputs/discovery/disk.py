@@ -11,6 +11,7 @@ from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import is_image_directory
 from binaudit.inputs.identify import CONTAINER_IMAGE, Plain, identify, is_ptx
 from binaudit.inputs.identify.carried import carried_by
+from binaudit.inputs.identify.impostors import impostor_of
 from binaudit.inputs.identify.metadata import package_marked_by
 from binaudit.inputs.identify.unread import misnamed_notices
 from binaudit.inputs.inventory import Stamp
@@ -97,6 +98,8 @@ def open_file(entry: BundlePath, spool: Spool) -> DiskFile | None:
     content = Content.at(Source(file=path, stored_size=status.st_size), entry.name, spool)
     kind = identify(content)
     entry.passed_over = entry.type == "file" and kind in (Plain.OTHER, Plain.LINKER_SCRIPT)
+    if kind not in (Plain.BINARY, Plain.LINKER_SCRIPT):
+        entry.impostor = impostor_of(content)
     return DiskFile(
         entry=entry,
         kind=kind,

@@ -8,10 +8,12 @@ from typing import Any
 from binaudit.inputs.package import Declared, InstallLayout, Package
 
 MANIFEST = "package/package.json"
+BUILD_FILE = "package/binding.gyp"  # npm builds the package if it has one
 
 _NAME = re.compile(r"(?:@[^/\0]+/)?[^./\0][^/\0]*")
 _ALIAS = re.compile(r"npm:(@?[^@]+)")
 _DEPENDENCIES = ("dependencies", "optionalDependencies", "peerDependencies")
+_INSTALL_SCRIPTS = frozenset(("preinstall", "install", "postinstall"))
 
 
 class NpmLayout(InstallLayout):
@@ -47,6 +49,7 @@ def read_manifest(manifest: dict[str, Any]) -> Package:
     name = manifest.get("name")
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError("it has no valid name")
+    scripts = manifest.get("scripts")
     declared = Declared(
         system="npm",
         architecture=" ".join(_words(manifest.get("cpu"))),
@@ -54,6 +57,7 @@ def read_manifest(manifest: dict[str, Any]) -> Package:
         c_libraries=_words(manifest.get("libc")),
         name=name,
         dependencies=frozenset(_dependencies(manifest)),
+        has_install_script=isinstance(scripts, dict) and not _INSTALL_SCRIPTS.isdisjoint(scripts),
     )
     return Package(format="npm", layout=NpmLayout(name), declared=declared)
 
