@@ -10,7 +10,7 @@ vars:
 rules:
   - id: image-architecture
     description: The runtime picks an image by the architecture that it declares
-    package: true
+    package: {strict: false}
   - id: image-starts
     description: The entry point exists, is executable, and has its interpreter
     entry_point: {require_image: true}

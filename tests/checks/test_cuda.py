@@ -1,4 +1,4 @@
-"""Copies of a runtime, and what cuda@2 adds."""
+"""Copies of a runtime, and major versions and debug code."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ def test_a_dotted_hash_does_not_hide_a_library():
         assert subjects(check(f"needed: {{deny: {pattern}}}", "d")) == ["libcudart.faf08d9a.so.13"]
     assert len(rows(check("bundled: {deny: libcudart}", "d"))) == 1
     needing("d/a.so", "libcudart.so.13")
-    assert subjects(audit("cuda", "d")) == subjects(audit("cuda@2", "d")) == ["libcudart"]
+    assert subjects(audit("cuda", "d")) == ["libcudart"]
 
 
 def test_a_dotted_hash_may_change_under_a_first_policy_and_a_fingerprint():
@@ -90,7 +90,7 @@ def test_links_that_a_wheel_turned_into_copies_are_one_library():
 )
 def test_a_soname_tells_its_toolkit(other, expected):
     needing("d/a.so", "libcudart.so.13", other)
-    assert rows(audit("cuda@2", "d")) == expected
+    assert rows(audit("cuda", "d")) == expected
     assert rows(audit("cuda", "d")) == []
 
 
@@ -107,17 +107,17 @@ def test_alternatives_never_share_a_process(first, second, are_alternatives):
     needing(f"d/{first}", "libcudart.so.12")
     needing(f"d/{second}", "libcudart.so.13")
     both = {"cuda-one-runtime", "cuda-one-major"}
-    assert broken_rules(audit("cuda@2", "d")) == (set() if are_alternatives else both)
+    assert broken_rules(audit("cuda", "d")) == (set() if are_alternatives else both)
     needing("d/common.so", "libcudart.so.12")
-    assert broken_rules(audit("cuda@2", "d")) == both
+    assert broken_rules(audit("cuda", "d")) == both
 
 
 def test_each_program_is_a_process():
     exe("d/old", MAIN, lib("sdk/libcudart.so.12"))
     exe("d/new", MAIN, lib("sdk/libcudart.so.13"))
-    assert rows(audit("cuda@2", "d")) == []
+    assert rows(audit("cuda", "d")) == []
     exe("d/both", MAIN, "sdk/libcudart.so.13", needing("d/libx.so", "libcublas.so.12"))
-    assert subjects(audit("cuda@2", "d")) == ["CUDA 12 and 13"]
+    assert subjects(audit("cuda", "d")) == ["CUDA 12 and 13"]
 
 
 def test_a_stripped_static_runtime_and_debug_code_from_nvcc():
@@ -126,7 +126,7 @@ def test_a_stripped_static_runtime_and_debug_code_from_nvcc():
     run(program("nvcc"), "-shared", "-Xcompiler", "-fPIC,-s", "-G", source, "-o", "d/k.so")
     major = int(run(program("nvcc"), "--version").stdout.split("release ")[1].split(".")[0])
     needing("d/a.so", f"libcublas.so.{major}")
-    assert subjects(audit("cuda@2", "d")) == ["-G"]
+    assert subjects(audit("cuda", "d")) == ["-G"]
     needing("d/a.so", f"libcublas.so.{major - 1}")
     assert subjects(check("cuda: {one_major: true}", "d")) == [f"CUDA {major - 1} and {major}"]
 
@@ -137,7 +137,7 @@ def test_debug_code_and_code_that_cannot_be_read():
     lib("d/debug.so", embedding(bytes(debug)))
     lib("d/release.so", embedding(fat_binary("sm_86")))
     lib("d/strange.so", embedding(b"not a fat binary"))
-    assert rows(audit("cuda@2", "d")) == ["fail d/debug.so -G", "unknown d/strange.so -G"]
+    assert rows(audit("cuda", "d")) == ["fail d/debug.so -G", "unknown d/strange.so -G"]
     as_data = lib("data.so", embedding(bytes(debug), section=".rodata"))
     ptx = write("k.ptx", ".version 8.7\n.target sm_90, debug\n.address_size 64\n")
-    assert subjects(audit("cuda@2", as_data, ptx)) == ["-G", "-G"]
+    assert subjects(audit("cuda", as_data, ptx)) == ["-G", "-G"]

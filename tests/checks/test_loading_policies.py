@@ -1,4 +1,4 @@
-"""What wheel@2 and relocatable@2 add."""
+"""What `wheel` and `relocatable` ask of imports, links and programs."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import binaudit
-from tests.checks.test_platform import NEEDY, SOUND
+from tests.checks.test_platform import SOUND
 from tests.fixtures.architecture import only_on
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -45,35 +45,34 @@ def python_loads(*paths):
 def test_an_import_in_a_wheel_is_judged_as_python_does(name, loads):
     library = lib("w/p/x.so", calling(name), "-fno-builtin", "-nostdlib")
     assert python_loads(library) == loads
-    assert subjects(audit("wheel@2", wheel("w"))) == ([] if loads else [name])
-    assert subjects(audit("wheel", wheel("w"))) == []
+    assert subjects(audit("wheel", wheel("w"))) == ([] if loads else [name])
 
 
 def test_a_library_of_the_machine_excuses_only_what_it_could_define():
     source = calling("in_driver", "_ZN2ns7nowhereEv", "_ZSt9terminatev")
     lib("w/x.so", source, lib("sdk/libcuda.so.1"), lib("sdk/libstdc++.so.6"))
-    assert subjects(audit("wheel@2", wheel("w"))) == ["_ZN2ns7nowhereEv"]
+    assert subjects(audit("wheel", wheel("w"))) == ["_ZN2ns7nowhereEv"]
     lib("w/x.so", source, lib("sdk/libother.so"))
-    assert rows(audit("wheel@2", wheel("w"), vars={"host_libraries": ["libother"]})) == []
+    assert rows(audit("wheel", wheel("w"), vars={"host_libraries": ["libother"]})) == []
 
 
 def test_a_plugin_may_import_from_its_host_but_a_program_may_not():
     lib("d/addon.node", calling("napi_create_object"))
     lib("d/plugin.so", calling("of_the_host"))
-    assert rows(audit("relocatable@2", "d")) == []
+    assert rows(audit("relocatable", "d")) == []
     library = lib("d/liba.so", defining("f", "gone"))
     exe("d/app", "int gone(void); int main(void) { return gone() - 2; }", library, ORIGIN)
     lib("d/liba.so", defining("f"))
     lib("d/unrelated.so", defining("gone"))
     assert "undefined symbol: gone" in run("d/app", check=False).stderr
-    assert rows(audit("relocatable@2", "d")) == ["fail d/app gone"]
+    assert rows(audit("relocatable", "d")) == ["fail d/app gone"]
 
 
 def test_a_plugin_may_not_import_what_a_shipped_version_lacks():
     lib("d/plugin.so", calling("gone"), versioned_lib("d/liba.so", {"A_1": ["f", "gone"]}), ORIGIN)
     versioned_lib("d/liba.so", {"A_1": ["f"]})
     assert not python_loads("d/plugin.so")
-    assert subjects(audit("relocatable@2", "d")) == ["gone"]
+    assert subjects(audit("relocatable", "d")) == ["gone"]
 
 
 @pytest.mark.parametrize("abi", [0, 1])
@@ -84,31 +83,30 @@ def test_the_other_string_abi(abi):
     cxx_lib("d/same.so", user, core, ORIGIN, f"-D_GLIBCXX_USE_CXX11_ABI={abi}")
     cxx_lib("d/other.so", user, core, ORIGIN, f"-D_GLIBCXX_USE_CXX11_ABI={1 - abi}")
     assert python_loads("d/same.so") and not python_loads("d/other.so")
-    findings = audit("relocatable@2", "d").findings
+    findings = audit("relocatable", "d").findings
     assert [finding.file for finding in findings] == ["d/other.so"] * 2
     assert all(f"CXX11_ABI={abi}" in finding.evidence[-1] for finding in findings)
 
 
 def test_modules_are_held_to_a_tag_only_in_a_wheel():
     lib("w/p/renamed.so", defining("PyInit_other"))
-    assert audit("relocatable@2", tar_of("plain.tgz", "w")).verdict == "pass"
+    assert audit("relocatable", tar_of("plain.tgz", "w")).verdict == "pass"
     path = wheel("w")
-    assert "wheel-python" in broken_rules(audit("wheel@2", path))
-    assert "relocatable-python" in broken_rules(audit("relocatable@2", path))
+    assert "wheel-python" in broken_rules(audit("wheel", path))
+    assert "relocatable-python" in broken_rules(audit("relocatable", path))
 
 
 def test_links_and_execute_bits():
     exe("d/app")
     lib("d/libx.so").chmod(0o644)
     os.symlink("libx.so", "d/libx.so.1")
-    assert rows(audit("relocatable@2", tar_of("good.tgz", "d"))) == []
+    assert rows(audit("relocatable", tar_of("good.tgz", "d"))) == []
     os.symlink("gone", "d/link")
     os.chmod("d/app", 0o644)
     expected = {"relocatable-links", "relocatable-programs-executable"}
-    assert broken_rules(audit("relocatable@2", tar_of("bad.tgz", "d"))) == expected
-    assert rows(audit("relocatable", "bad.tgz")) == []
+    assert broken_rules(audit("relocatable", tar_of("bad.tgz", "d"))) == expected
     exe("w/p/tool", MAIN).chmod(0o644)
-    assert broken_rules(audit("wheel@2", wheel("w"))) == {"wheel-programs-executable"}
+    assert broken_rules(audit("wheel", wheel("w"))) == {"wheel-programs-executable"}
 
 
 @pytest.mark.parametrize("option", ["audit", "depaudit", "auxiliary"])
@@ -116,22 +114,21 @@ def test_an_absolute_audit_or_auxiliary_library(option):
     library = lib("w/x.so", FUNCTION, f"-Wl,--{option}=libnear.so,--{option}=/build/libfar.so")
     assert "/build/libfar.so" in run("readelf", "-d", library).stdout
     assert subjects(check("also_loaded: {exactly: []}", "w")) == ["/build/libfar.so", "libnear.so"]
-    assert subjects(audit("relocatable@2", "w")) == ["/build/libfar.so"]
-    assert subjects(audit("wheel@2", wheel("w"))) == ["/build/libfar.so"]
+    assert subjects(audit("relocatable", "w")) == ["/build/libfar.so"]
+    assert subjects(audit("wheel", wheel("w"))) == ["/build/libfar.so"]
 
 
 def test_the_variable_reaches_the_rules_beside_other_policies():
     lib("w/x.so", FUNCTION, lib("w/far/libfirst.so"))
-    names = ("wheel@2", "relocatable@2", "cuda", "rocm")
+    names = ("wheel", "relocatable", "cuda", "rocm")
     assert binaudit.audit([wheel("w")], binaudit.load_policy(*names)).verdict == "fail"
     policy = f"extends: [{', '.join(names)}]\nvars: {{preloaded_libraries: libfirst}}"
     assert rows(audit(policy, wheel("w"))) == []
 
 
-@pytest.mark.parametrize("source", SOUND + NEEDY, ids="-".join)
-def test_published_wheels_get_no_new_finding(published, source):
-    path = published(*source)
-    assert rows(audit("wheel@2", path)) == rows(audit("wheel", path))
+@pytest.mark.parametrize("source", SOUND, ids="-".join)
+def test_published_wheels_pass(published, source):
+    assert audit("wheel", published(*source)).verdict == "pass"
 
 
 def test_an_extension_beside_torch(published):
@@ -147,5 +144,5 @@ def test_an_extension_beside_torch(published):
         cxx_lib(f"w/abi{abi}.so", source, c10, f"-D_GLIBCXX_USE_CXX11_ABI={abi}")
     assert python_loads(c10, "w/abi1.so") and not python_loads(c10, "w/abi0.so")
     variables = {"preloaded_libraries": ["libc10"]}
-    report = audit("wheel@2", wheel("w"), companions=[c10.parent], vars=variables)
+    report = audit("wheel", wheel("w"), companions=[c10.parent], vars=variables)
     assert [finding.file.rpartition("!")[2] for finding in report.findings] == ["abi0.so"]

@@ -228,7 +228,7 @@ def test_the_committed_schema_is_current_and_fits_every_shipped_policy():
 def test_the_python_api():
     assert all(getattr(binaudit, name) for name in binaudit.__all__)
     lib("a.so", FUNCTION)
-    assert binaudit.audit("a.so").policies == ("default@1",)
+    assert binaudit.audit("a.so").policies == ("default",)
     with pytest.raises(binaudit.UsageError, match="empty"):
         binaudit.audit(Path().glob("*.whl"))
     with pytest.raises(binaudit.InputError, match="missing"):

@@ -46,7 +46,7 @@ def test_cuda():
         *searching(
             "", "$ORIGIN/../nvidia/cuda_runtime/lib", "$ORIGIN/../cuda/lib64", "/opt/barracuda/lib"
         ),
-        *shipping("cuda-one-runtime", "libcudart.so.12"),
+        *shipping("cuda-one-major", "libcudart.so.12"),
         ("cuda-one-runtime", {"lib/libextra.so": library("libcudart.so.12")}),
         ("", {"plugins/libcudart.so.13": library()}),  # the same bytes
     ]

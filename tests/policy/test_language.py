@@ -104,7 +104,7 @@ def test_any_two_built_ins_combine():
 
 def test_the_nearest_policy_within_the_repository_is_used(monkeypatch):
     write("../binaudit.yaml", DENY_F)
-    assert binaudit.load_policy().names == ("default@1",)
+    assert binaudit.load_policy().names == ("default",)
     write(".binaudit.yml", DENY_F)
     os.makedirs("a/b")
     monkeypatch.chdir("a/b")

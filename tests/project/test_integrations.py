@@ -164,7 +164,7 @@ def test_the_github_action():
     assert action(policy="missing.yaml", paths="out dir").returncode == 2
     assert (
         Path("GITHUB_OUTPUT").read_text() == "exit-code=2\n"
-        and action(paths="out dir").returncode == 2
+        and action(paths="out dir").returncode == 0
     )
 
 
@@ -173,7 +173,7 @@ def test_the_action_compares_with_the_last_release():
         lib(f"{release}/a.so", f"int f({parameter} n) {{ return n; }}", "-g", "-Wl,--build-id")
         run(program("objcopy"), "--only-keep-debug", f"{release}/a.so", f"{release}.debug")
         run(program("strip"), f"{release}/a.so")
-    inputs = {"policy": "abi@1", "paths": "next", "against": "las?"}
+    inputs = {"policy": "abi", "paths": "next", "against": "las?"}
     assert action(**inputs).returncode == 3
     assert action(**inputs, debug="*.debug").returncode == 1
 

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from binaudit.checks.framework.check import Notice, Said
 from binaudit.elf.facts import Facts
+from binaudit.elf.systems import possible_systems
 from binaudit.inputs.cmake import build_tree_of
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import PLAIN
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over
 from binaudit.model.location import Location
-from binaudit.names.c_libraries import is_surely_musl
 from binaudit.names.systems import systems_named_in
 from binaudit.policy.loaded import Rule
 
@@ -63,10 +63,8 @@ class Allowances:
         systems = systems_named_in(members[-1]) if members else set()
         if not systems or "linux" in systems:
             return False
-        facts = self._facts
-        if facts.summary.libc == "glibc" or any(map(is_surely_musl, facts.needed)):
-            return False
-        return not (facts.notes.abi_tag or "").startswith("linux")
+        is_tagged = (self._facts.notes.abi_tag or "").startswith("linux")
+        return not is_tagged and possible_systems(self._facts) != {"linux"}
 
     @cached_property
     def _build_tree(self) -> str | None:

@@ -31,12 +31,15 @@ def diagnose(
     ]
     for plan in selection.plans:
         diagnostics += switched_off(plan, files.results)
+    reported = {draft.finding.location for draft in found.drafts if draft.check.subject_is_path}
+    of_inputs = [
+        one
+        for one in selection.inputs.diagnostics
+        if one.code is not Code.PASSED_OVER or one.location not in reported
+    ]
     if selection.partial:
-        diagnostics += [
-            one for one in selection.inputs.diagnostics if one.code not in _PARTIAL_EXCUSES
-        ]
-        return diagnostics
-    diagnostics += selection.inputs.diagnostics
+        return diagnostics + [one for one in of_inputs if one.code not in _PARTIAL_EXCUSES]
+    diagnostics += of_inputs
     diagnostics += idle_selectors(selection, files, bundles)
     if selection.paths and not any(diagnostic.is_error for diagnostic in diagnostics):
         diagnostics += _nothing_checked(selection, found)

@@ -28,7 +28,7 @@ def moved_member(**keywords):
 
 def test_a_finding_in_every_format():
     moved_member()
-    report = audit("abi@1", "new", against="old")
+    report = audit("abi", "new", against="old")
     (finding,) = report.findings
     assert finding.subject == "struct point" and finding.file == "new/liba.so"
     assert finding.detail.startswith("struct point: ")

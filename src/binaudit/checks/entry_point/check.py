@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from binaudit.checks.entry_point.launchers import Profile, started_by
 from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import Flag
-from binaudit.checks.launchers import Profile, started_by
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.inputs.package import Image
 from binaudit.loader.image import ImageSystem
