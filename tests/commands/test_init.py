@@ -115,3 +115,19 @@ def test_scipy_gets_a_short_policy(published):
         and text.count("rule: ") == 1
         and audit(text, path).exit_code == 0
     )
+
+
+@pytest.mark.slow
+def test_code_from_a_cuda_older_than_any_driver_that_a_policy_can_name(published):
+    path = published("xgboost==0.81")
+    text = cli("init", path, status=0).stdout
+    assert 'driver: "10.0"' in text and audit(text, path).exit_code == 0
+
+
+def test_a_package_without_a_feature_causes_no_notice():
+    for name in ("a", "b"):
+        lib(f"hard/{name}/x.so", FUNCTION, HARD)
+    lib("soft/x.so", FUNCTION, "-Wl,-z,lazy")
+    paths = tar_of("hard.tgz", "hard"), tar_of("soft.tgz", "soft")
+    text = cli("init", *paths, status=0).stdout
+    assert "bind_now" in text and not audit(text, *paths).notices

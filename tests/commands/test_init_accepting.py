@@ -6,6 +6,7 @@ import shutil
 import yaml
 
 from tests.fixtures import images
+from tests.fixtures.releases import npm_of
 from tests.fixtures.workspace import (
     FUNCTION,
     MAIN,
@@ -78,3 +79,10 @@ def test_what_an_image_lacks_is_waived():
     _, policy = learn("app.tar")
     assert "vars" not in policy
     assert {waiver["rule"] for waiver in policy["waivers"]} == {"image-starts", "programs-load"}
+
+
+def test_a_finding_about_a_whole_package_is_waived_by_its_name():
+    exe("p/package/tool")
+    for path in (npm_of("p", os=["linux"]), tar_of("all.tgz", "dist")):
+        (waiver,) = learn(path)[1]["waivers"]
+        assert (waiver["rule"], waiver["files"]) == ("npm-platform", ["/p-*.tgz"])

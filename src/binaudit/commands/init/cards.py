@@ -10,6 +10,7 @@ from binaudit.commands.inspection import Inspection
 from binaudit.model.graph import CardSupport
 from binaudit.model.location import InnerPath
 
+_OLDEST_DRIVER = "10.0"  # that `runs_on` can name
 _SHARE_STEPS = 100_000  # fine enough to notice one fat binary in the largest libraries
 
 
@@ -55,8 +56,7 @@ def _pins(support: Sequence[CardSupport]) -> list[CardPin]:
         if row.runs in ("no", "unknown"):
             continue
         rounded_down = max(1, row.running * _SHARE_STEPS // row.fat_binaries) / _SHARE_STEPS
-        terms = CardPin(
-            gpus=(), min_share=rounded_down, native=not row.through_ptx, driver=row.driver
-        )
+        driver = row.driver and max(row.driver, _OLDEST_DRIVER, key=float)
+        terms = CardPin(gpus=(), min_share=rounded_down, native=not row.through_ptx, driver=driver)
         gpus[terms].append(row.target)
     return [terms._replace(gpus=tuple(its)) for terms, its in gpus.items()]

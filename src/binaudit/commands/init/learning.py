@@ -125,7 +125,7 @@ def learn_hardening(inspection: Inspection) -> Learnt:
         having = _distinguishable(_files_in_state(inspection, feature, ("pass",)), lacking)
         if not having:
             continue
-        selection = _select(feature, having=having, lacking=lacking)
+        selection = _select(feature, inspection, having=having, lacking=lacking)
         if selection is None or len(selection.patterns) <= _MOST_FILE_PATTERNS:
             features_by_selection[selection].append(feature)
         else:
@@ -162,7 +162,11 @@ def _distinguishable(files: Sequence[InnerPath], others: Sequence[InnerPath]) ->
 
 
 def _select(
-    feature: str, *, having: Sequence[InnerPath], lacking: Sequence[InnerPath]
+    feature: str,
+    inspection: Inspection,
+    *,
+    having: Sequence[InnerPath],
+    lacking: Sequence[InnerPath],
 ) -> _Selection | None:
     """The shortest way to name the files that have a feature. None if that is every file."""
     if feature in _INFERRED_FEATURES:
@@ -174,6 +178,9 @@ def _select(
 
     included = file_patterns(having, lacking)
     excluded = file_patterns(lacking, having)
-    if len(included) < len(excluded):
+    # An `exclude` that leaves a bundle no file would cause a notice in every run.
+    paths = ({binary.inner for binary in bundle.binaries} for bundle in inspection.bundles)
+    empties_a_bundle = any(map(set(lacking).issuperset, paths))
+    if len(included) < len(excluded) or (empties_a_bundle and len(included) <= _MOST_FILE_PATTERNS):
         return _Selection(tuple(included))
     return _Selection(tuple(excluded), excludes=True)

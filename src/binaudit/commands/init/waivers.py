@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, places
 from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
+from binaudit.inputs.nested import nested_packages
 from binaudit.model.findings import Finding
-from binaudit.model.location import BUNDLE_ROOT, InnerPath
+from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.policy.nodes import flow
 
 _MOST_WAIVERS_A_RULE = 4
@@ -53,7 +54,7 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> str:
 
 def _patterns(files: frozenset[InnerPath], all_files: set[InnerPath]) -> list[str]:
     patterns = sorted(set(map(file_pattern, files)))
-    if len(patterns) > _MOST_FILES_BY_NAME:
+    if len(patterns) > _MOST_FILES_BY_NAME and files <= all_files:
         patterns = file_patterns(files, all_files - files)
     if all(len(path.layers) == 1 for path in files):
         return patterns
@@ -61,18 +62,29 @@ def _patterns(files: frozenset[InnerPath], all_files: set[InnerPath]) -> list[st
     return [pattern.removeprefix("/") for pattern in patterns]
 
 
+def _paths_by_location(inspection: Inspection) -> dict[Location, list[InnerPath]]:
+    """What a waiver must name. A finding about a whole package goes by the package's name alone."""
+    paths: dict[Location, list[InnerPath]] = {}
+    for bundle in inspection.bundles:
+        paths |= {entry.location: [entry.inner] for entry in bundle.entries}
+        packages = set(nested_packages(bundle))
+        names = {one.location: one.name for one in bundle.entries if one.inner in packages}
+        if bundle.form == "archive":
+            names[bundle.location] = bundle.base_name
+        paths |= {location: [BUNDLE_ROOT.member(name)] for location, name in names.items()}
+    return paths | {one.location: [at.inner for at in places(one)] for one in inspection.facts}
+
+
 def _subjects_by_scope(
     findings: Sequence[Finding], inspection: Inspection
 ) -> Mapping[_Scope, list[str]]:
     """Subjects that break one rule in the very same files share a waiver."""
     build_tree = BuildTree(inspection.bundles)
-    entries = {entry.location: [entry] for bundle in inspection.bundles for entry in bundle.entries}
-    entries |= {binary.location: places(binary) for binary in inspection.facts}
+    paths = _paths_by_location(inspection)
     files_by_subject: dict[tuple[str, str], set[InnerPath]] = defaultdict(set)
     for finding in findings:
         subject = build_tree.pattern(finding.subject)
-        paths = [entry.inner for entry in entries.get(finding.location, ())]
-        files_by_subject[finding.rule, subject].update(paths or [BUNDLE_ROOT])
+        files_by_subject[finding.rule, subject].update(paths.get(finding.location, [BUNDLE_ROOT]))
 
     found: dict[_Scope, list[str]] = defaultdict(list)
     for (rule, subject), files in sorted(files_by_subject.items()):
