@@ -62,9 +62,14 @@ def test_the_gitlab_recipe_keeps_its_reports_after_a_failure():
 def test_the_changelogs_policy_checks_no_more_than_the_old_default():
     (policy,) = re.findall(r"(?s)```yaml\n(.*?)```", (REPOSITORY / "CHANGELOG.md").read_text())
     lib("w/p/m.abi3.so", MODULE + calling("f"), lib("libgone.so"), "-Wl,-rpath,/build")
+    write("w/p/libpage.so", "<html>Not found</html>")
     wheel = wheel_of("w")
     warning = "warning search-path-absolute /build"
-    assert verdicts(audit("default", wheel)) == ["error wheel-resolves libgone.so", warning]
+    assert verdicts(audit("default", wheel)) == [
+        "error libraries-are-elf p/libpage.so",
+        "error wheel-resolves libgone.so",
+        warning,
+    ]
     assert verdicts(audit(policy, wheel)) == [warning]
 
 
