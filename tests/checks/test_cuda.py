@@ -91,7 +91,6 @@ def test_links_that_a_wheel_turned_into_copies_are_one_library():
 def test_a_soname_tells_its_toolkit(other, expected):
     needing("d/a.so", "libcudart.so.13", other)
     assert rows(audit("cuda", "d")) == expected
-    assert rows(audit("cuda", "d")) == []
 
 
 @pytest.mark.parametrize(

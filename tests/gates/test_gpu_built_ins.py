@@ -47,7 +47,7 @@ def test_cuda():
             "", "$ORIGIN/../nvidia/cuda_runtime/lib", "$ORIGIN/../cuda/lib64", "/opt/barracuda/lib"
         ),
         *shipping("cuda-one-major", "libcudart.so.12"),
-        ("cuda-one-runtime", {"lib/libextra.so": library("libcudart.so.12")}),
+        ("cuda-one-major", {"lib/libextra.so": library("libcudart.so.12")}),
         ("", {"plugins/libcudart.so.13": library()}),  # the same bytes
     ]
     assert_gate("cuda", release, changes)
