@@ -114,6 +114,17 @@ def platform(requirement, target):
     return Case(arguments=check("{id: r, platform: true}", path), peer=show, target=target)
 
 
+def wheel_with_no_policy():
+    path = fetch("scipy==1.17.0")
+    show = Peer(name="`auditwheel show`", program=peer("auditwheel"), arguments=["show", path])
+    return Case(arguments=["check", path], peer=show, target=0.15)
+
+
+def library_with_no_policy():
+    paths = libraries("pyzmq==27.0.0", "_zmq.cp")
+    return Case(arguments=["check", *paths], peer=IMPORT_LIEF, target=1.8)
+
+
 def gpu():
     paths = torch_cuda_library()
     cuobjdump = Peer(
@@ -162,6 +173,8 @@ def compatible():
 
 # Each is a function, so that only the rows that run fetch their wheels.
 CASES = {
+    "No policy, one small library": library_with_no_policy,
+    "No policy, the SciPy wheel": wheel_with_no_policy,
     "Headline rules, one small library": small_library,
     "Headline rules, the 459 MB ROCm plugin": large_library,
     "Headline rules, SciPy's 114 libraries": against_a_shell_loop,

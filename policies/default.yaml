@@ -17,7 +17,8 @@ rules:
     unless: {format: image}
     search_path: {deny: "/*"}
   - id: shipped-libraries-fit
-    description: Nothing says where these files will run, so only what fails everywhere is an error
+    description: What is shipped together must find each other, and be of versions that fit
+    # Nothing says where these files will run, so only what fails everywhere is an error.
     when: {format: [archive, directory, files]}
     # Android and Alpine say themselves where an app's libraries lie.
     unless: {bundle: ["*.apk", "*.aar", "*.aab"]}

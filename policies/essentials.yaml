@@ -15,11 +15,13 @@ rules:
     loadable: true
   - id: no-writable-code
     description: Current loaders and SELinux refuse memory that is both writable and executable
+    message: asks for an executable stack or writable code
     allow_for: other-systems
     unless: {machine: "mips*"}
     hardening: {require: [nx, no_textrel, no_wx]}
   - id: no-writable-code-mips
     description: The same on MIPS, where every ordinary build has an executable stack
+    message: asks for writable code
     allow_for: other-systems
     when: {machine: "mips*"}
     hardening: {require: [no_textrel, no_wx]}

@@ -27,7 +27,7 @@ rules:
     files: "*.node"
     optional: true
     unless: {imports: [napi_module_register, node_module_register]}
-    exports: {require: "re:^(napi|node)_register_module_v[0-9]+$"}
+    exports: {require: "*_register_module_v*"}
   - id: npm-links
     description: npm installs no symbolic link
     message: is a symbolic link

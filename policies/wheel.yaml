@@ -20,7 +20,7 @@ rules:
     allow_for: other-systems
     platform: {tag: auto, host: $(host_libraries), libraries: runtime}
   - id: wheel-resolves
-    description: Python may import any extension module first, so each must find its libraries and symbols on its own
+    description: Each module and program must find its libraries and symbols, whichever is loaded first
     allow_for: other-systems
     resolves:
       host: $(host_libraries)

@@ -56,6 +56,14 @@ def test_a_wheel_without_its_library_fails_once():
     assert default("dist", partial=True) == []
 
 
+def test_a_waiver_for_an_optional_module_is_enough():
+    module_needing("libodbc.so.2")
+    policy = (
+        "extends: default\nwaivers: [{rule: wheel-resolves, subject: libodbc, reason: Optional}]"
+    )
+    assert audit(policy, wheel_of("w")).verdict == "pass"
+
+
 def test_a_local_wheel_promises_only_its_machine():
     module_needing("libssl.so.3")
     wheel = wheel_of("w", platform=f"linux_{MACHINE}")

@@ -22,9 +22,10 @@ from binaudit.policy.loaded import Policy, Rule
 from binaudit.suppress.waivers import Draft
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
+_ON_UNKNOWN_OF_BUILT_IN = "Remove the cause that is named."
 _TO_ACCEPT = (
-    " If this is meant, accept it in binaudit.yaml, which 'binaudit init' can write: "
-    "waivers: [{{rule: {}, files: PATH, reason: WHY}}]."
+    " If it is meant, add {{rule: {}, files: FILE, reason: WHY}} to your policy's 'waivers'; "
+    "if you have no policy, 'binaudit init' writes one that accepts it."
 )
 
 
@@ -212,7 +213,8 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
     assert keys.severity != "off"
     is_unknown = violation.status == "unknown"
     identity = partial(identify, keys.id, check, violation, context.site)
-    help = keys.help or violation.help or (_ON_UNKNOWN if is_unknown else check.advice)
+    on_unknown = _ON_UNKNOWN_OF_BUILT_IN if context.origin.built_in else _ON_UNKNOWN
+    help = keys.help or violation.help or (on_unknown if is_unknown else check.advice)
     if context.origin.built_in:
         help += _TO_ACCEPT.format(keys.id)
     problem = violation.problem

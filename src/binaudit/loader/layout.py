@@ -168,6 +168,9 @@ class Layout:
         entry = self._entries.get(f"{self.real_path(directory)}/{name}")
         return entry if entry and entry.type == "link" else None
 
+    def has_link_named(self, name: str) -> bool:
+        return any(entry.type == "link" and entry.name == name for entry in self.bundle.entries)
+
     def is_a_loop(self, path: str) -> bool:
         return resolve(self._canonical(path), self._read_link, lambda _: True) is None
 

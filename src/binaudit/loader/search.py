@@ -78,7 +78,9 @@ class Search:
                 continue
 
             outcome = self._examine(place, place.file_name or file_name)
-            if outcome is None:
+            if outcome is None and place.is_one_of_many:
+                misses.add_once(place.label)
+            elif outcome is None:
                 misses.add(place, self._layout.show(place.directory))
             elif isinstance(outcome, PassedOver):
                 misses.add(place, outcome.reason)
@@ -151,6 +153,9 @@ class _Misses:
         if not place.is_relative:
             directory = posixpath.normpath(directory)
         self._descriptions.setdefault((directory, outcome), f"{place.label} ({outcome})")
+
+    def add_once(self, description: str) -> None:
+        self._descriptions.setdefault(("", description), description)
 
     def descriptions(self) -> tuple[str, ...]:
         return tuple(self._descriptions.values())

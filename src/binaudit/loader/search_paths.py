@@ -24,6 +24,7 @@ class Place:
     label: str  # for the reader: why the loader looks here
     file_name: str | None = None  # if it is not the needed name, as the cache may have it
     doubt: str = ""  # why it is not known which directory this is
+    is_one_of_many: bool = False  # with the same label, which is all that a reader needs
     search_list: Hashable = None  # the same for the directories of one list, such as a RUNPATH
 
     @property
@@ -63,7 +64,7 @@ class SearchPaths:
     @cached_property
     def _defaults(self) -> list[Place]:
         if self._image is None:
-            return list(map(_default_place, self._installed_default_directories()))
+            return list(map(_system_place, self._installed_default_directories()))
         interpreter = self._image.interpreter_of(self._root)
         directories = self._image.default_directories(interpreter, is_musl=self._is_musl)
         if directories is None:
@@ -182,6 +183,11 @@ class SearchPaths:
 
 def _default_place(directory: str) -> Place:
     return Place(directory=directory, label=f"default directory {directory}", search_list="default")
+
+
+def _system_place(directory: str) -> Place:
+    label = "the system's library directories"
+    return Place(directory=directory, label=label, is_one_of_many=True, search_list="default")
 
 
 def _library_path_place(directory: str, label: str) -> Place:

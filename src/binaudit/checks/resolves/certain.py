@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from binaudit.checks.framework.advice import PRELOADED
 from binaudit.checks.framework.check import Violation
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import Linkage
@@ -34,8 +35,7 @@ _LENGTH = re.compile(r"\d{1,4}")
 _OLD_STRING_OR_LIST = re.compile(r"S[sb]|St4list")
 _FIX = (
     "Link against the library that defines it, built with the same ABI. If the host program loads "
-    "that library first, give it with --with and list it under 'preloaded' "
-    "(for a built-in policy, in the variable preloaded_libraries)."
+    f"that library first, give it with --with, and {PRELOADED}"
 )
 
 

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
+from binaudit.checks.framework.advice import FROM_ELSEWHERE, PRELOADED
 from binaudit.checks.framework.check import Violation
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded, explain
@@ -38,16 +39,23 @@ _RUN_LDCONFIG = (
     "ld.so.conf names the library's directory, but the loader reads only ld.so.cache. "
     "Run ldconfig in the image, after the library is copied."
 )
-_OUT_OF_REACH = (
-    "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath). "
-    "If the host program loads it first, as with ctypes.CDLL, list its SONAME under 'preloaded' "
-    "(for a built-in policy, in the variable preloaded_libraries)."
-)
+_POINT_TO_IT = "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath)."
+_OUT_OF_REACH = f"{_POINT_TO_IT} If the host program loads it first, {PRELOADED}"
+_NO_LINK = "Ship the file itself under the name that is needed, and no link to it."
+# For a library that a package does not ship.
+_SUPPLY_IT = {
+    "wheel": "Bundle it with auditwheel repair, or depend on the package that has it.",
+    "npm": "Ship it and point to it with -Wl,-rpath,'$ORIGIN', or link it statically.",
+    "deb": "Add the package that has it to Depends, as dpkg-shlibdeps would.",
+    "rpm": "Add the package that has it to Requires.",
+    "conda": "Add the package that has it to depends, and give the file a search path to the "
+    "environment's lib, such as $ORIGIN/../lib.",
+}
 _DECLARE_THIS_CUDA = "Declare the packages of the CUDA version that it was built with."
 _INSTALL_IN_IMAGE = (
     "Install the library in the image, where its loader looks, or add its directory to "
-    "LD_LIBRARY_PATH. If the container runtime mounts it, list it under 'host' "
-    "(for a built-in policy, in the variable host_libraries)."
+    "LD_LIBRARY_PATH. If the container runtime mounts it, pass --var host_libraries=NAME to a "
+    "built-in policy, or list it under 'host' in your own rule."
 )
 
 
@@ -124,9 +132,16 @@ class LibraryFindings:
         image = self._machine.image
         if image is not None and not process.is_musl and image.configured_directory_with(name):
             return _RUN_LDCONFIG
+        if self._layout.loses_links and self._layout.has_link_named(name):
+            return _NO_LINK
         if self._could_be_preloaded(name, process):
             return _OUT_OF_REACH
-        return "" if image is None else _INSTALL_IN_IMAGE
+        if image is not None:
+            return _INSTALL_IN_IMAGE
+        if self._layout.copies_of(name):
+            return _POINT_TO_IT
+        cure = _SUPPLY_IT.get(self._layout.bundle.format)
+        return f"{cure} {FROM_ELSEWHERE}" if cure else ""
 
     def _could_be_preloaded(self, name: str, process: Process) -> bool:
         if process.is_musl or self._layout.summaries[process.root.binary].kind != "library":

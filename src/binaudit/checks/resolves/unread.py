@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator
 
+from binaudit.checks.framework.advice import FROM_ELSEWHERE
 from binaudit.checks.framework.check import Notice, Said, Violation
 from binaudit.inputs.model import Binary
 from binaudit.loader.layout import Layout
@@ -59,6 +60,5 @@ def _to_install(names: list[str]) -> Violation:
         problem="leaves it to users to install a GPU toolkit",
         evidence=tuple(f"{toolkit}: {', '.join(own)}" for toolkit, own in by_toolkit.items()),
         is_warning=True,
-        help="Declare the packages that have these libraries as dependencies, or ship them. If "
-        "users know to install them, list them under 'host' (for a built-in: host_libraries).",
+        help=f"Declare the packages that have them as dependencies, or ship them. {FROM_ELSEWHERE}",
     )
