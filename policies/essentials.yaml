@@ -32,3 +32,13 @@ rules:
     # Every format, so that each nested package is judged by what it declares itself.
     when: {format: [wheel, npm, jar, conda, deb, rpm, image, archive, directory]}
     contents: {type: false-library, deny: "**"}
+  - id: programs-executable
+    description: A program without the execute bit cannot be started
+    message: is not executable
+    help: Run chmod +x on it before it is packed.
+    when: {format: [conda, deb, rpm]}
+    contents:
+      kind: [executable, static-executable]
+      executable: false
+      deny: ["**/bin/*", "**/sbin/*", "**/libexec/**"]
+      except: ["*.so", "*.so.*"]

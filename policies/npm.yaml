@@ -33,3 +33,9 @@ rules:
     message: is a symbolic link
     help: Ship the file itself.
     contents: {type: link, deny: "*.node"}
+  - id: npm-programs-executable
+    severity: warning
+    description: npm makes only the programs in package.json's bin executable
+    message: is not executable
+    help: Run chmod +x on it, unless package.json's bin names it or the package does that itself.
+    contents: {kind: [executable, static-executable], executable: false, deny: "**/bin/*"}

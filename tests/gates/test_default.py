@@ -225,9 +225,11 @@ def test_where_an_rpms_libraries_are_found(path, is_found):
 def test_a_module_in_an_image_lacks_what_its_tag_takes_for_granted():
     system()
     packages = "root/usr/lib/python3/site-packages"
-    lib(f"{packages}/p/m.abi3.so", MODULE + USER, lib("sdk/libGL.so.1"), lib("sdk/libopt.so.1"))
+    needed = [lib(f"sdk/{name}") for name in ("libGL.so.1", "libopt.so.1", "libz-0123abcd.so.1")]
+    lib(f"{packages}/p/m.abi3.so", MODULE + USER, *needed)
     assert default(packed()) == [
         "error programs-load libGL.so.1",
+        "error programs-load libz-0123abcd.so.1",
         "warning libraries-load libopt.so.1",
     ]
 
@@ -295,3 +297,40 @@ def test_a_published_npm_package_passes(online, name):
 
 def test_a_published_wheel_that_leaves_a_library_to_the_machine_fails(published):
     assert default(published("pyodbc==5.2.0")) == ["error wheel-resolves libodbc.so.2"]
+
+
+def test_a_program_of_a_system_package_must_be_executable():
+    exe("d/usr/bin/app")
+    assert default(deb_of("d", "libc6")) == []
+    Path("d/usr/bin/app").chmod(0o644)
+    with pytest.raises(PermissionError):
+        run("d/usr/bin/app")
+    assert default(deb_of("d", "libc6")) == ["error programs-executable usr/bin/app"]
+
+
+def test_a_deb_must_depend_on_musl_to_use_it():
+    exe("d/usr/bin/app", cc="musl-gcc")
+    assert default(deb_of("d", "libc6")) == ["error deb-metadata musl"]
+    assert default(deb_of("d", "musl")) == []
+
+
+def test_a_package_that_has_only_the_link_to_its_library():
+    Path("d/usr/lib").mkdir(parents=True)
+    Path("d/usr/lib/liba.so.1").symlink_to("liba.so.1.2")
+    (error,) = audit("default", deb_of("d", "libc6"), lib("libok.so")).errors
+    assert "links liba.so.1 to liba.so.1.2" in error.message
+
+
+def test_a_linux_module_in_a_wheel_for_macos():
+    lib("w/p/m.abi3.so", MODULE)
+    assert "error wheel-tag linux" in default(wheel_of("w", platform="macosx_11_0_arm64"))
+
+
+def test_a_plain_directory_warns_of_a_library_that_no_machine_will_have():
+    exe("d/bin/app", USER + MAIN, lib("d/lib/libb.so"), TO_LIB)
+    lib("d/lib/libb.so", cc="s390x-linux-gnu-gcc")
+    assert run("d/bin/app", check=False).returncode
+    assert default("d") == ["warning shipped-libraries-fit libb.so"]
+    lib("e/liba.so")
+    run(program("patchelf"), "--add-needed", "/home/ci/libb.so", "e/liba.so")
+    assert default("e") == ["warning shipped-libraries-fit /home/ci/libb.so"]

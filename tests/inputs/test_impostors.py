@@ -7,6 +7,7 @@ import pytest
 
 from tests.checks.test_package import ARCHITECTURES, conda, deb
 from tests.fixtures.workspace import (
+    audit,
     causes,
     check,
     lib,
@@ -114,3 +115,17 @@ def test_a_package_that_claims_linux_and_has_no_elf_file_is_an_error():
         "dist/libstray.so",
         "dist/prebuilt.tgz!package/prebuilds/linux-x64/a.node",
     ]
+
+
+def test_a_stale_build_hides_the_prebuilds_of_an_npm_package():
+    lib("p/package/prebuilds/linux-x64/a.node")
+    assert subjects(check(RULE, npm("p", "build/Release/a.node", MACH_O))) == [
+        "package/build/Release/a.node"
+    ]
+
+
+def test_a_nested_package_with_no_elf_file_is_judged_beside_others():
+    npm("prebuilt", "prebuilds/linux-x64/a.node", DLL)
+    lib("dist/libok.so")
+    report = audit("default", tar_of("all.tgz", "dist"))
+    assert len(report.errors) + len(report.findings) == 1

@@ -1,6 +1,7 @@
 """Holds a bundle to a manylinux or musllinux tag."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -41,6 +42,7 @@ _PROMISES_LITTLE = (
     "it has no manylinux or musllinux tag, so it is held only to its machine; "
     "before you publish it, run auditwheel repair"
 )
+_TAGGED_MODULE = re.compile(r"\.(?:abi3|cpython-[^.]+)\.so\Z")
 _WITHDRAWN_FROM_PYTHON = "PyFPE_jbuf"  # only a Python built --with-fpectl ever had it
 
 
@@ -268,7 +270,7 @@ def _wrong_machine(tag: PlatformTag, file: _File) -> Violation | None:
 
 
 def _plain_tags(binary: Binary, file: _File, bundle: Bundle) -> Iterator[Violation]:
-    """`any` and `linux_ARCH`, which speak only of the machine."""
+    """`any`, `linux_ARCH` and the tags of other systems, which promise no library."""
     machine = file.summary.machine
     package = bundle.packages.get(bundle.package_root(binary.inner), PLAIN)
     for tag in sorted(platforms_of(package.wheel_tags)):
@@ -282,8 +284,20 @@ def _plain_tags(binary: Binary, file: _File, bundle: Bundle) -> Iterator[Violati
                 evidence=("the tag is any, so pip installs it on every machine",),
                 help="Give the wheel a platform tag.",
             )
+        elif _is_for_no_linux(tag) and _TAGGED_MODULE.search(binary.inner.name):
+            yield Violation(
+                subject="linux",
+                operator="machine",
+                problem="is for another system",
+                evidence=(f"the tag is {tag}",),
+                help="Build the module on that system, or give the wheel a Linux tag.",
+            )
         elif plain_machine(tag) not in (None, machine):
             yield _another_machine(machine, f"the tag is {tag}")
+
+
+def _is_for_no_linux(tag: str) -> bool:
+    return not systems_named_in(tag).isdisjoint(("macos", "windows"))
 
 
 def _refused_by_loader(tag: PlatformTag, file: _File) -> Iterator[Violation]:

@@ -16,6 +16,7 @@ from binaudit.names.libraries import without_hashes
 Leniency = Literal["fail", "warn", "pass"]
 
 _SHARE_A_LIBRARY_DIRECTORY = ("deb", "rpm", "conda")
+_SYSTEM_DIRECTORIES = ("/usr/", "/lib", "/opt/", "/system/", "/nix/")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,14 +32,16 @@ class Elsewhere:
         if self.layout.is_of_companion(needer) and self.layout.companion_library(name, machine):
             return Supplier.DEPENDENCY  # its own package knows how to find it
         is_shipped = self.layout.ships(name, machine)
+        searched = [self.layout.real_path(one) or one for one in directories]
         declared = self._declared(needer) if self.trusts_dependencies else None
         # No other package has a path into a build tree, or this wheel's renamed copy.
         if declared and "/" not in name and without_hashes(name) == name:
-            searched = [self.layout.real_path(one) or one for one in directories]
-            if supplier := self._by_declaration(name, needer, declared, searched, is_shipped):
+            supplier = self._by_declaration(name, needer, declared, searched, is_shipped)
+            if supplier:
                 return supplier
         if not is_shipped:
-            return Supplier.UNKNOWN if self.not_shipped == "pass" else None
+            is_excused = self.not_shipped == "pass" and self._is_left_to_machine(name, searched)
+            return Supplier.UNKNOWN if is_excused else None
         # With its own loader, it is a root file system or has a launcher.
         is_excused = self.out_of_reach == "warn" and self.layout.ships_a_loader
         return Supplier.UNKNOWN if self.out_of_reach == "pass" or is_excused else None
@@ -46,7 +49,7 @@ class Elsewhere:
     def only_warns(self, name: str, needer: Binary, *, is_plugin: bool) -> bool:
         """For a library that has no supplier."""
         if not self.layout.ships(name, self.layout.summaries[needer].machine):
-            return self.not_shipped == "warn"
+            return self.not_shipped != "fail"
         if self.out_of_reach == "warn-for-plugins":  # its host may have loaded the library
             return is_plugin
         return self.out_of_reach == "warn"
@@ -59,6 +62,12 @@ class Elsewhere:
             return []
         packages = [one for one in self._unread(declared) if providers.may_provide(one, name)]
         return sorted(one for one in packages if not providers.is_for_cuda(one, majors))
+
+    def _is_left_to_machine(self, name: str, searched: Sequence[str]) -> bool:
+        """Not a path of the build machine, or one in whose place a foreign build lies."""
+        if name.startswith("/"):
+            return name.startswith(_SYSTEM_DIRECTORIES)
+        return not any(self.layout.open(f"{directory}/{name}") for directory in searched)
 
     def _by_declaration(
         self, name: str, needer: Binary, declared: Declared, searched: list[str], is_shipped: bool

@@ -69,7 +69,7 @@ def load_files(
     targets = _targets(merged.targets, whole_run)
 
     if not problems and _checks_nothing(rules, merged):
-        cure = "every rule is off" if rules else "give it 'rules' or 'extends'"
+        cure = "every rule is off" if rules else "give it 'rules', or 'extends: default'"
         problems.at(start, f"the policy has nothing to check; {cure}")
     if problems:
         raise PolicyError(problems)

@@ -18,7 +18,12 @@ from binaudit.checks.package.machines import (
     reason_to_differ,
 )
 from binaudit.checks.package.paths import misplaced, unequal_exports
-from binaudit.checks.package.systems import for_other_systems, newer_glibc, undeclared_libc
+from binaudit.checks.package.systems import (
+    for_other_systems,
+    newer_glibc,
+    undeclared_libc,
+    undeclared_musl,
+)
 from binaudit.elf.facts import Facts
 from binaudit.elf.systems import possible_systems
 from binaudit.inputs.model import Binary
@@ -51,7 +56,8 @@ class Package(BundleCheck):
     )
     glibc: Flag = Field(
         False,
-        description="Also fail a need of a newer glibc than a deb, rpm or conda package declares.",
+        description="Also fail a need of musl, or of a newer glibc, that a deb, rpm or conda "
+        "package does not declare.",
     )
     same_exports: SymbolPatterns = Field(
         NO_PATTERNS,
@@ -113,6 +119,7 @@ class Package(BundleCheck):
             if self.glibc:
                 native = [one for one in own if admits(declared, one.summary.machine)]
                 yield from newer_glibc(native, declared)
+                yield from undeclared_musl(native, declared)
 
 
 def _is_failure(said: Violation | Notice) -> bool:

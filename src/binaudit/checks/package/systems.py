@@ -87,3 +87,23 @@ def newer_glibc(builds: Sequence[Build], declared: Declared) -> Iterator[Violati
                 help="Raise the version among its dependencies, or build on an older system.",
                 location=build.binary.location,
             )
+
+
+def undeclared_musl(builds: Sequence[Build], declared: Declared) -> Iterator[Violation]:
+    """Where deb, rpm and conda install, musl's loader is there only if a package asks for it."""
+    if declared.system not in ("deb", "rpm", "conda"):
+        return
+    names = [*declared.dependencies, *(build.binary.inner.name for build in builds)]
+    if any("musl" in name for name in names):
+        return
+    for build in builds:
+        is_program = build.summary.kind == "executable"
+        if is_program and build.summary.libc == "musl" and build.claim.libc != "musl":
+            yield Violation(
+                subject="musl",
+                operator="glibc",
+                problem="is for another C library",
+                evidence=(f"it starts with {build.summary.interpreter}, which no dependency has",),
+                help="Build it against glibc or statically, or depend on musl.",
+                location=build.binary.location,
+            )

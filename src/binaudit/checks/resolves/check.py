@@ -28,7 +28,7 @@ from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.loader.elsewhere import Elsewhere, Leniency
 from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
-from binaudit.loader.machine import Machine
+from binaudit.loader.machine import Machine, is_runtime
 from binaudit.loader.platform_tags import PlatformTag, plain_machine
 from binaudit.loader.preloaded import Preloaded
 from binaudit.loader.process import Process
@@ -37,7 +37,7 @@ from binaudit.loader.sharing import Sharing
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.model.units import some
-from binaudit.names.libraries import named_like_library
+from binaudit.names.libraries import named_like_library, without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
 _SITE_PACKAGES = re.compile(r"/(?:site|dist)-packages/")
@@ -285,7 +285,11 @@ def _installed_modules(view: BundleView) -> set[Binary]:
 
 
 def _is_taken_for_granted(violation: Violation) -> bool:
-    return violation.operator == "library" and _MANYLINUX.provides(violation.subject)
+    """By the wheel: its tag promises the library, or it came with the wheel."""
+    name = violation.subject
+    if violation.operator != "library":
+        return False
+    return _MANYLINUX.provides(name) or is_runtime(name) or without_hashes(name) != name
 
 
 def _is_local(bundle: Bundle) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from binaudit.errors import InputError
 from binaudit.inputs.discovery.archives import IGNORED
 from binaudit.inputs.discovery.batches import list_archives
-from binaudit.inputs.discovery.bundles import BundleMaker, Directory, no_elf_file
+from binaudit.inputs.discovery.bundles import BundleMaker, Directory
 from binaudit.inputs.discovery.disk import DiskFile, entry_at, group_names, open_file
+from binaudit.inputs.discovery.hollow import no_elf_file
 from binaudit.inputs.discovery.roots import Viewpoint, true_home
 from binaudit.inputs.formats.image import is_image_directory
 from binaudit.inputs.identify import Plain

@@ -1,26 +1,23 @@
 """Makes a bundle of each form: from an archive, from a directory, and from loose files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from binaudit.inputs.discovery.archives import Scope, read_archive
 from binaudit.inputs.discovery.disk import DiskFile, examine, group_names, list_directory, list_tree
+from binaudit.inputs.discovery.hollow import hollow_packages, impostors_claimed_for_linux
 from binaudit.inputs.discovery.roots import Viewpoint, real_path, true_home
-from binaudit.inputs.formats import npm
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
-from binaudit.inputs.identify.impostors import (
-    impostor_errors,
-    is_claimed_for_linux,
-)
+from binaudit.inputs.identify.impostors import impostor_errors
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle, Contents, Form, Limits
 from binaudit.inputs.nested import split_off_whole_systems
 from binaudit.inputs.package import PLAIN, Package
 from binaudit.inputs.sources import Spool
-from binaudit.model.diagnostics import Code, Diagnostic, errors_among, passed_over
+from binaudit.model.diagnostics import Diagnostic, errors_among, passed_over
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.names.libraries import named_like_library
 from binaudit.patterns import PatternSet
@@ -209,12 +206,12 @@ def _finish(
         if file.kind is Plain.BINARY or isinstance(file.kind, Format):
             found.stamps[file.path] = file.stamp
     if not contents.has_errors:
-        found.diagnostics += _hollow_linux_packages(bundle)
+        found.diagnostics += hollow_packages(bundle)
     rest, *systems = split_off_whole_systems(bundle)
     if _has_work(rest) or (not systems and (contents.has_errors or keep_empty)):
         found.bundles.append(rest)
     elif not found.has_errors:
-        found.diagnostics += _impostors_claimed_for_linux(rest)
+        found.diagnostics += impostors_claimed_for_linux(rest, rest.entries)
     found.bundles += [system for system in systems if _has_work(system) or keep_empty]
     if found.bundles or contents.has_errors:
         found.diagnostics += contents.diagnostics
@@ -229,40 +226,3 @@ def _has_work(bundle: Bundle) -> bool:
 
 def _passed_over(contents: Contents) -> list[Location]:
     return [entry.location for entry in contents.entries if entry.passed_over]
-
-
-def _hollow_linux_packages(bundle: Bundle) -> Iterator[Diagnostic]:
-    for root, package in bundle.packages.items():
-        is_tagged = any("linux" in tag for tag in package.platform_tags)
-        if not is_tagged and not _is_prebuilt_for_npm(package):
-            continue
-        inside = (binary.inner for binary in bundle.binaries if root.holds(binary.inner))
-        if any(not inner.layers[-1].endswith(".ptx") for inner in inside):
-            continue
-        own = [entry for entry in bundle.entries if entry.inner.archive == root]
-        if any(entry.inner.layers[-1] == npm.BUILD_FILE for entry in own):
-            continue
-        nested = (entry.location for entry in bundle.entries if entry.inner == root)
-        promise = "its tag says Linux" if is_tagged else "it declares Linux and a cpu"
-        problem = f"{promise}, but there is no ELF file in it"
-        hollow = no_elf_file(next(nested, bundle.location), problem)
-        yield from impostor_errors(own, package) or [hollow]
-
-
-def _is_prebuilt_for_npm(package: Package) -> bool:
-    declared = package.declared
-    if package.format != "npm" or declared is None or declared.has_install_script:
-        return False
-    return package.is_for_linux and bool(declared.architecture)
-
-
-def _impostors_claimed_for_linux(bundle: Bundle) -> Iterator[Diagnostic]:
-    """With no ELF file it is no bundle, so no rule will see them."""
-    for entry in bundle.entries:
-        package = bundle.package_of(entry)
-        if entry.impostor and is_claimed_for_linux(entry, package):
-            yield from impostor_errors([entry], package)
-
-
-def no_elf_file(location: Location, problem: str) -> Diagnostic:
-    return Diagnostic(code=Code.NO_ELF_FILE, location=location, problem=problem)

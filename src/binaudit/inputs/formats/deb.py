@@ -41,7 +41,8 @@ def read_control(text: str) -> Package:
     declared = Declared(
         system="deb",
         architecture=fields.get("architecture"),
-        glibc=highest_bound(_GLIBC.findall(depends)),
+        # What a package's plugins need is often only recommended, which apt installs too.
+        glibc=highest_bound(_GLIBC.findall(f"{depends},{fields.get('recommends', '')}")),
         name=fields.get("package", ""),
         provides=frozenset(_RELATED_NAME.findall(fields.get("provides", ""))),
         dependencies=frozenset(_RELATED_NAME.findall(depends)),

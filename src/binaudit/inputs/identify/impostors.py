@@ -67,7 +67,8 @@ def linux_would_load(entry: BundlePath, package: Package) -> bool:
         return True
     if "node_modules/" in path:  # other people's packages come with their builds for all systems
         return package.is_for_linux and is_built_by_npm and "/fsevents/" not in path
-    return package.is_for_linux
+    # An addon's loader tries build/Release before the prebuilds.
+    return package.is_for_linux or (package.format == "npm" and is_built_by_npm)
 
 
 def impostor_errors(entries: Iterable[BundlePath], package: Package) -> list[Diagnostic]:
