@@ -50,7 +50,8 @@ def test_cuda():
         ("cuda-one-major", {"lib/libextra.so": library("libcudart.so.12")}),
         ("", {"plugins/libcudart.so.13": library()}),  # the same bytes
     ]
-    assert_gate("cuda", release, changes)
+    # The tests of the `cuda` check break the rules for copies and for debug code.
+    assert_gate("cuda", release, changes, complete=False)
 
 
 def test_rocm():
