@@ -1,4 +1,8 @@
 description: What no Linux binary should get wrong. Every other general built-in includes it.
+vars:
+  cpu:
+    description: The levels of processor that users must have, if higher than x86-64-v2 and armv8-a
+    default: []
 rules:
   - id: search-path-relative
     description: An empty or relative entry loads libraries from wherever the program is started
@@ -42,3 +46,11 @@ rules:
       executable: false
       deny: ["**/bin/*", "**/sbin/*", "**/libexec/**"]
       except: ["*.so", "*.so.*"]
+  - id: processor
+    description: A package is installed on any processor of its architecture, and dies there of an illegal instruction
+    help: >-
+      Compile every object with -march=x86-64-v2 or -march=armv8-a, not with -march=native, and keep newer
+      instructions behind a test of the processor. If users are known to have more, pass --var cpu=LEVEL.
+    when: {format: [wheel, npm, jar, conda, deb, rpm, image]}
+    allow_for: other-systems
+    runs_on: {packaged: true, cpu: $(cpu)}

@@ -18,7 +18,7 @@ rules:
   - id: wheel-tag
     description: pip installs the wheel on every system that its tag covers
     allow_for: other-systems
-    platform: {tag: auto, host: $(host_libraries), libraries: runtime}
+    platform: {tag: auto, host: $(host_libraries), libraries: runtime, cpu: false}
   - id: wheel-resolves
     description: Each module and program must find its libraries and symbols, whichever is loaded first
     allow_for: other-systems

@@ -8,12 +8,14 @@ from pydantic import Field
 from binaudit.checks.framework.android import is_for_android
 from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import PowerOfTwo, Size
+from binaudit.code.cpu.need import cpu_need
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE
 from binaudit.elf.tables.tags import Tag
 from binaudit.model.units import show_size, some
 from binaudit.names.c_libraries import is_loader, is_surely_musl
+from binaudit.names.cpu_levels import LEVELS, Level
 
 _RELR_VERSION = "GLIBC_ABI_DT_RELR"
 _GLIBC = ("libc.so.6", "libm.so.6", "libpthread.so.0", "ld-linux")
@@ -196,7 +198,7 @@ class Loadable(FileCheck):
         None, description="The largest memory page size on which the file must load."
     )
     max_isa: Literal["x86-64", "x86-64-v1", "x86-64-v2", "x86-64-v3", "x86-64-v4"] | None = Field(
-        None, description="The highest x86-64 level that a file may be marked as needing."
+        None, description="The highest x86-64 level that a file may need."
     )
     max_static_tls: Size | None = Field(
         None, description="The most initial-exec thread-local storage that a library may have."
@@ -240,21 +242,19 @@ class Loadable(FileCheck):
         )
 
     def _isa(self, facts: Facts) -> Iterator[Violation]:
-        if self.max_isa is None or facts.machine != "x86_64":
+        need = cpu_need(facts) if self.max_isa and facts.machine == "x86_64" else None
+        if self.max_isa is None or need is None:
             return
-        allowed_level = int(self.max_isa.partition("-v")[2] or 1)
-        if facts.isa_level > allowed_level:
-            yield _refused(
-                "isa",
-                cause=f"it is marked as needing x86-64-v{facts.isa_level}",
-                fix=f"-march={self.max_isa.removesuffix('-v1')} for every object",
-            )
-        elif facts.notes.gap and not facts.notes.properties:
+        allowed = LEVELS.get(self.max_isa) or Level(facts.machine)
+        if not allowed.covers(need.level):
+            cause = f"it needs {need.level}: {'; '.join(need.evidence)}"
+            yield _refused("isa", cause=cause, fix=f"-march={allowed.march} for every object")
+        elif need.gap:
             yield Violation(
                 subject="isa",
                 operator="load",
                 problem="may not load",
-                evidence=facts.notes.gap,
+                evidence=need.gap,
                 status="unknown",
             )
 

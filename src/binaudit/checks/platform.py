@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Annotated, Literal
 
@@ -11,9 +11,11 @@ from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.advice import FROM_ELSEWHERE, OLDER_SYSTEM
 from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
-from binaudit.checks.framework.options import LibraryPatterns, OneOrMore, parsed_by
+from binaudit.checks.framework.options import Flag, LibraryPatterns, OneOrMore, parsed_by
 from binaudit.checks.framework.per_file import ViolationsPerFile
+from binaudit.checks.framework.processor import too_new
 from binaudit.checks.framework.version_needs import symbols_by_version, why_needed
+from binaudit.code.cpu.need import cpu_need
 from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.tags import Tag
@@ -30,6 +32,7 @@ from binaudit.loader.platform_tags import (
     plain_machine,
 )
 from binaudit.loader.process import library_names
+from binaudit.model.cpu import CpuNeed
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
@@ -64,7 +67,7 @@ class _Demands:
 
     versions: Mapping[tuple[str, str], list[str]]  # the symbols, by version and library
     strong_c_imports: frozenset[str]
-    isa_level: int
+    cpu: CpuNeed | None
     soft_float: bool
     has_relr: bool  # and leaves it to the loader
     foreign_header: str | None
@@ -102,6 +105,9 @@ class Platform(BundleCheck):
         description="With `runtime`, only the C and C++ runtime is held to the tag's list of "
         "libraries, and the others are left to `resolves`.",
     )
+    cpu: Flag = Field(
+        True, description="Fail a file that needs more than `x86-64-v2` or `armv8-a`."
+    )
 
     def collect(self, facts: Facts, names: Sequence[str]) -> _Demands | None:
         if facts.kind not in LOADED_KINDS:
@@ -110,7 +116,7 @@ class Platform(BundleCheck):
         return _Demands(
             versions=symbols_by_version(facts),
             strong_c_imports=frozenset(name for name in strong if not name.startswith("_Z")),
-            isa_level=facts.isa_level,
+            cpu=cpu_need(facts) if self.cpu else None,
             soft_float=_is_soft_float(facts),
             has_relr=Tag.RELR in facts.dynamic and facts.kind != "static-executable",
             foreign_header=foreign_to_glibc(facts.headers) if facts.kind == "library" else None,
@@ -129,6 +135,8 @@ class Platform(BundleCheck):
             for tag in tags:
                 violations.add(binary, self._hold_to(tag, file, partial=view.partial))
 
+        if any_tagged:
+            self._add_newer_processors(view, violations)
         if any_untagged and view.is_unasked:
             return [*violations, Notice(message=_PROMISES_LITTLE)]
         if any_untagged and not view.partial:
@@ -136,6 +144,14 @@ class Platform(BundleCheck):
         if not any_tagged:
             return list(violations) or None
         return list(violations)
+
+    def _add_newer_processors(self, view: BundleView, violations: ViolationsPerFile) -> None:
+        demands = {binary: view.collected.get(binary) for binary in view.bundle.binaries}
+        needs = {binary: own.cpu for binary, own in demands.items() if own and own.cpu}
+        by_location = {binary.location: binary for binary in needs}
+        for violation in too_new(view, needs, (), packaged=True) or ():
+            assert violation.location is not None
+            violations.add(by_location[violation.location], [replace(violation, operator="isa")])
 
     def _tags_of(self, binary: Binary, bundle: Bundle) -> list[PlatformTag]:
         texts: list[str] = []
@@ -162,7 +178,6 @@ class Platform(BundleCheck):
         if wrong_machine is not None:
             yield wrong_machine
             return
-        yield from _newer_processor(tag, file)
         if not partial:  # the library may be in the rest of the build
             yield from self._outside_libraries(tag, file)
             yield from self._glibc_imports(tag, file)
@@ -326,18 +341,6 @@ def _another_machine(machine: str, why: str) -> Violation:
         problem="is for another machine",
         evidence=(why,),
         help="Leave it out of this wheel.",
-    )
-
-
-def _newer_processor(tag: PlatformTag, file: _File) -> Iterator[Violation]:
-    if file.demands.isa_level <= 1:
-        return
-    yield Violation(
-        subject=f"x86-64-v{file.demands.isa_level}",
-        operator="isa",
-        problem="needs a newer processor",
-        evidence=(f"{tag} promises any x86-64",),
-        help="Compile with -march=x86-64.",
     )
 
 

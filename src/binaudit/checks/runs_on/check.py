@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from binaudit.checks.framework.check import (
     BundleCheck,
@@ -15,12 +16,15 @@ from binaudit.checks.framework.check import (
     Violation,
 )
 from binaudit.checks.framework.options import ExcusingNames, Flag
+from binaudit.checks.framework.processor import too_new
 from binaudit.checks.runs_on.card import Card
 from binaudit.checks.runs_on.kernels import Kernels
-from binaudit.checks.runs_on.values import Gpus, OldestDriver, Share
+from binaudit.checks.runs_on.values import Gpus, Levels, OldestDriver, Share
+from binaudit.code.cpu.need import cpu_need
 from binaudit.elf.facts import Facts
 from binaudit.gpu.compatibility import flag_for, runs, vendor
 from binaudit.gpu.device import device_code, device_data
+from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS
 from binaudit.model.units import plural, some
@@ -35,9 +39,18 @@ class _Held:
     data_targets: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Collected:
+    held: _Held
+    cpu: CpuNeed | None
+
+
 class RunsOn(FileCheck, BundleCheck):
-    """Fails a GPU that too few of a file's fat binaries can run on, counting PTX, families and
-    generic targets.
+    """Fails a file that will not run on the processors or GPUs that are named.
+
+    A processor fails a file whose machine code needs a higher level, unless a test guards that
+    code. A GPU fails a file with too few fat binaries for it, counting PTX, families and generic
+    targets.
 
     A GPU is judged against the files that hold its vendor's code. If no selected file does, the
     bundle fails, or is unknown if code that is kept as data could run on the GPU.
@@ -46,9 +59,20 @@ class RunsOn(FileCheck, BundleCheck):
     key = "runs_on"
     kinds = CODE_KINDS | {"device"}
     fix = "Add the flag that is named (CMake: CMAKE_CUDA_ARCHITECTURES or CMAKE_HIP_ARCHITECTURES)."
-    example = "{gpus: [sm_80, sm_90, gfx942]}"
+    example = "{cpu: x86-64-v2, gpus: [sm_80, sm_90, gfx942]}"
 
+    cpu: Levels = Field(
+        (),
+        description="The oldest processors that must work: `x86-64-v1` to `-v4`, and `armv8-a`, "
+        "`armv8.1-a` or `armv8.2-a`, each with or without `+sve`.",
+    )
+    packaged: Flag = Field(
+        False,
+        description="Hold a package to `x86-64-v2` and `armv8-a`, unless it, its base system or "
+        "`cpu` names a higher level.",
+    )
     gpus: Gpus = Field(
+        (),
         min_length=1,
         description="The GPUs that must work, as `sm_90`, `gfx942` or CMake's `80;90`.",
     )
@@ -67,7 +91,15 @@ class RunsOn(FileCheck, BundleCheck):
         description="Kernels that need not run. A fat binary that has only these is ignored.",
     )
 
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.cpu or self.packaged or self.gpus):
+            raise ValueError("name what it must run on, as in {cpu: x86-64-v2} or {gpus: sm_90}")
+        return self
+
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
+        if not self.gpus:
+            return None
         said: list[Violation | Notice] = []
         if device_code(facts).gap:
             said.append(self._unreadable(device_code(facts).gap))
@@ -97,8 +129,12 @@ class RunsOn(FileCheck, BundleCheck):
             status="unknown",
         )
 
-    def collect(self, facts: Facts, names: Sequence[str]) -> _Held:
-        if facts.kind not in self.kinds:
+    def collect(self, facts: Facts, names: Sequence[str]) -> _Collected:
+        asks_for_cpu = self.cpu or self.packaged
+        return _Collected(held=self._held(facts), cpu=cpu_need(facts) if asks_for_cpu else None)
+
+    def _held(self, facts: Facts) -> _Held:
+        if facts.kind not in self.kinds or not self.gpus:
             return _Held()
         if device_code(facts).gap:
             # Unreadable code may be anyone's, and is reported as unknown already.
@@ -109,13 +145,21 @@ class RunsOn(FileCheck, BundleCheck):
         )
 
     def check_bundle(self, view: BundleView) -> Outcome:
-        if view.partial or not view.selected:
+        own = (binary for binary in view.bundle.binaries if binary in view.collected)
+        needs = {binary: need for binary in own if (need := view.collected[binary].cpu)}
+        outcomes = [too_new(view, needs, self.cpu, packaged=self.packaged), self._lost_gpus(view)]
+        if all(outcome is None for outcome in outcomes):
+            return None
+        return [violation for outcome in outcomes for violation in outcome or ()]
+
+    def _lost_gpus(self, view: BundleView) -> list[Violation] | None:
+        if view.partial or not view.selected or not self.gpus:
             return None
         vendors: set[str] = set()
         data_targets: set[str] = set()
         for binary in view.selected:
-            vendors.update(view.collected[binary].vendors)
-            data_targets.update(view.collected[binary].data_targets)
+            vendors.update(view.collected[binary].held.vendors)
+            data_targets.update(view.collected[binary].held.data_targets)
         return [_no_code_for(gpu, data_targets) for gpu in self.gpus if vendor(gpu) not in vendors]
 
 

@@ -7,8 +7,10 @@ from typing import Annotated
 from pydantic import AfterValidator, WithJsonSchema
 
 from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
+from binaudit.errors import suggest
 from binaudit.gpu import drivers
 from binaudit.gpu.drivers import Cuda, Driver
+from binaudit.names.cpu_levels import LEVELS, Level
 
 _GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
 _CMAKE_ARCHITECTURE = re.compile(r"([1-9][0-9]{1,2})[af]?(-real|-virtual)?")
@@ -53,6 +55,14 @@ def _driver(text: str) -> Driver:
     )
 
 
+def _level(text: str) -> Level:
+    name = "x86-64-v1" if text == "x86-64" else text
+    if name not in LEVELS:
+        raise ValueError(f"'{text}' names no level of processor; {suggest(text, LEVELS)}")
+    return LEVELS[name]
+
+
+Levels = OneOrMore[Annotated[Level, parsed_by(_level), WithJsonSchema({"type": "string"})]]
 Gpus = Annotated[
     OneOrMore[
         Annotated[str, parsed_by(_cmake_list), WithJsonSchema({"type": ["string", "integer"]})]

@@ -18,6 +18,7 @@ PATHS = "info/paths.json"
 
 _DEPENDENCY = re.compile(r"(?:\S*::)?([\w.+-]+)")  # as in `conda-forge::zlib >=1.3`
 _GLIBC = re.compile(r"__glibc\s*(?:[^|]*,)?(?:>=?|==?|~=)?\s*(\d+\.\d+)[^|]*")
+_MICROARCHITECTURE = re.compile(r"x86_64-microarch-level *[>=]* *([1-4])")
 _METADATA = "metadata.json"
 _PAYLOAD = re.compile(r"pkg-[^/]+\.tar\.zst")
 _PART = re.compile(r"metadata\.json|(?:pkg|info)-[^/]+\.tar\.zst")
@@ -49,10 +50,12 @@ def read_index(index: dict[str, Any]) -> Package:
         raise ValueError("it has no name, or no list of dependencies")
     matches = [_DEPENDENCY.match(str(dependency)) for dependency in depends]
     bounds = [_GLIBC.fullmatch(str(dependency)) for dependency in depends]
+    level = _MICROARCHITECTURE.search("\n".join(map(str, depends)))
     declared = Declared(
         system="conda",
         architecture=str(index.get("subdir") or ""),
         glibc=highest_bound(bound[1] for bound in bounds if bound),
+        cpu_level=f"x86-64-v{level[1]}" if level else "",
         name=name,
         dependencies=frozenset(match[1] for match in matches if match),
     )

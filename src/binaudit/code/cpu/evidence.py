@@ -1,0 +1,63 @@
+"""Gathers both kinds of evidence from a file's machine code."""
+
+from itertools import islice
+
+from binaudit.code.cpu.flow import Flow
+from binaudit.code.cpu.paths import by_paths, roots_of
+from binaudit.code.cpu.program import Program
+from binaudit.code.cpu.share import by_share
+from binaudit.code.processors.dialect import Dialect
+from binaudit.code.processors.instructions import LONGEST_INSTRUCTION, UNDECODED
+from binaudit.code.processors.x86.levels import X86_DIALECT
+from binaudit.elf.facts import Facts
+from binaudit.model.cpu import CpuNeed
+from binaudit.model.items import Evidence
+from binaudit.names.cpu_levels import Level
+
+_MANY = 16
+_CHUNK = 1 << 18
+_ROOTS_TRIED = 4
+_STEPS_TRIED = 16
+
+
+def by_machine_code(facts: Facts) -> list[CpuNeed]:
+    program = Program(facts, _dialect_of(facts.machine))
+    needs = [CpuNeed(level=Level(facts.machine), gap=_damage(program))]
+    count = _count_likely_newer(program)
+    if count:
+        needs += by_paths(program)
+    if count >= _MANY:
+        needs += by_share(program)
+    return needs
+
+
+def _count_likely_newer(program: Program) -> int:
+    """Most files have none, and need no decoding. It stops at many."""
+    count = 0
+    for region in program.code:
+        for _, chunk in region.contents.chunks(LONGEST_INSTRUCTION + 1, _CHUNK):
+            count += program.dialect.count_likely_newer(chunk)
+            if count >= _MANY:
+                return count
+    return count
+
+
+def _dialect_of(machine: str) -> Dialect:
+    if machine == "x86_64":
+        return X86_DIALECT
+    from binaudit.code.processors.arm.levels import ARM_DIALECT  # it brings numpy
+
+    return ARM_DIALECT
+
+
+def _damage(program: Program) -> Evidence:
+    """Whether what is surely code reads as code."""
+    for root in islice(roots_of(program), _ROOTS_TRIED):
+        steps = Flow(program, root.address, _STEPS_TRIED).always
+        if not steps and root.export is None and root.address:
+            return (f"{root.role} lies at {root.address:#x}, outside its code",)
+        for step in steps:
+            is_unknown = step.mnemonic == UNDECODED and not program.dialect.level_of(step)
+            if is_unknown or (step is steps[0] and not any(step.code)):
+                return (f"the bytes at {step.address:#x}, in {root.role}, are no instruction",)
+    return ()

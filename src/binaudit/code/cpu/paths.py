@@ -1,0 +1,139 @@
+"""The first kind of evidence: an instruction on a path that no test of the processor guards."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from binaudit.code.cpu.flow import Flow
+from binaudit.code.cpu.program import Program
+from binaudit.code.regions import region_at
+from binaudit.elf.tables.symbols import Symbol
+from binaudit.elf.tables.tags import Tag
+from binaudit.model.cpu import CpuNeed
+from binaudit.names.cpu_levels import Level, names_a_variant
+from binaudit.names.mangling import demangle
+
+_MOST_STEPS = 6000  # for one file
+_MOST_EXPORTS = 500  # a larger library exports its variants too, under any name
+_MOST_POINTERS = 64
+_LONGEST_STUB = 8
+_LONGEST_SHIM = 32
+_MODULE_INIT = {"PyInit_", "PyModExport_", "_register_module_v", "JNI_OnLoad"}
+_VECTOR_ABI = re.compile(r"_ZGV[a-z]")  # the compiler calls these only where it may use their level
+
+
+class Root(NamedTuple):
+    address: int
+    role: str  # for the reader
+    export: Symbol | None = None  # unless the loader or a host surely calls it
+
+
+def roots_of(program: Program) -> Iterator[Root]:
+    """The surest first."""
+    facts = program.facts
+    if facts.kind != "library":
+        yield Root(facts.headers.entry, "the entry point")
+        yield from (Root(address, "main") for address in _mains(program))
+    for symbol in facts.exports(_MODULE_INIT):
+        if symbol.type == "func" and any(part in symbol.name for part in _MODULE_INIT):
+            yield Root(symbol.value, symbol.name)
+    yield from (Root(address, "an initializer") for address in _initializers(program))
+    if facts.kind == "library" and len(facts.dynamic_symbols) <= _MOST_EXPORTS:
+        for symbol in facts.exports():
+            if symbol.type == "func" and not _names_a_level(symbol.name):
+                yield Root(symbol.value, "an export", symbol)
+
+
+def by_paths(program: Program) -> list[CpuNeed]:
+    needs: dict[Level, CpuNeed] = {}
+    seen: set[int] = set()
+    for root in roots_of(program):
+        if len(program.steps) > _MOST_STEPS:
+            break
+        if root.export and _is_used_within(root.export, program, is_quick=True):
+            continue
+        found = dict(_needs_from(root, program, seen))
+        if found and not (root.export and _is_used_within(root.export, program, is_quick=False)):
+            needs = found | needs
+    return list(needs.values())
+
+
+def _needs_from(root: Root, program: Program, seen: set[int]) -> Iterator[tuple[Level, CpuNeed]]:
+    waiting = [root.address]
+    while waiting and len(program.steps) <= _MOST_STEPS:
+        address = _behind_stub(waiting.pop(), program)
+        if address is None or address in seen:
+            continue
+        seen.add(address)
+        flow = Flow(program, address)
+        waiting += reversed(flow.callees)
+        if not program.dialect.newer(flow.steps.values()):
+            continue
+        for level, step in program.dialect.newer(flow.unguarded()).items():
+            where = f"{step.mnemonic} at {step.address:#x}, in {demangle(program.name_of(address))}"
+            why = f"no test of the processor lies on the way from {root.role}"
+            yield level, CpuNeed(level=level, evidence=(where, why))
+
+
+def _behind_stub(address: int, program: Program) -> int | None:
+    """A library calls its own exports through the PLT. None for another file's function."""
+    region = region_at(program.code, address)
+    if region is None or not region.is_plt:
+        return address if region else None
+    stub = Flow(program, address, _LONGEST_STUB).always
+    slot = next(program.dialect.addresses_in(stub), None)
+    return None if slot is None else program.relocated_at(slot)
+
+
+def _mains(program: Program) -> list[int]:
+    """The start-up code hands `main` to the C library, and Rust's `main` hands on its own."""
+    entry = Flow(program, program.facts.headers.entry, _LONGEST_SHIM)
+    shims = [entry, *(Flow(program, callee, _LONGEST_SHIM) for callee in entry.callees[:1])]
+    mains = _functions_named_by(entry, program) or _functions_named_by(shims[-1], program)
+    if program.facts.toolchain.is_rust:
+        for main in list(mains):
+            mains += _functions_named_by(Flow(program, main, _LONGEST_SHIM), program)
+    return mains
+
+
+def _functions_named_by(shim: Flow, program: Program) -> list[int]:
+    addresses = program.dialect.addresses_in(shim.always) if shim.is_straight else ()
+    found = (one if program.is_code(one) else program.pointer_at(one) for one in addresses)
+    return [address for address in found if address is not None]
+
+
+def _initializers(program: Program) -> Iterator[int]:
+    facts = program.facts
+    values, size = facts.dynamic.values, facts.headers.records.word_size
+    if values.get(Tag.INIT):
+        yield values[Tag.INIT]
+    start, length = values.get(Tag.INIT_ARRAY, 0), values.get(Tag.INIT_ARRAYSZ, 0)
+    if not start and (section := facts.headers.section(".init_array")):
+        start, length = section.address, section.size
+    slots = range(start, start + length, size)
+    for slot in slots[:: max(1, len(slots) // _MOST_POINTERS)]:
+        if (address := program.pointer_at(slot)) is not None:
+            yield address
+
+
+def _names_a_level(symbol: str) -> bool:
+    return bool(_VECTOR_ABI.match(symbol)) or names_a_variant(demangle(symbol))
+
+
+def _is_used_within(export: Symbol, program: Program, *, is_quick: bool) -> bool:
+    """Then it may be a variant that the library chooses, and is judged through its callers."""
+    if is_quick:
+        return any(row.symbol == export.number for row in program.relocations.values())
+    from binaudit.code.processors.readers import PROCESSORS  # it brings numpy
+
+    if any(row.addend == export.value for row in program.relocations.values()):
+        return True
+    processor = PROCESSORS[program.facts.machine]
+    own = program.functions.holding(export.value) or range(export.value, export.value + export.size)
+    for region in program.code:
+        for address, chunk in region.chunks(overlap=_LONGEST_SHIM):
+            for scan in (processor.branches, processor.address_loads):
+                sites, targets = scan(chunk, address)
+                if any(site not in own for site in sites[targets == export.value].tolist()):
+                    return True
+    return False

@@ -1,0 +1,13 @@
+"""What a file asks of the processor."""
+
+from dataclasses import dataclass
+
+from binaudit.model.items import Evidence
+from binaudit.names.cpu_levels import Level
+
+
+@dataclass(frozen=True, kw_only=True)
+class CpuNeed:
+    level: Level
+    evidence: Evidence = ()  # empty for the machine's first level
+    gap: Evidence = ()  # why it may need more
