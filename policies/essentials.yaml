@@ -1,8 +1,8 @@
 description: What no Linux binary should get wrong. Every other general built-in includes it.
 vars:
   cpu:
-    description: The levels of processor that users must have, if higher than x86-64-v2 and armv8-a
-    default: []
+    description: The levels of processor that users must have; a package may always ask for the default ones
+    default: [x86-64-v2, armv8-a]
 rules:
   - id: search-path-relative
     description: An empty or relative entry loads libraries from wherever the program is started

@@ -26,8 +26,9 @@ from binaudit.gpu.compatibility import flag_for, runs, vendor
 from binaudit.gpu.device import device_code, device_data
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
-from binaudit.model.summary import CODE_KINDS
+from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
 from binaudit.model.units import plural, some
+from binaudit.names.cpu_levels import has_levels
 from binaudit.patterns import PatternSet
 
 
@@ -98,8 +99,16 @@ class RunsOn(FileCheck, BundleCheck):
         return self
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        if not self.gpus:
-            return None
+        outcome = self._check_gpus(facts) if self.gpus else None
+        # `check_bundle` judges the processor, since that depends on the file's variants.
+        return [] if outcome is None and self._has_level_for(facts) else outcome
+
+    def _has_level_for(self, facts: Facts) -> bool:
+        if facts.kind not in LOADED_KINDS or not has_levels(facts.machine):
+            return False
+        return self.packaged or any(level.machine == facts.machine for level in self.cpu)
+
+    def _check_gpus(self, facts: Facts) -> Outcome:
         said: list[Violation | Notice] = []
         if device_code(facts).gap:
             said.append(self._unreadable(device_code(facts).gap))
