@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from binaudit import PolicyError
 from tests.fixtures.devices import (
     DEVICE,
     compressed_bundle,
@@ -162,3 +163,27 @@ def test_a_baselined_finding_cannot_get_worse():
 
     write("b.json", Path("b.json").read_text().replace(', "value": 1}', "}"))
     assert status(ptx_unit("k"), lacking) == 1
+
+
+def test_a_driver_alone_is_held_against_the_cards_that_the_file_is_for():
+    lib("a.so", embedding(ptx_unit("k", target=80), ptx_unit("k", target=90)))
+    assert verdict("driver: 12.8") == []
+    assert verdict("driver: 535") == ["fail a.so driver"]
+    assert "PTX 8.7" in message("driver: 535")
+    assert verdict("driver: 567") == ["unknown a.so driver"]
+    lib("a.so", cuda_code("sm_86"))
+    assert verdict("driver: 580") == []
+    assert "cubins of CUDA 13.0" in message("driver: 12.9")
+
+
+def test_a_driver_alone_counts_the_runtime_and_passes_nothing_unchecked():
+    lib("a.so", FUNCTION, lib("sdk/libcudart.so.13"))
+    assert verdict("driver: 13.0") == []
+    assert "libcudart.so.13" in message("driver: 535")
+    assert not check("runs_on: {driver: 535}", lib("plain.so")).complete
+
+
+@pytest.mark.parametrize("option", ["min_share: 0.5", "native: true", "except: k"])
+def test_an_option_about_gpus_needs_them(option):
+    with pytest.raises(PolicyError, match=f"'{option.partition(':')[0]}' is about GPUs"):
+        check(f"runs_on: {{driver: 535, {option}}}", "a.so")

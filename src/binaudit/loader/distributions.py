@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,10 @@ NAMES = tuple(f"{name}-{one}" for name, releases in _RELEASES.items() for one in
 @dataclass(frozen=True)
 class Distribution:
     name: str  # one of NAMES
+    spelling: str = field(default="", compare=False)  # as the user wrote it
+
+    def __str__(self) -> str:
+        return self.spelling or self.name
 
     @property
     def libc(self) -> CLibrary:
@@ -57,13 +61,13 @@ class Distribution:
 
 def find(name: str) -> Distribution | None:
     canonical = spellings().get(name.lower())
-    return Distribution(canonical) if canonical else None
+    return Distribution(canonical, name) if canonical else None
 
 
 @cache
 def spellings() -> dict[str, str]:
     """Every name that `find` takes, and the one of NAMES that it stands for."""
-    found = {}
+    found: dict[str, str] = {}
     for name, listed in _RELEASES.items():
         releases = {one: one for one in listed.split()} | _OTHER_RELEASES.get(name, {})
         for other in (name, *_OTHER_NAMES.get(name, "").split()):

@@ -18,18 +18,23 @@ from binaudit.checks.framework.check import (
 from binaudit.checks.framework.options import ExcusingNames, Flag
 from binaudit.checks.framework.processor import too_new
 from binaudit.checks.runs_on.card import Card
+from binaudit.checks.runs_on.driver import check_driver, own_gpus
 from binaudit.checks.runs_on.kernels import Kernels
-from binaudit.checks.runs_on.values import Gpus, Levels, OldestDriver, Share
+from binaudit.checks.runs_on.systems import Runtime, beyond_systems, runtime_of
+from binaudit.checks.runs_on.values import Gpus, Levels, OldestDriver, Share, Systems
 from binaudit.code.cpu.need import cpu_need
 from binaudit.elf.facts import Facts
 from binaudit.gpu.compatibility import flag_for, runs, vendor
 from binaudit.gpu.device import device_code, device_data
+from binaudit.gpu.drivers import Driver
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
 from binaudit.model.units import plural, some
 from binaudit.names.cpu_levels import has_levels
 from binaudit.patterns import PatternSet
+
+_KEYS_FOR_GPUS = {"min_share": "min_share", "native": "native", "excepted": "except"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,14 +49,16 @@ class _Held:
 class _Collected:
     held: _Held
     cpu: CpuNeed | None
+    runtime: Runtime | None
 
 
 class RunsOn(FileCheck, BundleCheck):
-    """Fails a file that will not run on the processors or GPUs that are named.
+    """Fails a file that will not run on the systems, processors, GPUs or driver that are named.
 
-    A processor fails a file whose machine code needs a higher level, unless a test guards that
-    code. A GPU fails a file with too few fat binaries for it, counting PTX, families and generic
-    targets.
+    A system fails a file that needs another C library, or a newer glibc, libstdc++ or libgcc,
+    unless the bundle ships that. A processor fails a file whose machine code needs a higher level,
+    unless a test guards that code. A GPU fails a file with too few fat binaries for it, counting
+    PTX, families and generic targets.
 
     A GPU is judged against the files that hold its vendor's code. If no selected file does, the
     bundle fails, or is unknown if code that is kept as data could run on the GPU.
@@ -60,8 +67,14 @@ class RunsOn(FileCheck, BundleCheck):
     key = "runs_on"
     kinds = CODE_KINDS | {"device"}
     fix = "Add the flag that is named (CMake: CMAKE_CUDA_ARCHITECTURES or CMAKE_HIP_ARCHITECTURES)."
-    example = "{cpu: x86-64-v2, gpus: [sm_80, sm_90, gfx942]}"
+    example = "{systems: [rhel-8, ubuntu-22.04], cpu: x86-64-v2, gpus: [sm_80, gfx942]}"
 
+    systems: Systems = Field(
+        (),
+        min_length=1,
+        description="The distributions that must work, as `rhel-8`, `ubuntu-22.04` or "
+        "`alpine-3.20`.",
+    )
     cpu: Levels = Field(
         (),
         description="The oldest processors that must work: `x86-64-v1` to `-v4`, and `armv8-a`, "
@@ -94,19 +107,38 @@ class RunsOn(FileCheck, BundleCheck):
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
-        if not (self.cpu or self.packaged or self.gpus):
-            raise ValueError("name what it must run on, as in {cpu: x86-64-v2} or {gpus: sm_90}")
+        for name, key in _KEYS_FOR_GPUS.items():
+            if name in self.model_fields_set and not self.gpus:
+                raise ValueError(f"'{key}' is about GPUs; name them too, as in gpus: sm_90")
+        if not (self.systems or self.cpu or self.packaged or self.gpus or self.driver):
+            raise ValueError(
+                "name what it must run on, as in {systems: rhel-8}, {cpu: x86-64-v2} "
+                "or {gpus: sm_90}"
+            )
         return self
 
     def check_file(self, facts: Facts, siblings: Sequence[Check]) -> Outcome:
-        outcome = self._check_gpus(facts) if self.gpus else None
-        # `check_bundle` judges the processor, since that depends on the file's variants.
-        return [] if outcome is None and self._has_level_for(facts) else outcome
+        outcome = None
+        if self.gpus:
+            outcome = self._check_gpus(facts)
+        elif self.driver:
+            outcome = self._check_driver_alone(facts, self.driver)
+        return [] if outcome is None and self._is_judged_in_bundle(facts) else outcome
 
-    def _has_level_for(self, facts: Facts) -> bool:
-        if facts.kind not in LOADED_KINDS or not has_levels(facts.machine):
+    def _is_judged_in_bundle(self, facts: Facts) -> bool:
+        """Systems and processors are, since the verdict depends on what is shipped beside it."""
+        if facts.kind not in LOADED_KINDS:
             return False
-        return self.packaged or any(level.machine == facts.machine for level in self.cpu)
+        if self.systems or (self.packaged and has_levels(facts.machine)):
+            return True
+        return any(level.machine == facts.machine for level in self.cpu)
+
+    def _check_driver_alone(self, facts: Facts, driver: Driver) -> Outcome:
+        gpus = own_gpus(facts)
+        said: list[Violation | Notice] = [*check_driver(facts, gpus, driver), *_uncounted(facts)]
+        if device_code(facts).gap:
+            said.append(self._unreadable(device_code(facts).gap))
+        return said if said or gpus else None
 
     def _check_gpus(self, facts: Facts) -> Outcome:
         said: list[Violation | Notice] = []
@@ -140,7 +172,11 @@ class RunsOn(FileCheck, BundleCheck):
 
     def collect(self, facts: Facts, names: Sequence[str]) -> _Collected:
         asks_for_cpu = self.cpu or self.packaged
-        return _Collected(held=self._held(facts), cpu=cpu_need(facts) if asks_for_cpu else None)
+        return _Collected(
+            held=self._held(facts),
+            cpu=cpu_need(facts) if asks_for_cpu else None,
+            runtime=runtime_of(facts) if self.systems else None,
+        )
 
     def _held(self, facts: Facts) -> _Held:
         if facts.kind not in self.kinds or not self.gpus:
@@ -156,7 +192,12 @@ class RunsOn(FileCheck, BundleCheck):
     def check_bundle(self, view: BundleView) -> Outcome:
         own = (binary for binary in view.bundle.binaries if binary in view.collected)
         needs = {binary: need for binary in own if (need := view.collected[binary].cpu)}
-        outcomes = [too_new(view, needs, self.cpu, packaged=self.packaged), self._lost_gpus(view)]
+        runtimes = {binary: one.runtime for binary, one in view.collected.items() if one.runtime}
+        outcomes: list[Outcome] = [
+            beyond_systems(view, runtimes, self.systems),
+            too_new(view, needs, self.cpu, packaged=self.packaged),
+            self._lost_gpus(view),
+        ]
         if all(outcome is None for outcome in outcomes):
             return None
         return [violation for outcome in outcomes for violation in outcome or ()]

@@ -1,6 +1,7 @@
 """The values that `runs_on` takes."""
 
 import re
+from difflib import get_close_matches
 from itertools import chain
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
 from binaudit.errors import suggest
 from binaudit.gpu import drivers
 from binaudit.gpu.drivers import Cuda, Driver
+from binaudit.loader.distributions import NAMES, Distribution, find, spellings
 from binaudit.names.cpu_levels import LEVELS, Level
 
 _GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
@@ -62,6 +64,15 @@ def _level(text: str) -> Level:
     return LEVELS[name]
 
 
+def _system(text: str) -> Distribution:
+    if system := find(text):
+        return system
+    near = get_close_matches(text.lower(), spellings(), n=1, cutoff=0.7)
+    hint = suggest(text, near) if near else f"expected one of: {', '.join(NAMES)}"
+    raise ValueError(f"'{text}' names no system that binaudit knows; {hint}")
+
+
+Systems = OneOrMore[Annotated[Distribution, parsed_by(_system), WithJsonSchema({"type": "string"})]]
 Levels = OneOrMore[Annotated[Level, parsed_by(_level), WithJsonSchema({"type": "string"})]]
 Gpus = Annotated[
     OneOrMore[
