@@ -78,7 +78,7 @@ class Declared:
     systems: tuple[str, ...] = ()  # npm's `os`
     c_libraries: tuple[str, ...] = ()  # npm's `libc`
     glibc: str = ""  # the oldest release that its dependencies admit, if they name one
-    cpu_level: str = ""  # that its dependencies ask for, such as `x86-64-v3`
+    cpu_level: str = ""  # that its dependencies or its system ask for, such as `x86-64-v3`
     name: str = ""
     # Names without versions, each alternative on its own. An rpm's are its capabilities, whole:
     # `zlib`, `libz.so.1()(64bit)`, `/usr/bin/sh`.

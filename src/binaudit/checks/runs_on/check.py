@@ -31,7 +31,8 @@ from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
 from binaudit.model.units import plural, some
-from binaudit.names.cpu_levels import has_levels
+from binaudit.names.cpu_levels import Level, has_levels
+from binaudit.names.system_levels import levels_of_all
 from binaudit.patterns import PatternSet
 
 _KEYS_FOR_GPUS = {"min_share": "min_share", "native": "native", "excepted": "except"}
@@ -195,12 +196,17 @@ class RunsOn(FileCheck, BundleCheck):
         runtimes = {binary: one.runtime for binary, one in view.collected.items() if one.runtime}
         outcomes: list[Outcome] = [
             beyond_systems(view, runtimes, self.systems),
-            too_new(view, needs, self.cpu, packaged=self.packaged),
+            too_new(view, needs, self._levels(), packaged=self.packaged),
             self._lost_gpus(view),
         ]
         if all(outcome is None for outcome in outcomes):
             return None
         return [violation for outcome in outcomes for violation in outcome or ()]
+
+    def _levels(self) -> Sequence[Level]:
+        if not self.packaged:
+            return self.cpu
+        return [*self.cpu, *levels_of_all([system.name for system in self.systems])]
 
     def _lost_gpus(self, view: BundleView) -> list[Violation] | None:
         if view.partial or not view.selected or not self.gpus:

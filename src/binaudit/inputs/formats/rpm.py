@@ -15,6 +15,7 @@ from binaudit.io import magic
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import FileSlice
 from binaudit.io.stream import Stream
+from binaudit.names.system_levels import level_of_tags
 
 _LEAD_SIZE = 96
 _LEAD_TYPE_OFFSET = 6
@@ -70,9 +71,12 @@ class _RpmFile:
         header = self._header
         if header.count(Tag.IS_SOURCE) or self._stored.peek(_LEAD_TYPE_OFFSET, 2) == _SOURCE_TYPE:
             return None
+        architecture = header.string(Tag.ARCHITECTURE)
+        tags = re.split(r"[._+~]", header.string(Tag.RELEASE))  # as in `3.el10_1`
         declared = Declared(
             system="rpm",
-            architecture=header.string(Tag.ARCHITECTURE) or None,
+            architecture=architecture or None,
+            cpu_level=level_of_tags(tags, architecture),
             glibc=highest_bound(self._glibc_bounds()),
             name=header.string(Tag.NAME),
             provides=frozenset(header.strings(Tag.PROVIDES)),

@@ -26,6 +26,7 @@ class SignatureTag(IntEnum):
 
 class Tag(IntEnum):
     NAME = 1000
+    RELEASE = 1002
     ARCHITECTURE = 1022
     WHOLE_PATHS = 1027
     FILE_SIZES = 1028

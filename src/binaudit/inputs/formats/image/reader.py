@@ -18,10 +18,13 @@ from binaudit.inputs.members import Budget, Member, Part
 from binaudit.inputs.package import Declared, Image, Package, SystemLayout
 from binaudit.inputs.sources import Spool
 from binaudit.names.c_libraries import is_musl_loader
+from binaudit.names.system_levels import level_of_tags
 
 _BLOB = re.compile(r"blobs/sha\d+/[0-9a-f]{64,}|[0-9a-f]{64}(?:/layer)?\.tar")
 _DIGEST = re.compile(r"@?(?:sha\d+[:-])?[0-9a-f]{64,}")
 _LARGEST_LOADER_FILE = 16 << 20
+_LARGEST_OS_RELEASE = 1 << 16
+_PLATFORM_ID = re.compile(rb"""(?m)^PLATFORM_ID=["']?platform:(\w+)""")
 
 
 def image_members(
@@ -101,7 +104,11 @@ def _package(image: Listed, files: FileSystem) -> Package:
         format="image",
         layout=SystemLayout(),
         stands_alone=True,
-        declared=Declared(system="image", architecture=image.config.machine or None),
+        declared=Declared(
+            system="image",
+            architecture=image.config.machine or None,
+            cpu_level=level_of_tags(_platform_ids(files), image.config.machine),
+        ),
         image=Image(
             environment={name: value for name, _, value in settings},
             entrypoint=tuple(start.entrypoint),
@@ -111,6 +118,13 @@ def _package(image: Listed, files: FileSystem) -> Package:
             user=find_user(start.user, files) if start.user else None,
         ),
     )
+
+
+def _platform_ids(files: FileSystem) -> list[str]:
+    member = files.file_at("/etc/os-release") or files.file_at("/usr/lib/os-release")
+    if member is None or member.source is None or member.size > _LARGEST_OS_RELEASE:
+        return []
+    return [tag.decode() for tag in _PLATFORM_ID.findall(b"".join(member.source.pieces()))]
 
 
 def _loader_files(files: FileSystem) -> dict[str, bytes]:
