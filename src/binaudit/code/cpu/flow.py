@@ -1,6 +1,7 @@
 """The ways through one function, and which of its instructions no test of the processor guards."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from binaudit.code.cpu.program import Program
@@ -9,6 +10,7 @@ from binaudit.code.processors.dialect import Step, control_of
 _EXIT = -1  # stands for every way out of the function
 _MOST_STEPS = 2500
 _TARGET = re.compile(r"(?:.*, )?#?(0x[0-9a-f]+)")
+_TRAPS = ("ud2", "brk")
 _ENOUGH_FOR_A_COMPILER = 4  # inline assembly is seldom longer
 
 
@@ -37,6 +39,8 @@ class Flow:
 
     def _after(self, step: Step) -> list[int]:
         """The last is looked at first."""
+        if step.mnemonic in _TRAPS:  # as after a panic: it is no way round anything
+            return []
         calls, jumps, goes_on = control_of(step.mnemonic, self._dialect)
         if calls:
             self._callees[step.address] = direct_target(step)
@@ -53,11 +57,18 @@ class Flow:
 
     def _close(self) -> None:
         """What was not read may lead anywhere, and so may a call that need not return."""
-        jumped_to = {ways[0] for at, ways in self._next.items() if ways[0] != self.steps[at].end}
+        jumped_to = {
+            way for at, ways in self._next.items() for way in ways if way != self.steps[at].end
+        }
         for address, ways in self._next.items():
             ways[:] = [way if way in self.steps else _EXIT for way in ways]
-            if address in self._callees and ways[0] in jumped_to:
+            if address in self._callees and self._after_padding(ways[0]) in jumped_to:
                 ways.append(_EXIT)
+
+    def _after_padding(self, address: int) -> int:
+        while address in self.steps and self.steps[address].mnemonic == "nop":
+            address = self.steps[address].end
+        return address
 
     @cached_property
     def always(self) -> list[Step]:
@@ -101,6 +112,23 @@ class Flow:
         """The functions that it always calls. Any branch around a call may choose a variant."""
         targets = (self._callees.get(step.address) for step in self.always)
         return [target for target in targets if target is not None]
+
+    def callees_by_arguments(self) -> Iterator[tuple[int, bool]]:
+        """Those that only its arguments can skip, and whether a test may have come before each."""
+        waiting = [(self.start, False)]
+        seen = set()
+        while waiting:
+            state = address, may_test = waiting.pop()
+            if state in seen or address not in self.steps:
+                continue
+            seen.add(state)
+            if (callee := self._callees.get(address)) is not None:
+                yield callee, may_test
+            if may_test and len(self._next[address]) > 1:
+                continue
+            if address in self._callees or self._dialect.reads_global(self.steps[address]):
+                may_test = True
+            waiting += [(following, may_test) for following in self._next[address]]
 
     @property
     def is_straight(self) -> bool:

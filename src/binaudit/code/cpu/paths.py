@@ -16,6 +16,7 @@ from binaudit.names.mangling import demangle
 _MOST_STEPS = 6000  # for one file
 _MOST_EXPORTS = 500  # a larger library exports its variants too, under any name
 _MOST_POINTERS = 64
+_MANY_IN_MAIN = 8  # more than inline assembly has
 _LONGEST_STUB = 8
 _LONGEST_SHIM = 32
 _MODULE_INIT = {"PyInit_", "PyModExport_", "_register_module_v", "JNI_OnLoad"}
@@ -59,20 +60,35 @@ def by_paths(program: Program) -> list[CpuNeed]:
 
 
 def _needs_from(root: Root, program: Program, seen: set[int]) -> Iterator[tuple[Level, CpuNeed]]:
-    waiting = [root.address]
+    # With each function: whether its arguments may hold the result of a test.
+    waiting = [(root.address, root.export is not None)]
     while waiting and len(program.steps) <= _MOST_STEPS:
-        address = _behind_stub(waiting.pop(), program)
+        called, may_be_told = waiting.pop()
+        address = _behind_stub(called, program)
         if address is None or address in seen:
             continue
         seen.add(address)
         flow = Flow(program, address)
-        waiting += reversed(flow.callees)
+        waiting += [(callee, True) for callee in reversed(flow.callees)]
+        if not may_be_told:
+            waiting += flow.callees_by_arguments()
         if not program.dialect.newer(flow.steps.values()):
             continue
-        for level, step in program.dialect.newer(flow.unguarded()).items():
+        is_main = root.role == "main" and address == root.address
+        steps = (
+            flow.steps.values() if is_main and _has_many_newer(flow, program) else flow.unguarded()
+        )
+        for level, step in program.dialect.newer(steps).items():
             where = f"{step.mnemonic} at {step.address:#x}, in {demangle(program.name_of(address))}"
             why = f"no test of the processor lies on the way from {root.role}"
             yield level, CpuNeed(level=level, evidence=(where, why))
+
+
+def _has_many_newer(main: Flow, program: Program) -> bool:
+    """Then a compiler wrote it so, and its branches are no tests: nobody writes `main` by hand."""
+    return (
+        sum(bool(program.dialect.level_of(step)) for step in main.steps.values()) >= _MANY_IN_MAIN
+    )
 
 
 def _behind_stub(address: int, program: Program) -> int | None:

@@ -60,7 +60,7 @@ def _is_older_form(step: Step) -> bool:
 def _reads_global(step: Step) -> bool:
     if step.mnemonic in ("cpuid", "xgetbv"):
         return True
-    return "[rip" in step.operands and "mm" not in step.operands
+    return "[rip" in step.operands and "mm" not in step.operands and step.mnemonic != "call"
 
 
 def _addresses_in(steps: Sequence[Step]) -> Iterator[int]:
