@@ -19,6 +19,7 @@ from benchmarks.measure import (
     measure,
     option_parser,
     row,
+    without_cpu,
 )
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}}'
@@ -81,6 +82,12 @@ def image(options):
     return compared(ours, ["gzip", "-dc", "layer.gz"], "`gzip -dc` of its layer")
 
 
+def cost_of_cpu(options):
+    path = debian_image(options)
+    other = [BINAUDIT, *without_cpu(path)]
+    return compared([BINAUDIT, "check", path], other, "without the CPU check")
+
+
 def workers(options):
     command = [BINAUDIT, *check(QUIET, *copies(options, 4)), "--jobs"]
     return compared([*command, "2"], [*command, "1"], "1 worker")
@@ -118,6 +125,7 @@ def room(options):
 
 ROWS = {
     "`image` on a Debian minbase image": image,
+    "No policy, on that image": cost_of_cpu,
     "Four Debian tarballs, 2 workers": workers,
     "Temporary space for ten Debian tarballs, 2 workers": room,
 }

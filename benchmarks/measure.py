@@ -115,6 +115,13 @@ def check(rules, *arguments):
     return ["check", "-p", policy, *arguments]
 
 
+def without_cpu(*arguments):
+    """The arguments of a run like one with no policy, that reads no machine code."""
+    policy = WORK / "without-cpu.yaml"
+    policy.write_text("extends: default\nrules: [{id: processor, severity: off}]")
+    return ["check", "-p", policy, *arguments]
+
+
 def heading(*titles):
     row(*titles)
     row(*["---"] * len(titles))

@@ -19,6 +19,7 @@ from benchmarks.measure import (
     parse_options,
     peer,
     row,
+    without_cpu,
 )
 from tests.fixtures.published import Unavailable, fetch
 
@@ -120,6 +121,12 @@ def wheel_with_no_policy():
     return Case(arguments=["check", path], peer=show, target=0.15)
 
 
+def cost_of_cpu(requirement):
+    path = fetch(requirement)
+    other = Peer(name="Without the CPU check", program=BINAUDIT, arguments=without_cpu(path))
+    return Case(arguments=["check", path], peer=other, target=1.5)
+
+
 def library_with_no_policy():
     paths = libraries("pyzmq==27.0.0", "_zmq.cp")
     return Case(arguments=["check", *paths], peer=IMPORT_LIEF, target=1.8)
@@ -175,6 +182,8 @@ def compatible():
 CASES = {
     "No policy, one small library": library_with_no_policy,
     "No policy, the SciPy wheel": wheel_with_no_policy,
+    "No policy with the CPU check, SciPy": lambda: cost_of_cpu("scipy==1.17.0"),
+    "No policy with the CPU check, PyTorch 2.14.1": lambda: cost_of_cpu("torch==2.14.1"),
     "Headline rules, one small library": small_library,
     "Headline rules, the 459 MB ROCm plugin": large_library,
     "Headline rules, SciPy's 114 libraries": against_a_shell_loop,

@@ -14,7 +14,6 @@ from binaudit.names.cpu_levels import LEVELS, Level, highest, names_a_variant, w
 _OF_PACKAGES = (LEVELS["x86-64-v2"], LEVELS["armv8-a"])
 # As in rpm's `x86_64_v3`, and an image's `amd64/v3` or `arm64/v8.2`.
 _IN_ARCHITECTURE = re.compile(r"(?:x86_64_|amd64/)v(?P<x86>[234])|arm64/v(?P<arm>8\.[1-9]|9)")
-_FOR_RHEL_10 = re.compile(r"\.el1\d[._]")
 
 
 def too_new(
@@ -96,8 +95,6 @@ def _declared(bundle: Bundle, needs: Mapping[Binary, CpuNeed]) -> Iterator[Level
     if found := _IN_ARCHITECTURE.match(declared.architecture or ""):
         arm = "armv8.1-a" if found["arm"] == "8.1" else "armv8.2-a"
         yield LEVELS[f"x86-64-v{found['x86']}" if found["x86"] else arm]
-    elif bundle.format == "rpm" and _FOR_RHEL_10.search(bundle.base_name):
-        yield LEVELS["x86-64-v3"]
     if bundle.format == "image":
         loaders = (one for one in bundle.binaries if is_loader(one.inner.name))
         yield from (needs[loader].level for loader in loaders if loader in needs)

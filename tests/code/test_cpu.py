@@ -1,0 +1,98 @@
+"""The processor that a file needs by its machine code. qemu is the witness."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.fixtures.processors import Build, dies, trials
+from tests.fixtures.releases import MODULE, verdicts, wheel_of
+from tests.fixtures.workspace import audit, check, compiler, exe, lib, program, rows, run
+
+V2 = "runs_on: {cpu: x86-64-v2}"
+SUM = "double d[64]; int work(int n) { double s = 0; while (n--) s += d[n & 63] * n; return s; }"
+HAS_AVX2 = '__builtin_cpu_supports("avx2")'
+
+
+def x86(build, out, source, *flags):
+    return build(out, source, "-O2", "-s", *flags, cc=compiler("x86_64"))
+
+
+def dies_on_nehalem(directory):
+    return dies(Build(Path(directory), "x86_64", ""), "x86-64-v2")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(0, 48, 12))
+def test_seeded_builds_fail_if_they_die(first):
+    results = list(trials(range(first, first + 12)))
+    assert any(one.dies for one in results)
+    assert [one for one in results if one.dies != one.fails] == []
+
+
+def test_the_finding_names_the_level_an_instruction_and_its_function():
+    x86(lib, "d/libwork.so", SUM, "-march=haswell")
+    (finding,) = check(V2, "d").findings
+    assert finding.subject == "x86-64-v3"
+    assert finding.evidence[0].startswith("v") and finding.evidence[0].endswith(", in work")
+    assert rows(check("loadable: {max_isa: x86-64-v2}", "d")) == ["fail d/libwork.so isa"]
+    assert check("runs_on: {cpu: x86-64-v3}", "d").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_guarded"),
+    [
+        ("return work(n) < 0;", False),
+        ('if (n > 9) return puts("usage"); return work(n) < 0;', False),
+        (f"return {HAS_AVX2} && work(n) < 0;", True),
+        (f"if (!{HAS_AVX2}) exit(0); return work(n) < 0;", True),
+        (f'if ({HAS_AVX2}) __asm__("vzeroupper"); return 0;', True),
+        ('__asm__("vzeroupper"); return 0;', False),
+    ],
+)
+def test_only_a_test_of_the_processor_guards(body, is_guarded):
+    fast = x86(exe, "work.o", SUM, "-c", "-march=haswell")
+    declarations = "int work(int), puts(const char *); void exit(int);"
+    x86(exe, "d/app", f"{declarations} int main(int n, char **v) {{ {body} }}", fast)
+    assert dies_on_nehalem("d") != is_guarded
+    assert check(V2, "d").verdict == ("pass" if is_guarded else "fail")
+
+
+def test_a_variant_passes_only_beside_one_that_fits():
+    x86(lib, "d/libwork_avx2.so", SUM, "-march=haswell")
+    x86(lib, "d/libother.so", SUM)
+    assert check(V2, "d").verdict == "fail"
+    x86(lib, "d/libwork.so", SUM)
+    assert check(V2, "d").verdict == "pass"
+    x86(lib, "d/libwork.so", SUM, "-march=haswell")
+    assert len(check(V2, "d").findings) == 2
+
+
+def test_only_a_package_is_held_to_a_level_with_no_policy():
+    x86(lib, "w/p/m.abi3.so", MODULE + SUM, "-march=haswell")
+    wheel = wheel_of("w", platform="manylinux_2_28_x86_64")
+    assert verdicts(audit("default", wheel)) == ["error processor x86-64-v3"]
+    assert audit("default", wheel, vars={"cpu": "x86-64-v3"}).verdict == "pass"
+    assert audit("default", "w/p").verdict == "pass"
+
+
+def test_code_that_is_no_code_is_unknown():
+    app = x86(exe, "app", "int main(void) { return 0; }")
+    # In a PIE the entry point's address is also its offset.
+    entry = int.from_bytes(app.read_bytes()[24:32], "little")
+    poke(app, entry, b"\x06" * 32)
+    assert rows(check(V2, app)) == ["unknown app cpu"]
+        run(program("llvm-readobj"), "-h", "--elf-output-style=JSON", app).stdout
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("requirement", "expected"),
+    [
+        ("simsopt==1.11.1", ["error processor x86-64-v3"]),
+        ("faiss-cpu==1.9.0", []),
+    ],
+)
+def test_published_wheels(published, requirement, expected):
+    assert verdicts(audit("default", published(requirement))) == expected
