@@ -1,13 +1,12 @@
 """The processor that a file needs by its machine code. qemu is the witness."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 from tests.fixtures.processors import Build, dies, trials
 from tests.fixtures.releases import MODULE, verdicts, wheel_of
-from tests.fixtures.workspace import audit, check, compiler, exe, lib, program, rows, run
+from tests.fixtures.workspace import audit, check, compiler, exe, lib, rows
 
 V2 = "runs_on: {cpu: x86-64-v2}"
 SUM = "double d[64]; int work(int n) { double s = 0; while (n--) s += d[n & 63] * n; return s; }"
@@ -82,8 +81,6 @@ def test_code_that_is_no_code_is_unknown():
     entry = int.from_bytes(app.read_bytes()[24:32], "little")
     poke(app, entry, b"\x06" * 32)
     assert rows(check(V2, app)) == ["unknown app cpu"]
-        run(program("llvm-readobj"), "-h", "--elf-output-style=JSON", app).stdout
-    )
 
 
 @pytest.mark.slow
