@@ -15,6 +15,7 @@ __all__ = [
     "Finding",
     "InputError",
     "JudgedFile",
+    "Needs",
     "Origin",
     "Policy",
     "PolicyError",
@@ -26,6 +27,7 @@ __all__ = [
     "audit",
     "inspect",
     "load_policy",
+    "needs",
     "render",
 ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from binaudit.commands.graph import with_graph
 from binaudit.commands.inspection import FileFacts as FileFacts
-from binaudit.commands.inspection import inspect_inputs
+from binaudit.commands.inspection import Inspection, inspect_inputs
 from binaudit.engine.audit import run_audit
 from binaudit.engine.request import Request, Settings
 from binaudit.errors import BinauditError as BinauditError
@@ -19,6 +19,7 @@ from binaudit.model.findings import Finding as Finding
 from binaudit.model.findings import Origin as Origin
 from binaudit.model.graph import CardSupport as CardSupport
 from binaudit.model.graph import DeviceTarget as DeviceTarget
+from binaudit.model.needs import Needs as Needs
 from binaudit.model.results import JudgedFile as JudgedFile
 from binaudit.model.results import Report as Report
 from binaudit.model.results import RuleResult as RuleResult
@@ -112,6 +113,15 @@ def audit(
 
 def inspect(paths: Paths, *, debug: Paths = ()) -> list[FileFacts]:
     """What `binaudit inspect` shows. Raises InputError if any input cannot be read."""
+    return _inspection(paths, debug).files
+
+
+def needs(paths: Paths) -> list[Needs]:
+    """What `binaudit inspect` begins with. Raises InputError if any input cannot be read."""
+    return _inspection(paths, debug=()).needs
+
+
+def _inspection(paths: Paths, debug: Paths) -> Inspection:
     names = _texts(paths)
     if not names:
         raise UsageError("nothing to inspect: the list of paths is empty")
@@ -119,7 +129,7 @@ def inspect(paths: Paths, *, debug: Paths = ()) -> list[FileFacts]:
     found = inspect_inputs(names, Settings(debug=_texts(debug)))
     if found.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in found.errors))
-    return found.files
+    return found
 
 
 def render(report: Report, format: str = "text") -> str:

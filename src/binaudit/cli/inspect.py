@@ -20,7 +20,7 @@ def inspect(
     verbose: options.Verbose = False,
     reading: ReadingOptions,
 ) -> None:
-    """Show the facts that rules see.
+    """Show what each bundle needs, and the facts that rules see.
 
     \b
     Examples:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from binaudit.checks.framework.file_list import FileList
 from binaudit.checks.hardening.features import FEATURES
@@ -9,6 +10,7 @@ from binaudit.checks.lists.built_in import LISTS
 from binaudit.elf.facts import Facts
 from binaudit.engine.completeness import no_elf_among
 from binaudit.engine.debug_inputs import UnusedDebugFile
+from binaudit.engine.needs import FileNeeds, file_needs, needs_of, shown_cpu_need
 from binaudit.engine.request import Settings
 from binaudit.engine.session import Reading, Session, with_debug_files
 from binaudit.errors import InputError
@@ -17,10 +19,12 @@ from binaudit.gpu.support import newest_ptx, support_table
 from binaudit.inputs.discovery import Search
 from binaudit.inputs.inventory import Inventory
 from binaudit.inputs.model import Binary, Bundle
+from binaudit.model.cpu import CpuNeed
 from binaudit.model.diagnostics import Diagnostic, errors_among, unreadable
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.items import Listing
 from binaudit.model.location import Location
+from binaudit.model.needs import Needs
 from binaudit.releases.interfaces.interface import Interface, read_interface
 
 
@@ -39,6 +43,8 @@ class FileFacts:
     support: tuple[CardSupport, ...] = ()
     ptx_version: tuple[int, int] | None = None  # the newest
     weak_exports: frozenset[str] = frozenset()  # weak or unique, at every version
+    cpu: CpuNeed | None = None
+    needs: FileNeeds | None = None  # what it adds to those of its bundle
 
     @property
     def path(self) -> str:
@@ -57,6 +63,14 @@ class Inspection:
     @property
     def files(self) -> list[FileFacts]:
         return sorted(self.facts.values(), key=lambda file: file.path)
+
+    @cached_property
+    def needs(self) -> list[Needs]:
+        return list(needs_of(self.bundles, self.needs_by_file, self.errors))
+
+    @cached_property
+    def needs_by_file(self) -> dict[Location, FileNeeds | None]:
+        return {file.location: file.needs for file in self.facts.values()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +144,8 @@ def _describe(binary: Binary, facts: Facts, lists: Sequence[FileList]) -> FileFa
         support=support_table(facts),
         ptx_version=newest_ptx(facts),
         weak_exports=_weak_exports(facts) if subjects["exports"] else frozenset(),
+        cpu=shown_cpu_need(facts),
+        needs=file_needs(binary, facts),
     )
 
 

@@ -1,5 +1,6 @@
 """One run of a policy, in five steps. Each takes what the earlier ones returned."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +10,7 @@ from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.file_checks import FileResults, file_checks
 from binaudit.engine.findings import make_findings
 from binaudit.engine.last_release import LastRelease, LastReleaseReader
+from binaudit.engine.needs import needs_of
 from binaudit.engine.release_checks import check_releases
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
@@ -16,7 +18,8 @@ from binaudit.engine.session import Session, with_debug_files
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.targets import is_absent
 from binaudit.inputs.inventory import Stamp
-from binaudit.model.diagnostics import errors_among, notices_among, policy_warning
+from binaudit.model.diagnostics import Diagnostic, errors_among, notices_among, policy_warning
+from binaudit.model.needs import Needs
 from binaudit.model.results import JudgedFile, Report
 from binaudit.policy.loaded import Policy
 from binaudit.policy.sources import DEFAULT
@@ -52,6 +55,7 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
         errors=errors,
         notices=notices_among([*diagnostics, *map(policy_warning, policy.warnings), *notices]),
         passed_over=tuple(dict.fromkeys(selection.inputs.passed_over)),
+        needs=_needs(selection, files, errors) if _shows_needs(policy, request) else (),
     )
     return report, selection.stamps
 
@@ -65,10 +69,23 @@ def _read(
     last = LastReleaseReader(policy, request, session)
     for part in select(policy, request, session):
         selection.add(part)
-        new, old = session.read_together([file_checks(part, selection.plans), last.twins_of(part)])
+        checks = file_checks(part, selection.plans, with_needs=_shows_needs(policy, request))
+        new, old = session.read_together([checks, last.twins_of(part)])
         files.add(new)
         last.add(old)
     return selection, files, last.finish(selection)
+
+
+def _shows_needs(policy: Policy, request: Request) -> bool:
+    """With no policy, nothing says where the release must run, so the report says where it can."""
+    return policy.names == (DEFAULT,) and not request.partial
+
+
+def _needs(
+    selection: Selection, files: FileResults, errors: Sequence[Diagnostic]
+) -> tuple[Needs, ...]:
+    read = {at: needs for result in files.results.values() for at, needs in result.needs.items()}
+    return tuple(needs_of(selection.inputs.bundles, read, errors))
 
 
 def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile, ...]:

@@ -8,10 +8,12 @@ from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome, Rel
 from binaudit.elf.facts import Facts
 from binaudit.engine.allowances import Allowances
 from binaudit.engine.conditions import Conditions
+from binaudit.engine.needs import FileNeeds, file_needs
 from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Job, Reading
 from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Diagnostic
+from binaudit.model.location import Location
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Rule
 
@@ -26,12 +28,14 @@ class FileResult:
     # By `id(rule)`, which a fork keeps: a variable may give a rule other options in each bundle.
     collected: dict[int, dict[str, Any]] = field(default_factory=dict)
     notices: set[Diagnostic] = field(default_factory=set)  # why a rule left it alone
+    # By the file's location, if it was asked for.
+    needs: dict[Location, FileNeeds | None] = field(default_factory=dict)
 
 
 FileResults = Reading[FileResult]
 
 
-def file_checks(part: Selection, all_plans: Sequence[Plan]) -> Job[FileResult]:
+def file_checks(part: Selection, all_plans: Sequence[Plan], *, with_needs: bool) -> Job[FileResult]:
     """For one part of the inputs. Companions are read for the bundle checks of `all_plans`."""
     plans: dict[Binary, Plan] = {}
     for plan in part.plans:
@@ -42,12 +46,17 @@ def file_checks(part: Selection, all_plans: Sequence[Plan]) -> Job[FileResult]:
         bundle_rules = {rule for plan in all_plans for rule in plan.bundle_rules}
     if bundle_rules:
         binaries += part.companions.binaries
+    # A file in a nested package has two plans. The last has its processor worked out anyway.
+    asked_for_needs = {binary.location: binary for binary in plans} if with_needs else {}
 
     def work(binary: Binary, facts: Facts) -> FileResult:
         plan = plans.get(binary)
         if plan is None:
             return check_file(binary, facts, None, list(bundle_rules))
-        return check_file(binary, facts, plan, plan.bundle_rules)
+        result = check_file(binary, facts, plan, plan.bundle_rules)
+        if asked_for_needs.get(binary.location) is binary:
+            result.needs[binary.location] = file_needs(binary, facts)
+        return result
 
     return Job(binaries=binaries, work=work, stamps=part.stamps)
 

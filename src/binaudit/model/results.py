@@ -9,6 +9,7 @@ from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import SEVERITY_RANK, Finding, Severity
 from binaudit.model.graph import Graph
 from binaudit.model.location import Location
+from binaudit.model.needs import Needs
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
@@ -62,6 +63,7 @@ class Report:
     errors: tuple[Diagnostic, ...]
     notices: tuple[Diagnostic, ...]
     passed_over: tuple[Location, ...] = ()  # the files that show no sign of native code
+    needs: tuple[Needs, ...] = ()  # only in a whole run with no policy
     # It reads the inputs again, so only a format that draws the graph pays for it.
     read_graph: Callable[[], Graph] = field(default=Graph, compare=False, repr=False)
 

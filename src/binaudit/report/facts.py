@@ -8,14 +8,16 @@ from binaudit.checks.hardening.features import FEATURES
 from binaudit.checks.lists.built_in import LISTS
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.graph import CardSupport, DeviceTarget
-from binaudit.model.units import show_size
+from binaudit.model.units import plural, show_size
 from binaudit.names.mangling import demangle
 from binaudit.names.versions import newest
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA, diagnostic_json
+from binaudit.report.needs import needs_json, needs_text
 from binaudit.report.terminal import Cell, Colour, Style, lines_to_text, table
 
 _NAMES_SHOWN = 8
+_MOST_FILES_IN_FULL = 5  # of one bundle
 _ONLY_WHEN_VERBOSE = ("segments", "sections", "section_permissions")
 _SHOWN_ELSEWHERE = ("kind", "machine", "gpu")  # in the heading, or in a table of their own
 _RUNS_COLOURS = {"native": Colour.GREEN, "no": Colour.RED}
@@ -30,6 +32,7 @@ _HARDENING_CELLS = {
 def facts_json(inspection: Inspection) -> str:
     document = {
         "schema": SCHEMA,
+        "bundles": needs_json(inspection.needs),
         "files": [_file_json(file) for file in inspection.files],
         "errors": [diagnostic_json(error) for error in inspection.errors],
     }
@@ -44,6 +47,7 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
         "path": file.path,
         **lists,
         "size": file.size,
+        "cpu": str(file.cpu.level) if file.cpu else None,
         "versions": file.versions,
         "hardening": file.hardening,
         "device_targets": [asdict(target) for target in file.device_targets],
@@ -53,13 +57,26 @@ def _file_json(file: FileFacts) -> dict[str, Any]:
 
 
 def facts_text(inspection: Inspection, style: Style) -> str:
-    files = inspection.files
-    lines: list[str] = []
-    if not style.quiet:
-        for file in files:
-            lines += _file_text(file, style)
+    if style.quiet:
+        return lines_to_text(_hardening_table(inspection.files, style))
+    lines = [line for needs in inspection.needs for line in needs_text(needs, style)]
+    if lines:
+        lines.append("")
+    files = _files_in_full(inspection, style)
+    for file in files:
+        lines += _file_text(file, style)
     lines += _hardening_table(files, style)
+    if hidden := len(inspection.facts) - len(files):
+        lines.append(f"{plural(hidden, 'file')} not shown; -v shows each, and -q their hardening")
     return lines_to_text(lines)
+
+
+def _files_in_full(inspection: Inspection, style: Style) -> list[FileFacts]:
+    """Those of the small bundles, and those that were named one by one."""
+    limit = style.limit(_MOST_FILES_IN_FULL)
+    large = (one for one in inspection.bundles if one.form != "files" and len(one.binaries) > limit)
+    hidden = {binary.location for bundle in large for binary in bundle.binaries}
+    return [file for file in inspection.files if file.location not in hidden]
 
 
 def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
@@ -71,6 +88,8 @@ def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
     versions = [f"{family} {release}" for family, release in newest(file.versions).items()]
     if versions:
         yield _row("versions", ", ".join(map(_shown, versions)))
+    if file.cpu and file.cpu.evidence:
+        yield _row("cpu", printable(f"{file.cpu.level}: {'; '.join(file.cpu.evidence)}"))
     for name, gap in file.gaps.items():
         yield _row(name, f"{style.paint('unknown', Colour.YELLOW)}: {printable(gap)}")
     yield from _device_table(file.device_targets, style)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -15,6 +16,7 @@ from binaudit.model.units import plural, show_size
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.html_graph import draw
+from binaudit.report.needs import details_of, platform_of
 from binaudit.report.summary import (
     RuleState,
     accepted_findings,
@@ -55,6 +57,9 @@ def render(report: Report, style: Style) -> Rendering:
         verdict_line=verdict_line(report),
         rules=rule_summaries(report),
         findings=findings[:MOST_FINDINGS],
+        all_needs=report.needs or graph.needs,
+        platform_of=platform_of,
+        details_of=partial(details_of, style=Style(verbosity=1)),
         matrix=_matrix(report),
         graph=graph,
         drawing=draw(graph.files),

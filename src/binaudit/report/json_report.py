@@ -7,6 +7,7 @@ from binaudit.model.findings import Finding
 from binaudit.model.results import JudgedFile, Report
 from binaudit.report.escape import json_text
 from binaudit.report.formats import Rendering
+from binaudit.report.needs import needs_json
 from binaudit.report.summary import RuleSummary, rule_summaries
 from binaudit.report.terminal import Style
 
@@ -20,6 +21,7 @@ def render(report: Report, style: Style) -> Rendering:
         "complete": report.complete,
         "policies": report.policies,
         "applied": report.applied,
+        "bundles": needs_json(report.needs),
         "files": [_file(file) for file in report.files],
         "rules": [_rule(summary) for summary in rule_summaries(report)],
         "findings": [_finding(finding) for finding in report.findings],

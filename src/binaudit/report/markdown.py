@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding
+from binaudit.model.needs import Needs
 from binaudit.model.results import Report
 from binaudit.report.escape import markdown_code, markdown_text, prose
 from binaudit.report.formats import Rendering
+from binaudit.report.needs import details_of, platform_of
 from binaudit.report.summary import by_rule, level_of, rule_summaries, verdict_line, worst_first
-from binaudit.report.terminal import Style
+from binaudit.report.terminal import PLAIN, Style
 
 ROWS_SHOWN = 50
 _RULES_SHOWN = 1000
@@ -43,6 +45,9 @@ def render(report: Report, style: Style) -> Rendering:
         blocks.append("### Not checked\n")
         blocks += _diagnostics(("Input", "Cause"), report.errors, limit=ROWS_SHOWN)
     blocks += _rules(report)
+    if all_needs := report.needs or report.read_graph().needs:
+        blocks.append("### What it needs\n")
+        blocks += _needs(all_needs)
 
     descriptions = {rule.id: rule.description for rule in report.rules}
     size = sum(map(len, blocks))
@@ -71,6 +76,15 @@ def _rules(report: Report) -> Iterator[str]:
     summaries = rule_summaries(report)
     rows = [(one.state.name, code(one.rule.id), one.extent) for one in summaries[:_RULES_SHOWN]]
     return table(("Result", "Rule", "Extent"), rows, total=len(summaries))
+
+
+def _needs(all_needs: Sequence[Needs]) -> Iterator[str]:
+    rows = []
+    for needs in all_needs[:ROWS_SHOWN]:
+        details = [f"{label}: {code(text)}" for label, text in details_of(needs, PLAIN)]
+        platform = code(platform_of(needs))
+        rows.append((code(needs.path), code(needs.machine), platform, "; ".join(details)))
+    return table(("Bundle", "Machine", "Needs", "Details"), rows, total=len(all_needs))
 
 
 def _section(findings: list[Finding], why: str) -> Iterator[str]:

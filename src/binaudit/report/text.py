@@ -8,6 +8,7 @@ from binaudit.model.results import Report, Verdict
 from binaudit.model.units import plural
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
+from binaudit.report.needs import needs_text
 from binaudit.report.summary import (
     VERDICT_WORDS,
     RuleState,
@@ -24,6 +25,7 @@ _FILES_SHOWN = 10
 _SUBJECTS_SHOWN = 10
 _NOTICES_SHOWN = 10
 _ERRORS_SHOWN = 50
+_NEEDS_SHOWN = 4
 _WIDTH = 110
 _WIDEST_NAME_COLUMN = 44
 
@@ -58,6 +60,7 @@ def render(report: Report, style: Style) -> Rendering:
         if not style.verbose:  # that a built-in had no use for a rule is no news
             summaries = [one for one in summaries if not (one.rule.skipped and one.rule.built_in)]
         lines += _rules(summaries, style) if summaries else []
+        lines += _needs(report, style)
     lines.append(_verdict(report, style))
     return Rendering(text=lines_to_text(lines))
 
@@ -214,6 +217,18 @@ def _rule_table(summaries: list[RuleSummary], style: Style) -> Iterator[str]:
         state = Cell(text=summary.state.name, colour=_STATE_COLOURS[summary.state])
         rule = printable(summary.rule.id).ljust(id_width)
         yield f"{state.padded(state_width, style)} {rule}  {summary.extent}".rstrip()
+
+
+def _needs(report: Report, style: Style) -> Iterator[str]:
+    if not report.needs:
+        return
+    yield ""
+    limit = style.limit(_NEEDS_SHOWN)
+    for needs in report.needs[:limit]:
+        yield from needs_text(needs, style)
+    if len(report.needs) > limit:
+        yield f"... and the needs of {len(report.needs) - limit} more; -v shows all"
+    yield ""
 
 
 def _verdict(report: Report, style: Style) -> str:

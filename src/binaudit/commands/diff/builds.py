@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from binaudit.checks.compatible.libraries import shipped_dependencies
 from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
-from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
+from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes, processor_change
 from binaudit.commands.inspection import Inspection
+from binaudit.engine.needs import levels_of, needs_of
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.location import Location
@@ -45,6 +46,7 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     changes += [_file_change(entry, "added", risk_if_binary="medium") for entry in added]
     for pair, files in files_of.items():
         changes += _compare_bundles(pair, files)
+        changes += _raised_by(added.intersection(files.added), pair, old=old, new=new)
         for binaries in paired_binaries(files):
             location = binaries.new.location
             of_file = compare_files(old.facts[binaries.old], new.facts[binaries.new])
@@ -72,6 +74,20 @@ def _compare_libraries(
         return None
     shipped = {one: new.interfaces[one] for one in bundle.binaries if one in new.interfaces}
     return compare_interfaces(before, after, dependencies=shipped_dependencies(after, shipped))
+
+
+def _raised_by(
+    added: set[BundlePath], bundles: Pair[Bundle], *, old: Inspection, new: Inspection
+) -> Iterator[Change]:
+    """The new files for which a bundle needs a newer processor. One more variant is not such."""
+    before = levels_of(needs_of([bundles.old], old.needs_by_file, ()))
+    after = levels_of(needs_of([bundles.new], new.needs_by_file, ()))
+    for file in (new.facts[binary] for binary in {one.binary for one in added if one.binary}):
+        if not file.cpu or file.machine not in before.keys() & after.keys():
+            continue
+        was = before[file.machine]
+        if after[file.machine].covers(file.cpu.level) and not was.covers(file.cpu.level):
+            yield processor_change(file.location, before=was, after=file.cpu.level)
 
 
 def _types_not_compared(names: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from binaudit.commands.diff.change import Change, Risk, Verb
 from binaudit.commands.inspection import FileFacts
 from binaudit.model.location import Location
 from binaudit.model.units import show_size
+from binaudit.names.cpu_levels import Level
 from binaudit.names.libraries import without_hashes
 from binaudit.names.versions import newest, parse_release
 from binaudit.patterns import Domain
@@ -33,6 +34,7 @@ def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
     yield from _newest_versions(old, new)
     yield from _unnumbered_versions(old, new)
     yield from _hardening(old, new)
+    yield from _processor(old, new)
     yield from cards.compare_cards(old, new)
     yield from compare_sizes(new.location, old=old.size, new=new.size)
 
@@ -163,6 +165,28 @@ def _unnumbered_versions(old: FileFacts, new: FileFacts) -> Iterator[Change]:
         yield change(change="added", subject=version, risk="high")
     for version in before - after:
         yield change(change="removed", subject=version, risk="low")
+
+
+def _processor(old: FileFacts, new: FileFacts) -> Iterator[Change]:
+    if not old.cpu or not new.cpu or old.machine != new.machine:
+        return
+    if old.cpu.level != new.cpu.level:
+        yield processor_change(new.location, before=old.cpu.level, after=new.cpu.level)
+    if new.cpu.gap:
+        change = partial(Change, location=new.location, check=cards.CHECK, change="changed")
+        detail = f"cannot be compared in full: {'; '.join(new.cpu.gap)}"
+        yield change(subject="cpu", risk="high", detail=detail)
+
+
+def processor_change(location: Location, *, before: Level, after: Level) -> Change:
+    return Change(
+        location=location,
+        check=cards.CHECK,
+        change="changed",
+        subject=str(after),
+        risk="low" if before.covers(after) else "high",
+        detail=f"was {before}",
+    )
 
 
 def _hardening(old: FileFacts, new: FileFacts) -> Iterator[Change]:

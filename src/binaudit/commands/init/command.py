@@ -8,10 +8,11 @@ from binaudit.commands.init.ceilings import learn_ceilings
 from binaudit.commands.init.exports import learn_exports
 from binaudit.commands.init.identity import learn_machines, learn_sonames
 from binaudit.commands.init.learning import learn_dependencies, learn_devices, learn_hardening
+from binaudit.commands.init.processors import learn_processors
 from binaudit.commands.init.selectors import Files
 from binaudit.commands.init.shipped import learn_shipped_files
 from binaudit.commands.init.targets import learn_targets
-from binaudit.commands.init.variables import effective, propose, written
+from binaudit.commands.init.variables import effective, propose, raised_levels, written
 from binaudit.commands.init.waivers import learn_waivers
 from binaudit.commands.init.writing import Learnt
 from binaudit.commands.inspection import Inspection
@@ -55,6 +56,7 @@ def first_policy(
     subjects = [
         learn_dependencies(inspection),
         learn_ceilings(inspection),
+        learn_processors(inspection),
         learn_devices(inspection),
         learn_hardening(inspection),
         learn_machines(inspection, files),
@@ -85,8 +87,9 @@ def _try_out(draft: str, inspection: Inspection, request: Request) -> tuple[str,
     policy = _load(draft)
     first = _findings(policy, request)
     proposed = propose(first, inspection)
-    while proposed:
-        variables = written(proposed, policy.variables)
+    levels = raised_levels(first, inspection)
+    while proposed or levels:
+        variables = written(proposed, levels, policy.variables)
         findings = _findings(_load(draft + variables), request)
         kept = effective(proposed, before=first, after=findings)
         if kept == proposed:

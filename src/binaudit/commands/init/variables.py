@@ -1,4 +1,4 @@
-"""The variables of the built-ins that say where a library comes from which is not found."""
+"""The variables of the built-ins that say what users must have: libraries, and a processor."""
 
 import re
 from collections import Counter
@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from binaudit.commands.init.selectors import library_pattern
 from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
+from binaudit.engine.needs import levels_of
 from binaudit.model.findings import Finding
+from binaudit.names.cpu_levels import LEVELS, Level
 from binaudit.names.libraries import without_hashes
 from binaudit.policy.models import Variables
 
@@ -44,8 +46,18 @@ def effective(
     return {name: variable for name, variable in proposal.items() if name in mended}
 
 
-def written(proposal: Proposal, defaults: Variables) -> str:
+def raised_levels(findings: Sequence[Finding], inspection: Inspection) -> list[Level]:
+    """For each machine on which a package needs more than the built-ins allow."""
+    too_new = (one for one in findings if one.operator == "cpu" and one.status == "fail")
+    machines = {LEVELS[one.subject].machine for one in too_new if one.policy.built_in}
+    return [level for level in levels_of(inspection.needs).values() if level.machine in machines]
+
+
+def written(proposal: Proposal, levels: Sequence[Level], defaults: Variables) -> str:
     lines = ["\nvars:"]
+    if levels:
+        lines.append("  # REVIEW: it dies on older processors. Was it built with -march=native?")
+        lines.append(listed("cpu", map(str, levels), indent=2))
     for variable in sorted(set(proposal.values())):
         names = [name for name in proposal if proposal[name] == variable]
         patterns = names if variable == _HOST else map(library_pattern, names)
