@@ -127,14 +127,19 @@ def test_with_no_policy_a_high_level_of_a_plain_archive_is_only_shown():
 
 
 @pytest.mark.parametrize("format", ["html", "markdown"])
-def test_pages_show_it_under_any_policy_and_names_stay_text(format):
+def test_pages_show_it_with_no_policy_and_names_stay_text(format):
     built("d/liba.so", "haswell", built("sdk/<b>`.so"))
     own = check("needed: {deny: libz}", "d")
     assert own.needs == ()
-    for report in (own, audit("default", "d")):
-        page = binaudit.render(report, format)
-        assert "x86-64-v3 for liba.so" in page
-        assert "users supply" in page and "<b>`" not in page
+    page = binaudit.render(audit("default", "d"), format)
+    assert "x86-64-v3 for liba.so" in page
+    assert "users supply" in page and "<b>`" not in page
+
+
+def test_the_text_report_counts_the_rest_of_many_bundles():
+    built("d/liba.so", "haswell")
+    report = audit("default", *(tar_of(f"{name}.tgz", "d") for name in "abcdef"))
+    assert "and the needs of 2 more" in binaudit.render(report)
 
 
 def test_inspect_keeps_the_files_of_a_large_bundle_for_verbose():

@@ -116,7 +116,7 @@ def check(
             settings=settings,
         )
         result, stamps = run_audit(loaded, request)
-    if any(one.format in ("html", "markdown") for one in outputs):
+    if any(one.format == "html" for one in outputs):
         from binaudit.commands.graph import with_graph  # it brings the loader and the GPU tables
 
         result = with_graph(result, loaded, request, stamps)

@@ -13,7 +13,6 @@ from functools import cached_property, partial
 from binaudit.commands.dependencies import dependencies, loader_options
 from binaudit.commands.inspection import device_targets
 from binaudit.elf.facts import Facts
-from binaudit.engine.needs import FileNeeds, file_needs, needs_of
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, select
 from binaudit.engine.session import Reading, Session
@@ -24,7 +23,6 @@ from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
 from binaudit.model.graph import CardSupport, DeviceTarget, Graph, GraphFile
 from binaudit.model.location import Location
-from binaudit.model.needs import Needs
 from binaudit.model.results import JudgedFile, Report
 from binaudit.model.summary import Summary
 from binaudit.policy.loaded import Policy
@@ -35,15 +33,13 @@ class _Node:
     summary: Summary
     device_targets: tuple[DeviceTarget, ...]
     support: tuple[CardSupport, ...]
-    needs: FileNeeds | None
 
 
 def with_graph(
     report: Report, policy: Policy, request: Request, stamps: Mapping[str, Stamp]
 ) -> Report:
     request = replace(request, settings=replace(request.settings, progress=None))
-    with_needs = not report.needs and not request.partial
-    graph = _GraphPass(policy, request, report.files, stamps, os.getcwd(), with_needs)
+    graph = _GraphPass(policy, request, report.files, stamps, os.getcwd())
     return replace(report, read_graph=graph)
 
 
@@ -54,7 +50,6 @@ class _GraphPass:
     judged: Sequence[JudgedFile]
     stamps: Mapping[str, Stamp]
     directory: str
-    with_needs: bool
 
     def __call__(self) -> Graph:
         return self._graph
@@ -67,14 +62,14 @@ class _GraphPass:
     def _graph(self) -> Graph:
         try:
             with chdir(self.directory):
-                files, needs = self._read(Session(self.request.settings))
+                files = self._read(Session(self.request.settings))
         except (BinauditError, OSError):
-            files, needs = [], ()
+            files = []
         missing = {file.location for file in self.judged} - {file.location for file in files}
         files.sort(key=lambda file: str(file.location))
-        return Graph(files=tuple(files), needs=needs, unread=len(missing))
+        return Graph(files=tuple(files), unread=len(missing))
 
-    def _read(self, session: Session) -> tuple[list[GraphFile], tuple[Needs, ...]]:
+    def _read(self, session: Session) -> list[GraphFile]:
         selection = Selection(partial=self.request.partial)
         reading: Reading[_Node] = Reading()
         for part in select(self.policy, self.request, session, with_neighbours=True):
@@ -83,24 +78,20 @@ class _GraphPass:
             binaries = [binary for bundle in bundles for binary in bundle.binaries]
             # With the stamps of the verdict, a file that was rebuilt since is not drawn.
             stamps = {path: self.stamps.get(path, stamp) for path, stamp in part.stamps.items()}
-            reading.add(session.read(binaries, self._node, stamps))
+            reading.add(session.read(binaries, _node, stamps))
         nodes = reading.results
         work = partial(_files_of, selection=selection, nodes=nodes)
         files: dict[Location, GraphFile] = {}  # a file may lie in two bundles
         for _, answer in session.run(work, selection.plans, lambda plan: plan.size):
             if not isinstance(answer, Failure):
                 files |= {file.location: file for file in answer}
-        read = {binary.location: node.needs for binary, node in nodes.items()}
-        needs = needs_of(selection.inputs.bundles, read, selection.inputs.diagnostics)
-        return list(files.values()), tuple(needs)
+        return list(files.values())
 
-    def _node(self, binary: Binary, facts: Facts) -> _Node:
-        return _Node(
-            summary=facts.summary,
-            device_targets=device_targets(facts),
-            support=support_table(facts),
-            needs=file_needs(binary, facts) if self.with_needs else None,
-        )
+
+def _node(_: Binary, facts: Facts) -> _Node:
+    return _Node(
+        summary=facts.summary, device_targets=device_targets(facts), support=support_table(facts)
+    )
 
 
 def _files_of(plan: Plan, selection: Selection, nodes: Mapping[Binary, _Node]) -> list[GraphFile]:

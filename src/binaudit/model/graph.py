@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from binaudit.model.location import Location
-from binaudit.model.needs import Needs
 
 Resolution = Literal["bundled", "system", "missing", "unknown"]
 Runs = Literal["native", "ptx", "partial", "no", "unknown"]
@@ -76,5 +75,4 @@ class GraphFile:
 @dataclass(frozen=True, kw_only=True)
 class Graph:
     files: tuple[GraphFile, ...] = ()
-    needs: tuple[Needs, ...] = ()  # unless the run has worked them out
     unread: int = 0  # how many judged files are left out, as they could not be read again

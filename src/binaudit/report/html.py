@@ -57,7 +57,7 @@ def render(report: Report, style: Style) -> Rendering:
         verdict_line=verdict_line(report),
         rules=rule_summaries(report),
         findings=findings[:MOST_FINDINGS],
-        all_needs=report.needs or graph.needs,
+        all_needs=report.needs,
         platform_of=platform_of,
         details_of=partial(details_of, style=Style(verbosity=1)),
         matrix=_matrix(report),

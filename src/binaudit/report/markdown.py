@@ -45,9 +45,9 @@ def render(report: Report, style: Style) -> Rendering:
         blocks.append("### Not checked\n")
         blocks += _diagnostics(("Input", "Cause"), report.errors, limit=ROWS_SHOWN)
     blocks += _rules(report)
-    if all_needs := report.needs or report.read_graph().needs:
+    if report.needs:
         blocks.append("### What it needs\n")
-        blocks += _needs(all_needs)
+        blocks += _needs(report.needs)
 
     descriptions = {rule.id: rule.description for rule in report.rules}
     size = sum(map(len, blocks))
