@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import binaudit
+from tests.fixtures import images
 from tests.fixtures.devices import cuda_code
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -104,6 +105,13 @@ def test_what_cannot_be_read_leaves_the_processor_unknown(name):
     assert needs.cpu is None
     assert name in needs.unknown["files"]
     assert "needs an unknown processor" in binaudit.render(report)
+
+
+def test_an_image_needs_no_system():
+    saved = images.Layout()
+    layer = [images.file("lib/liba.so", built("liba.so", "haswell"))]
+    needs = needs_of(saved.save("image.tar", saved.image(images.image(layer))))
+    assert (needs.cpu, needs.systems) == ("x86-64-v3", None)
 
 
 def test_a_card_must_run_every_file():

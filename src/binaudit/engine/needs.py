@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from binaudit.checks.framework.processor import variant_key
 from binaudit.code.cpu.need import cpu_need
@@ -94,9 +94,10 @@ def needs_of(
             unread = {one.location for one in binaries if one.location not in read}
             unread.update(filter(location.holds, damaged))
             builds = _builds(files)
-            if builds and bundle.format == "image":  # whatever prebuilds for others lie in it
-                builds = [max(builds, key=len)]
-            yield from (_sum_up(location, build, unread) for build in builds)
+            if bundle.format != "image":
+                yield from (_sum_up(location, build, unread) for build in builds)
+            elif builds:  # it is a system, and one, whatever prebuilds for others lie in it
+                yield replace(_sum_up(location, max(builds, key=len), unread), systems=None)
 
 
 def levels_of(all_needs: Iterable[Needs]) -> dict[str, Level]:

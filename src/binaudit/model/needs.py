@@ -19,7 +19,7 @@ class Needs:
     libc: CLibrary | None  # None if it is linked in or shipped
     glibc: str | None
     glibcxx: str | None
-    systems: tuple[str, ...] | None  # None for a machine that the table lacks
+    systems: tuple[str, ...] | None  # None for an image, and a machine that the table lacks
     libraries: tuple[str, ...]  # those that users supply
     gpus: tuple[str, ...]  # that run all of their vendor's code
     gpus_in_part: tuple[str, ...]
