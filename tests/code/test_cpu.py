@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures.processors import Build, dies, trials
 from tests.fixtures.releases import MODULE, verdicts, wheel_of
-from tests.fixtures.workspace import audit, check, compiler, exe, lib, rows
+from tests.fixtures.workspace import audit, check, compiler, exe, lib, poke, rows
 
 V2 = "runs_on: {cpu: x86-64-v2}"
 SUM = "double d[64]; int work(int n) { double s = 0; while (n--) s += d[n & 63] * n; return s; }"
@@ -93,3 +93,18 @@ def test_code_that_is_no_code_is_unknown():
 )
 def test_published_wheels(published, requirement, expected):
     assert verdicts(audit("default", published(requirement))) == expected
+
+
+def test_a_library_that_offers_avx512_beside_sse_leaves_the_choice_to_its_callers():
+    wide = x86(exe, "wide.o", SUM, "-c", "-fPIC", "-O3", "-ffast-math", "-march=skylake-avx512")
+    assert check(V2, x86(lib, "libwide.so", "", wide)).verdict == "fail"
+    both = x86(lib, "libboth.so", "double half(double x) { return x / 2; }", wide)
+    assert check(V2, both).verdict == "pass"
+
+
+@pytest.mark.parametrize(("prefix", "verdict"), [("avx2_", "pass"), ("", "fail")])
+def test_a_library_whose_exports_name_their_level(prefix, verdict):
+    source = "".join(
+        f"double {prefix}f{n}(double x) {{ return x * x * {n + 2}; }}" for n in range(20)
+    )
+    assert check(V2, x86(lib, "libsort.so", source, "-march=haswell")).verdict == verdict

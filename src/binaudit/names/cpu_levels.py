@@ -12,8 +12,8 @@ _SVE = "+sve"
 _VARIANT_WORD = re.compile(
     r"""(?ix) glibc-hwcaps | (?<![a-z]) (?:
         x86[-_]64[-_]v[1-4] | v[1-4] | x64 | s?sse[1-4]?(?:[._]?[12])? | (?:no)?avx\w*? | fma[34]?
-      | f16c | bmi2? | popcnt | amx | vnni | nehalem | westmere | (?:sandy|ivy)bridge | haswell
-      | broadwell | (?:sky|cascade|cannon|cooper|ice|tiger|alder)lake-?x? | sapphirerapids
+      | f16c | bmi2? | adx | popcnt | amx | vnni | nehalem | westmere | (?:sandy|ivy)bridge
+      | haswell | broadwell | (?:sky|cascade|cannon|cooper|ice|tiger|alder)lake-?x? | sapphirerapids
       | piledriver | zen[1-5]? | znver[1-5] | def | mc[23]?
       | armv[89](?:[._]\d){0,2}(?:-?a)? | sve2? | lse | dotprod | fp16 | i8mm | neoverse-?\w\d
       | generic | base(?:line)? | default | compat | fallback | portable | scalar

@@ -3,16 +3,16 @@
 from itertools import islice
 
 from binaudit.code.cpu.flow import Flow
-from binaudit.code.cpu.paths import by_paths, roots_of
+from binaudit.code.cpu.paths import MOST_EXPORTS, by_paths, roots_of
 from binaudit.code.cpu.program import Program
 from binaudit.code.cpu.share import by_share
-from binaudit.code.processors.dialect import Dialect
+from binaudit.code.processors.dialect import Dialect, control_of
 from binaudit.code.processors.instructions import LONGEST_INSTRUCTION, UNDECODED
 from binaudit.code.processors.x86.levels import X86_DIALECT
 from binaudit.elf.facts import Facts
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
-from binaudit.names.cpu_levels import Level
+from binaudit.names.cpu_levels import Level, names_a_variant
 
 _MANY = 16
 _CHUNK = 1 << 18
@@ -26,9 +26,18 @@ def by_machine_code(facts: Facts) -> list[CpuNeed]:
     count = _count_likely_newer(program)
     if count:
         needs += by_paths(program)
-    if count >= _MANY:
+    if count >= _MANY and not _exports_only_variants(facts):
         needs += by_share(program)
     return needs
+
+
+def _exports_only_variants(facts: Facts) -> bool:
+    """Then whoever calls it has chosen, as the JVM does among `avx2_sort` and `avx512_sort`."""
+    if facts.kind != "library" or len(facts.dynamic_symbols) > MOST_EXPORTS:
+        return False
+    functions = [symbol.name for symbol in facts.exports() if symbol.type == "func"]
+    of_c = [name for name in functions if not name.startswith("_")]
+    return bool(of_c) and all(map(names_a_variant, of_c))
 
 
 def _count_likely_newer(program: Program) -> int:
@@ -60,4 +69,6 @@ def _damage(program: Program) -> Evidence:
             is_unknown = step.mnemonic == UNDECODED and not program.dialect.level_of(step)
             if is_unknown or (step is steps[0] and not any(step.code)):
                 return (f"the bytes at {step.address:#x}, in {root.role}, are no instruction",)
+            if control_of(step.mnemonic, program.dialect).calls:  # data may follow abort()
+                break
     return ()

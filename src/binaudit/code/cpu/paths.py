@@ -10,17 +10,19 @@ from binaudit.code.regions import region_at
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.elf.tables.tags import Tag
 from binaudit.model.cpu import CpuNeed
-from binaudit.names.cpu_levels import Level, names_a_variant
+from binaudit.names.cpu_levels import LEVELS, Level, names_a_variant
 from binaudit.names.mangling import demangle
 
 _MOST_STEPS = 6000  # for one file
-_MOST_EXPORTS = 500  # a larger library exports its variants too, under any name
+MOST_EXPORTS = 500  # a larger library exports its variants too, under any name
 _MOST_POINTERS = 64
 _MANY_IN_MAIN = 8  # more than inline assembly has
 _LONGEST_STUB = 8
 _LONGEST_SHIM = 32
 _MODULE_INIT = {"PyInit_", "PyModExport_", "_register_module_v", "JNI_OnLoad"}
-_VECTOR_ABI = re.compile(r"_ZGV[a-z]")  # the compiler calls these only where it may use their level
+# A compiler calls these only from code of their own level: they take its vectors.
+_VECTOR_ABI = re.compile(r"_ZGV[a-z]|_ITM_.*M256")
+_AVX_512 = LEVELS["x86-64-v4"]
 
 
 class Root(NamedTuple):
@@ -39,7 +41,7 @@ def roots_of(program: Program) -> Iterator[Root]:
         if symbol.type == "func" and any(part in symbol.name for part in _MODULE_INIT):
             yield Root(symbol.value, symbol.name)
     yield from (Root(address, "an initializer") for address in _initializers(program))
-    if facts.kind == "library" and len(facts.dynamic_symbols) <= _MOST_EXPORTS:
+    if facts.kind == "library" and len(facts.dynamic_symbols) <= MOST_EXPORTS:
         for symbol in facts.exports():
             if symbol.type == "func" and not _names_a_level(symbol.name):
                 yield Root(symbol.value, "an export", symbol)
@@ -47,6 +49,7 @@ def roots_of(program: Program) -> Iterator[Root]:
 
 def by_paths(program: Program) -> list[CpuNeed]:
     needs: dict[Level, CpuNeed] = {}
+    of_exports: dict[Level, CpuNeed] = {}
     seen: set[int] = set()
     for root in roots_of(program):
         if len(program.steps) > _MOST_STEPS:
@@ -54,9 +57,19 @@ def by_paths(program: Program) -> list[CpuNeed]:
         if root.export and _is_used_within(root.export, program, is_quick=True):
             continue
         found = dict(_needs_from(root, program, seen))
-        if found and not (root.export and _is_used_within(root.export, program, is_quick=False)):
+        if not root.export:
             needs = found | needs
-    return list(needs.values())
+        elif found and not _is_used_within(root.export, program, is_quick=False):
+            of_exports = found | of_exports
+    if _AVX_512 in of_exports and _exports_older_form(program):
+        of_exports = {}  # so wide a gap is meant: it offers variants, and its callers choose
+    return list((of_exports | needs).values())
+
+
+def _exports_older_form(program: Program) -> bool:
+    functions = (symbol for symbol in program.facts.exports() if symbol.type == "func")
+    flows = (Flow(program, symbol.value, _LONGEST_SHIM) for symbol in functions)
+    return any(program.dialect.is_older_form(step) for one in flows for step in one.steps.values())
 
 
 def _needs_from(root: Root, program: Program, seen: set[int]) -> Iterator[tuple[Level, CpuNeed]]:
