@@ -40,6 +40,7 @@ def test_a_dotted_hash_does_not_hide_a_library():
     assert subjects(audit("cuda", "d")) == ["libcudart"]
 
 
+@pytest.mark.slow
 def test_a_dotted_hash_may_change_under_a_first_policy_and_a_fingerprint():
     for build, name in (("1/d", "libz.aaaa1111.so.1"), ("2/d", "libz.bbbb2222.so.1")):
         lib(f"{build}/b.so", FUNCTION, lib(f"{build}/{name}", embedding(fat_binary("sm_86"))))

@@ -19,6 +19,7 @@ def faults(**config):
     return subjects(check("entry_point: true", packed(**config)))
 
 
+@pytest.mark.slow
 def test_the_command_is_looked_up():
     system()
     os.symlink("/usr/bin", "root/tools")
@@ -46,6 +47,7 @@ def test_the_command_is_looked_up():
         ("echo\n", False),
     ],
 )
+@pytest.mark.slow
 def test_scripts(text, starts):
     system()
     script("/inner", "#!/usr/bin/app\n")
@@ -68,6 +70,7 @@ def test_scripts(text, starts):
         ("-S -i app", ["unknown"]),
     ],
 )
+@pytest.mark.slow
 def test_env(rest, expected):
     system()
     exe("root/usr/bin/env")
@@ -76,6 +79,7 @@ def test_env(rest, expected):
     assert [finding.status for finding in report.findings] == expected
 
 
+@pytest.mark.slow
 def test_programs():
     loader = system()
     exe("root/static", MAIN, "-static")
@@ -97,6 +101,7 @@ def test_where_it_does_not_apply():
     assert subjects(check("entry_point: {require_image: true}", "root")) == ["image"]
 
 
+@pytest.mark.slow
 def test_the_user_and_the_working_directory_must_be_usable():
     system()
     write("root/etc/passwd", "web:x:4242:4242::/:/bin/sh\n")
@@ -166,6 +171,7 @@ def install(name, path):
         ("-c", "env A=1 gone", "gone"),
     ],
 )
+@pytest.mark.slow
 def test_a_command_behind_a_shell(options, text, missing):
     system()
     install("dash", "/usr/bin/sh")
@@ -195,6 +201,7 @@ def test_a_command_behind_a_shell(options, text, missing):
         ("app -- gone", []),
     ],
 )
+@pytest.mark.slow
 def test_a_command_behind_an_init(arguments, expected):
     system()
     for name in ("tini", "tini-static", "dumb-init", "sh", "env"):

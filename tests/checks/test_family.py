@@ -35,6 +35,7 @@ FAMILY = "family: {libraries: [liba, libb]}"
         ("liba.so.9 sub/libb.so.9", ["fail d directory"]),
     ],
 )
+@pytest.mark.slow
 def test_family(files, expected):
     for file in files.split():
         name, _, soname = file.partition("=")

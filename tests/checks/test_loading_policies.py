@@ -76,6 +76,7 @@ def test_a_plugin_may_not_import_what_a_shipped_version_lacks():
 
 
 @pytest.mark.parametrize("abi", [0, 1])
+@pytest.mark.slow
 def test_the_other_string_abi(abi):
     bodies = "int ns::f(const std::string &) { return 0; } std::string ns::g() { return {}; }"
     core = cxx_lib("d/libcore.so", TAKES_STRING + bodies, f"-D_GLIBCXX_USE_CXX11_ABI={abi}")

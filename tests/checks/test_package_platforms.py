@@ -248,6 +248,7 @@ def installed(name, *files, depends=()):
         ("libgomp.so.1", "zlib", ["libgomp.so.1"]),
     ],
 )
+@pytest.mark.slow
 def test_a_conda_environment_says_whose_each_library_is(needed, declared, expected):
     for path in ("lib/libz.so.1", "lib/libopenblas.so.0", "lib/libgomp.so.1"):
         lib(f"env/{path}", defining("f"))

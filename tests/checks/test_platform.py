@@ -61,6 +61,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_wheel_broken_on_purpose(fault):
     FAULTS[fault]("w/p/x.so")
     path = wheel("w", f"manylinux_2_28_{MACHINE}")

@@ -78,6 +78,7 @@ def test_a_library_may_define_names_like_pythons():
         (f"graalpy311-graalpy242_311_native-{LINUX}", ["graalpy242-311-native-a-linux"], False),
     ],
 )
+@pytest.mark.slow
 def test_suffixes(tag, suffixes, fails):
     for suffix in suffixes:
         module(f"m.{suffix}.so")

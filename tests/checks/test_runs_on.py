@@ -138,6 +138,7 @@ def test_code_that_is_only_data_is_mentioned_and_not_counted():
     assert "kept as data (sm_90)" in report.notices[0].message
 
 
+@pytest.mark.slow
 def test_gpus_takes_a_list_from_cmake():
     lib("a.so", cuda_code("sm_80"))
     write("p.yaml", "vars: {archs: {}}\nrules: [{id: r, runs_on: {gpus: $(archs)}}]")
@@ -148,6 +149,7 @@ def test_gpus_takes_a_list_from_cmake():
     assert "'native' names no GPU" in done.stderr + done.stdout
 
 
+@pytest.mark.slow
 def test_a_baselined_finding_cannot_get_worse():
     def status(*units):
         lib("a.so", embedding(*units))

@@ -82,6 +82,7 @@ def test_one_run_writes_every_format(build):
     )
 
 
+@pytest.mark.slow
 def test_a_cut_report_is_told_on_standard_error():
     lib("many.so", "".join(f"int v{number};" for number in range(25_001)))
     write("binaudit.yaml", "rules: [{id: r, exports: {deny: 'v*'}}]")
@@ -139,6 +140,7 @@ def test_an_erased_progress_bar_is_not_drawn_again(monkeypatch, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.slow
 def test_quiet_and_verbose(build):
     quiet, usual, verbose = (
         cli("check", "meh.so", *flag, status=0).stdout for flag in (["-q"], [], ["-v"])
@@ -150,6 +152,7 @@ def test_quiet_and_verbose(build):
     "arguments",
     ["--help", "--version", "check --help", "validate default", "explain gpu", "schema"],
 )
+@pytest.mark.slow
 def test_lief_is_not_imported_without_a_binary(arguments):
     imported = run(sys.executable, "-X", "importtime", *BINAUDIT[1:], *arguments.split()).stderr
     assert "typer" in imported and not re.search(
@@ -158,6 +161,7 @@ def test_lief_is_not_imported_without_a_binary(arguments):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_help_has_an_example(command):
     assert f"  binaudit {command}" in cli(command, "--help", status=0).stdout
 
@@ -192,6 +196,7 @@ def test_validate_needs_no_variable_and_reports_each_policy():
     assert done.stdout == "open.yaml: valid, 1 rule\n" and done.stderr.startswith("bad.yaml:1:9: ")
 
 
+@pytest.mark.slow
 def test_explain_covers_every_option_and_its_examples_are_valid():
     assert all(explain(topic) for topic in topics()) and all(key in explain(None) for key in CHECKS)
     assert "platform:" in explain("wheel-tag") and "expires" in explain("stale-waiver")

@@ -74,6 +74,7 @@ def test_options_stay_options_beside_files_of_their_name():
 
 
 @pytest.mark.parametrize("name", ["-v", "--help", "-pwheel", "-plugin.so"])
+@pytest.mark.slow
 def test_such_a_file_is_judged_under_any_hook_runner(name):
     write(name, lib("a.so", calling("cudaMemcpyPeer")).read_bytes())
     done = cli("check", "-p", "gate.yaml", "--partial", name, status=1)

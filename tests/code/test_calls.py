@@ -54,6 +54,7 @@ def link(how, out, source, cc):
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 @pytest.mark.parametrize("how", LINKS)
+@pytest.mark.slow
 def test_every_kind_of_use_is_found_and_mere_presence_is_not(machine, how):
     for name, use in USES.items():
         link(how, f"d/{name}", DECLARED + use, compiler(machine))
@@ -282,6 +283,7 @@ def test_a_call_that_glibc_renamed_gets_a_notice(subject):
     )
 
 
+@pytest.mark.slow
 def test_the_real_static_cuda_runtime():
     source = """
         __global__ void k() {}

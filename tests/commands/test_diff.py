@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.fixtures.devices import cuda_code
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -21,6 +23,7 @@ def changes(old, new):
     return json.loads(cli("diff", old, new, "-f", "json", status=0).stdout)["changes"]
 
 
+@pytest.mark.slow
 def test_every_kind_of_change_with_the_risky_ones_first():
     libc = versioned_lib("sdk/libc.so.6", {"GLIBC_2.17": ["a"], "GLIBC_2.34": ["b"]})
     common = "-nostdlib", libc, "-Wl,-z,now"
@@ -112,6 +115,7 @@ def test_two_releases_of_scipy(published):
     assert ("versions", "GLIBC_2.27") in gfortran and "contents" not in dict(gfortran)
 
 
+@pytest.mark.slow
 def test_fail_on():
     lib("old/a.so", FUNCTION, "-Wl,-z,relro")
     lib("more/a.so", FUNCTION + "int more;", "-Wl,-z,relro")
@@ -135,6 +139,7 @@ def risky(old, new, *options):
     return high, found["notices"]
 
 
+@pytest.mark.slow
 def test_broken_symbols_are_each_shown_once():
     for name in ("a.so", "b.so"):
         lib(f"old/{name}", "int gone, table[4];")

@@ -48,6 +48,7 @@ def build(
         ({"flags": [ORIGIN, HARD, "-Wl,-z,execstack"]}, {"no-writable-code"}),
     ],
 )
+@pytest.mark.slow
 def test_a_rebuild_passes_and_a_regression_fails(change, expected):
     text = cli("init", build("good"), status=0).stdout
     assert text.count('reason: "REVIEW') == 2

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pytest
 import yaml
 
 from tests.fixtures import images
@@ -81,6 +82,7 @@ def test_what_an_image_lacks_is_waived():
     assert {waiver["rule"] for waiver in policy["waivers"]} == {"image-starts", "programs-load"}
 
 
+@pytest.mark.slow
 def test_a_finding_about_a_whole_package_is_waived_by_its_name():
     exe("p/package/tool")
     for path in (npm_of("p", os=["linux"]), tar_of("all.tgz", "dist")):

@@ -59,6 +59,7 @@ def test_machines_that_no_path_tells_apart_are_said_to_be_open():
         (("liba-1.2.so", "liba.so"), ("liba-1.3.so", "liba-extra.so"), False),
     ],
 )
+@pytest.mark.slow
 def test_sonames(old, new, passes):
     for directory, (name, soname) in (("old", old), ("new", new)):
         lib(f"{directory}/{name}", soname=soname)
@@ -92,6 +93,7 @@ def test_a_new_dlopen_name_fails():
 
 
 @pytest.mark.parametrize(("call", "state"), [("strcpy(o, s)", "unknown"), ("*o = *s", "n/a")])
+@pytest.mark.slow
 def test_fortify_is_not_lost_with_its_last_call(call, state):
     source = "#include <string.h>\nchar g[8]; void f(char *o, char *s) { %s; }"
     flags = "-O2", "-D_FORTIFY_SOURCE=2"
@@ -103,6 +105,7 @@ def test_fortify_is_not_lost_with_its_last_call(call, state):
     assert (change["change"], change["detail"]) == ("changed", f"pass -> {state}")
 
 
+@pytest.mark.slow
 def test_export_lists():
     lib("d/liba-1.0.so", "int a, b;")
     lib("d/liba-extra.so", "int c;")
@@ -139,6 +142,7 @@ def test_odd_exports_stay_text():
 
 
 @pytest.mark.parametrize("is_link", [False, True])
+@pytest.mark.slow
 def test_only_an_export_list_is_overwritten(is_link):
     lib("d/a.so")
     lib("d/b.so")

@@ -27,6 +27,7 @@ def init(*arguments):
     return cli("init", *arguments, status=0).stdout
 
 
+@pytest.mark.slow
 def test_versions_and_hashes_may_change_and_no_file_may_go():
     releases = {
         "app-1.5.6/x64/libz-jni-1.5.6-3.so": "app-1.5.7/x64/libz-jni-1.5.7-1.so",
@@ -89,6 +90,7 @@ def test_a_lost_wheel_is_an_error():
     assert "two-*" in error.file
 
 
+@pytest.mark.slow
 def test_a_family_has_a_ceiling_only_where_the_machine_supplies_it():
     def build(directory, version, *, ships):
         ssl = versioned_lib(f"{directory if ships else 'sdk'}/libssl.so.3", {version: ["f"]})

@@ -87,6 +87,7 @@ def test_a_shortened_section_header_hides_no_symbol():
 
 
 @pytest.mark.parametrize("target", parsers.TARGETS)
+@pytest.mark.slow
 def test_our_parsers_refuse_mutated_input_cleanly(target):
     parse, make_seeds = parsers.TARGETS[target]
     seeds, choose, accepted = make_seeds(), random.Random(2), 0

@@ -113,6 +113,7 @@ def test_a_missing_or_damaged_debug_file_is_an_error():
 
 
 @pytest.mark.parametrize("command", ["inspect", "tree", "init", "diff other/ship"])
+@pytest.mark.slow
 def test_every_command_names_only_the_unused_file(command):
     split()
     split("int f(void) { return 1; }", under="other")

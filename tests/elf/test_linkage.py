@@ -148,6 +148,7 @@ def test_tables_beyond_four_gigabytes():
 
 @pytest.mark.parametrize("machine", ["x86_64", "i686", "aarch64", "s390x"])
 @pytest.mark.parametrize("edit", ["none", "strip", "patchelf", "no sections"])
+@pytest.mark.slow
 def test_every_class_and_byte_order(machine, edit):
     cc = compiler(machine)
     lib("a.so", MIXED, ORIGIN, "-lm", *(["-s"] if edit == "strip" else []), cc=cc)

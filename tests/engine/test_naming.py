@@ -119,6 +119,7 @@ def test_no_naming_and_no_unrelated_file_gets_a_file_off(seed, tmp_path):
         "platform: {tag: manylinux_2_17_s390x}",
     ],
 )
+@pytest.mark.slow
 def test_a_rule_for_wheels_judges_each_wherever_it_lies(rule):
     lib("one/p/x.so", calling("bad"))
     lib("other/p/libwanted.so")
@@ -230,6 +231,7 @@ def test_one_pattern_of_several_that_selects_nothing_to_judge_is_named():
         ("unless: {bundle: 'd*'}, bundled: {deny: '*'}", "bundle: d* in 'unless'"),
     ],
 )
+@pytest.mark.slow
 def test_what_the_policy_switches_off_is_said_even_quietly(rule, named):
     lib("d/lib/x.so", calling("bad"))
     write("binaudit.yaml", f"rules: [{{id: r, {rule}}}, {{id: s, loadable: true}}]")

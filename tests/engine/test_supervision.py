@@ -45,6 +45,7 @@ def sabotage(monkeypatch, action):
     ],
     ids=["crash", "kill", "exit", "hang", "bug", "change"],
 )
+@pytest.mark.slow
 def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, cause):
     for name in ("a", "victim", "z"):
         lib(f"d/{name}.so")
@@ -60,6 +61,7 @@ def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, c
     [(lambda: time.sleep(99), "--timeout"), (lambda: os._exit(1), "exited")],
     ids=["hang", "exit"],
 )
+@pytest.mark.slow
 def test_a_check_of_a_bundle_is_supervised_too(monkeypatch, action, cause):
     lib("d/a.so")
     monkeypatch.setattr(Resolves, "check_bundle", lambda *_: action())
@@ -81,6 +83,7 @@ def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
     assert "changed" in causes(check(RULE, "a.so"))["a.so"]
 
 
+@pytest.mark.slow
 def test_a_regular_expression_that_never_finishes():
     lib(f"d/{'a' * 200}_b.so", f"int {'a' * 200}_b;")
     runaway = "'re:^(a|aa)+(?<!a)$'"
@@ -100,6 +103,7 @@ def test_the_report_is_the_same_for_any_number_of_jobs():
 @pytest.mark.parametrize(
     ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)]
 )
+@pytest.mark.slow
 def test_an_interrupt_leaves_no_file_and_no_process(sent, status):
     lib("t/a.so")
     os.mkdir("tmp")

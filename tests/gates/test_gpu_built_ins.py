@@ -1,5 +1,7 @@
 """The built-ins `cuda` and `rocm` pass a small release, and each rule catches a fault."""
 
+import pytest
+
 from tests.gates.test_gpu_gates import assert_gate, data, executable, library, runpath
 
 
@@ -14,6 +16,7 @@ def shipping(rule, *names):
     return [(rule, {f"lib/{name}": library()}) for name in names]
 
 
+@pytest.mark.slow
 def test_cuda():
     release = {
         "bin/engine": executable("libcuda.so.1", "libcudart.so.13", path=runpath("$ORIGIN/../lib")),

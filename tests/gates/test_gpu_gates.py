@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 import binaudit
 from tests.fixtures.devices import cuda_code, hip_code
 from tests.fixtures.images import docker_save, image
@@ -88,6 +90,7 @@ def rule_ids(policy, vars=None):
     return {rule.id for rule in binaudit.load_policy(policy, vars=vars).rules}
 
 
+@pytest.mark.slow
 def test_multi_card_engine():
     cuda = ("libcudart.so.13", "libcublas.so.13", "libcuda.so.1")
 
@@ -133,6 +136,7 @@ def test_multi_card_engine():
     )
 
 
+@pytest.mark.slow
 def test_cuda_sidecar_wheel():
     sidecar, runtime = "tvm/lib/libtvm_runtime_cuda.so", "tvm/lib/libtvm_runtime.so"
     needed = ("libtvm_runtime.so", "libcudart.so.13", "libcuda.so.1")
@@ -173,6 +177,7 @@ def test_cuda_sidecar_gate_passes_the_published_tvm_wheel(published):
     assert any(file.path.endswith("!tvm/lib/libtvm_runtime_cuda.so") for file in report.files)
 
 
+@pytest.mark.slow
 def test_flavoured_wheel():
     policy, main = EXAMPLES / "flavoured-wheel.yaml", "mlc_llm/libmlc_llm.so"
     common = ("libtvm.so", "libtvm_runtime.so", "libtvm_ffi.so", "libvulkan.so.1")
@@ -278,6 +283,7 @@ def test_rocm_pjrt_plugin():
     assert_gate(EXAMPLES / "rocm-pjrt-plugin.yaml", release, changes)
 
 
+@pytest.mark.slow
 def test_empty_image_backend():
     no_path, llvm, module = "-Wl,--enable-new-dtags", "lib/libLLVM-18.so.1", "venv/native.so"
     release = {

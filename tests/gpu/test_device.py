@@ -52,6 +52,7 @@ def test_stand_alone_device_files(name, expected):
 
 
 @pytest.mark.parametrize("build", [lib, exe, obj])
+@pytest.mark.slow
 def test_embedded_code_without_the_link_step_s_stub(build):
     stubs = fat_binary("sm_75", cubin="empty.cubin"), fat_binary()
     build(

@@ -3,6 +3,8 @@
 import json
 import struct
 
+import pytest
+
 from tests.fixtures.devices import embedding, fat_binary, hip_code
 from tests.fixtures.workspace import audit, cli, lib, subjects, write
 
@@ -31,6 +33,7 @@ def changes(old, new):
     return {(one["risk"], one["subject"]) for one in found if one["check"] == "runs_on"}
 
 
+@pytest.mark.slow
 def test_the_table_tells_each_way_to_run():
     rows = support(build("d", BOTH, AMPERE))
     ways = [rows[gpu]["runs"] for gpu in ("sm_75", "sm_86", "sm_90")]
@@ -42,6 +45,7 @@ def test_the_table_tells_each_way_to_run():
         assert "H100" in shown and "in part (1 of 2)" in shown and "CUDA 13.0 (580)" in shown
 
 
+@pytest.mark.slow
 def test_the_driver_is_as_new_as_the_ptx_and_the_card():
     rows = support(build("d", ptx(8, 4)))
     assert (rows["sm_90"]["runs"], rows["sm_90"]["driver"]) == ("ptx", "12.4")
@@ -49,6 +53,7 @@ def test_the_driver_is_as_new_as_the_ptx_and_the_card():
     assert support(build("e", ptx(99, 0)))["sm_100"]["driver"] is None
 
 
+@pytest.mark.slow
 def test_amd_cards_and_code_that_cannot_be_read():
     rows = support(lib("amd.so", hip_code("gfx942", "gfx1031")))
     assert [rows[gpu]["runs"] for gpu in ("gfx942", "gfx1031", "gfx90a")] == ["native"] * 2 + ["no"]
@@ -56,6 +61,7 @@ def test_amd_cards_and_code_that_cannot_be_read():
     assert support(build("d", BOTH, b"no fat binary at all"))["sm_90"]["runs"] == "unknown"
 
 
+@pytest.mark.slow
 def test_a_card_lost_from_part_of_a_library():
     whole = build("whole", BOTH, BOTH, BOTH)
     most = build("most", BOTH, BOTH, AMPERE)
@@ -68,6 +74,7 @@ def test_a_card_lost_from_part_of_a_library():
     assert changes(most, whole) == {("low", "sm_90")}
 
 
+@pytest.mark.slow
 def test_newer_ptx():
     old, new = build("old", ptx(8, 7)), build("new", ptx(8, 8))
     assert changes(old, new) == {("high", "driver"), ("high", "PTX 8.8")}
@@ -77,6 +84,7 @@ def test_newer_ptx():
     cli("check", "-p", "first.yaml", new, status=1)
 
 
+@pytest.mark.slow
 def test_a_first_policy_for_bundles_with_unlike_files_of_one_name():
     lib("cpu/k.so")
     policy = cli("init", "cpu", build("gpu", BOTH), status=0).stdout

@@ -78,6 +78,7 @@ def tar_with(*members):
 
 
 @pytest.mark.parametrize("format", PACKERS)
+@pytest.mark.slow
 def test_every_format_is_known_by_its_bytes_alone_and_nested(format):
     lib("t/lib/a.so")
     PACKERS[format]("package", "t")
@@ -185,6 +186,7 @@ def test_a_zip_member_that_no_rule_needs_is_not_inflated():
     ]
 
 
+@pytest.mark.slow
 def test_limits_and_the_flags_that_raise_them():
     lib("n0/a.so")
     for depth in range(1, 10):
@@ -199,6 +201,7 @@ def test_limits_and_the_flags_that_raise_them():
     )
 
 
+@pytest.mark.slow
 def test_bombs_are_refused_under_a_cap_on_memory():
     record = tarfile.TarInfo("huge.so")
     record.size = 1 << 40
@@ -223,6 +226,7 @@ def test_bombs_are_refused_under_a_cap_on_memory():
 
 
 @pytest.mark.parametrize("pack", [tar_of, zip_of])
+@pytest.mark.slow
 def test_a_full_temporary_directory(pack):
     lib("t/a.so")
     done = cli(

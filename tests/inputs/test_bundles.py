@@ -59,6 +59,7 @@ def test_neighbours_count_for_bundle_checks_only():
     ],
 )
 @pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.slow
 def test_what_should_have_been_checked_is_an_error_wherever_it_is(name, content, cause, packed):
     lib("d/good.so")
     write(f"d/{name}", content)
@@ -156,6 +157,7 @@ def test_static_libraries_join_the_files_named_beside_them():
     assert rows(report) == ["fail libnet.a!a_rather_long_member_name.o f"]
 
 
+@pytest.mark.slow
 def test_a_file_that_may_not_be_read():
     lib("d/good.so", "int g;")
     lib("d/secret.so").chmod(0)

@@ -67,6 +67,7 @@ def test_the_old_binary_form_is_refused():
 
 
 @pytest.mark.parametrize("limit", ["--max-members=3", "--max-expanded=1KiB"])
+@pytest.mark.slow
 def test_limits(limit):
     small_tree("t")
     lib("t/a.so")

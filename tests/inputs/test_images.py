@@ -55,6 +55,7 @@ def error(path):
 
 @pytest.mark.parametrize("out", ["i", "i.tar", "i.tar.gz"])
 @pytest.mark.parametrize("build", [oci, docker_save])
+@pytest.mark.slow
 def test_what_a_later_layer_hides_is_not_judged(guilty, build, out):
     lower = [file(name, guilty) for name in ("old/a.so", "b.so", "c.so", "usr/lib/d.so")]
     lower += [file("broken.whl", b"PK\3\4\0"), symlink("lib", "usr/lib")]
@@ -196,6 +197,7 @@ def test_a_directory_is_found_again_after_a_link_comes_or_goes(guilty):
     assert failing("i") == ["i!lib/c.so", "i!usr/b.so"]
 
 
+@pytest.mark.slow
 def test_commands_and_baselines_on_several_platforms(guilty):
     for version in "12":
         layer = [file("x.so", guilty), file("version", version.encode())]
@@ -206,10 +208,11 @@ def test_commands_and_baselines_on_several_platforms(guilty):
     cli("check", "-p", "p.yaml", "app-2.tar", "--baseline", "b.json", status=0)
     for command in ("inspect", "tree"):
         assert "linux-arm64" in cli(command, "app-1.tar").stdout
-    cli("init", "app-1.tar", status=0)
-    cli("check", "app-2.tar", status=0)
+    write("learnt.yaml", cli("init", "app-1.tar", status=0).stdout)
+    cli("check", "-p", "learnt.yaml", "app-2.tar", status=0)
 
 
+@pytest.mark.slow
 def test_a_baseline_for_one_platform_does_not_excuse_another(guilty):
     for version, (amd, arm) in enumerate([(guilty, b"text"), (b"text", guilty)]):
         clean = file("clean.so", Path(lib("build/clean.so")))
@@ -220,6 +223,7 @@ def test_a_baseline_for_one_platform_does_not_excuse_another(guilty):
     cli("check", "-p", "p.yaml", "app-1.tar", "--baseline", "b.json", status=1)
 
 
+@pytest.mark.slow
 def test_diff_pairs_images_by_platform(guilty):
     amd = image([file("a.so", guilty)], architecture="amd64")
     arm = image([file("b.so", guilty)], architecture="arm64")
@@ -235,6 +239,7 @@ def test_looking_for_an_image_hides_no_damage_to_a_plain_archive():
     assert "cut short" in error("outer.tar")
 
 
+@pytest.mark.slow
 def test_a_released_baseline_that_names_a_layer_still_accepts_its_finding(guilty):
     baseline = REPOSITORY / "tests/suppress/released/image.json"
     write("binaudit.yaml", "rules: [{id: r, contents: {deny: '*.la'}}]")

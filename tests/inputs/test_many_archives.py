@@ -34,6 +34,7 @@ def many_archives(count):
         (tar_of if number % 2 else zip_of)(f"dist/{number:02}.x", "t")
 
 
+@pytest.mark.slow
 def test_the_report_does_not_depend_on_how_many_are_read_at_once():
     many_archives(20)
     write("dist/03.x", Path("dist/03.x").read_bytes()[:-900])
@@ -81,6 +82,7 @@ def test_archives_with_no_elf_file_are_bundles_on_request():
     assert audit("{extends: base.yaml, archives: native}", "dist").verdict == "incomplete"
 
 
+@pytest.mark.slow
 def test_files_that_are_passed_over_are_counted_and_listed():
     many_archives(1)
     lib("dist/b.so")
@@ -96,6 +98,7 @@ def test_files_that_are_passed_over_are_counted_and_listed():
     ("search_path", "place"),
     [("../../vips/lib", "../vips"), ("../../../../v/lib", "../../../v"), ("../x/lib", "x")],
 )
+@pytest.mark.slow
 def test_a_companion_at_a_place(search_path, place):
     needed = lib("dep/lib/libb.so")
     lib("addon/lib/a.node", calling("f"), needed, f"-Wl,-rpath,$ORIGIN/{search_path}")

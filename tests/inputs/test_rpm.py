@@ -37,6 +37,7 @@ def package_of(path):
 
 
 @pytest.mark.parametrize("payload", ["gzdio", "bzdio", "xzdio", "lzdio", "zstdio", "ufdio"])
+@pytest.mark.slow
 def test_members_are_the_files_that_rpm_installs(payload):
     small_tree("t")
     library = lib("t/opt/p/z.so")

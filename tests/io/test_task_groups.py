@@ -44,6 +44,7 @@ def test_a_task_that_hangs_costs_only_itself():
     assert [task for task, result in found.items() if isinstance(result, Failure)] == [5]
 
 
+@pytest.mark.slow
 def test_tasks_that_are_too_slow_only_together_all_end():
     found = outcomes(lambda task: time.sleep(0.6 if 4 <= task < 8 else 0) or task, limit=2)
     assert found == {task: task for task in TASKS}

@@ -56,6 +56,7 @@ def chosen(loader, directory="/", **environment):
 
 
 @pytest.mark.parametrize("form", ["new", "old", "compat"])
+@pytest.mark.slow
 def test_the_cache_counts_and_the_conf_does_not(form):
     loader = app_needing("/opt/b", "/usr/lib")
     write("root/etc/ld.so.conf", "/opt/b\n")
@@ -93,6 +94,7 @@ def test_the_cache_answers_for_one_machine_and_any_processor():
     assert cache.paths("libb.so.1", machine="i686", bits=32) == []
 
 
+@pytest.mark.slow
 def test_default_directories_are_the_loaders_own():
     loader = app_needing("/usr/lib64", "/usr/lib")
     assert chosen(loader)
@@ -105,6 +107,7 @@ def test_default_directories_are_the_loaders_own():
 
 
 @LIBCS
+@pytest.mark.slow
 def test_library_path_starts_at_the_working_directory(cc):
     loader = app_needing("/work/lib", "/work", cc=cc)
     assert chosen(loader, "/work") is None
@@ -112,6 +115,7 @@ def test_library_path_starts_at_the_working_directory(cc):
     assert chosen(loader, "/work", LD_LIBRARY_PATH="/none:") == {"gcc": "/work"}.get(cc)
 
 
+@pytest.mark.slow
 def test_musls_path_file_replaces_the_defaults():
     loader = app_needing("/usr/local/lib", "/opt/b", cc="musl-gcc")
     assert chosen(loader) == "/usr/local/lib"
@@ -122,6 +126,7 @@ def test_musls_path_file_replaces_the_defaults():
     assert chosen(loader) is None
 
 
+@pytest.mark.slow
 def test_a_preload_supplies_its_soname_and_needs_its_own():
     system()
     exe("root/usr/bin/app", MAIN, lib("root/opt/libb.so.1", FUNCTION, lib("libgone.so")))
@@ -133,6 +138,7 @@ def test_a_preload_supplies_its_soname_and_needs_its_own():
 
 
 @LIBCS
+@pytest.mark.slow
 def test_the_interpreter_must_be_in_the_image(cc):
     loader = system(cc=cc)
     assert rows(check("resolves: true", packed())) == []
@@ -153,6 +159,7 @@ def test_a_program_in_an_archive_is_none_of_the_images():
 
 @LIBCS
 @pytest.mark.parametrize("target", ["libb.so.1", "gone.so"])
+@pytest.mark.slow
 def test_a_loop_of_links_ends_the_search_and_a_dangling_link_does_not(cc, target):
     loader = app_needing("/opt/b", "/usr/lib", cc=cc)
     Path("root/opt/a").mkdir()
@@ -171,6 +178,7 @@ def test_options_win():
     assert rows(check("resolves: {host: libb}", packed())) == []
 
 
+@pytest.mark.slow
 def test_the_built_in_policy():
     system()
     driver = [lib("libcuda.so.1"), lib("libnvidia-ml.so.1"), lib("libnvidia-nvvm.so.4")]
@@ -191,6 +199,7 @@ def test_the_built_in_policy():
 
 
 @pytest.mark.parametrize("shipped", ["V1", "V2"])
+@pytest.mark.slow
 def test_a_library_must_have_the_needed_version(shipped):
     system()
     for version in ("V1", "V2"):

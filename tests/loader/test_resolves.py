@@ -161,12 +161,13 @@ def test_a_wheel_s_data_directory_is_installed_elsewhere():
     assert subjects(check(RESOLVES, wheel("w"))) == []
 
 
-def test_a_companion_supplies_libraries_and_symbols_and_is_not_judged():
+def test_a_companion_supplies_libraries_and_its_needs_are_those_of_its_user():
     core = lib("b/core/libcore.so", FUNCTION, lib("sdk/libgone.so"))
     lib("a/ext/x.so", calling("f"), core, f"{ORIGIN}/../core")
     ours, theirs = wheel("a", name="ext"), wheel("b", name="core")
     report = check(SYMBOLS, ours, companions=theirs)
-    assert subjects(report) == [] and len(report.files) == 1
+    assert subjects(report) == ["libgone.so"] and len(report.files) == 1
+    assert all(finding.file.endswith("ext/x.so") for finding in report.findings)
     assert subjects(check(SYMBOLS, ours)) == ["libcore.so"]
 
 

@@ -29,6 +29,7 @@ def test_the_verdict_is_the_real_loaders(libc, workspace):
         ("musl", 1042, "other_libc(glibc getgid)"),
     ],
 )
+@pytest.mark.slow
 def test_a_scenario_that_was_once_misjudged(libc, seed, feature, workspace):
     results = list(compare(libc, [seed], Builder(workspace / "parts"), workspace))
     assert feature in results[0].labels

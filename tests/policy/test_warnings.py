@@ -201,6 +201,7 @@ def test_a_no_break_space_is_named(body):
     assert "no-break" in error
 
 
+@pytest.mark.slow
 def test_a_warning_is_shown_everywhere_and_fails_only_strict_validation():
     lib("a.so")
     path = policy("needed: {deny: -lm}")

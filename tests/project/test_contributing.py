@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.fixtures.workspace import REPOSITORY, run, write
 
 PAGE = (REPOSITORY / "CONTRIBUTING.md").read_text()
@@ -49,9 +51,11 @@ def carry_out(heading):
     assert "1 passed" in run(sys.executable, "-m", "pytest", test, env=environment).stdout
 
 
+@pytest.mark.slow
 def test_adding_a_check():
     carry_out("Adding a check")
 
 
+@pytest.mark.slow
 def test_adding_an_input_format():
     carry_out("Adding an input format")

@@ -150,6 +150,7 @@ def test_the_action_names_a_link_that_it_does_not_search():
     assert "below the link build/link;" in done.stdout and "loop" not in done.stdout
 
 
+@pytest.mark.slow
 def test_the_github_action():
     write("p.yaml", POLICY)
     lib("out dir/a.so", calling("cudaMemcpyPeer"))
@@ -168,6 +169,7 @@ def test_the_github_action():
     )
 
 
+@pytest.mark.slow
 def test_the_action_compares_with_the_last_release():
     for release, parameter in (("last", "int"), ("next", "double")):
         lib(f"{release}/a.so", f"int f({parameter} n) {{ return n; }}", "-g", "-Wl,--build-id")
@@ -186,6 +188,7 @@ def test_shell_scripts():
 
 
 @pytest.mark.parametrize(("flags", "passes"), [("", True), ("-DSHORTCUT", False)])
+@pytest.mark.slow
 def test_cmake_with_ctest(flags, passes):
     cmake = program("cmake")
     run(
@@ -208,6 +211,7 @@ def test_cmake_with_ctest(flags, passes):
 
 
 @pytest.mark.parametrize(("name", "status"), [("cudaMalloc", 0), ("cudaMemcpyPeer", 1)])
+@pytest.mark.slow
 def test_the_pytest_example(name, status):
     write("binaudit.yaml", POLICY)
     lib("dist/a.so", calling(name), "-Wl,--build-id")

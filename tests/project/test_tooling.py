@@ -59,6 +59,7 @@ def functions_that_ran(report):
     return names
 
 
+@pytest.mark.slow
 def test_coverage_counts_the_workers_of_a_subprocess():
     lib("a.so")
     write("p.yaml", "rules: [{id: r, loadable: true}]")

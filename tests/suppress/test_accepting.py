@@ -113,6 +113,7 @@ def test_a_baseline_survives_a_release_and_fails_what_is_new(baseline):
 
 
 @pytest.mark.parametrize(("limit", "better", "worse"), [("max: 0", 1, 3), ("min: 9", 3, 1)])
+@pytest.mark.slow
 def test_a_worse_value_is_new(limit, better, worse):
     def exporting(count):
         return lib("a.so", "".join(f"int v{n};" for n in range(count)))
@@ -168,6 +169,7 @@ def test_an_incomplete_run_writes_no_baseline():
         ('{"binaudit_baseline": 1, "findings": [{}]}', "[0]['fingerprint']: Field required"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_baseline_is_bad_usage(content, cause):
     assert (
         cause

@@ -68,6 +68,7 @@ def failing(*paths, baseline, **options):
 
 
 @pytest.mark.parametrize("release", ["0.1", "0.2"])
+@pytest.mark.slow
 def test_it_accepts_what_its_release_accepted(release):
     for number in (0, 1):
         build(number)

@@ -60,20 +60,13 @@ def _accepted(
 def _without_moot_unknowns(findings: list[Finding], drafts: Sequence[Draft]) -> list[Finding]:
     """That a list is known only in part is no news while the same operator fails anyway."""
     pairs = list(zip(findings, drafts, strict=False))  # stale waivers come last, with no draft
-    failed = {_group_key(draft) for finding, draft in pairs if _explains(finding, draft)}
+    failed = {_group_key(draft) for finding, draft in pairs if finding.status == "fail"}
     kept = [
         finding
         for finding, draft in pairs
         if not (draft.violation.moot_if_failed and _group_key(draft) in failed)
     ]
     return kept + findings[len(drafts) :]
-
-
-def _explains(finding: Finding, draft: Draft) -> bool:
-    """Whoever accepts a missing library accepts that its symbols cannot be seen."""
-    if draft.check.failure_explains_other_files:
-        return draft.violation.status == "fail"
-    return finding.status == "fail"
 
 
 def _group_key(draft: Draft) -> Hashable:

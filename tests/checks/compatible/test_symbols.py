@@ -118,6 +118,7 @@ int api(int n) {
 
 
 @pytest.mark.parametrize("cc", ["g++", "clang++"])
+@pytest.mark.slow
 def test_inlining_is_no_break(cc):
     cxx_lib("old/liba.so", INLINED, "-O0", "-g")
     lib("new/liba.so", INLINED, "-O2", "-g", cc=program(cc), language="c++")

@@ -48,6 +48,7 @@ def unit(name, *flags, cc="gcc"):
         ("s390x", "-g"),
     ],
 )
+@pytest.mark.slow
 def test_every_unit_must_have_the_flag(tool, flags):
     cc = program(tool) if "gcc" in tool or tool == "clang" else compiler(tool)
     flags = flags.split()

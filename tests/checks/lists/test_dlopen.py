@@ -114,6 +114,7 @@ def test_a_bad_note_is_unknown(text):
     assert [each.status for each in check("dlopen: {deny: liba}", "a.so").findings] == ["unknown"]
 
 
+@pytest.mark.slow
 def test_inspect_diff_and_init():
     lib("old/a.so", opening("libx.so.1", "libv.so.%d", "libw.so.{}"))
     lib("new/a.so", opening("libx.so.1", "libv.so.%d", "libw.so.{}", "liby.so.2"))

@@ -67,6 +67,7 @@ def assert_lists(path, names):
 
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("machine", ["x86_64", "i686", "aarch64", "s390x"])
+@pytest.mark.slow
 def test_every_kind_of_file_with_and_without_its_names(machine, link):
     path = exe("a", THREE + ATOMICS + MAIN, *LINKS[link], cc=compiler(machine))
     assert_lists(path, NAMES)

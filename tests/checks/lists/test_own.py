@@ -78,6 +78,7 @@ def test_operators_conditions_and_waivers():
     }
 
 
+@pytest.mark.slow
 def test_sarif_explain_and_schema():
     install(entry="acme_tags = acme:tags\nschema = acme:tags\nfiles = acme:missing")
     sarif = report(DENY, tagged("a.so", "debug-heap"), status=1, format="sarif")
@@ -98,6 +99,7 @@ def test_sarif_explain_and_schema():
         ("return [None]", "a str, not NoneType"),
     ],
 )
+@pytest.mark.slow
 def test_a_function_that_fails_makes_the_file_an_error(body, cause):
     install(f"def tags(binary): {body}")
     (error,) = report(DENY, lib("a.so"), status=3)["errors"]

@@ -68,6 +68,7 @@ def test_a_path_is_excused_only_by_a_pattern_for_the_path(needed_path):
         ("re:^libz|sdk/lib(foo|bar)", True),
     ],
 )
+@pytest.mark.slow
 def test_a_wildcard_for_names_excuses_no_path(needed_path, pattern, excuses):
     left = [] if excuses else [needed_path]
     assert subjects(check(f"needed: {{allow: '{pattern}'}}", "a.so")) == left
@@ -76,6 +77,7 @@ def test_a_wildcard_for_names_excuses_no_path(needed_path, pattern, excuses):
     assert subjects(check(f"needed: {{deny: '{pattern}'}}", "a.so")) == [needed_path]
 
 
+@pytest.mark.slow
 def test_a_learnt_policy_allows_the_path_of_its_own_library(needed_path):
     cli("init", ".", status=0)
     cli("check", ".", status=0)

@@ -82,6 +82,7 @@ def test_every_pair():
     ("start", "family", "flags"),
     [(0, "clang", "-O2 -fstandalone-debug"), (1, "gcc", "-O0"), (2, "gcc", "-O3 -flto")],
 )
+@pytest.mark.slow
 def test_another_build_of_the_same_source_passes(start, family, flags):
     chosen = sample(start, flags)
     pairs.build(chosen, "new", "usual")
@@ -113,6 +114,7 @@ def test_verdicts_hold_in_other_builds(start, family, flags):
     assert wrong_verdicts(chosen, pairs.findings("new", "old")) == {}
 
 
+@pytest.mark.slow
 def test_no_break_passes_when_clang_leaves_a_container_out():
     chosen = named("vector_element_grows", "container_argument_changes", "string_function_added")
     for side in pairs.SIDES:

@@ -50,6 +50,8 @@ class CertainlyUndefined:
 
     def among(self, violations: Iterable[Violation], process: Process) -> Iterator[Violation]:
         for violation in violations:
+            if violation.moot_if_failed:  # beside a library that was not loaded, nothing is certain
+                continue
             if violation.operator != "symbol" or (violation.version and violation.status == "fail"):
                 yield violation
             elif (evidence := self._proof(violation.subject, process)) is not None:
