@@ -6,7 +6,17 @@ import pytest
 
 from tests.fixtures.processors import Build, dies, trials
 from tests.fixtures.releases import MODULE, verdicts, wheel_of
-from tests.fixtures.workspace import audit, check, compiler, exe, lib, poke, rows
+from tests.fixtures.workspace import (
+    audit,
+    check,
+    compiler,
+    exe,
+    lib,
+    poke,
+    program,
+    rows,
+    run,
+)
 
 V2 = "runs_on: {cpu: x86-64-v2}"
 SUM = "double d[64]; int work(int n) { double s = 0; while (n--) s += d[n & 63] * n; return s; }"
@@ -98,7 +108,8 @@ def test_published_wheels(published, requirement, expected):
 def test_a_library_that_offers_avx512_beside_sse_leaves_the_choice_to_its_callers():
     wide = x86(exe, "wide.o", SUM, "-c", "-fPIC", "-O3", "-ffast-math", "-march=skylake-avx512")
     assert check(V2, x86(lib, "libwide.so", "", wide)).verdict == "fail"
-    both = x86(lib, "libboth.so", "double half(double x) { return x / 2; }", wide)
+    plain = f"double half(double x) {{ return x / 2; }} int is_wide(void) {{ return {HAS_AVX2}; }}"
+    both = x86(lib, "libboth.so", plain, wide)
     assert check(V2, both).verdict == "pass"
 
 
@@ -108,3 +119,29 @@ def test_a_library_whose_exports_name_their_level(prefix, verdict):
         f"double {prefix}f{n}(double x) {{ return x * x * {n + 2}; }}" for n in range(20)
     )
     assert check(V2, x86(lib, "libsort.so", source, "-march=haswell")).verdict == verdict
+
+
+def test_a_small_module_that_cannot_test_the_processor():
+    table = "void *methods[] = {work};"
+    module = x86(lib, "m.so", f"static int work(int); {SUM} {table}", "-march=haswell")
+    (finding,) = check(V2, module).findings
+    assert finding.evidence[1].endswith("nothing in it tests the processor")
+    choice = f"void *choose(void) {{ return {HAS_AVX2} ? work : 0; }}"
+    source = f'static int work(int) __attribute__((target("avx2"))); {SUM} {choice}'
+    assert check(V2, x86(lib, "m.so", source)).verdict == "pass"
+
+
+def test_sve_kernels_behind_a_table_say_nothing_of_the_rest():
+    kernel = "static void k{n}(int *a, int n) {{ for (int i = 0; i < n; i++) a[i] *= {n}; }}"
+    source = "".join(kernel.format(n=n) for n in range(3, 20))
+    source += f"void *table[] = {{{', '.join(f'k{n}' for n in range(3, 20))}}};"
+    built = lib("libk.so", source, "-O3", "-march=armv8-a+sve", cc=compiler("aarch64"))
+    assert "whilelo" in run(program("aarch64-linux-gnu-objdump"), "-d", built).stdout
+    assert check("runs_on: {cpu: armv8-a}", built).verdict == "pass"
+
+
+@pytest.mark.parametrize(("name", "passes"), [("jax_cuda12_plugin", True), ("other", False)])
+def test_only_the_parts_of_a_framework_that_asks_for_avx_may_use_it(name, passes):
+    x86(lib, "w/p/m.abi3.so", MODULE + SUM, "-march=sandybridge")
+    report = audit("default", wheel_of("w", "jaxlib", name=name, platform="linux_x86_64"))
+    assert verdicts(report) == ([] if passes else ["error processor x86-64-v3"])

@@ -9,14 +9,20 @@ _NAMES = {
     "aarch64": ("armv8-a", "armv8.1-a", "armv8.2-a"),
 }
 _SVE = "+sve"
-_VARIANT_WORD = re.compile(
+_LEVEL_WORD = re.compile(
     r"""(?ix) glibc-hwcaps | (?<![a-z]) (?:
         x86[-_]64[-_]v[1-4] | v[1-4] | x64 | s?sse[1-4]?(?:[._]?[12])? | (?:no)?avx\w*? | fma[34]?
       | f16c | bmi2? | adx | popcnt | amx | vnni | nehalem | westmere | (?:sandy|ivy)bridge
       | haswell | broadwell | (?:sky|cascade|cannon|cooper|ice|tiger|alder)lake-?x? | sapphirerapids
-      | piledriver | zen[1-5]? | znver[1-5] | def | mc[23]?
+      | piledriver | zen[1-5]? | znver[1-5] | mc[23]?
       | armv[89](?:[._]\d){0,2}(?:-?a)? | sve2? | lse | dotprod | fp16 | i8mm | neoverse-?\w\d
-      | generic | base(?:line)? | default | compat | fallback | portable | scalar
+    ) (?![a-z\d])"""
+)
+# These say only that there is a choice.
+_CHOICE_WORD = re.compile(
+    r"""(?ix) (?<![a-z]) (?:
+        generic | base(?:line)? | def(?:ault)? | compat | fallback | portable | scalar | plain
+      | legacy | fast | slow | simd
     ) (?![a-z\d])"""
 )
 
@@ -57,10 +63,14 @@ def highest(levels: Iterable[Level]) -> Level:
     return Level(every[0].machine, max(one.rank for one in every), any(one.sve for one in every))
 
 
+def names_a_level(text: str) -> bool:
+    return _LEVEL_WORD.search(text) is not None
+
+
 def names_a_variant(text: str) -> bool:
-    return _VARIANT_WORD.search(text) is not None
+    return names_a_level(text) or _CHOICE_WORD.search(text) is not None
 
 
 def without_variant(path: str) -> str:
     """The same for `libcpu-haswell.so` and `libcpu.so`, and for `avx2/liba.so` and `liba.so`."""
-    return re.sub(r"[\W_]+", "", _VARIANT_WORD.sub("", path))
+    return re.sub(r"[\W_]+", "", _CHOICE_WORD.sub("", _LEVEL_WORD.sub("", path)))

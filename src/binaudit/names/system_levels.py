@@ -1,4 +1,6 @@
-"""The level of processor below which a distribution's own programs do not run."""
+"""The level of processor below which a distribution, or a framework, does not run at all."""
+
+import re
 
 from binaudit.names.cpu_levels import LEVELS, Level
 
@@ -22,6 +24,12 @@ _MACHINES = {
     "arm64": "aarch64",
     "arm64/v8": "aarch64",
 }
+# Their manuals ask for AVX, and they test for it before they load any of these.
+_PARTS_OF_AVX_FRAMEWORKS = re.compile(r"jaxlib|jax-\w+-(?:pjrt|plugin)|tensorflow(?:-cpu)?")
+
+
+def level_of_project(name: str) -> str:
+    return "x86-64-v3" if _PARTS_OF_AVX_FRAMEWORKS.fullmatch(name) else ""
 
 
 def level_of_tags(tags: list[str], architecture: str) -> str:

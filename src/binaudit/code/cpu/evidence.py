@@ -12,9 +12,10 @@ from binaudit.code.processors.x86.levels import X86_DIALECT
 from binaudit.elf.facts import Facts
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
-from binaudit.names.cpu_levels import Level, names_a_variant
+from binaudit.names.cpu_levels import Level, names_a_level
 
 _MANY = 16
+_SMALL = 1 << 15  # bytes of code, in which a few likely instructions are seldom chance
 _CHUNK = 1 << 18
 _ROOTS_TRIED = 4
 _STEPS_TRIED = 16
@@ -26,9 +27,13 @@ def by_machine_code(facts: Facts) -> list[CpuNeed]:
     count = _count_likely_newer(program)
     if count:
         needs += by_paths(program)
-    if count >= _MANY and not _exports_only_variants(facts):
+    if (count >= _MANY or (count and _is_small(program))) and not _exports_only_variants(facts):
         needs += by_share(program)
     return needs
+
+
+def _is_small(program: Program) -> bool:
+    return sum(region.contents.size for region in program.code) <= _SMALL
 
 
 def _exports_only_variants(facts: Facts) -> bool:
@@ -37,7 +42,7 @@ def _exports_only_variants(facts: Facts) -> bool:
         return False
     functions = [symbol.name for symbol in facts.exports() if symbol.type == "func"]
     of_c = [name for name in functions if not name.startswith("_")]
-    return bool(of_c) and all(map(names_a_variant, of_c))
+    return bool(of_c) and all(map(names_a_level, of_c))
 
 
 def _count_likely_newer(program: Program) -> int:

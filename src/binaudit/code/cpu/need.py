@@ -24,7 +24,7 @@ def cpu_need(facts: Facts) -> CpuNeed | None:
         from binaudit.code.cpu.evidence import by_machine_code  # it brings capstone
 
         needs += by_machine_code(facts)
-    best = max(needs, key=lambda need: need.level)
+    best = max(needs, key=lambda need: (need.level.sve, need.level.rank))
     gap = next((need.gap for need in needs if need.gap), ())
     return replace(best, level=highest(need.level for need in needs), gap=gap)
 

@@ -1,16 +1,18 @@
 """The first kind of evidence: an instruction on a path that no test of the processor guards."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from binaudit.code.cpu.flow import Flow
 from binaudit.code.cpu.program import Program
 from binaudit.code.regions import region_at
+from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.elf.tables.tags import Tag
 from binaudit.model.cpu import CpuNeed
-from binaudit.names.cpu_levels import LEVELS, Level, names_a_variant
+from binaudit.names.cpu_levels import LEVELS, Level, names_a_level, names_a_variant, without_variant
 from binaudit.names.mangling import demangle
 
 _MOST_STEPS = 6000  # for one file
@@ -42,9 +44,18 @@ def roots_of(program: Program) -> Iterator[Root]:
             yield Root(symbol.value, symbol.name)
     yield from (Root(address, "an initializer") for address in _initializers(program))
     if facts.kind == "library" and len(facts.dynamic_symbols) <= MOST_EXPORTS:
-        for symbol in facts.exports():
-            if symbol.type == "func" and not _names_a_level(symbol.name):
-                yield Root(symbol.value, "an export", symbol)
+        yield from (Root(one.value, "an export", one) for one in _plain_exports(facts))
+
+
+def _plain_exports(facts: Facts) -> Iterator[Symbol]:
+    """Without those whose names say that the caller has chosen them."""
+    functions = [symbol for symbol in facts.exports() if symbol.type == "func"]
+    twins = Counter(without_variant(symbol.name) for symbol in functions)
+    for symbol in functions:
+        if _VECTOR_ABI.match(symbol.name) or names_a_level(demangle(symbol.name)):
+            continue
+        if not names_a_variant(symbol.name) or twins[without_variant(symbol.name)] == 1:
+            yield symbol
 
 
 def by_paths(program: Program) -> list[CpuNeed]:
@@ -143,10 +154,6 @@ def _initializers(program: Program) -> Iterator[int]:
     for slot in slots[:: max(1, len(slots) // _MOST_POINTERS)]:
         if (address := program.pointer_at(slot)) is not None:
             yield address
-
-
-def _names_a_level(symbol: str) -> bool:
-    return bool(_VECTOR_ABI.match(symbol)) or names_a_variant(demangle(symbol))
 
 
 def _is_used_within(export: Symbol, program: Program, *, is_quick: bool) -> bool:

@@ -42,10 +42,13 @@ class Dialect:
     call: re.Pattern[str]
     branch_on_flag: re.Pattern[str]  # as a test of the processor ends, and a loop seldom does
     reads_global: Callable[[Step], bool]  # or asks the processor itself
+    asking: re.Pattern[bytes]  # the bytes of an instruction that asks the processor what it has
     level_of: Callable[[Step], Level | None]  # None for the first level
     # Whether a compiler writes it only if it may not use the newer form.
     is_older_form: Callable[[Step], bool]
     newer_form: Level  # the level that has that form
+    # Whether a programmer may have asked for it in one function, as for the widest vectors.
+    may_be_chosen: Callable[[Step], bool]
     count_likely_newer: Callable[[bytes], int]  # by a quick look at some code's bytes
     addresses_in: Callable[[Sequence[Step]], Iterator[int]]  # that the code forms or reads
 

@@ -8,6 +8,7 @@ from binaudit.inputs.content import Content
 from binaudit.inputs.formats.zip import Zip
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.package import Declared, InstallLayout, Package
+from binaudit.names.system_levels import level_of_project
 
 WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 METADATA_FILE = re.compile(r"[^/]+\.dist-info/METADATA")
@@ -84,7 +85,12 @@ def read_metadata(headers: str) -> Package:
             name = normalised
         else:
             dependencies.add(normalised)
-    declared = Declared(system="wheel", name=name, dependencies=frozenset(dependencies))
+    declared = Declared(
+        system="wheel",
+        name=name,
+        dependencies=frozenset(dependencies),
+        cpu_level=level_of_project(name),
+    )
     return Package(declared=declared)
 
 

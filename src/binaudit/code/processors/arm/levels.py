@@ -65,9 +65,11 @@ ARM_DIALECT = Dialect(
     call=re.compile(r"bl(r\w*)? "),
     branch_on_flag=re.compile(r"(b\.(eq|ne)|[ct]bn?z) "),
     reads_global=lambda step: step.mnemonic in ("adrp", "adr", "mrs"),
+    asking=re.compile(rb"(?s).[\0-\7]\x38\xd5"),  # mrs from an ID register
     level_of=lambda step: _level_of(step.code),
     is_older_form=lambda step: _EXCLUSIVE_LOAD.match(step.mnemonic) is not None,
     newer_form=_V8_1,
+    may_be_chosen=lambda step: True,
     count_likely_newer=_count_likely_newer,
     addresses_in=_addresses_in,
 )

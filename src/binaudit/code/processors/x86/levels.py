@@ -76,9 +76,11 @@ X86_DIALECT = Dialect(
     call=re.compile(r"(bnd |notrack )?call "),
     branch_on_flag=re.compile(r"j(n?[es]|b|ae) "),
     reads_global=_reads_global,
+    asking=re.compile(rb"\x0f\xa2"),  # cpuid
     level_of=_level_of,
     is_older_form=_is_older_form,
     newer_form=_V3,
+    may_be_chosen=lambda step: "zmm" in step.operands,
     count_likely_newer=lambda code: sum(len(pattern.findall(code)) for pattern in _LIKELY_NEWER),
     addresses_in=_addresses_in,
 )
