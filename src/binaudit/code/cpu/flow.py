@@ -21,7 +21,6 @@ def direct_target(step: Step) -> int | None:
 
 class Flow:
     def __init__(self, program: Program, start: int, most_steps: int = _MOST_STEPS) -> None:
-        self._program = program
         self._dialect = program.dialect
         self.start = start
         self._extent = program.functions.holding(start)
