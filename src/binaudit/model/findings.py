@@ -24,6 +24,16 @@ class Origin:
     built_in: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class SourcePlace:
+    """A place in the source code that causes a finding. With no DWARF, only its function."""
+
+    file: str | None = None  # from the root of the checkout, if it lies there
+    line: int | None = None
+    function: str | None = None
+    is_in_checkout: bool = False
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Finding:
     rule: str
@@ -44,6 +54,8 @@ class Finding:
     lower_is_worse: bool = False  # how a baseline compares `value`
     excuse: str = ""  # the reason of the waiver
     tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
+    source: tuple[SourcePlace, ...] = ()
+    fix: tuple[str, ...] = ()  # the command that cures it, if one does
 
     @property
     def file(self) -> str:
