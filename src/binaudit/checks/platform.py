@@ -33,6 +33,7 @@ from binaudit.loader.platform_tags import (
 )
 from binaudit.loader.process import library_names
 from binaudit.model.cpu import CpuNeed
+from binaudit.model.findings import Lead
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.names.libraries import without_hashes
@@ -378,6 +379,7 @@ def _newer_versions(tag: PlatformTag, file: _File) -> Iterator[Violation]:
             operator="version",
             problem="needs {n} symbol version{s} beyond the tag",
             evidence=(verdict, *why_needed(library, symbols)),
+            lead=Lead(symbols=tuple(symbols)),
             status="fail" if is_certain else "unknown",
             help=OLDER_SYSTEM,
         )

@@ -12,6 +12,7 @@ from binaudit.checks.framework.check import Check, FileCheck, Outcome, Violation
 from binaudit.checks.framework.options import SCALAR, VersionPatterns, parsed_by
 from binaudit.checks.framework.version_needs import symbols_by_version, why_needed
 from binaudit.elf.facts import Facts
+from binaudit.model.findings import Lead
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, parse_release, release_of
 from binaudit.patterns import NO_PATTERNS
 
@@ -77,15 +78,18 @@ class Versions(FileCheck):
             return []  # without reading the symbols
 
         causes: dict[str, list[str]] = defaultdict(list)
+        forcing: dict[str, list[str]] = defaultdict(list)
         for (name, library), symbols in symbols_by_version(facts).items():
             if name in faults:
                 causes[name].extend(why_needed(library, symbols))
+                forcing[name] += symbols
         return [
             Violation(
                 subject=name,
                 operator="max",
                 problem="needs {n} symbol version{s} beyond the limit",
                 evidence=(fault, *causes[name]),
+                lead=Lead(symbols=tuple(forcing[name])),
             )
             for name, fault in faults.items()
         ]

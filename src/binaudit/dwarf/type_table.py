@@ -162,13 +162,15 @@ class TypeTable:
         identity = (entry.tag == ENUMERATION, name) if is_declared else names.identity(place)
         if identity in self._by_identity:
             return self._by_identity[identity]
+        line = entry.number("DW_AT_decl_line") or 0
         if entry.tag == ENUMERATION:
-            return self.add(read_enumeration(entry, name=name, file=names.file(place)), identity)
+            enumeration = read_enumeration(entry, name=name, file=names.file(place))
+            return self.add(replace(enumeration, line=line), identity)
 
         record = Record(keyword=_KEYWORDS[entry.tag], name=name, size=None, passing=None)
         if is_declared:
             return self.add(replace(record, may_be_omitted=names.may_be_omitted(place)), identity)
-        record = replace(record, file=names.file(place))
+        record = replace(record, file=names.file(place), line=line)
         type_id = self.add(record, identity)
         self._unread.append((type_id, record, entry))
         return type_id

@@ -15,6 +15,7 @@ from binaudit.engine.release_checks import check_releases
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Selection, select
 from binaudit.engine.session import Session, with_debug_files
+from binaudit.engine.source import with_sources
 from binaudit.engine.suppression import apply_suppressions
 from binaudit.engine.targets import is_absent
 from binaudit.inputs.inventory import Stamp
@@ -45,6 +46,9 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
     findings, notices = apply_suppressions(
         found, policy, request, selection, report_stale=saw_everything
     )
+    if request.finds_source:
+        with_offers = replace(settings, debug=[*settings.debug, *debug.offering_inputs()])
+        findings = with_sources(findings, with_offers, selection.stamps)
     report = Report(
         policies=policy.names,
         applied=_applied_built_ins(policy, selection),

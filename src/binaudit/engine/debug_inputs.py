@@ -86,7 +86,9 @@ class DebugInputs:
         """The inputs that hold debug files, if one of those may be what a check lacked."""
         if not any(want.may_use(offer) for _, offer in self._offers for want in self._wants):
             return []
-        # All of them, since the file that dwz shares out matches no input.
+        return self.offering_inputs()  # all, since the file that dwz shares out matches no input
+
+    def offering_inputs(self) -> list[str]:
         return list(dict.fromkeys(path for path, _ in self._offers))
 
     def unused(self) -> frozenset[UnusedDebugFile]:

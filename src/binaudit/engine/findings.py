@@ -238,5 +238,6 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
         subject_is_label=violation.subject_is_label or names_the_file,
         value=violation.value,
         lower_is_worse=violation.lower_is_worse,
+        lead=violation.lead,
         tolerated=is_unknown and keys.on_unknown == "warn",
     )

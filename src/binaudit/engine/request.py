@@ -29,4 +29,5 @@ class Request:
     allow_missing: bool = False
     baseline: Baseline | None = None
     accept_all: bool = False  # treat every failure as baselined, to write a baseline
+    finds_source: bool = True  # whether findings get their places in the source
     settings: Settings = field(default_factory=Settings)

@@ -10,4 +10,5 @@ from binaudit.names.cpu_levels import Level
 class CpuNeed:
     level: Level
     evidence: Evidence = ()  # empty for the machine's first level
+    sites: tuple[int, ...] = ()  # the address of the instruction that the evidence names
     gap: Evidence = ()  # why it may need more

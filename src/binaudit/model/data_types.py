@@ -6,7 +6,7 @@ except that a pointer tells whether its target is `const`.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 TypeId = int
@@ -64,6 +64,7 @@ class Enumeration:
     size: int
     values: Mapping[str, int] | None  # modulo 2 to the number of its bits; None if only declared
     file: str  # where it is defined; empty if that is not recorded
+    line: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -98,6 +99,7 @@ class Record:
     size: int | None  # None if no unit of the file defines it
     may_be_omitted: bool = False  # a unit that only declares it may still use its layout
     file: str = ""  # where it is defined; empty if that is not recorded
+    line: int = field(default=0, compare=False)
     alignment: int | None = None  # only if the source states it
     members: Sequence[Member] = ()  # without the static ones
     bases: Sequence[Base] = ()

@@ -12,6 +12,7 @@ Severity = Literal["error", "warning", "note"]
 Status = Literal["fail", "unknown", "waived", "baselined"]
 
 SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
+MOST_SITES = 5  # of a finding, in the source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,15 @@ class SourcePlace:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Lead:
+    """What to look for in a finding's file, to learn its places in the source."""
+
+    symbols: tuple[str, ...] = ()  # the uses of those that it imports, or else the definition
+    sites: tuple[int, ...] = ()  # the addresses of instructions
+    place: SourcePlace | None = None  # if it is known already, with the path as it is recorded
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Finding:
     rule: str
     check: str
@@ -54,6 +64,7 @@ class Finding:
     lower_is_worse: bool = False  # how a baseline compares `value`
     excuse: str = ""  # the reason of the waiver
     tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
+    lead: Lead | None = field(default=None, compare=False, repr=False)
     source: tuple[SourcePlace, ...] = ()
     fix: tuple[str, ...] = ()  # the command that cures it, if one does
 

@@ -24,6 +24,7 @@ class Item(NamedTuple):
     binding: str = ""
     type: str = ""
     section: int = 0  # the number of the one that it lies in
+    sites: tuple[int, ...] = ()  # the addresses of instructions that use it
 
     # Libraries
     aliases: tuple[str, ...] = ()  # other names, such as the SONAME

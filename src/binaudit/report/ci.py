@@ -3,15 +3,31 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from binaudit.inputs.checkout import named_checkout
 from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding, Origin, Severity
+from binaudit.model.findings import Finding, Origin, Severity, SourcePlace
 from binaudit.model.identity import Fingerprinter, Identity
+from binaudit.model.location import Location
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.escape import printable
 
-_CHECKOUT_VARIABLES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
 _OUTSIDE = "outside-the-repository"  # stands for `/`, since a path may not leave the checkout
+
+
+class Anchor(NamedTuple):
+    """Where a service shows a finding."""
+
+    path: str
+    line: int | None = None  # None in a binary
+
+
+def anchor(location: Location, source: Iterable[SourcePlace] = ()) -> Anchor:
+    for place in source:
+        if place.is_in_checkout and place.file:
+            return Anchor(place.file, place.line)
+    return Anchor(repository_path(location.artifact))
 
 
 def sentence(finding: Finding) -> str:
@@ -43,7 +59,7 @@ def rule_line(origin: Origin) -> str:
 
 def repository_path(path: str) -> str:
     """From the checkout that the CI service names, else from the working directory."""
-    checkout = _checkout()
+    checkout = named_checkout()
     root = Path(os.path.realpath(checkout or "."))
     resolved = Path(os.path.realpath(path))  # code hosts cannot show an alert on a link
     if resolved.is_relative_to(root):
@@ -56,14 +72,6 @@ def repository_path(path: str) -> str:
         if named.is_relative_to(spelling):
             return named.relative_to(spelling).as_posix()
     return Path(_OUTSIDE, *resolved.parts[1:]).as_posix()
-
-
-def _checkout() -> str | None:
-    for variable in _CHECKOUT_VARIABLES:
-        directory = os.environ.get(variable, "")
-        if os.path.isdir(directory):  # a container may inherit the variable without the directory
-            return directory
-    return None
 
 
 def _working_directory() -> str:

@@ -2,10 +2,16 @@
 
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Severity
-from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.ci import error_sentence, repository_path, rule_line, sentence, shown_severity
+from binaudit.report.ci import (
+    Anchor,
+    anchor,
+    error_sentence,
+    rule_line,
+    sentence,
+    shown_severity,
+)
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.summary import verdict_line, worst_first
@@ -25,13 +31,13 @@ def render(report: Report, style: Style) -> Rendering:
 
 def _error_annotation(error: Diagnostic) -> str:
     lines = [printable(error_sentence(error))]
-    return _annotation(severity="error", location=error.location, title=INCOMPLETE, lines=lines)
+    return _annotation(severity="error", at=anchor(error.location), title=INCOMPLETE, lines=lines)
 
 
 def _finding_annotation(finding: Finding, why: str) -> str:
     return _annotation(
         severity=shown_severity(finding),
-        location=finding.location,
+        at=anchor(finding.location, finding.source),
         title=finding.rule,
         lines=[
             printable(sentence(finding)),
@@ -42,8 +48,8 @@ def _finding_annotation(finding: Finding, why: str) -> str:
     )
 
 
-def _annotation(*, severity: Severity, location: Location, title: str, lines: list[str]) -> str:
-    file = _property(repository_path(location.artifact))
+def _annotation(*, severity: Severity, at: Anchor, title: str, lines: list[str]) -> str:
+    file = _property(at.path) + (f",line={at.line}" if at.line else "")
     message = "%0A".join(line.replace("%", "%25") for line in lines)
     return f"::{_COMMANDS[severity]} file={file},title={_property(title)}::{message}"
 

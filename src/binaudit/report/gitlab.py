@@ -4,12 +4,12 @@ from typing import Any
 
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Severity
-from binaudit.model.location import Location
 from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.ci import (
+    Anchor,
+    anchor,
     error_sentence,
-    repository_path,
     sentence,
     shown_severity,
     with_fingerprints,
@@ -36,7 +36,7 @@ def _error_issue(error: Diagnostic, fingerprint: str) -> dict[str, Any]:
         "check_name": INCOMPLETE,
         "fingerprint": fingerprint,
         "severity": "critical",
-        "location": _location(error.location),
+        "location": _location(anchor(error.location)),
     }
 
 
@@ -47,10 +47,10 @@ def _finding_issue(finding: Finding, description: str) -> dict[str, Any]:
         "check_name": finding.rule,
         "fingerprint": finding.fingerprint,
         "severity": _SEVERITIES[shown_severity(finding)],
-        "location": _location(finding.location),
+        "location": _location(anchor(finding.location, finding.source)),
     }
 
 
-def _location(location: Location) -> dict[str, Any]:
+def _location(at: Anchor) -> dict[str, Any]:
     # GitLab requires a line, even in a binary.
-    return {"path": repository_path(location.artifact), "lines": {"begin": 1}}
+    return {"path": at.path, "lines": {"begin": at.line or 1}}

@@ -66,6 +66,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "help": finding.help,
         "fingerprint": finding.fingerprint,
         "policy": {"file": finding.policy.file, "line": finding.policy.line},
+        "source": [
+            {"file": place.file, "line": place.line, "function": place.function}
+            for place in finding.source
+        ],
     }
     if finding.value is not None:
         row["value"] = finding.value

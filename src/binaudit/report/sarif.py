@@ -1,7 +1,8 @@
 """SARIF 2.1.0, within what GitHub code scanning accepts.
 
 Only active findings become results, since GitHub shows a suppressed one as an open alert. A
-result's location is the start of the file on disk: GitHub requires a line, even in a binary.
+result's location is its line of source, or else the start of the file on disk: GitHub requires a
+line, even in a binary.
 """
 
 import re
@@ -13,11 +14,12 @@ from urllib.parse import quote
 
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Origin, Severity
-from binaudit.model.location import Location
 from binaudit.model.results import Report, RuleResult
 from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.ci import (
+    Anchor,
+    anchor,
     error_sentence,
     repository_path,
     sentence,
@@ -39,7 +41,9 @@ _LONGEST_DESCRIPTION = 1024
 _LONGEST_HELP = 4096
 _LONGEST_RULE_ID = 255
 _SEE_THE_RULE = ". See [the rule](1)."
-_LONGEST_MESSAGE = 2048 - len(_SEE_THE_RULE)  # GitLab drops a result whose message is longer
+_SEE_THE_BINARY = ". See [the binary](2)."
+# GitLab drops a result whose message is longer.
+_LONGEST_MESSAGE = 2048 - len(_SEE_THE_RULE + _SEE_THE_BINARY)
 _START_OF_FILE = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -144,23 +148,29 @@ def _error_result(error: Diagnostic, fingerprint: str) -> Json:
         rule=INCOMPLETE,
         level="error",
         text=error_sentence(error),
-        location=error.location,
+        at=anchor(error.location),
         fingerprint=fingerprint,
     )
 
 
 def _finding_result(finding: Finding) -> Json:
+    at = anchor(finding.location, finding.source)
     result = _result(
         rule=finding.rule,
         level=shown_severity(finding),
         text=sentence(finding),
-        location=finding.location,
+        at=at,
         fingerprint=finding.fingerprint,
     )
     if not finding.policy.built_in:
         result["relatedLocations"] = [_policy_line(finding.policy)]
         # GitHub shows a related location only if the message links to its id.
         result["message"]["text"] += _SEE_THE_RULE
+    if at.line:
+        place = _physical_location(anchor(finding.location))
+        binary = {"id": 2, "physicalLocation": place, "message": _message(finding.file)}
+        result.setdefault("relatedLocations", []).append(binary)
+        result["message"]["text"] = result["message"]["text"].removesuffix(".") + _SEE_THE_BINARY
     result["properties"] = {
         "check": finding.check,
         "status": finding.status,
@@ -170,24 +180,25 @@ def _finding_result(finding: Finding) -> Json:
     return result
 
 
-def _result(*, rule: str, level: Severity, text: str, location: Location, fingerprint: str) -> Json:
+def _result(*, rule: str, level: Severity, text: str, at: Anchor, fingerprint: str) -> Json:
     return {
         "ruleId": _rule_id(rule),
         "level": level,
         "message": _message(text),
-        "locations": [{"physicalLocation": _physical_location(location.artifact, _START_OF_FILE)}],
+        "locations": [{"physicalLocation": _physical_location(at)}],
         # GitHub reads only the first key; the specification asks for a versioned one.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint, "binaudit/v1": fingerprint},
     }
 
 
 def _policy_line(origin: Origin) -> Json:
-    place = _physical_location(origin.file, {"startLine": origin.line})
+    place = _physical_location(Anchor(repository_path(origin.file), origin.line))
     return {"id": 1, "physicalLocation": place, "message": _message(origin.text)}
 
 
-def _physical_location(path: str, region: Json) -> Json:
-    uri = quote(encode(repository_path(path)), safe="/")
+def _physical_location(at: Anchor) -> Json:
+    uri = quote(encode(at.path), safe="/")
+    region = {"startLine": at.line} if at.line else _START_OF_FILE
     return {"artifactLocation": {"uri": uri}, "region": region}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from binaudit.checks.framework.check import Notice, Violation
 from binaudit.inputs.model import Binary
+from binaudit.model.findings import Lead
 from binaudit.model.units import plural, some
 from binaudit.names.mangling import demangle
 from binaudit.releases.interfaces.change import Aspect, InterfaceChange
@@ -31,6 +32,7 @@ _HELP: dict[Aspect, str] = {
 def violation(change: InterfaceChange) -> Violation:
     is_type = change.aspect == "types"
     is_unknown = change.verdict == "unknown"
+    is_in_source = change.aspect in ("types", "kind", "size")
     problem = _PROBLEMS[change.aspect]
     advice = _HELP.get(change.aspect, "")
     if is_unknown and change.aspect == "removed":
@@ -44,6 +46,7 @@ def violation(change: InterfaceChange) -> Violation:
         help=advice,
         subject_is_label=change.aspect in ("machine", "types", "debug"),
         version=change.version,
+        lead=Lead(symbols=(change.subject,), place=change.place) if is_in_source else None,
         variant="" if is_unknown else "\n".join(sorted(change.differences)),
     )
 

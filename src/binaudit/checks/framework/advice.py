@@ -13,3 +13,5 @@ OLDER_SYSTEM = (
     "Build on an older system, such as a manylinux image, or stop using the symbols named."
 )
 NO_SECTION_HEADERS = ("the file has no section headers", "check it before they are removed")
+# It is dropped from a finding whose place in the source is known.
+TRACE_SYMBOL = "; linking with -Wl,--trace-symbol=NAME shows which object does"

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from binaudit.checks.framework.options import Options
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary, Bundle, BundlePath
+from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
 from binaudit.model.location import InnerPath, Location
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
@@ -31,6 +32,7 @@ class Violation:
     version: str = ""  # of a symbol, for waivers
     variant: str = ""  # what else tells it apart: a baseline accepts no other for this subject
     location: Location | None = None  # from a bundle check: the file at fault, if there is one
+    lead: Lead | None = None
     moot_if_failed: bool = False  # an unknown to report only while its operator has no failure
 
 

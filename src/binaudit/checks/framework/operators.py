@@ -6,6 +6,7 @@ from functools import partial
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.framework.file_list import Wording
+from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
 from binaudit.patterns import Pattern, PatternSet
@@ -50,6 +51,7 @@ def _forbidden(selection: Selection, operator: str, *, adjective: str) -> Iterat
             problem=problem,
             evidence=item.evidence,
             version=item.version,
+            lead=_lead(item),
             location=item.location,
         )
     for item in selection.possible:
@@ -62,6 +64,12 @@ def _forbidden(selection: Selection, operator: str, *, adjective: str) -> Iterat
         )
     if selection.gap:
         yield _incomplete(selection, operator)
+
+
+def _lead(item: Item) -> Lead | None:
+    if item.sites:
+        return Lead(sites=item.sites)
+    return Lead(symbols=(item.name,)) if item.binding else None  # only a symbol has one
 
 
 def require(selection: Selection, patterns: PatternSet, *, quote_list: bool) -> Iterator[Violation]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from binaudit.checks.framework.check import BundleView, Violation
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.cpu import CpuNeed
+from binaudit.model.findings import Lead
 from binaudit.names.c_libraries import is_loader
 from binaudit.names.cpu_levels import LEVELS, Level, highest, names_a_variant, without_variant
 
@@ -52,6 +53,7 @@ def _beyond(need: CpuNeed, allowed: Level) -> Violation | None:
             operator="cpu",
             problem=f"needs a newer processor than {allowed}",
             evidence=need.evidence,
+            lead=Lead(sites=need.sites) if need.sites else None,
             help=f"Compile every object with -march={allowed.march}, and not with -march=native. "
             "Keep newer instructions behind a test of the processor.",
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from binaudit.checks.framework.advice import TRACE_SYMBOL
 from binaudit.checks.framework.file_list import FileList, Risks, Wording
 from binaudit.code.names import named_symbols
 from binaudit.elf.facts import Facts
@@ -40,10 +41,7 @@ IMPORTS = FileList(
     ),
     items=lambda facts, _: _listing(facts.imports, facts.linkage_gap),
     wording=Wording(verb="imports", noun="symbol{s}"),
-    fix=(
-        "Change the code that uses it; linking with -Wl,--trace-symbol=NAME shows which object "
-        "does."
-    ),
+    fix=f"Change the code that uses it{TRACE_SYMBOL}.",
     example='{deny: "cuda*Peer*"}',
     risks=Risks(added="medium", removed="low"),
     domain=Domain.SYMBOL,

@@ -16,6 +16,7 @@ from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
 from binaudit.loader.loaded import Edge, Loaded
 from binaudit.loader.process import Process
 from binaudit.loader.supplier import Supplier
+from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import some
 from binaudit.patterns import PatternSet
@@ -159,6 +160,7 @@ def _undefined(symbol: Import, evidence: Evidence) -> Violation:
         problem="imports {n} symbol{s} that nothing defines",
         evidence=evidence,
         help=_FIX,
+        lead=Lead(symbols=(symbol.name,)),
     )
 
 

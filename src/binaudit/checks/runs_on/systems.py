@@ -14,6 +14,7 @@ from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.model import Binary
 from binaudit.loader.distributions import FAMILIES, Distribution, c_library_meant, split_version
 from binaudit.loader.process import library_names
+from binaudit.model.findings import Lead
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.names.c_libraries import CLibrary, is_musl_itself
@@ -192,6 +193,7 @@ def _too_new(
         problem="needs {n} symbol version{s} that a required system lacks",
         evidence=tuple(evidence),
         help=OLDER_SYSTEM + or_else,
+        lead=Lead(symbols=tuple(symbol for need in needs for symbol in need.symbols)),
         variant=" ".join(sorted(set(lacking))),
     )
 
@@ -202,6 +204,7 @@ def _private(need: VersionNeed) -> Violation:
         operator="systems",
         problem="may run only with the glibc that it was built with",
         evidence=why_needed(need.library, need.symbols),
+        lead=Lead(symbols=tuple(need.symbols)),
         status="unknown",
         help="Stop using the symbols named: any update of glibc may change them.",
     )

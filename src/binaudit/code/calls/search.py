@@ -15,6 +15,7 @@ from binaudit.code.processors.readers import PROCESSORS
 from binaudit.code.regions import program_regions
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
+from binaudit.model.findings import MOST_SITES
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.names.mangling import brief
 from binaudit.patterns import Domain, PatternSet
@@ -38,6 +39,7 @@ class _Candidate:
     symbol: Symbol | None = None  # None for a name that is only a string
     imported: bool = False
     callers: list[str] = field(default_factory=list)
+    sites: list[int] = field(default_factory=list)
     doubt: Evidence = ()  # why it may be called, though no call is proved
 
     @property
@@ -53,6 +55,8 @@ class _Candidate:
         if not reference.certain:
             self.doubt = (f"{place} may refer to it, in code that binaudit cannot follow",)
             return
+        if reference.in_code and len(self.sites) < MOST_SITES:
+            self.sites.append(reference.site)
         caller = f"used by {place}" if reference.in_code else f"pointer in {place}"
         if caller not in self.callers and not self.has_enough_callers:
             self.callers.append(caller)
@@ -69,7 +73,7 @@ class _Candidate:
             evidence.append(", ".join(self.callers))
         if self.symbol and self.symbol.origin:
             evidence.append(f"named by {self.symbol.origin}")
-        return item._replace(evidence=tuple(evidence))
+        return item._replace(evidence=tuple(evidence), sites=tuple(self.sites))
 
 
 class CallSearch:

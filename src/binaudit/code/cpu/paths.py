@@ -105,7 +105,7 @@ def _needs_from(root: Root, program: Program, seen: set[int]) -> Iterator[tuple[
         for level, step in program.dialect.newer(steps).items():
             where = f"{step.mnemonic} at {step.address:#x}, in {demangle(program.name_of(address))}"
             why = f"no test of the processor lies on the way from {root.role}"
-            yield level, CpuNeed(level=level, evidence=(where, why))
+            yield level, CpuNeed(level=level, evidence=(where, why), sites=(step.address,))
 
 
 def _has_many_newer(main: Flow, program: Program) -> bool:

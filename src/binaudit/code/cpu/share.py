@@ -52,7 +52,7 @@ def by_share(program: Program) -> list[CpuNeed]:
             return []
         why += ", and nothing in it tests the processor"
     return [
-        CpuNeed(level=level, evidence=(_where(own[0], program), why))
+        CpuNeed(level=level, evidence=(_where(own[0], program), why), sites=(own[0].step.address,))
         for level, own in uses.items()
         if _is_throughout(own, len(newer))
     ]

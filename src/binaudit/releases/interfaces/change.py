@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from binaudit.model.findings import SourcePlace
 from binaudit.model.items import Evidence
 from binaudit.names.mangling import demangle
 from binaudit.patterns import NO_PATTERNS, PatternSet
@@ -21,6 +22,7 @@ class InterfaceChange:
     version: str = ""  # of a symbol, in the old release
     differences: Evidence = ()
     reached_from: str = ""  # of a type: an export, and the places that lead from it
+    place: SourcePlace | None = None  # of a type: its definition in the new release
 
     def sentence(self, most: int = 4) -> str:
         """`struct point: member y moved from byte 4 to 8 (reached from draw, parameter 1)`."""

@@ -129,6 +129,7 @@ def _change(change: TypeChange) -> InterfaceChange:
         subject=change.subject,
         differences=change.differences,
         reached_from=", ".join(steps),
+        place=change.place,
     )
 
 

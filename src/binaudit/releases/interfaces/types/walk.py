@@ -18,6 +18,7 @@ from binaudit.model.data_types import (
     TypeId,
     Void,
 )
+from binaudit.model.findings import SourcePlace
 from binaudit.releases.interfaces.types.enumerations import compare_enumerations
 from binaudit.releases.interfaces.types.functions import compare_functions, compare_promises
 from binaudit.releases.interfaces.types.layouts import Layout
@@ -46,6 +47,7 @@ class TypeChange:
     verdict: Verdict
     differences: tuple[str, ...]
     path: tuple[str, ...]  # an export's name, and the places that lead from it; empty for an export
+    place: SourcePlace | None = None  # of the new type's definition
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,7 @@ class _Spot:
     path: tuple[str, ...]  # to the subject
     places: tuple[str, ...] = ()
     is_private: bool = False
+    definition: SourcePlace | None = None  # of the subject, in the new release
 
     @property
     def whole_path(self) -> tuple[str, ...]:
@@ -71,7 +74,7 @@ class _Visit:
 
 @dataclass(kw_only=True)
 class _Found:
-    path: tuple[str, ...]
+    spot: _Spot
     differences: dict[str, None] = field(default_factory=dict)  # in order, and each once
 
 
@@ -141,7 +144,8 @@ class _Walk:
                 subject=subject,
                 verdict=verdict,
                 differences=tuple(found.differences),
-                path=found.path,
+                path=found.spot.path,
+                place=found.spot.definition,
             )
             for (subject, verdict), found in self._found.items()
             if verdict == "break" or (subject, "break") not in self._found
@@ -169,7 +173,7 @@ class _Walk:
             if spot.is_private:
                 return
             verdict = "unknown"
-        found = self._found.setdefault((spot.subject, verdict), _Found(path=spot.path))
+        found = self._found.setdefault((spot.subject, verdict), _Found(spot=spot))
         found.differences[step.text] = None
 
     def _compare(self, spot: _Spot, old_id: TypeId, new_id: TypeId, use: Use) -> None:
@@ -228,6 +232,8 @@ class _Walk:
         own = replace(spot, is_private=spot.is_private or is_hidden)
         if old.name:
             own = _Spot(subject=title(old), path=spot.whole_path, is_private=own.is_private)
+            if isinstance(new, Record | Enumeration) and new.file and new.line:
+                own = replace(own, definition=SourcePlace(file=new.file, line=new.line))
         self._compare_use(own, old_id, new_id, use)
         visit = _Visit(spot=own, old=self._old.resolve(old_id), new=self._new.resolve(new_id))
         (self._private if own.is_private else self._public).append(visit)
