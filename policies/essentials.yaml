@@ -7,10 +7,6 @@ rules:
   - id: search-path-relative
     description: An empty or relative entry loads libraries from wherever the program is started
     message: looks for libraries in the working directory
-    help: >-
-      Start the entry with $ORIGIN, and remove any stray ':'. A shell or make may have eaten the '$':
-      write '$ORIGIN' in single quotes, and $$ORIGIN in a Makefile. CMake pads the entries of a build tree
-      with ':', so ship what it installs.
     allow_for: [build-tree, other-systems]
     search_path: {allow: ["/*", $ORIGIN, "$ORIGIN[!A-Za-z0-9_]*"]}
   - id: loadable

@@ -52,7 +52,7 @@ def test_the_example_fails_with_a_finding_of_that_check(key):
     command, output = COMMAND.findall(blocks["console"])[-1]
     assert set(rule) == {"id", key}
     assert command.startswith("binaudit check ")
-    assert output.startswith(f"error[{rule['id']}]: ")
+    assert f"\nerror[{rule['id']}]: " in f"\n{output}"
     assert output.splitlines()[-1].startswith("FAILED: ")
 
 

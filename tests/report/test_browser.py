@@ -53,6 +53,8 @@ def test_the_page_filters_draws_and_runs_no_name(browser):
         browser.find_element("id", "verdict").text.startswith("FAILED")
         and browser.title == "binaudit: fail"
     )
+    assert "998 files" in browser.find_elements("css selector", ".block")[-1].text
+    browser.find_element("css selector", "#every-finding summary").click()
     assert (len(visible("findings")), len(visible("matrix")), len(visible("targets"))) == (
         1000,
         1001,

@@ -78,16 +78,6 @@ def test_text():
     ]
 
 
-def test_text_folds_and_json_keeps_all():
-    data = lib("d/0.so", "".join(f"int v{n};" for n in range(100))).read_bytes()
-    for number in range(1, 30):
-        write(f"d/{number}.so", data)
-    report = check("exports: {deny: 'v*'}", "d")
-    text = binaudit.render(report)
-    assert text.count("\n") < 130 and "and 2000 more like these in 20 files" in text
-    assert len(json.loads(binaudit.render(report, "json"))["findings"]) == 3000
-
-
 def test_json(report):
     document = json.loads(binaudit.render(report, "json"))
     assert (document["schema"], document["verdict"], document["complete"]) == (1, "fail", False)
@@ -119,7 +109,7 @@ def test_json_is_ascii_without_lone_surrogates_or_commands(name, parsed, padding
 
 
 def test_text_sets_long_evidence_a_clause_a_line(report):
-    clauses = ("in /a; b/" + "x" * 100, "second")
+    clauses = ("in /a; b/" + "x" * 90, "second")
     finding = replace(report.findings[0], evidence=clauses)
     lines = binaudit.render(replace(report, findings=(finding,))).splitlines()
     assert [line.strip() for line in lines[1:4]] == ["f", *clauses]

@@ -13,7 +13,7 @@ from binaudit.checks.framework.options import LibraryPatterns, OneOrMore
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import Summary
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.libraries import (
     library_stem,
     named_like_library,
@@ -108,7 +108,7 @@ class Family(BundleCheck):
                 subject=pattern.text,
                 operator="libraries",
                 problem="lacks {n} member{s} of a family of libraries",
-                evidence=(f"it ships {some(shipped)}",),
+                evidence=(f"it ships {listed(shipped)}",),
             )
 
 
@@ -131,7 +131,7 @@ def _different_directories(members: Sequence[_Member]) -> Iterator[Violation]:
             subject_is_label=True,
             operator="same",
             problem="ships a family of libraries in more than one directory",
-            evidence=tuple(f"{some(names, 3)} in {place}" for place, names in names_in.items()),
+            evidence=tuple(f"{listed(names)} in {place}" for place, names in names_in.items()),
         )
 
 
@@ -201,4 +201,4 @@ def _by_version(names: Iterable[str]) -> Evidence:
     groups = defaultdict(list)
     for name in sorted(set(names)):
         groups[version_before_so(name) + version_after_so(name)].append(name)
-    return tuple(some(groups[version], 3) for version in sorted(groups))
+    return tuple(listed(groups[version]) for version in sorted(groups))

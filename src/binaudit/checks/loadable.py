@@ -13,7 +13,7 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.tables.headers import PAGE
 from binaudit.elf.tables.tags import Tag
-from binaudit.model.units import show_size, some
+from binaudit.model.units import listed, show_size
 from binaudit.names.c_libraries import is_loader, is_surely_musl
 from binaudit.names.cpu_levels import LEVELS, Level
 
@@ -63,7 +63,7 @@ def _version_needs(facts: Facts, siblings: Sequence[Check]) -> Iterator[Violatio
     if not_needed:
         yield _refused(
             "version_needs",
-            cause=f"it needs versions from {some(not_needed)}, which is not in DT_NEEDED",
+            cause=f"it needs versions from {listed(not_needed)}, which is not in DT_NEEDED",
             fix=f"patchelf --add-needed {not_needed[0]}, or relink without it",
         )
 

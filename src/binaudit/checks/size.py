@@ -19,7 +19,7 @@ from binaudit.elf.compressed import plain_name
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Item
 from binaudit.model.summary import ALL_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import PatternSet
 
 _SECTIONS_SHOWN = 3
@@ -59,7 +59,7 @@ class Size(FileCheck):
             if section.type != "NULL" and any(map(patterns.matches, spellings)):
                 parts.append(Part(size=section.size, name=section.name))
                 names += spellings
-        unmatched = some([pattern.text for pattern in patterns.unmatched(names)])
+        unmatched = listed([pattern.text for pattern in patterns.unmatched(names)])
         if not parts:
             advice = "if that is as it should be, skip such files with when: {sections: ...}"
             return [_unmeasured(f"no section matches {unmatched}", advice)]

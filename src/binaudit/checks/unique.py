@@ -14,7 +14,7 @@ from binaudit.checks.framework.options import Flag, ShippedLibraryPatterns, Symb
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.libraries import library_stem, without_hashes
 from binaudit.patterns import NO_PATTERNS
 
@@ -167,5 +167,5 @@ def _repeated_exports(matches: dict[Binary, _Matches]) -> Iterator[Violation]:
                 subject=name,
                 operator="exports",
                 problem="exports {n} symbol{s} from more than one file",
-                evidence=(some(list(paths.values())),),
+                evidence=(listed(list(paths.values())),),
             )

@@ -10,7 +10,7 @@ from binaudit.elf.facts import Facts, per_file
 from binaudit.elf.tables.symbols import static_table
 from binaudit.elf.toolchain import RUNTIME_UNIT
 from binaudit.model.items import Evidence
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.compiler_flags import flags_in_force, is_from_gcc
 from binaudit.names.encoding import decode
 
@@ -110,8 +110,8 @@ def _gap(
         if may_have_code or not all(map(code_map.is_start_up, unit.code)):
             unrecorded.append(unit.name)
     if unrecorded:
-        return (f"no flags are recorded for {some(list(dict.fromkeys(unrecorded)), 3)}",)
+        return (f"no flags are recorded for {listed(list(dict.fromkeys(unrecorded)))}",)
     outside = code_map.outside(code for unit in recording for code in unit.code)
     if outside:
-        return (f"no unit with recorded flags holds {some(outside, 3)}",)
+        return (f"no unit with recorded flags holds {listed(outside)}",)
     return ()

@@ -13,20 +13,16 @@ from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.sites import Sites, identify
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.diagnostics import Code, Diagnostic
-from binaudit.model.findings import Finding, Origin
+from binaudit.model.findings import HOW_TO_ACCEPT, Finding, Origin
 from binaudit.model.identity import Fingerprinter, Site
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.policy.loaded import Policy, Rule
 from binaudit.suppress.waivers import Draft
 
 _ON_UNKNOWN = "Remove the cause that is named, waive this, or set 'on_unknown: warn' on the rule."
 _ON_UNKNOWN_OF_BUILT_IN = "Remove the cause that is named."
-_TO_ACCEPT = (
-    " If it is meant, add {{rule: {}, files: FILE, reason: WHY}} to your policy's 'waivers'; "
-    "if you have no policy, 'binaudit init' writes one that accepts it."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,7 +157,7 @@ class _Tally:
         for problem, files in self._files_by_notice.items():
             first, *others = files
             if others:
-                problem += f". The same holds for {some([str(other) for other in others], 3)}"
+                problem += f". The same holds for {listed([str(other) for other in others])}"
             yield Diagnostic(code=Code.ADVICE, location=first, problem=problem)
 
     def drafts(self) -> Iterator[Draft]:
@@ -214,9 +210,9 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
     is_unknown = violation.status == "unknown"
     identity = partial(identify, keys.id, check, violation, context.site)
     on_unknown = _ON_UNKNOWN_OF_BUILT_IN if context.origin.built_in else _ON_UNKNOWN
-    help = keys.help or violation.help or (on_unknown if is_unknown else check.advice)
+    help = advice = keys.help or violation.help or (on_unknown if is_unknown else check.advice)
     if context.origin.built_in:
-        help += _TO_ACCEPT.format(keys.id)
+        help += " " + HOW_TO_ACCEPT.format(keys.id)
     problem = violation.problem
     if keys.message and not is_unknown:
         problem = keys.message.replace("{", "{{").replace("}", "}}")
@@ -232,6 +228,7 @@ def _finding(violation: Violation, context: Context, fingerprinter: Fingerprinte
         problem=problem,
         evidence=violation.evidence,
         help=help,
+        advice=advice,
         policy=context.origin,
         identity=identity(),
         fingerprint=fingerprinter.next(identity(for_fingerprint=True)),

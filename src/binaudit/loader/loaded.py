@@ -8,7 +8,7 @@ from binaudit.loader.supplier import Supplier
 from binaudit.model.graph import Resolution
 from binaudit.model.items import Evidence
 from binaudit.model.summary import Summary
-from binaudit.model.units import some
+from binaudit.model.units import listed
 
 
 @dataclass(eq=False, kw_only=True)
@@ -54,5 +54,5 @@ def explain(edge: Edge, layout: Layout) -> Evidence:
 
     copies = layout.copies_of(edge.name)
     if copies:
-        clauses.append(f"shipped, but out of reach: {some(copies)}")
+        clauses.append(f"shipped, but out of reach: {listed(copies)}")
     return tuple(clauses)

@@ -13,6 +13,10 @@ Status = Literal["fail", "unknown", "waived", "baselined"]
 
 SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 MOST_SITES = 5  # of a finding, in the source
+HOW_TO_ACCEPT = (
+    "If a finding is meant, add {{rule: {}, files: FILE, reason: WHY}} to your policy's "
+    "'waivers'; if you have no policy, 'binaudit init' writes one that accepts it."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +60,7 @@ class Finding:
     problem: str  # a template: `{n}` takes a count, and `{s}` and `{y}` its plural endings
     evidence: Evidence
     help: str
+    advice: str = ""  # the part of `help` that holds for every file with this fault
     policy: Origin
     identity: Identity
     fingerprint: str

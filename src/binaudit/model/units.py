@@ -1,7 +1,7 @@
 """Sizes and counts, to and from words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 _BYTES_IN_UNIT = {
@@ -45,6 +45,11 @@ def plural(count: int, noun: str, many: str = "") -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count} {many or noun + 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """All of them, as evidence has it. A report for people shortens what is long."""
+    return ", ".join(names)
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shlex
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from binaudit.model.findings import Finding
 from binaudit.model.location import Location
 from binaudit.model.results import Report, RuleResult
 from binaudit.model.units import plural, show_size
+from binaudit.report.causes import Block, blocks_of, evidence_of, name_of, places_of, sole_archive
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.html_graph import draw
@@ -28,7 +30,7 @@ from binaudit.report.summary import (
     verdict_line,
     worst_first,
 )
-from binaudit.report.terminal import Style
+from binaudit.report.terminal import PLAIN, Style
 
 MOST_FINDINGS = 5000
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -50,13 +52,23 @@ class MatrixRow:
 
 def render(report: Report, style: Style) -> Rendering:
     graph = report.read_graph()
-    findings = [*worst_first(report), *accepted_findings(report)]
+    active = worst_first(report)
+    findings = [*active, *accepted_findings(report)]
+    archive = sole_archive(report, PLAIN)
     template = _environment().get_template("page.html")
     page = template.render(
         report=report,
         verdict_line=verdict_line(report),
         rules=rule_summaries(report),
         findings=findings[:MOST_FINDINGS],
+        total=len(findings),
+        blocks=blocks_of(active, report, PLAIN),
+        archive=archive,
+        path_of=lambda location: location.seen_from(archive),
+        name_of=name_of,
+        evidence_of=partial(evidence_of, style=style),
+        places_of=partial(places_of, style=style),
+        commands_of=partial(Block.commands, style=style),
         all_needs=report.needs,
         platform_of=platform_of,
         details_of=partial(details_of, style=Style(verbosity=1)),
@@ -82,6 +94,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(level=level_of, plural=plural, prose=prose, size=show_size)
+    environment.filters.update(command=shlex.join)
     return environment
 
 

@@ -8,7 +8,7 @@ from binaudit.model.results import JudgedFile, Report
 from binaudit.report.escape import json_text
 from binaudit.report.formats import Rendering
 from binaudit.report.needs import needs_json
-from binaudit.report.summary import RuleSummary, rule_summaries
+from binaudit.report.summary import RuleSummary, rule_summaries, told_once
 from binaudit.report.terminal import Style
 
 SCHEMA = 1
@@ -24,7 +24,7 @@ def render(report: Report, style: Style) -> Rendering:
         "bundles": needs_json(report.needs),
         "files": [_file(file) for file in report.files],
         "rules": [_rule(summary) for summary in rule_summaries(report)],
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(finding) for finding in told_once(report)],
         "errors": [diagnostic_json(error) for error in report.errors],
         "notices": [diagnostic_json(notice) for notice in report.notices],
         "passed_over": len(report.passed_over),

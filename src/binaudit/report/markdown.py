@@ -3,17 +3,31 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding
+from binaudit.model.location import Location
 from binaudit.model.needs import Needs
 from binaudit.model.results import Report
+from binaudit.model.units import plural, some
+from binaudit.report.causes import (
+    Block,
+    Cause,
+    blocks_of,
+    evidence_of,
+    name_of,
+    places_of,
+    sole_archive,
+)
 from binaudit.report.escape import markdown_code, markdown_text, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.needs import details_of, platform_of
-from binaudit.report.summary import by_rule, level_of, rule_summaries, verdict_line, worst_first
+from binaudit.report.summary import RuleState, level_of, rule_summaries, verdict_line, worst_first
 from binaudit.report.terminal import PLAIN, Style
 
 ROWS_SHOWN = 50
+_CAUSES_SHOWN = 200
 _RULES_SHOWN = 1000
+_FILES_NAMED = 3
+_SUBJECTS_IN_FULL = 5
+_SUBJECTS_NAMED = 40
 _NOTICES_SHOWN = 10
 _LONGEST_CELL = 400
 _LARGEST = 900_000  # GitHub drops a summary above 1 MiB
@@ -44,18 +58,21 @@ def render(report: Report, style: Style) -> Rendering:
     if report.errors:
         blocks.append("### Not checked\n")
         blocks += _diagnostics(("Input", "Cause"), report.errors, limit=ROWS_SHOWN)
-    blocks += _rules(report)
+    blocks += _rules(report, style)
     if report.needs:
         blocks.append("### What it needs\n")
         blocks += _needs(report.needs)
 
-    descriptions = {rule.id: rule.description for rule in report.rules}
+    archive = sole_archive(report, style)
+    found = blocks_of(worst_first(report), report, style)
+    if found and archive is not None:
+        blocks.append(f"The files below are in {code(str(archive))}.\n")
     size = sum(map(len, blocks))
-    for rule, findings in by_rule(worst_first(report)).items():
-        section = "\n".join(_section(findings, descriptions[rule]))
+    for block in found:
+        section = "\n".join(_section(block, archive, style))
         size += len(section.encode())
         if size > _LARGEST:
-            blocks.append("The findings of further rules do not fit here; the JSON report has all.")
+            blocks.append("The further findings do not fit here; the JSON report has all.")
             break
         blocks.append(section)
 
@@ -72,10 +89,13 @@ def _diagnostics(
     return table(heading, rows, total=len(diagnostics))
 
 
-def _rules(report: Report) -> Iterator[str]:
+def _rules(report: Report, style: Style) -> Iterator[str]:
     summaries = rule_summaries(report)
-    rows = [(one.state.name, code(one.rule.id), one.extent) for one in summaries[:_RULES_SHOWN]]
-    return table(("Result", "Rule", "Extent"), rows, total=len(summaries))
+    listed = [one for one in summaries if style.verbose or one.state is not RuleState.PASS]
+    rows = [(one.state.name, code(one.rule.id), one.extent) for one in listed[:_RULES_SHOWN]]
+    passed = len(summaries) - len(listed)
+    last = [("PASS", plural(passed, "rule"), "")] if passed else []
+    return table(("Result", "Rule", "Extent"), rows + last, total=len(listed) + len(last))
 
 
 def _needs(all_needs: Sequence[Needs]) -> Iterator[str]:
@@ -87,24 +107,28 @@ def _needs(all_needs: Sequence[Needs]) -> Iterator[str]:
     return table(("Bundle", "Machine", "Needs", "Details"), rows, total=len(all_needs))
 
 
-def _section(findings: list[Finding], why: str) -> Iterator[str]:
-    """The findings of one rule."""
-    first = findings[0]
+def _section(block: Block, archive: Location | None, style: Style) -> Iterator[str]:
+    first = block.findings[0]
     origin = code(f"{first.policy.file}:{first.policy.line}")
-    yield f"### {code(first.rule)}\n"
-    yield f"Why: {markdown_text(prose(why))} ({origin})\n"
-    rows = [_row(finding) for finding in findings[:ROWS_SHOWN]]
-    yield from table(("Level", "File", "Problem", "Subject", "Evidence"), rows, total=len(findings))
-    for advice in dict.fromkeys(finding.help for finding in findings):
-        yield f"Help: {markdown_text(prose(advice))}\n"
+    yield f"### {level_of(first)}: {code(first.rule)}\n"
+    if block.why:
+        yield f"Why: {markdown_text(prose(block.why))} ({origin})\n"
+    rows = [_row(cause, archive, style) for cause in block.causes[: style.limit(_CAUSES_SHOWN)]]
+    yield from table(("Files", "Problem", "Subjects"), rows, total=len(block.causes))
+    yield f"Help: {markdown_text(prose(first.advice))}\n"
+    # A command is never cut, as a cell is.
+    yield from (f"Fix: {markdown_code(command)}\n" for command in block.commands(style))
 
 
-def _row(finding: Finding) -> list[str]:
-    subject = "" if finding.subject_is_label else finding.shown_subject
-    return [
-        level_of(finding),
-        code(finding.file),
-        markdown_text(finding.headline()),
-        code(subject),
-        code(finding.detail),
-    ]
+def _row(cause: Cause, archive: Location | None, style: Style) -> list[str]:
+    files = some([code(file.seen_from(archive)) for file in cause.files], style.limit(_FILES_NAMED))
+    if len(cause.files) > 1:
+        files = f"{len(cause.files)} files: {files}"
+    lines = []
+    for findings in cause.subjects[: style.limit(_SUBJECTS_IN_FULL)]:
+        first = findings[0]
+        parts = [name_of(first), "; ".join(evidence_of(first, style)), *places_of(findings, style)]
+        lines.append(" ".join(markdown_code(part) for part in parts if part))
+    if rest := cause.names[len(lines) :]:
+        lines.append(f"also {some([code(name) for name in rest], _SUBJECTS_NAMED)}")
+    return [files, markdown_text(cause.headline), "<br>".join(lines)]

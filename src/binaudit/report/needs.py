@@ -10,7 +10,7 @@ from binaudit.loader.distributions import NAMES
 from binaudit.model.needs import Needs
 from binaudit.model.units import some
 from binaudit.report.escape import printable
-from binaudit.report.terminal import Colour, Style
+from binaudit.report.terminal import Colour, Style, wrapped
 
 _LIBRARIES_SHOWN = 12
 _TITLES = {"rhel": "RHEL", "amazonlinux": "Amazon Linux", "opensuse": "openSUSE"}
@@ -30,7 +30,7 @@ def needs_text(needs: Needs, style: Style) -> Iterator[str]:
     path = style.paint(printable(needs.path), Colour.BOLD)
     yield f"{path} ({needs.machine}) needs {platform_of(needs)}"
     for label, text in details_of(needs, style):
-        yield f"  {label:<12} {printable(text)}"
+        yield from wrapped(text, indent=f"  {label:<12} ")
 
 
 def platform_of(needs: Needs) -> str:

@@ -1,7 +1,7 @@
 """How each rule fared, and the run as a whole: the tallies that several formats share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -35,13 +35,32 @@ class RuleSummary:
     extent: str  # such as "1 of 2 files, 3 accepted"
 
 
+def told_once(report: Report) -> list[Finding]:
+    """The findings, without those that only repeat what another built-in rule has found."""
+    order = {rule.id: number for number, rule in enumerate(report.rules)}
+
+    def rank(one: Finding) -> tuple[bool, int, int]:
+        return report.blocks(one), SEVERITY_RANK[one.severity], order[one.rule]
+
+    # The gravest rule speaks, and of those the last, which is the most particular.
+    found = (one for one in report.findings if one.active and one.policy.built_in)
+    built_in = sorted(found, key=rank)
+    speakers = {_fault(one): one.rule for one in built_in}
+    repeats = {id(one) for one in built_in if speakers[_fault(one)] != one.rule}
+    return [one for one in report.findings if id(one) not in repeats]
+
+
+def _fault(one: Finding) -> Hashable:
+    return one.location, one.check, one.operator, one.status, one.subject, one.evidence
+
+
 def worst_first(report: Report) -> list[Finding]:
     """The active findings."""
 
     def rank(finding: Finding) -> tuple[bool, int, bool]:
         return report.blocks(finding), SEVERITY_RANK[finding.severity], finding.status == "fail"
 
-    active = [finding for finding in report.findings if finding.active]
+    active = [finding for finding in told_once(report) if finding.active]
     return sorted(active, key=rank, reverse=True)
 
 
@@ -135,7 +154,7 @@ def totals(report: Report) -> str:
 
 def _findings_and_files(report: Report) -> str:
     files = plural(len(report.files), "file")
-    active = [finding for finding in report.findings if finding.active]
+    active = [finding for finding in told_once(report) if finding.active]
     if not active:
         return f"{files} checked" if report.files or report.errors else "no file was checked"
     counts = Counter(level_of(finding) for finding in active)

@@ -1,9 +1,16 @@
 """Colour and columns for plain text."""
 
+import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+
+from binaudit.report.escape import printable
+
+WIDTH = 110
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Colour(Enum):
@@ -61,6 +68,17 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[Cell]], style: Style) 
     for row in all_rows:
         cells = [cell.padded(width, style) for cell, width in zip(row, widths, strict=True)]
         yield "  ".join(cells).rstrip()
+
+
+def wrapped(text: str, *, indent: str = "", hang: int = 0) -> list[str]:
+    """`indent` may hold a label, which only the first line gets. No word or path is broken."""
+    columns = len(_COLOUR_CODE.sub("", indent))
+    lines = textwrap.wrap(
+        printable(text), WIDTH - columns - hang, break_long_words=False, break_on_hyphens=False
+    )
+    # A break may bring a CI command to the start of a line, so each is escaped again.
+    starts = [indent] + [" " * (columns + hang)] * len(lines)
+    return [start + printable(line) for start, line in zip(starts, lines, strict=False)]
 
 
 def lines_to_text(lines: Iterable[str]) -> str:

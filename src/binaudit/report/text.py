@@ -1,11 +1,24 @@
 """The report for a person: what was found, which line asked for it, and how to fix it."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding, Severity
+from binaudit.model.diagnostics import Code, Diagnostic
+from binaudit.model.findings import HOW_TO_ACCEPT, Finding, Severity
+from binaudit.model.location import Location
 from binaudit.model.results import Report, Verdict
-from binaudit.model.units import plural
+from binaudit.model.units import plural, some
+from binaudit.report.causes import (
+    Block,
+    Cause,
+    blocks_of,
+    evidence_of,
+    grouped,
+    name_of,
+    places_of,
+    shortened,
+    sole_archive,
+)
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.needs import needs_text
@@ -19,14 +32,18 @@ from binaudit.report.summary import (
     totals,
     worst_first,
 )
-from binaudit.report.terminal import Cell, Colour, Style, lines_to_text
+from binaudit.report.terminal import WIDTH, Cell, Colour, Style, lines_to_text, wrapped
 
-_FILES_SHOWN = 10
-_SUBJECTS_SHOWN = 10
+# How many causes of a block, and subjects of a cause, are told in full. The rest are only named.
+_LEVELS_OF_DETAIL = (10, 5, 3, 2, 1)
+_LINES_OF_FINDINGS = 42
+_LINES_OF_CAUSES = 30
+_SUBJECTS_NAMED = 40
+_FILES_NAMED = 3
+_FEW_CAUSES = 8
 _NOTICES_SHOWN = 10
 _ERRORS_SHOWN = 50
 _NEEDS_SHOWN = 4
-_WIDTH = 110
 _WIDEST_NAME_COLUMN = 44
 
 _SEVERITY_COLOURS: dict[Severity, Colour] = {
@@ -71,59 +88,75 @@ def _findings(report: Report, style: Style) -> Iterator[str]:
         shown = [finding for finding in shown if report.blocks(finding)]
     if style.verbose:
         shown += accepted_findings(report)
-    descriptions = {rule.id: rule.description for rule in report.rules}
-    for block in _grouped(shown, key=_block_key):
-        yield from _block(block, style)
-        yield from _advice(block[0], descriptions.get(block[0].rule, ""), style)
+    if not shown:
+        return
+    blocks = blocks_of(shown, report, style)
+    archive = sole_archive(report, style)
+    if archive is not None:
+        yield f"in {style.paint(printable(str(archive)), Colour.BOLD)}:"
+    for detail in map(style.limit, _LEVELS_OF_DETAIL):
+        lines = [line for block in blocks for line in _block(block, detail, archive, style)]
+        if len(lines) <= style.limit(_LINES_OF_FINDINGS):
+            break
+    yield from lines
+    if rule := next((one.rule for one in shown if one.policy.built_in and one.active), None):
+        yield from wrapped(HOW_TO_ACCEPT.format(rule))
         yield ""
 
 
-def _grouped(findings: list[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
-    groups: dict[Hashable, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(key(finding), []).append(finding)
-    return list(groups.values())
+def _block(block: Block, detail: int, archive: Location | None, style: Style) -> Iterator[str]:
+    for cause in block.causes[:detail]:
+        yield from _cause(cause, detail, archive, style)
+    rest = block.causes[detail:]
+    briefs = [_in_brief(cause, is_one_of_many=len(rest) > _FEW_CAUSES) for cause in rest]
+    others = wrapped("; ".join(briefs), indent=_label("also", style))
+    yield from others[:_LINES_OF_CAUSES]
+    if len(others) > _LINES_OF_CAUSES:
+        yield f"  ... {len(block.causes)} causes in all; -v shows each"
+    yield from _advice(block, style)
+    yield ""
 
 
-def _block_key(finding: Finding) -> Hashable:
-    """The findings of a block share the policy's line and the advice, which are shown once."""
-    return finding.rule, finding.policy, finding.check, finding.status, finding.help
-
-
-def _headline_key(finding: Finding) -> Hashable:
-    return finding.location, finding.problem
-
-
-def _block(findings: list[Finding], style: Style) -> Iterator[str]:
-    groups = _grouped(findings, key=_headline_key)
-    limit = style.limit(_FILES_SHOWN)
-    for group in groups[:limit]:
-        yield _headline(group, style)
-        yield from _subjects(group, style)
-    hidden = groups[limit:]
-    if hidden:
-        files = plural(len({group[0].location for group in hidden}), "file")
-        yield f"... and {sum(map(len, hidden))} more like these in {files}; -v shows all"
-
-
-def _advice(finding: Finding, why: str, style: Style) -> Iterator[str]:
-    def labelled(label: str, text: str) -> str:
-        return f"  {Cell(text=label, colour=Colour.DIM).padded(7, style)}{text}"
-
-    origin = finding.policy
-    if style.verbose or not origin.built_in:  # its reader may never have seen a policy
-        yield labelled("rule", printable(f"{origin.file}:{origin.line}   {origin.text}"))
-    if why and origin.text not in why:  # a rule with no description of its own repeats its line
-        yield labelled("why", prose(why))
-    if finding.active:
-        yield labelled("help", prose(finding.help))
-
-
-def _headline(findings: list[Finding], style: Style) -> str:
-    first = findings[0]
+def _cause(cause: Cause, detail: int, archive: Location | None, style: Style) -> Iterator[str]:
+    first = cause.subjects[0][0]
     level = style.paint(level_of(first), _colour_of(first))
-    file = style.paint(printable(first.file), Colour.BOLD)
-    return f"{level}[{printable(first.rule)}]: {file} {first.headline(len(findings))}"
+    paths = [printable(file.seen_from(archive)) for file in cause.files]
+    who = paths[0] if len(paths) == 1 else f"each of {len(paths)} files"
+    yield f"{level}[{printable(first.rule)}]: {style.paint(who, Colour.BOLD)} {cause.headline}"
+    yield from _subjects(cause.subjects[:detail], style)
+    if rest := replace(cause, subjects=cause.subjects[detail:]).names:
+        hint = "; -v shows all" if len(rest) > _SUBJECTS_NAMED else ""
+        yield from wrapped(f"also {some(rest, _SUBJECTS_NAMED)}{hint}", indent="    ")
+    if len(paths) > 1:
+        if cause.evidence_varies:
+            paths[0] += " (shown above)"
+        named = some(paths, min(detail, _FILES_NAMED))
+        yield from wrapped(named, indent=_label("files", style))
+
+
+def _in_brief(cause: Cause, *, is_one_of_many: bool) -> str:
+    names = some(cause.names, _SUBJECTS_NAMED)
+    if len(cause.files) > 1:
+        return f"{names} ({len(cause.files)} files)".lstrip()
+    if is_one_of_many and name_of(cause.subjects[0][0]):
+        return names
+    return f"{names} ({cause.files[0].name})".lstrip()
+
+
+def _label(word: str, style: Style) -> str:
+    return f"  {Cell(text=word, colour=Colour.DIM).padded(7, style)}"
+
+
+def _advice(block: Block, style: Style) -> Iterator[str]:
+    first = block.findings[0]
+    origin = first.policy
+    if style.verbose or not origin.built_in:  # its reader may never have seen a policy
+        yield _label("rule", style) + printable(f"{origin.file}:{origin.line}   {origin.text}")
+    if origin.text not in block.why:  # a rule with no description of its own repeats its line
+        yield from wrapped(prose(block.why), indent=_label("why", style))
+    if first.active:
+        yield from wrapped(prose(first.advice), indent=_label("help", style))
+        yield from (_label("fix", style) + printable(one) for one in block.commands(style))
 
 
 def _colour_of(finding: Finding) -> Colour:
@@ -134,20 +167,19 @@ def _colour_of(finding: Finding) -> Colour:
     return Colour.DIM
 
 
-def _subjects(findings: list[Finding], style: Style) -> Iterator[str]:
+def _subjects(subjects: Sequence[Sequence[Finding]], style: Style) -> Iterator[str]:
     """Each subject with its evidence: beside it if that fits, else below it, a clause a line."""
-    listed = findings[: style.limit(_SUBJECTS_SHOWN)]
-    names = [_name(finding) for finding in listed]
+    names = [printable(name_of(findings[0])) for findings in subjects]
     width = min(max(map(len, names)), _WIDEST_NAME_COLUMN)
     previous = ""
-    for name, finding in zip(names, listed, strict=True):
-        clauses = _clauses(finding)
+    for name, findings in zip(names, subjects, strict=True):
+        clauses = evidence_of(findings[0], style)
+        if findings[0].excuse:
+            clauses.append(f"reason: {findings[0].excuse}")
         detail = "; ".join(clauses)
         start = f"    {name.ljust(width)}   " if name else "    "
-        if not name and not detail:
-            continue
-        if not detail or len(start) + len(detail) <= _WIDTH:
-            yield (start + printable(detail)).rstrip()
+        if not detail or len(start) + len(detail) <= WIDTH:
+            yield from [(start + printable(detail)).rstrip()] if name or detail else []
         elif not name:
             yield from _indented(clauses, 4)
         elif detail == previous:
@@ -156,58 +188,69 @@ def _subjects(findings: list[Finding], style: Style) -> Iterator[str]:
             yield f"    {name}"
             yield from _indented(clauses, 6)
         previous = detail
-    if len(findings) > len(listed):
-        yield f"    ... and {len(findings) - len(listed)} more; -v shows all"
-
-
-def _name(finding: Finding) -> str:
-    return "" if finding.subject_is_label else printable(finding.shown_subject)
-
-
-def _clauses(finding: Finding) -> list[str]:
-    clauses = list(finding.evidence)
-    if finding.excuse:
-        clauses.append(f"reason: {finding.excuse}")
-    return clauses
+        yield from (f"      {printable(place)}" for place in places_of(findings, style))
 
 
 def _indented(clauses: list[str], columns: int) -> list[str]:
-    return [" " * columns + printable(clause) for clause in clauses]
+    return [line for clause in clauses for line in wrapped(clause, indent=" " * columns, hang=2)]
 
 
 def _errors(report: Report, style: Style) -> Iterator[str]:
     label = style.paint("incomplete", Colour.YELLOW)
-    return _diagnostics(report.errors, label=label, limit=style.limit(_ERRORS_SHOWN))
+    return _diagnostics(report.errors, style, label=label, limit=_ERRORS_SHOWN)
 
 
 def _notices(report: Report, style: Style) -> Iterator[str]:
     shown = [notice for notice in report.notices if notice.is_urgent]
     if not style.quiet:
-        shown += [notice for notice in report.notices if not notice.is_urgent]
+        shown += [_beside_needs(one, report) for one in report.notices if not one.is_urgent]
     label = style.paint("notice", Colour.CYAN)
-    return _diagnostics(shown, label=label, limit=style.limit(_NOTICES_SHOWN))
+    return _diagnostics(shown, style, label=label, limit=_NOTICES_SHOWN)
 
 
-def _diagnostics(diagnostics: Sequence[Diagnostic], *, label: str, limit: int) -> Iterator[str]:
-    if not diagnostics:
-        return
-    for diagnostic in diagnostics[:limit]:
-        yield f"{label}: {printable(diagnostic.file)}: {printable(diagnostic.message)}"
-    if len(diagnostics) > limit:
-        yield f"... and {len(diagnostics) - limit} more; -v shows all"
-    yield ""
+def _beside_needs(notice: Diagnostic, report: Report) -> Diagnostic:
+    """A list of libraries that the summary of needs is about to give is not given twice."""
+    for needs in report.needs[:_NEEDS_SHOWN]:
+        listed = f": {', '.join(needs.libraries)};"
+        if needs.location == notice.location and listed in notice.problem:
+            return replace(notice, problem=notice.problem.replace(listed, ": what users supply;"))
+    return notice
 
 
-def _rules(summaries: list[RuleSummary], style: Style) -> list[str]:
-    """On one line if they fit, else a rule a line."""
+def _diagnostics(
+    diagnostics: Sequence[Diagnostic], style: Style, *, label: str, limit: int
+) -> Iterator[str]:
+    groups = grouped(diagnostics, key=lambda one: one if style.verbose else one.message)
+    for group in groups[: style.limit(limit)]:
+        files = some([one.file for one in group], _FILES_NAMED)
+        yield from _diagnostic(group[0], f"{label}: {printable(files)}: ", style)
+    if len(groups) > style.limit(limit):
+        yield f"... and {len(groups) - limit} more; -v shows all"
+    if groups:
+        yield ""
+
+
+def _diagnostic(diagnostic: Diagnostic, start: str, style: Style) -> list[str]:
+    message = diagnostic.message
+    if diagnostic.code is Code.NOT_CHECKED and len(message) > 2 * WIDTH:  # it must name them all
+        return [start.rstrip(), *wrapped(message, indent="    ")]
+    # What follows the last semicolon is the hint.
+    parts = [shortened(part, style) for part in message.rsplit("; ", 1)]
+    return [start + printable("; ".join(parts))]
+
+
+def _rules(summaries: list[RuleSummary], style: Style) -> Iterator[str]:
+    """On one line if they fit. Else a rule a line, and one for all that pass."""
     entries = [f"{printable(one.rule.id)} {one.extent}".rstrip() for one in summaries]
-    if sum(len(f"PASS {entry}   ") for entry in entries) > _WIDTH:
-        return list(_rule_table(summaries, style))
-    parts = []
-    for summary, entry in zip(summaries, entries, strict=True):
-        state = style.paint(summary.state.name, _STATE_COLOURS[summary.state])
-        parts.append(f"{state} {entry}")
-    return ["   ".join(parts)]
+    if sum(len(f"PASS {entry}   ") for entry in entries) <= WIDTH:
+        states = [style.paint(one.state.name, _STATE_COLOURS[one.state]) for one in summaries]
+        yield "   ".join(f"{state} {entry}" for state, entry in zip(states, entries, strict=True))
+        return
+    listed = [one for one in summaries if style.verbose or one.state is not RuleState.PASS]
+    yield from _rule_table(listed, style) if listed else []
+    if passed := len(summaries) - len(listed):
+        rules = plural(passed, "other rule" if listed else "rule")
+        yield f"{style.paint('PASS', Colour.GREEN)} {rules}; -v lists them"
 
 
 def _rule_table(summaries: list[RuleSummary], style: Style) -> Iterator[str]:

@@ -13,7 +13,7 @@ from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPattern
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.items import Item
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import NO_PATTERNS, PatternSet
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.compare import compare_interfaces, soname_changed
@@ -88,7 +88,7 @@ class Compatible(ReleaseCheck):
             for binary in wanted:
                 yield gone(binary, old.collected[binary], with_its_bundle=new is None)
         elif wanted:
-            names = some([str(binary.inner) for binary in wanted], 3)
+            names = listed([str(binary.inner) for binary in wanted])
             yield Notice(message=f"nothing among the inputs was compared with {names}")
 
     def _compare_pair(
@@ -143,5 +143,5 @@ def _lost_its_link(pair: Pair[Binary], before: Interface, after: Interface, new:
 def _new_soname(before: Interface, after: Interface, changes: Sequence[InterfaceChange]) -> Notice:
     message = f"its SONAME changed from {before.soname} to {after.soname}, so it may break programs"
     if breaks := [change.sentence(1) for change in changes if change.verdict == "break"]:
-        message += f", and does: {some(breaks, 3)}"
+        message += f", and does: {listed(breaks)}"
     return Notice(message=message)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from binaudit.checks.framework.check import Notice, Violation
 from binaudit.inputs.model import Binary
 from binaudit.model.findings import Lead
-from binaudit.model.units import plural, some
+from binaudit.model.units import listed, plural
 from binaudit.names.mangling import demangle
 from binaudit.releases.interfaces.change import Aspect, InterfaceChange
 from binaudit.releases.interfaces.incidental import is_standard
@@ -37,11 +37,12 @@ def violation(change: InterfaceChange) -> Violation:
     advice = _HELP.get(change.aspect, "")
     if is_unknown and change.aspect == "removed":
         advice = "Instantiate it again, or list it under 'except' if programs make their own."
+    whole = change.sentence(len(change.differences))
     return Violation(
         subject=change.subject,
         operator=change.aspect,
         problem="may have changed {n} type{s}" if is_type and is_unknown else problem,
-        evidence=(change.sentence(),) if is_type else change.differences,
+        evidence=(whole,) if is_type else change.differences,
         status="unknown" if is_unknown else "fail",
         help=advice,
         subject_is_label=change.aspect in ("machine", "types", "debug"),
@@ -70,7 +71,7 @@ def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Viol
 def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
     """One of each kind, so that they do not bury the findings."""
     if private := [change.sentence(1) for change in changes if change.verdict == "private"]:
-        yield Notice(message=f"{plural(len(private), 'private type')} changed: {some(private, 3)}")
+        yield Notice(message=f"{plural(len(private), 'private type')} changed: {listed(private)}")
     weak = [change for change in changes if change.verdict == "incidental"]
     if weak:
         weak.sort(key=lambda one: (is_standard(one.subject), one.subject))
@@ -78,6 +79,6 @@ def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
         yield Notice(
             message=(
                 f"it no longer exports {plural(len(names), 'weak C++ symbol')}, which breaks "
-                f"programs only if a header says 'extern template': {some(names, 3)}"
+                f"programs only if a header says 'extern template': {listed(names)}"
             )
         )

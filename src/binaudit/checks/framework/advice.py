@@ -2,13 +2,9 @@
 
 FROM_ELSEWHERE = (
     "If another package ships it, add --with PACKAGE. "
-    "If users must supply it, pass --var host_libraries=NAME to a built-in policy, "
-    "or list it under 'host' in your own rule."
+    "If users supply it, pass --var host_libraries=NAME ('host' in a rule of your own)."
 )
-PRELOADED = (
-    "pass --var preloaded_libraries=SONAME to a built-in policy, "
-    "or list it under 'preloaded' in your own rule."
-)
+PRELOADED = "pass --var preloaded_libraries=SONAME ('preloaded' in a rule of your own)."
 OLDER_SYSTEM = (
     "Build on an older system, such as a manylinux image, or stop using the symbols named."
 )

@@ -8,7 +8,7 @@ from binaudit.checks.framework.check import Violation
 from binaudit.checks.framework.file_list import Wording
 from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import Pattern, PatternSet
 
 DENY = "deny"
@@ -97,7 +97,7 @@ def lacking(name: str, noun: str, evidence: Evidence, *, is_certain: bool) -> Vi
 
 def _quoted(items: list[Item]) -> Evidence:
     names = [item.name or "(empty)" for item in items]
-    return (f"it has {some(names) or 'none'}",)
+    return (f"it has {listed(names) or 'none'}",)
 
 
 def _why_it_may_be_there(selection: Selection, pattern: Pattern) -> Evidence:
@@ -114,7 +114,7 @@ def count(
     if of is not None:
         items = [item for item in items if of.matches(item)]
     number = len({item.identity or item.name for item in items})
-    counted = f"{number} that match {some(of.texts)}" if of else str(number)
+    counted = f"{number} that match {listed(of.texts)}" if of else str(number)
     wording = selection.wording
     out_of_range = partial(Violation, subject="count", subject_is_label=True, value=number)
 

@@ -2,7 +2,7 @@
 
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Evidence
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.mangling import demangle
 
 
@@ -25,4 +25,4 @@ def why_needed(library: str, symbols: list[str]) -> Evidence:
     if not symbols:
         return (f"from {library}", "the linker asked for it, and no symbol carries it")
     names = sorted(map(demangle, symbols))
-    return (f"from {library}, for {some(names, 20)}",)
+    return (f"from {library}, for {listed(names)}",)

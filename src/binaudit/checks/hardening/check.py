@@ -30,7 +30,10 @@ class Hardening(FileCheck):
 
     key = "hardening"
     kinds = CODE_KINDS
-    fix = "Add the flags that are named to CFLAGS, CXXFLAGS and LDFLAGS."
+    fix = (
+        "Add the flags that are named to CFLAGS, CXXFLAGS and LDFLAGS "
+        "(CMake: add_compile_options and add_link_options)."
+    )
     example = "{require: [pie, nx, relro, bind_now]}"
     glossary = Glossary(
         title="Features, and the flags that bring them",

@@ -29,7 +29,7 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
 from binaudit.model.items import Item, Listing
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 
 # As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
@@ -46,6 +46,17 @@ _USE_RPATH = (
     "To judge either tag, check 'search_path' instead of 'rpath'. "
     "To get RPATH, link with -Wl,--disable-new-dtags."
 )
+# Make reads `$O` as a variable, and a shell `$ORIGIN` or `$$`. Too much quoting stays in the entry.
+_MANGLED_ORIGIN = re.compile(r"[^/]*RIGIN\b.*|/\.\.(?:/.*)?")
+_RESTORE_ORIGIN = (
+    "A shell or make has mangled $ORIGIN. Write '$ORIGIN' in single quotes, and '$$ORIGIN' in a "
+    "Makefile; CMAKE_INSTALL_RPATH takes it plain."
+)
+_DROP_EMPTY_ENTRY = (
+    "Remove the stray ':', which makes an empty entry. If CMake built the file, ship what it "
+    "installs, or set CMAKE_BUILD_WITH_INSTALL_RPATH=ON."
+)
+_ANCHOR_ENTRY = "Start the entry with $ORIGIN/, the file's directory (CMake: CMAKE_INSTALL_RPATH)."
 
 
 class FileListSearch(SearchCheck, FileCheck):
@@ -83,6 +94,24 @@ class FileListCheck(FileListSearch, SetCheck):
             if patterns:
                 reject_impossible(self.file_list, patterns)
         return self
+
+
+class _SearchPath(FileListCheck):
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        if self.wants_none:
+            return found
+        return [replace(violation, help=_advice_on_entry(violation)) for violation in found]
+
+
+def _advice_on_entry(violation: Violation) -> str:
+    entry = violation.subject
+    if violation.operator not in ("allow", DENY) or entry.startswith(("$ORIGIN", "${ORIGIN}")):
+        return ""
+    if _MANGLED_ORIGIN.fullmatch(entry):
+        return _RESTORE_ORIGIN
+    if entry.startswith("/"):
+        return ""
+    return _ANCHOR_ENTRY if entry else _DROP_EMPTY_ENTRY
 
 
 class _Runpath(FileListCheck):
@@ -170,7 +199,7 @@ class SymbolCheck(SymbolSearch, SetCheck):
         unmatched = self.section.unmatched(Item(name) for name in names)
         if not unmatched:
             return found
-        shown = some([pattern.text for pattern in unmatched])
+        shown = listed([pattern.text for pattern in unmatched])
         return [*found, Notice(message=f"has no section that matches {shown}")]
 
 
@@ -273,7 +302,7 @@ class _Imports(_UsedSymbols, SetCheck):
         defined = defined_functions(facts, self.deny)
         names = {symbol.name for symbol in defined if not self.except_.matches(symbol.as_item())}
         if names:
-            shown = some(sorted(names), 3)
+            shown = listed(sorted(names))
             yield Notice(
                 message=f"defines {shown} itself, where 'imports' cannot see a use; 'calls' can"
             )
@@ -315,6 +344,7 @@ _BASE_CLASSES: dict[FileList, type[FileListSearch]] = {
     SYMBOLS: _Symbols,
     CALLS: _Calls,
     INITIALIZERS: _Initializers,
+    SEARCH_PATH: _SearchPath,
     RUNPATH: _Runpath,
     RPATH: _Rpath,
     COMPILER_FLAGS: _CompilerFlags,

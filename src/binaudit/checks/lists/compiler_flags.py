@@ -10,7 +10,7 @@ from binaudit.dwarf.recorded_flags import RecordedFlags, recorded_flags
 from binaudit.elf.facts import Facts
 from binaudit.model.items import Evidence, Item, Listing
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.compiler_flags import gcc_omits
 from binaudit.patterns import Form, Pattern, PatternSet
 
@@ -26,7 +26,7 @@ def _flags(facts: Facts, wanted: PatternSet | None) -> Listing:
     for compilation in recorded.compilations:
         for flag in compilation.flags:
             units[flag] += compilation.units
-    items = [Item(flag, evidence=(f"in {some(names)}",)) for flag, names in units.items()]
+    items = [Item(flag, evidence=(f"in {listed(names)}",)) for flag, names in units.items()]
     for pattern in wanted or ():
         if doubt := _doubt(recorded, pattern):
             return Listing(certain=items, gap=doubt)
@@ -48,7 +48,7 @@ def require_in_every_unit(recorded: RecordedFlags, patterns: PatternSet) -> Iter
                 continue
             if not any(pattern.matches(Item(flag)) for flag in compilation.flags):
                 lacking += compilation.units
-        evidence = (f"not in force in {some(lacking)}",) if lacking else _doubt(recorded, pattern)
+        evidence = (f"not in force in {listed(lacking)}",) if lacking else _doubt(recorded, pattern)
         if evidence:
             noun = COMPILER_FLAGS.wording.noun
             yield operators.lacking(pattern.text, noun, evidence, is_certain=bool(lacking))

@@ -7,8 +7,8 @@ from binaudit.model.items import Evidence, Item, Listing, listing_of
 from binaudit.patterns import Domain, PatternSet, tidy_search_entry
 
 _SET_RUNPATH = (
-    "Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' (CMake: INSTALL_RPATH), or run "
-    "patchelf --set-rpath '$ORIGIN' FILE. In a Makefile write $$ORIGIN."
+    "Set the search path with -Wl,--enable-new-dtags,-rpath,'$ORIGIN/DIR' "
+    "(CMake: CMAKE_INSTALL_RPATH), or with patchelf --set-rpath."
 )
 _REMOVE_SEARCH_PATH = (
     "Link without -Wl,-rpath (CMake: CMAKE_SKIP_RPATH), or run patchelf --remove-rpath FILE."

@@ -29,7 +29,7 @@ from binaudit.elf.systems import possible_systems
 from binaudit.inputs.model import Binary
 from binaudit.inputs.package import Declared
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import NO_PATTERNS
 
 
@@ -173,7 +173,7 @@ def _machines(
     if not strict:
         return
     for reason, paths in set_aside.items():
-        yield Notice(message=f"not held to the declared architecture, as {reason}: {some(paths)}")
+        yield Notice(message=f"not held to the declared architecture, as {reason}: {listed(paths)}")
 
 
 def _is_one_of_several(build: Build, builds: list[Build], declared: Declared) -> bool:
@@ -231,7 +231,7 @@ def _no_architecture(undecided: dict[str, list[str]]) -> Violation:
         subject_is_label=True,
         operator="machine",
         problem="cannot be held to a declared architecture",
-        evidence=tuple(f"{why}: {some(paths)}" for why, paths in undecided.items()),
+        evidence=tuple(f"{why}: {listed(paths)}" for why, paths in undecided.items()),
         status="unknown",
         help="Check the built package, and declare its architecture there. Or use 'machine'.",
     )

@@ -10,7 +10,7 @@ from binaudit.checks.package.environment import Environment
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import Declared
 from binaudit.model.location import BUNDLE_ROOT
-from binaudit.model.units import some
+from binaudit.model.units import listed
 
 _CONDITION = re.compile(r"\s(?:if|unless|without)\s")
 _ONLY_FOR_LINKING = re.compile(r"/(?:sysroot|stubs)/")
@@ -113,7 +113,7 @@ def _mentions(expression: str, name: str) -> bool:
 
 
 def _violation(binary: Binary, name: str, answers: Mapping[str, bool | None]) -> Violation:
-    comes_from = f"supplied by {some(sorted(answers))}"
+    comes_from = f"supplied by {listed(sorted(answers))}"
     if None not in answers.values():
         return Violation(
             subject=name,

@@ -8,7 +8,7 @@ from binaudit.checks.framework.check import Violation
 from binaudit.checks.package.builds import Build
 from binaudit.inputs.model import Bundle
 from binaudit.inputs.package import PLAIN
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.platforms import mentions_musl
 
 
@@ -75,7 +75,7 @@ def _lacking(build: Build, others: Sequence[Build]) -> Iterator[Violation]:
             subject=name,
             operator="same_exports",
             problem="lacks {n} export{s} of its builds for other platforms",
-            evidence=(f"exported by {some(paths, 1)}",),
+            evidence=(f"exported by {listed(paths)}",),
             help="One of the builds is stale. Build them all from the same source.",
             location=build.binary.location,
         )

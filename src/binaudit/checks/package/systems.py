@@ -6,7 +6,7 @@ from binaudit.checks.framework.check import Violation
 from binaudit.checks.package.builds import Build
 from binaudit.inputs.package import Declared
 from binaudit.model.location import Location
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.versions import parse_release, release_of
 
 _NPM_WORDS = {"solaris": "sunos"}
@@ -83,7 +83,7 @@ def newer_glibc(builds: Sequence[Build], declared: Declared) -> Iterator[Violati
                 subject=version,
                 operator="glibc",
                 problem="needs a newer glibc than its package declares",
-                evidence=(f"for {some(symbols, 3)}", promise) if symbols else (promise,),
+                evidence=(f"for {listed(symbols)}", promise) if symbols else (promise,),
                 help="Raise the version among its dependencies, or build on an older system.",
                 location=build.binary.location,
             )

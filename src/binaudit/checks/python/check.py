@@ -16,7 +16,7 @@ from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.process import library_names
 from binaudit.model.location import InnerPath
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 
 _PYTHON_PREFIXES = ("Py", "_Py", "PY_")
 _HOOKS = ("PyInit", "PyModExport")
@@ -232,7 +232,7 @@ def _unstable_imports(binary: Binary, symbols: _Symbols, wheel: _Wheel) -> Itera
             evidence = ["not in the stable ABI"]
         is_doubtful = name not in since and bool(unread)
         if is_doubtful:
-            evidence.append(f"it may come from {some(unread)}, which was not read")
+            evidence.append(f"it may come from {listed(unread)}, which was not read")
         yield Violation(
             subject=name,
             operator="abi3",
@@ -297,7 +297,7 @@ def _wrong_hook(
         subject=f"PyInit_{module}",
         operator="init",
         problem="does not export its own PyInit_ function",
-        evidence=(f"it exports {some(symbols.hooks) if symbols.hooks else 'none'}",),
+        evidence=(f"it exports {listed(symbols.hooks) if symbols.hooks else 'none'}",),
         help="Give the file the name that the module has in its source, and export that function.",
     )
 

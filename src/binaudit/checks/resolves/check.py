@@ -36,7 +36,7 @@ from binaudit.loader.roots import load_all
 from binaudit.loader.sharing import Sharing
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.libraries import named_like_library, without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
@@ -66,7 +66,7 @@ class Resolves(BundleCheck):
     follows_the_loader = True
     fix = (
         "Ship the library and point to it with -Wl,-rpath,'$ORIGIN/DIR' "
-        f"(or patchelf --set-rpath). {FROM_ELSEWHERE}"
+        f"(CMake: CMAKE_INSTALL_RPATH). {FROM_ELSEWHERE}"
     )
     example = "{host: libcuda, symbols: true}"
 
@@ -258,7 +258,7 @@ class Resolves(BundleCheck):
         # A wildcard may rightly match nothing, but a plain name that does is likely misspelt.
         unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
         if unused:
-            yield Notice(message=f"roots: {some(unused)} matches no ELF file")
+            yield Notice(message=f"roots: {listed(unused)} matches no ELF file")
 
 
 def _is_plain_program(entry: BundlePath, layout: Layout) -> bool:

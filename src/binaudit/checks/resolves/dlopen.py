@@ -10,7 +10,7 @@ from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import OpenedLibrary
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import PatternSet
 
 
@@ -63,7 +63,7 @@ def not_followed(
                 yield _unknown(name, binary, ("a static program's search is not modelled",))
     unused = [pattern.text for pattern in wanted.unmatched(held) if "*" not in pattern.text]
     if unused:
-        yield Notice(message=f"dlopen: no file holds a name that matches {some(unused)}")
+        yield Notice(message=f"dlopen: no file holds a name that matches {listed(unused)}")
 
 
 def _unknown(subject: str, binary: Binary, why: Evidence) -> Violation:

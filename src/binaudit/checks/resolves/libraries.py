@@ -12,7 +12,7 @@ from binaudit.loader.machine import Machine, host_supplies
 from binaudit.loader.process import Process
 from binaudit.model.items import Item
 from binaudit.model.summary import Summary
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.patterns import PatternSet
 
@@ -39,7 +39,7 @@ _RUN_LDCONFIG = (
     "ld.so.conf names the library's directory, but the loader reads only ld.so.cache. "
     "Run ldconfig in the image, after the library is copied."
 )
-_POINT_TO_IT = "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (or patchelf --set-rpath)."
+_POINT_TO_IT = "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (CMake: CMAKE_INSTALL_RPATH)."
 _OUT_OF_REACH = f"{_POINT_TO_IT} If the host program loads it first, {PRELOADED}"
 _NO_LINK = "Ship the file itself under the name that is needed, and no link to it."
 # For a library that a package does not ship.
@@ -86,7 +86,7 @@ class LibraryFindings:
             violation = self._lost(edge, process, "library", *self._context(loaded, process))
             assert elsewhere is not None
             if packages := elsewhere.for_another_cuda(edge.name, loaded.binary):
-                why = f"it declares {some(packages)}, for another version of CUDA"
+                why = f"it declares {listed(packages)}, for another version of CUDA"
                 violation = replace(violation, evidence=(why,), help=_DECLARE_THIS_CUDA)
             is_warning = elsewhere.only_warns(edge.name, loaded.binary, is_plugin=is_plugin)
             yield replace(violation, is_warning=is_warning)

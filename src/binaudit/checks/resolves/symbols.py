@@ -18,7 +18,7 @@ from binaudit.loader.process import Process
 from binaudit.loader.supplier import Supplier
 from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import PatternSet
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]|_PyPy")  # the interpreter that loads an extension has these
@@ -115,7 +115,7 @@ class SymbolFindings:
             if not unread:
                 yield _undefined(symbol, _version_wanted(symbol))
                 continue
-            where = f"it may be in {some(unread)}, which --with would let binaudit read"
+            where = f"it may be in {listed(unread)}, which --with would let binaudit read"
             evidence = (*_version_wanted(symbol), where)
             yield _doubtful(symbol, evidence, which="that the bundle does not define")
 
@@ -175,7 +175,7 @@ def _untraceable(not_loaded: list[str]) -> Violation:
         subject_is_label=True,
         operator="library",
         problem="has imports that cannot be traced",
-        evidence=(f"{some(not_loaded)} could not be loaded, and may define what is missing",),
+        evidence=(f"{listed(not_loaded)} could not be loaded, and may define what is missing",),
         status="unknown",
         moot_if_failed=True,
     )

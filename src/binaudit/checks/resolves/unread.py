@@ -11,10 +11,9 @@ from binaudit.loader.process import Process
 from binaudit.loader.providers import toolkit_of
 from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Item
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.patterns import PatternSet
 
-_NAMES_SHOWN = 20
 _OF_DEPENDENCIES = (
     "not checked, since its dependencies may have them: {}; to check these too, "
     "give those packages with --with"
@@ -36,11 +35,11 @@ class UnreadLibraries:
 
     def said(self) -> Iterator[Said]:
         if declared := self._sorted(Supplier.DEPENDENCY):
-            names = some(declared, _NAMES_SHOWN)
+            names = listed(declared)
             yield Notice(message=_OF_DEPENDENCIES.format(names), is_urgent=True)
         unknown = self._sorted(Supplier.UNKNOWN)
         if absent := [name for name in unknown if not self._layout.copies_of(name)]:
-            yield Notice(message=_NOT_SHIPPED.format(some(absent, _NAMES_SHOWN)))
+            yield Notice(message=_NOT_SHIPPED.format(listed(absent)))
         if undeclared := self._sorted(Supplier.USER):
             yield _to_install(undeclared)
 

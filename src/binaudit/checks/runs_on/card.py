@@ -12,7 +12,7 @@ from binaudit.gpu.coverage import DriverNeed, greatest, runtime_needs, unit_need
 from binaudit.gpu.device import device_code
 from binaudit.gpu.drivers import Driver
 from binaudit.gpu.units import Unit
-from binaudit.model.units import plural, some
+from binaudit.model.units import listed, plural
 
 _DRIVER_HELP = "Rebuild as the finding says, or raise 'driver' and tell your users."
 
@@ -60,7 +60,7 @@ class Card:
                 f"no code for it in {self._of_all(lacking)}",
                 *self._kernels.named(lacking),
                 f"add {flag_for(self._gpu)}",
-                f"the file has {some(targets, 12)}",
+                f"the file has {listed(targets)}",
             ),
             value=len(lacking),
         )

@@ -30,7 +30,7 @@ from binaudit.gpu.drivers import Driver
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
-from binaudit.model.units import plural, some
+from binaudit.model.units import listed, plural
 from binaudit.names.cpu_levels import Level, has_levels
 from binaudit.names.system_levels import levels_of_all
 from binaudit.patterns import PatternSet
@@ -224,7 +224,7 @@ def _uncounted(facts: Facts) -> Iterator[Notice]:
     if data.units:
         yield Notice(
             message=f"runs_on does not count {plural(len(data.units), 'piece')} of device code "
-            f"kept as data ({some(list(data.totals()), 12)}), which 'gpu' does",
+            f"kept as data ({listed(list(data.totals()))}), which 'gpu' does",
             once=True,
         )
 
@@ -233,7 +233,7 @@ def _no_code_for(gpu: str, data_targets: set[str]) -> Violation:
     as_data = sorted(target for target in data_targets if vendor(target) == vendor(gpu))
     held = f"no selected file holds {vendor(gpu)} code"
     if as_data:
-        held = f"all {vendor(gpu)} code is kept as data ({some(as_data, 12)})"
+        held = f"all {vendor(gpu)} code is kept as data ({listed(as_data)})"
     if any(runs(target, gpu) is not False for target in as_data):
         return Violation(
             subject=gpu,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from binaudit.model.units import some
+from binaudit.model.units import listed
 from binaudit.releases.interfaces.change import Aspect, InterfaceChange, Verdict
 from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE, is_plumbing
 from binaudit.releases.interfaces.interface import Export, Interface
@@ -36,7 +36,7 @@ def bind(export: Export, new: Interface, dependencies: Sequence[Interface]) -> B
 def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
     others = new.named(export.name)
     if others:
-        now = some([_version_of(other) for other in others])
+        now = listed([_version_of(other) for other in others])
         yield _change(export, "version", f"was {_version_of(export)}, and is now {now}")
         return
     # A library that gives such a symbol a version may be the standard library itself.

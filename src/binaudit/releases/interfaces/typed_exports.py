@@ -9,7 +9,7 @@ from functools import cache
 from itertools import chain, islice
 
 from binaudit.model.data_types import Enumeration, ExportTypes, Record
-from binaudit.model.units import plural, some
+from binaudit.model.units import listed, plural
 from binaudit.names.mangling import brief, demangle
 from binaudit.names.paths import parents
 from binaudit.patterns import PatternSet
@@ -157,7 +157,7 @@ def _undescribed(
         and not (_is_known(binding.old, old) and _is_known(binding.new, new))
     )
     if names:
-        cause = f"the debug information leaves out {plural(len(names), 'export')}: {some(names, 3)}"
+        cause = f"the debug information leaves out {plural(len(names), 'export')}: {listed(names)}"
         yield InterfaceChange(
             aspect="debug", verdict="unknown", subject="types", differences=(cause,)
         )
