@@ -29,6 +29,7 @@ SHELL_LOOP = (
     'for f; do nm -D --undefined-only "$f" | grep "cuda.*Peer"; '
     'readelf -d "$f" | grep RUNPATH; done; true'
 )
+TEN_IMPORTS = "system, fork, execv, dlopen, getenv, setlocale, sigaction, realpath, chroot, waitpid"
 HARDENING = (
     "{id: r, on_unknown: warn, hardening: {require: [pie, nx, relro, bind_now, canary, fortify]}}"
 )
@@ -178,6 +179,31 @@ def compatible():
     return Case(arguments=arguments, peer=abidiff, target=0.25, statuses=ABIDIFF_STATUSES)
 
 
+def much_dwarf():
+    """A library with over 100 MB of DWARF: pyenv's libpython, linked several times into one."""
+    library = WORK / "much-dwarf.so"
+    if not library.exists():
+        _, new = two_releases()
+        archive = next(Path(new).parent.glob("python*/config-*/libpython*.a"), None)
+        if archive is None:
+            raise Unavailable("needs the static library of pyenv's Python 3.12")
+        link = ["gcc", "-shared", "-Wl,-z,muldefs,--whole-archive", *[archive] * 5]
+        subprocess.run([*link, "-Wl,--no-whole-archive", "-o", library], check=True)
+    return library
+
+
+def source_lines():
+    """The target is for what the lines add, so the peer is the same run with a baseline."""
+    arguments = check(f"{{id: r, imports: {{deny: [{TEN_IMPORTS}]}}}}", much_dwarf())
+    baseline = WORK / "much-dwarf.json"
+    write = [BINAUDIT, *arguments, "--write-baseline", baseline]
+    subprocess.run(write, check=True, capture_output=True)
+    accepted = [*arguments, "--baseline", baseline]
+    other = Peer(name="Without the lines", program=BINAUDIT, arguments=accepted)
+    # That run is little more than one `import lief`, and the lines may add three.
+    return Case(arguments=arguments, peer=other, target=4)
+
+
 # Each is a function, so that only the rows that run fetch their wheels.
 CASES = {
     "No policy, one small library": library_with_no_policy,
@@ -196,6 +222,7 @@ CASES = {
     "`calls`, `libtorch_cuda.so`": calls,
     "`calls`, the stripped `libxgboost.so`": stripped_calls,
     "`compatible`, libpython 3.11 and 3.12": compatible,
+    "The lines of ten findings, 100 MB of DWARF": source_lines,
     "`validate`": lambda: Case(arguments=["validate", "default"], peer=IMPORT_LIEF),
 }
 

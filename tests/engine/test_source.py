@@ -29,7 +29,7 @@ int peer(int);
 static inline int copy(int n) {
   return peer(n) + 1;
 }
-int start(int n) { return copy(n * n) * 3; }
+int start(int n) { return copy(n) * 3; }
 int last(int n) {
   return peer(n + 2);
 }
@@ -37,6 +37,8 @@ int table[4] = {1};
 __thread int mine = 1;
 """
 LINES = [("src/engine.c", 3, "copy"), ("src/engine.c", 7, "last")]
+# Else gcc's DWARF 4 may give inlined code a first range from 0 to 0, which ends its list.
+APART = "-ffunction-sections"
 FUNCTIONS = [(None, None, "start"), (None, None, "last")]
 
 
@@ -76,7 +78,7 @@ def by_addr2line(path, machine):
 @pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_inlined_and_tail_calls(family, machine, version):
     if family == "gcc":
-        library = build(version, cc=compiler(machine))
+        library = build(version, APART, cc=compiler(machine))
     else:
         library = build(version, f"--target={machine}-linux-gnu", cc=program("clang"))
     assert places(check(NO_PEER, library)) == by_addr2line(library, machine) == LINES
@@ -92,7 +94,7 @@ def test_inlined_and_tail_calls(family, machine, version):
         ("x86_64", "-c -ffunction-sections"),
         ("aarch64", "-c"),
         ("x86_64", "-ffile-prefix-map={}=."),
-        ("x86_64", "-ffile-prefix-map={}=/usr/src/engine-1.0 -gdwarf-4"),
+        ("x86_64", "-ffile-prefix-map={}=/usr/src/engine-1.0"),
     ],
 )
 def test_ways_to_build(machine, flags):

@@ -1,11 +1,10 @@
-"""Follows the leads of one file's findings to places in the source."""
+"""Follows the leads of one file's findings to the source. Damaged DWARF costs only the lines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 from binaudit.code.addresses import AddressMap
 from binaudit.code.calls.functions import source_name
@@ -22,7 +21,6 @@ from binaudit.errors import InputError
 from binaudit.model.findings import MOST_SITES, Lead, SourcePlace
 from binaudit.names.mangling import brief
 
-Key = TypeVar("Key")
 Frames = list[SourcePlace]  # one place, and then each call that it was inlined into
 
 
@@ -33,12 +31,18 @@ class LeadSearch:
         imports = [symbol for symbol in facts.imports if symbol.name in names]
         self._uses = self._uses_of(imports) if imports and facts.machine in PROCESSORS else {}
         self._definitions = self._definitions_of(names - {symbol.name for symbol in imports})
+        self._places = None
+        with suppress(InputError), reading_dwarf():
+            if dwarf := open_dwarf(facts, with_lines=True):
+                self._places = Places(dwarf, set(self._definitions.values()))
 
     def follow(self, lead: Lead) -> list[Frames]:
         sites = [*lead.sites, *(site for name in lead.symbols for site in self._uses.get(name, ()))]
         found = [self._of_site(site) for site in sites[:MOST_SITES]]
-        for name in self._definitions.keys() & lead.symbols:
-            found.append(self._ask(Places.of_definition, self._definitions[name]))
+        defined = [self._definitions[name] for name in lead.symbols if name in self._definitions]
+        with suppress(InputError), reading_dwarf():
+            if self._places:
+                found += map(self._places.of_definition, defined)
         return [frames for frames in found if frames]
 
     @cached_property
@@ -58,8 +62,6 @@ class LeadSearch:
 
     def _definitions_of(self, names: set[str]) -> dict[str, Address]:
         facts = self._facts
-        if not names or not facts.debug_sections.section(".debug_info"):
-            return {}
         starts = dict(enumerate(section_addresses(facts.headers))) if facts.kind == "object" else {}
         symbols = [*facts.static_symbols.holding(names), *facts.exports(names)]
         return {
@@ -71,10 +73,10 @@ class LeadSearch:
     def _of_site(self, site: int) -> Frames:
         owner = self._addresses.owner(site)
         name = brief(source_name(owner.name)) if owner else None
-        frames = self._ask(Places.of_instruction, self._as_in_dwarf(site))
-        if not frames:
-            return [SourcePlace(function=name)] if name else []
-        return [replace(frame, function=frame.function or name) for frame in frames]
+        with suppress(InputError), reading_dwarf():
+            if self._places and (frames := self._places.of_instruction(self._as_in_dwarf(site))):
+                return [replace(frame, function=frame.function or name) for frame in frames]
+        return [SourcePlace(function=name)] if name else []
 
     def _as_in_dwarf(self, site: int) -> int:
         """In an object file, a site is an offset in the file."""
@@ -84,19 +86,6 @@ class LeadSearch:
                 if section.executable and 0 <= site - section.offset < section.size:
                     return start + site - section.offset
         return site
-
-    @cached_property
-    def _places(self) -> Places | None:
-        with suppress(InputError), reading_dwarf():
-            if dwarf := open_dwarf(self._facts, with_lines=True):
-                return Places(dwarf, set(self._definitions.values()))
-        return None
-
-    def _ask(self, question: Callable[[Places, Key], Frames], key: Key) -> Frames:
-        """Damage costs only the answer."""
-        with suppress(InputError), reading_dwarf():
-            return question(self._places, key) if self._places else []
-        return []
 
 
 def _address_of(symbol: Symbol, section_start: int) -> Address:

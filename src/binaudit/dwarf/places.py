@@ -1,47 +1,47 @@
 """Where in the source an instruction or a definition is. Call it inside `reading_dwarf`."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
 
 from elftools.dwarf.dwarfinfo import DWARFInfo
 
 from binaudit.dwarf.compiled_units import code_of
 from binaudit.dwarf.entries import DwarfEntry
 from binaudit.dwarf.index import LINKAGE_NAMES, Address, EntryIndex
-from binaudit.dwarf.line_table import LineTable, Row
 from binaudit.dwarf.skimming import SkimmedUnits
-from binaudit.dwarf.source_files import SourceFiles
+from binaudit.dwarf.source_files import MARK_OF_DWARF64, SourceFiles
 from binaudit.model.findings import SourcePlace
 from binaudit.names.mangling import brief
 
 _BLOCK = "DW_TAG_lexical_block"
 _WITH_CODE = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine", _BLOCK)
 
-_Code = list[tuple[range, DwarfEntry]]
+Owner = TypeVar("Owner")
 
 
 class Places:
-    """`variables` are all that will be asked for, since finding any takes a pass over all units."""
+    """`definitions` are all that will be asked for, since a variable takes a whole pass."""
 
-    def __init__(self, dwarf: DWARFInfo, variables: set[Address]) -> None:
+    def __init__(self, dwarf: DWARFInfo, definitions: set[Address]) -> None:
         self._units = units = SkimmedUnits(dwarf)
         self._files = SourceFiles(units)
-        self._variables = variables
+        has_variables = any(address.space != "code" for address in definitions)
+        self._variables = EntryIndex(units, definitions, set()).at_address if has_variables else {}
         tops = (DwarfEntry(units, unit.base + unit.first) for unit in units.own)
         self._code = [(code, top) for top in tops for code in code_of(top.decoded)]
         self._code_in = cache(lambda entry: list(_code_in(entry)))
-        self._rows = cache(_rows)
+        self._rows = cache(lambda top: list(self._read_rows(top)))
 
     def of_instruction(self, address: int) -> list[SourcePlace]:
         """Its own line, and then each call that it was inlined into."""
         top = _holding(self._code, address)
-        if top is None:
-            return []
-        row = next((row for row in self._rows(top) if row.start <= address < row.stop), None)
-        if row is None:
+        row = _holding(self._rows(top), address) if top else None
+        if top is None or row is None:
             return []
         functions = self._functions(top, address)
-        lines = [(row.file, row.line)]
+        lines = [row]
         for inlined in functions[:-1]:
             lines.append((inlined.value("DW_AT_call_file"), inlined.value("DW_AT_call_line")))
         names = [_name(function.chain()) for function in functions] or [None]
@@ -53,16 +53,28 @@ class Places:
 
     def of_definition(self, address: Address) -> list[SourcePlace]:
         if address.space != "code":
-            found = self._index.at_address.get(address, [])[:1]
-            return [one for at in found for one in self._declared(DwarfEntry(self._units, at))]
+            found = self._variables.get(address)
+            return self._declared(DwarfEntry(self._units, found[0])) if found else []
         top = _holding(self._code, address.value)
         functions = self._functions(top, address.value) if top else []
         declared = self._declared(functions[-1]) if functions else []
         return declared or self.of_instruction(address.value)  # assembly has only lines
 
-    @cached_property
-    def _index(self) -> EntryIndex:
-        return EntryIndex(self._units, self._variables, set())
+    def _read_rows(self, top: DwarfEntry) -> Iterator[tuple[range, tuple[int, int]]]:
+        """Each stretch of code, with the number of its file and its line."""
+        self._files.path(top.unit, 1)  # this raises for a table that pyelftools would hang on
+        dwarf, offset = top.decoded.dwarfinfo, top.value("DW_AT_stmt_list")
+        # With -gdwarf64, the table may still be in the 32-bit format, which `dwarf.structs` has.
+        is_wide = top.unit.lines.startswith(MARK_OF_DWARF64, offset)
+        structs = top.unit.decoder.structs if is_wide else dwarf.structs
+        steps = dwarf._parse_line_program_at_offset(offset, structs).get_entries()
+        rows = [step.state for step in steps if step.state]
+        dwarf._linetable_cache.clear()  # it would keep every step of every table
+        is_discarded = False  # the linker leaves such code at address 0
+        for row, following in pairwise(rows):
+            is_discarded = not row.end_sequence and (is_discarded or not row.address)
+            if not row.end_sequence and not is_discarded:
+                yield range(row.address, following.address), (row.file, row.line)
 
     def _functions(self, top: DwarfEntry, address: int) -> list[DwarfEntry]:
         """Those that hold the address, the innermost first."""
@@ -81,12 +93,8 @@ class Places:
         return [SourcePlace(file=file, line=line, function=function)] if file and line else []
 
 
-def _rows(top: DwarfEntry) -> list[Row]:
-    return list(LineTable(top.unit, top.value("DW_AT_stmt_list")).rows())
-
-
-def _holding(code: _Code, address: int) -> DwarfEntry | None:
-    return next((entry for part, entry in code if address in part), None)
+def _holding(code: Sequence[tuple[range, Owner]], address: int) -> Owner | None:
+    return next((owner for part, owner in code if address in part), None)
 
 
 def _code_in(entry: DwarfEntry) -> Iterator[tuple[range, DwarfEntry]]:

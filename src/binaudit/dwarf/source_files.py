@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from binaudit.dwarf.compiled_units import text_of
 from binaudit.dwarf.forms import FORMS, UnitFormat, read_number
-from binaudit.dwarf.line_table import LineTable
 from binaudit.dwarf.skimming import SkimmedUnit, SkimmedUnits
 from binaudit.names.encoding import decode
 
+MARK_OF_DWARF64 = b"\xff" * 4
 _PATH, _DIRECTORY = 1, 2  # the DW_LNCT codes of two columns
 
 
@@ -54,12 +54,16 @@ def _read_files(unit: SkimmedUnit, offset: int) -> dict[int, str]:
     data = unit.lines
     if not data:
         return {}
-    table = LineTable(unit, offset)
-    format = table.format
-    if table.version < 5:
-        return _listed_files(data, table.files_at, format)
+    # With -gdwarf64, the assembler may still write this table in the 32-bit format.
+    is_wide = data.startswith(MARK_OF_DWARF64, offset)
+    format = unit.format._replace(offset_size=8 if is_wide else 4)
+    version, position = format.read(data, offset + (12 if is_wide else 4), 2)
+    position += format.offset_size + {2: 4, 3: 4, 4: 5, 5: 7}[version]  # to the first free opcode
+    position += data[position]  # past the lengths of the opcodes below it
+    if version < 5:
+        return _listed_files(data, position, format)
 
-    rows, position = _rows(unit, table.files_at, format)
+    rows, position = _rows(unit, position, format)
     directories = [b"", *(row[_PATH] for row in rows[1:])]
     rows, _ = _rows(unit, position, format)
     return {

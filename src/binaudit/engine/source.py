@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from binaudit.checks.framework.advice import TRACE_SYMBOL
 from binaudit.elf.facts import Facts
@@ -40,7 +39,6 @@ def with_sources(
             counts[finding.rule] += 1
             wanted[finding.location].append(finding)
     if wanted:
-        import_module("binaudit.code.places")  # before the fork, so that it is imported once
         job = partial(_search, wanted, stamps)
         found |= with_debug_files(replace(settings, progress=None), job)[0]
     # Reports group findings by their advice, so it changes for all of a rule in a file.
