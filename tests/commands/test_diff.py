@@ -52,15 +52,16 @@ def test_every_kind_of_change_with_the_risky_ones_first():
         (c["risk"], c["check"], c["change"], c["subject"])
         for c in changes(old, new)
         if c["check"] not in ("size", "sections", "section_permissions")  # the linker's choice
+        and not c["news"]
     ]
     assert found == [
         ("high", "contents", "removed", "p/dropped.so"),
+        ("high", "exports", "removed", "gone"),
         ("high", "versions", "changed", "GLIBC_2.34"),
         ("high", "hardening", "removed", "nx"),
         ("high", "needed", "added", "libnew.so"),
         ("high", "search_path", "removed", "$ORIGIN"),
         ("high", "gpu", "removed", "sm_80"),
-        ("high", "exports", "removed", "gone"),
         ("medium", "exports", "added", "uses_b"),
         ("medium", "imports", "added", "b"),
         ("low", "contents", "added", "p/notes.txt"),
@@ -194,7 +195,7 @@ def test_damaged_debug_information_stops_only_a_gate():
 def test_each_list_has_its_risk():
     lib("old/a.so")
     lib("new/a.so", FUNCTION, "-Wl,--filter=libother.so.1,-z,nodelete")
-    found = [(c["risk"], c["check"], c["subject"]) for c in changes("old", "new")]
+    found = [(c["risk"], c["check"], c["subject"]) for c in changes("old", "new") if not c["news"]]
     assert [row for row in found if row[1] != "size"] == [
         ("high", "also_loaded", "libother.so.1"),
         ("medium", "flags", "DF_1_NODELETE"),

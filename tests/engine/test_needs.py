@@ -9,6 +9,7 @@ import pytest
 import binaudit
 from tests.fixtures import images
 from tests.fixtures.devices import cuda_code
+from tests.fixtures.releases import conda_of
 from tests.fixtures.workspace import (
     FUNCTION,
     ORIGIN,
@@ -41,6 +42,14 @@ def system_lib(name, version):
 def needs_of(*paths):
     (needs,) = binaudit.needs(paths)
     return needs
+
+
+def test_a_conda_package_takes_only_the_c_library_from_the_system():
+    runtime = system_lib("libc.so.6", "GLIBC_2.28"), system_lib("libstdc++.so.6", "GLIBCXX_3.4.33")
+    built("d/lib/liba.so", "x86-64", *runtime, source=calling("libc", "libs"))
+    assert "rhel-8" not in needs_of("d").systems
+    systems = needs_of(conda_of("d")).systems
+    assert "rhel-8" in systems and "rhel-7" not in systems
 
 
 def test_the_newest_versions_decide_the_systems_and_only_absent_libraries_are_supplied():
@@ -180,11 +189,13 @@ def test_diff_rates_a_rise_high_also_in_a_new_file_but_not_a_new_variant():
 
     def levels(name):
         changes = json.loads(cli("diff", f"old/{name}", f"new/{name}", "-f", "json").stdout)
-        return [(c["risk"], c["subject"]) for c in changes["changes"] if c["check"] == "runs_on"]
+        found = [c for c in changes["changes"] if c["check"] == "runs_on"]
+        return [(c["risk"], c["subject"], c["news"]) for c in found]
 
-    assert levels("rises") == [("high", "x86-64-v3")]
-    assert levels("falls") == [("low", "x86-64-v1")]
+    news = ("high", "x86-64-v3", "newer processor needed")
+    assert levels("rises") == [news, ("high", "x86-64-v3", "")]
+    assert levels("falls") == [("low", "x86-64-v1", "")]
     built("new/kept/liba-avx2.so", "haswell")
     assert levels("kept") == []
     built("new/kept/libb.so", "haswell")
-    assert ("high", "x86-64-v3") in levels("kept")
+    assert levels("kept") == [news]

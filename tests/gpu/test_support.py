@@ -71,6 +71,7 @@ def test_a_card_lost_from_part_of_a_library():
         assert "REVIEW" not in policy and subjects(audit(policy, old)) == []
         assert subjects(audit(policy, new)) == ["sm_90"]
         assert changes(old, new) == {("high", "sm_90")}
+    assert "high: cards lost in part\n    most   sm_90 (H100" in cli("diff", whole, most).stdout
     assert changes(most, whole) == {("low", "sm_90")}
 
 
@@ -78,6 +79,7 @@ def test_a_card_lost_from_part_of_a_library():
 def test_newer_ptx():
     old, new = build("old", ptx(8, 7)), build("new", ptx(8, 8))
     assert changes(old, new) == {("high", "driver"), ("high", "PTX 8.8")}
+    assert "driver needed\n    new   CUDA 12.8 (570) -> CUDA 12.9" in cli("diff", old, new).stdout
     assert changes(new, old) == {("low", "driver"), ("low", "PTX 8.7")}
     write("first.yaml", cli("init", old, status=0).stdout)
     cli("check", "-p", "first.yaml", old, status=0)

@@ -22,7 +22,7 @@ def diff(
     verbose: options.Verbose = False,
     reading: ReadingOptions,
 ) -> None:
-    """Show what changed between two builds, the risky changes first.
+    """Show what changed between two builds, beginning with what users will notice.
 
     \b
     Examples:
@@ -46,11 +46,12 @@ def diff(
     mention(type_errors)
     comparison = compare(before, after)
     stop_on(comparison.errors)
+    listed = "low" if verbose else fail_on or "high"
     if format == "json":
         show(changes_json(comparison))
     elif format == "markdown":
-        show(changes_markdown(comparison))
+        show(changes_markdown(comparison, listed))
     else:
-        show(changes_text(comparison, old, new, style_for(verbose=verbose)))
+        show(changes_text(comparison, old, new, listed, style_for(verbose=verbose)))
     if fail_on and any(change.reaches(fail_on) for change in comparison.changes):
         raise typer.Exit(1)

@@ -15,7 +15,7 @@ from binaudit.gpu.device import device_code
 from binaudit.gpu.support import support_table
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.nested import nested_packages
-from binaudit.loader.distributions import c_library_meant, systems_having
+from binaudit.loader.distributions import FAMILIES, c_library_meant, systems_having
 from binaudit.loader.machine import is_runtime
 from binaudit.loader.providers import is_part_of_glibc
 from binaudit.model.cpu import CpuNeed
@@ -30,7 +30,7 @@ from binaudit.names.c_libraries import CLibrary, c_library_of, is_surely_musl
 from binaudit.names.cpu_levels import LEVELS, Level, highest, names_a_variant
 from binaudit.names.libraries import base_name
 from binaudit.names.systems import systems_named_in
-from binaudit.names.versions import newest
+from binaudit.names.versions import family_among, newest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,8 +94,9 @@ def needs_of(
             unread = {one.location for one in binaries if one.location not in read}
             unread.update(filter(location.holds, damaged))
             builds = _builds(files)
+            is_conda = bundle.format_at(binaries[0].inner.archive) == "conda"
             if bundle.format != "image":
-                yield from (_sum_up(location, build, unread) for build in builds)
+                yield from (_sum_up(location, one, unread, is_conda=is_conda) for one in builds)
             elif builds:  # it is a system, and one, whatever prebuilds for others lie in it
                 yield replace(_sum_up(location, max(builds, key=len), unread), systems=None)
 
@@ -134,7 +135,9 @@ def _builds(files: _Files) -> list[_Files]:
     return builds
 
 
-def _sum_up(location: Location, files: _Files, unread: set[Location]) -> Needs:
+def _sum_up(
+    location: Location, files: _Files, unread: set[Location], *, is_conda: bool = False
+) -> Needs:
     shares = list(files.values())
     machine = shares[0].summary.machine
     shipped = {entry.name for binary in files for entry in binary.names}
@@ -150,6 +153,8 @@ def _sum_up(location: Location, files: _Files, unread: set[Location]) -> Needs:
     neediest = max(levels, key=levels.__getitem__, default=None)
     level = str(highest(levels.values())) if levels else None
     cards = _rows_by_card(shares)
+    # A conda environment has a libstdc++ and a libgcc of its own.
+    of_the_system = {name for name in versions if name.startswith("GLIBC_") or not is_conda}
     unknown = dict(_gaps(files, unread))
     return Needs(
         location=location,
@@ -160,7 +165,9 @@ def _sum_up(location: Location, files: _Files, unread: set[Location]) -> Needs:
         libc=c_library_meant(libc, versions),
         glibc=releases.get("GLIBC"),
         glibcxx=releases.get("GLIBCXX"),
-        systems=_systems(machine, libc, versions),
+        runtime=tuple(sorted(filter(_is_of_the_runtime, absent))),
+        versions=tuple(sorted(name for name in versions if family_among(name, FAMILIES))),
+        systems=_systems(machine, c_library_meant(libc, versions), of_the_system),
         libraries=tuple(sorted(name for name in absent if not _is_of_the_runtime(name))),
         gpus=tuple(gpu for gpu, rows in cards.items() if _run_in_full(rows)),
         gpus_in_part=tuple(gpu for gpu, rows in cards.items() if not _run_in_full(rows)),

@@ -11,6 +11,10 @@ class Cuda(NamedTuple):
     major: int
     minor: int
 
+    @classmethod
+    def parse(cls, text: str) -> "Cuda":
+        return cls(*map(int, text.split(".")))
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"
 

@@ -47,6 +47,7 @@ _CARDS = {
     "gfx1200": _CardModels("RX 9060"),
     "gfx1201": _CardModels("RX 9070"),
 }
+COMMON_CARDS = {gpu: cards.names for gpu, cards in _CARDS.items() if cards.is_common}
 _OWN_GPU = re.compile(r"(sm_[1-9]\d{1,2})[af]?|(gfx\d{1,2}[0-9a-f]{2})(?::.*)?")
 
 
@@ -57,7 +58,7 @@ def support_table(facts: Facts) -> tuple[CardSupport, ...]:
     units = [unit for unit in device_code(facts).units if unit.registered]
     targets = {target for unit in units for target in unit.targets}
     vendors = set(map(vendor, targets))
-    gpus = {gpu for gpu, cards in _CARDS.items() if cards.is_common and vendor(gpu) in vendors}
+    gpus = {gpu for gpu in COMMON_CARDS if vendor(gpu) in vendors}
     for target in targets:
         if match := _OWN_GPU.fullmatch(target):
             gpus.add(match[1] or match[2])

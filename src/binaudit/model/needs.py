@@ -19,6 +19,8 @@ class Needs:
     libc: CLibrary | None  # None if it is linked in or shipped
     glibc: str | None
     glibcxx: str | None
+    runtime: tuple[str, ...]  # the libraries of the C and C++ runtime that it does not ship
+    versions: tuple[str, ...]  # that it needs of those
     systems: tuple[str, ...] | None  # None for an image, and a machine that the table lacks
     libraries: tuple[str, ...]  # those that users supply
     gpus: tuple[str, ...]  # that run all of their vendor's code

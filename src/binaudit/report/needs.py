@@ -21,7 +21,7 @@ def needs_json(all_needs: Sequence[Needs]) -> list[dict[str, Any]]:
     bundles = []
     for needs in all_needs:
         keys = asdict(needs)
-        del keys["location"]
+        del keys["location"], keys["runtime"], keys["versions"]
         bundles.append({"path": needs.path, "needs": keys})
     return bundles
 
@@ -46,7 +46,7 @@ def details_of(needs: Needs, style: Style) -> Iterator[tuple[str, str]]:
     if needs.cpu_file:
         yield "processor", f"{needs.cpu_at_least} for {needs.cpu_file}"
     if needs.systems is not None:
-        yield "systems", _systems(needs.systems) or "none that binaudit knows"
+        yield "systems", systems_text(needs.systems) or "none that binaudit knows"
     if needs.libraries:
         yield "users supply", some(needs.libraries, style.limit(_LIBRARIES_SHOWN))
     if needs.gpus:
@@ -59,7 +59,7 @@ def details_of(needs: Needs, style: Style) -> Iterator[tuple[str, str]]:
         yield "unknown", f"{_DOUBTS[key]}, since {why}"
 
 
-def _systems(names: Sequence[str]) -> str:
+def systems_text(names: Sequence[str]) -> str:
     """`RHEL 9+` stands for that release and every later one."""
     families = defaultdict(list)
     for name in NAMES:
@@ -78,7 +78,7 @@ def _systems(names: Sequence[str]) -> str:
 
 def _drivers(needs: Needs) -> str:
     """The oldest, and the newest that any card needs."""
-    versions = sorted(Cuda(*map(int, one.split("."))) for one in needs.drivers.values() if one)
+    versions = sorted(Cuda.parse(one) for one in needs.drivers.values() if one)
     parts = [describe(versions[0])] if versions else []
     if len(set(versions)) > 1:
         parts.append(f"some cards need up to {describe(versions[-1])}")

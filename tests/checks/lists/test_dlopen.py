@@ -119,7 +119,7 @@ def test_inspect_diff_and_init():
     lib("old/a.so", opening("libx.so.1", "libv.so.%d", "libw.so.{}"))
     lib("new/a.so", opening("libx.so.1", "libv.so.%d", "libw.so.{}", "liby.so.2"))
     assert "libx.so.1" in cli("inspect", "old").stdout
-    assert "liby.so.2" in cli("diff", "old", "new").stdout
+    assert "liby.so.2" in cli("diff", "old", "new", "-v").stdout
     write("learnt.yaml", cli("init", "old", status=0).stdout)
     cli("check", "-p", "learnt.yaml", "old", status=0)
     assert "liby.so.2" in cli("check", "-p", "learnt.yaml", "new", status=1).stdout

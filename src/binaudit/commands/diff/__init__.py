@@ -1,4 +1,4 @@
-"""What changed between two builds, the risky changes first."""
+"""What changed between two builds, beginning with what users will notice."""
 
 from binaudit.commands.diff.builds import Comparison, compare
 from binaudit.commands.diff.change import RISKS, Change

@@ -1,18 +1,21 @@
 """The changes between two builds: in the bundles that they have, and in the files of each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from binaudit.checks.compatible.libraries import shipped_dependencies
 from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
-from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes, processor_change
-from binaudit.commands.inspection import Inspection
-from binaudit.engine.needs import levels_of, needs_of
+from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
+from binaudit.commands.diff.news import news_of, was_needed_anyway
+from binaudit.commands.inspection import FileFacts, Inspection
+from binaudit.engine.needs import needs_of
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.location import Location
+from binaudit.model.needs import Needs
 from binaudit.model.units import plural, some
+from binaudit.releases.artifacts import unversioned_path
 from binaudit.releases.interfaces.change import InterfaceChange
 from binaudit.releases.interfaces.compare import compare_interfaces
 from binaudit.releases.pairing import (
@@ -20,6 +23,7 @@ from binaudit.releases.pairing import (
     Pairing,
     are_named_files,
     pair_bundles,
+    pair_by_keys,
     pair_files,
     paired_binaries,
 )
@@ -44,12 +48,15 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     known = {one.new for files in files_of.values() for one in files.pairs}
     added = {entry for files in files_of.values() for entry in files.added} - known
     changes += [_file_change(entry, "added", risk_if_binary="medium") for entry in added]
+    successors = dict.fromkeys(pair.new for pair in bundles.pairs)
+    builds = {one: _paired_needs(one, bundles, old=old, new=new) for one in successors}
+    news = [change for pairs in builds.values() for change in _news(pairs)]
     for pair, files in files_of.items():
         changes += _compare_bundles(pair, files)
-        changes += _raised_by(added.intersection(files.added), pair, old=old, new=new)
         for binaries in paired_binaries(files):
             location = binaries.new.location
-            of_file = compare_files(old.facts[binaries.old], new.facts[binaries.new])
+            before, after = old.facts[binaries.old], new.facts[binaries.new]
+            of_file = _compare_in_bundle(before, after, builds[pair.new].pairs)
             found = _compare_libraries(binaries, pair.new, old=old, new=new)
             if found is None:
                 changes += of_file
@@ -58,7 +65,7 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
             if any(one.aspect == "debug" for one in found):
                 without_types.append(location.name)
     return Comparison(
-        changes=sorted(changes, key=_riskiest_first),
+        changes=news + sorted(changes, key=_riskiest_first),
         notices=[_types_not_compared(without_types)] if without_types else [],
         errors=list(bundles.errors.values()),
     )
@@ -76,18 +83,40 @@ def _compare_libraries(
     return compare_interfaces(before, after, dependencies=shipped_dependencies(after, shipped))
 
 
-def _raised_by(
-    added: set[BundlePath], bundles: Pair[Bundle], *, old: Inspection, new: Inspection
+def _paired_needs(
+    bundle: Bundle, bundles: Pairing[Bundle], *, old: Inspection, new: Inspection
+) -> Pairing[Needs]:
+    """Of a new bundle. If it succeeds several packages, those count as one."""
+    earlier = [pair.old for pair in bundles.pairs if pair.new is bundle]
+    joined = replace(earlier[0], binaries=[binary for one in earlier for binary in one.binaries])
+    return pair_by_keys(
+        needs_of([joined], old.needs_by_file, ()),
+        needs_of([bundle], new.needs_by_file, ()),
+        keys=[
+            lambda needs: (needs.machine, needs.libc, unversioned_path(needs.location.name)),
+            lambda needs: (needs.machine, needs.libc),
+            lambda needs: needs.machine,
+        ],
+    )
+
+
+def _news(builds: Pairing[Needs]) -> Iterator[Change]:
+    is_only_build = len(builds.pairs) + len(builds.added) == 1
+    for pair in builds.pairs:
+        which = ", ".join(filter(None, (pair.new.machine, pair.new.libc)))
+        for change in news_of(pair.old, pair.new):
+            yield change if is_only_build else replace(change, news=f"{change.news} ({which})")
+
+
+def _compare_in_bundle(
+    old: FileFacts, new: FileFacts, builds: Sequence[Pair[Needs]]
 ) -> Iterator[Change]:
-    """The new files for which a bundle needs a newer processor. One more variant is not such."""
-    before = levels_of(needs_of([bundles.old], old.needs_by_file, ()))
-    after = levels_of(needs_of([bundles.new], new.needs_by_file, ()))
-    for file in (new.facts[binary] for binary in {one.binary for one in added if one.binary}):
-        if not file.cpu or file.machine not in before.keys() & after.keys():
-            continue
-        was = before[file.machine]
-        if after[file.machine].covers(file.cpu.level) and not was.covers(file.cpu.level):
-            yield processor_change(file.location, before=was, after=file.cpu.level)
+    libc = new.needs and new.needs.libc
+    of_machine = [pair for pair in builds if pair.new.machine == new.machine]
+    own = [pair for pair in of_machine if libc in (None, pair.new.libc)]
+    for change in compare_files(old, new):
+        is_no_news = own and all(was_needed_anyway(change, pair) for pair in own)
+        yield replace(change, risk="medium") if change.risk == "high" and is_no_news else change
 
 
 def _types_not_compared(names: Sequence[str]) -> str:

@@ -20,6 +20,7 @@ class Change:
     risk: Risk
     detail: str = ""
     shows_subject: bool = True  # false if the subject only repeats the location or the check
+    news: str = ""  # its heading, if it is a change in what the whole bundle needs
 
     @property
     def file(self) -> str:

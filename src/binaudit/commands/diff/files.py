@@ -1,6 +1,6 @@
 """The changes between two releases of one binary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Risks
@@ -15,13 +15,15 @@ from binaudit.names.libraries import without_hashes
 from binaudit.names.versions import newest, parse_release
 from binaudit.patterns import Domain
 from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE
+from binaudit.releases.interfaces.interface import STARTUP_CODE
 
 _NOTABLE_GROWTH = 1.1
-_OF_THE_FILE = ("machine", "kind", "soname", "interpreter", "abi_tag", "versions", "hardening")
-_OF_ITS_USE = (cards.CHECK, "needed", "dlopen", "search_path", "gpu", "exports", "imports")
+_BREAKS = ("machine", "kind", "soname", "exports")
+_OF_THE_FILE = ("interpreter", "abi_tag", "versions", "hardening")
+_OF_ITS_USE = (cards.CHECK, "needed", "dlopen", "search_path", "gpu", "imports")
 
 # In the order in which changes of the same risk are listed. Any other list follows those named.
-FILE_CHECKS = tuple(dict.fromkeys((*_OF_THE_FILE, *_OF_ITS_USE, *LISTS, "size")))
+FILE_CHECKS = tuple(dict.fromkeys((*_BREAKS, *_OF_THE_FILE, *_OF_ITS_USE, *LISTS, "size")))
 
 
 def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
@@ -31,8 +33,7 @@ def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
             yield from compare(file_list, file_list.risks, old, new)
     yield from _search_order(old, new)
     yield from _export_versions(old, new)
-    yield from _newest_versions(old, new)
-    yield from _unnumbered_versions(old, new)
+    yield from compare_versions(new.location, old=old.versions, new=new.versions)
     yield from _hardening(old, new)
     yield from _processor(old, new)
     yield from cards.compare_cards(old, new)
@@ -82,15 +83,17 @@ def _list_items(
     before = {identity(name): name for name in old.subjects[check]}
     after = {identity(name): name for name in new.subjects[check]}
     for key in after.keys() - before.keys():
-        risk = "low" if _is_instance(check, after[key], new) else risks.added
+        risk = "low" if _is_incidental(check, after[key], new) else risks.added
         yield change(change="added", subject=after[key], risk=risk)
     for key in before.keys() - after.keys():
-        risk = "low" if _is_instance(check, before[key], old) else risks.removed
+        risk = "low" if _is_incidental(check, before[key], old) else risks.removed
         yield change(change="removed", subject=before[key], risk=risk)
 
 
-def _is_instance(check: str, name: str, file: FileFacts) -> bool:
-    """Whether it is a template or inline function of C++, which comes and goes with inlining."""
+def _is_incidental(check: str, name: str, file: FileFacts) -> bool:
+    """Whether it is the linker's, or a template or inline function that was not inlined."""
+    if check == "exports" and name in STARTUP_CODE:
+        return True
     is_weak = check == "exports" and name in file.weak_exports
     return is_weak and name.startswith("_Z") and not name.startswith(VIRTUAL_TABLE)
 
@@ -134,12 +137,14 @@ def _export_versions(old: FileFacts, new: FileFacts) -> Iterator[Change]:
         )
 
 
-def _newest_versions(old: FileFacts, new: FileFacts) -> Iterator[Change]:
+def compare_versions(
+    location: Location, *, old: Sequence[str], new: Sequence[str]
+) -> Iterator[Change]:
     """The newest symbol version that is needed of each family, such as GLIBC."""
-    change = partial(Change, location=new.location, check="versions")
-    old_releases = newest(old.versions)
-    new_releases = newest(new.versions)
-    for family in old_releases.keys() | new_releases.keys():
+    change = partial(Change, location=location, check="versions")
+    old_releases = newest(old)
+    new_releases = newest(new)
+    for family in sorted(old_releases.keys() | new_releases.keys()):
         before = old_releases.get(family)
         after = new_releases.get(family)
         if not before:
@@ -155,16 +160,14 @@ def _newest_versions(old: FileFacts, new: FileFacts) -> Iterator[Change]:
                 detail=f"was {before}",
             )
 
-
-def _unnumbered_versions(old: FileFacts, new: FileFacts) -> Iterator[Change]:
-    """Those such as GLIBC_PRIVATE, which are neither older nor newer than any other."""
-    change = partial(Change, location=new.location, check="versions")
-    before = {version for version in old.versions if not newest([version])}
-    after = {version for version in new.versions if not newest([version])}
-    for version in after - before:
-        yield change(change="added", subject=version, risk="high")
-    for version in before - after:
-        yield change(change="removed", subject=version, risk="low")
+    # Those such as GLIBC_PRIVATE are neither older nor newer than any other.
+    for version in sorted(set(old) ^ set(new)):
+        if newest([version]):
+            continue
+        if version in new:
+            yield change(change="added", subject=version, risk="high")
+        else:
+            yield change(change="removed", subject=version, risk="low")
 
 
 def _processor(old: FileFacts, new: FileFacts) -> Iterator[Change]:

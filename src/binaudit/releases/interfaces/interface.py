@@ -13,7 +13,7 @@ from binaudit.model.items import Item
 from binaudit.releases.interfaces.incidental import incidental_names, is_plumbing, unused_instances
 
 _FIRST_VERSION = 2  # the indices below it mean "local" and "no version"
-_STARTUP_CODE = ("_init", "_fini")
+STARTUP_CODE = ("_init", "_fini")
 _LINKER_MARKS = re.compile(
     r"_*(?:edata|end|etext|bss_start|bss_end|data_start|fbss|fdata|ftext|gp|gp_disp)_*"
     r"|_DYNAMIC|_GLOBAL_OFFSET_TABLE_|_PROCEDURE_LINKAGE_TABLE_|__TMC_END__|__(?:start|stop)_.*"
@@ -103,7 +103,7 @@ def read_interface(facts: Facts, *, types: bool) -> Interface | None:
 def _own_exports(facts: Facts) -> Iterator[Symbol]:
     for symbol in facts.exports():
         is_mark = symbol.type == "notype" and _LINKER_MARKS.fullmatch(symbol.name)
-        if not is_mark and symbol.name not in _STARTUP_CODE:
+        if not is_mark and symbol.name not in STARTUP_CODE:
             yield symbol
 
 
