@@ -200,8 +200,8 @@ def source_lines():
     subprocess.run(write, check=True, capture_output=True)
     accepted = [*arguments, "--baseline", baseline]
     other = Peer(name="Without the lines", program=BINAUDIT, arguments=accepted)
-    # That run is little more than one `import lief`, and the lines may add three.
-    return Case(arguments=arguments, peer=other, target=4)
+    # That run takes about 1.2 times `import lief`, and the lines may add 3 times that import.
+    return Case(arguments=arguments, peer=other, target=3.5)
 
 
 # Each is a function, so that only the rows that run fetch their wheels.
