@@ -92,6 +92,12 @@ def test_places_and_commands_are_bounded_unless_verbose(format):
     assert (text.count("mend d/"), whole.count("mend d/")) == (3, 5) and "-f sh" in text
 
 
+def test_a_cause_stays_one_though_only_some_of_its_files_are_traced():
+    copies(lib("m.so", "int peer(void); int start(void) { return peer() + 1; }"), 55)
+    text = shown(check("imports: {deny: peer}", "d"))
+    assert "each of 55 files" in text and "in start" in text and "--trace-symbol" not in text
+
+
 def test_two_built_ins_report_one_fault_once():
     file = lib("a.so", FUNCTION, "-Wl,-rpath,/usr/local/cuda/lib64")
     report = binaudit.audit(file, binaudit.load_policy("default", "cuda"))

@@ -38,6 +38,11 @@ class SourcePlace:
     function: str | None = None
     is_in_checkout: bool = False
 
+    def __str__(self) -> str:
+        line = f":{self.line}" if self.line else ""
+        parts = [self.file and f"at {self.file}{line}", self.function and f"in {self.function}"]
+        return ", ".join(part for part in parts if part)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Lead:
@@ -60,7 +65,7 @@ class Finding:
     problem: str  # a template: `{n}` takes a count, and `{s}` and `{y}` its plural endings
     evidence: Evidence
     help: str
-    advice: str = ""  # the part of `help` that holds for every file with this fault
+    advice: str  # the part of `help` that holds for every file with this fault
     policy: Origin
     identity: Identity
     fingerprint: str

@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from binaudit.model.findings import Finding, SourcePlace
+from binaudit.checks.framework.advice import TRACE_SYMBOL
+from binaudit.model.findings import HOW_TO_ACCEPT, Finding
 from binaudit.model.location import ARCHIVE_MARK, Location
 from binaudit.model.results import Report
 from binaudit.report.terminal import Style
@@ -22,41 +23,57 @@ _LONG_LIST = re.compile(r"(?P<start>.{100,}?[,;] )(?>.+?[,;] ){4,}(?P<end>.+)")
 
 
 @dataclass(frozen=True, kw_only=True)
+class Subject:
+    """One thing at fault, with its finding in each file. The first gives the evidence."""
+
+    findings: Sequence[Finding]
+    style: Style
+
+    @property
+    def name(self) -> str:
+        first = self.findings[0]
+        return "" if first.subject_is_label else first.shown_subject
+
+    @property
+    def evidence(self) -> list[str]:
+        first = self.findings[0]
+        if self.style.verbose:
+            return [*first.evidence, *([f"reason: {first.excuse}"] if first.excuse else [])]
+        archive = first.location.artifact + ARCHIVE_MARK
+        return [shortened(clause.replace(archive, ""), self.style) for clause in first.evidence]
+
+    @property
+    def places(self) -> list[str]:
+        places = list(dict.fromkeys(str(one) for found in self.findings for one in found.source))
+        shown = places[: self.style.limit(_PLACES_SHOWN)]
+        if len(places) > len(shown):
+            shown[-1] += f" (and {len(places) - len(shown)} more)"
+        return shown
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cause:
     """Subjects that are at fault in the very same files."""
 
     files: Sequence[Location]
-    subjects: Sequence[Sequence[Finding]]  # for each, its findings in the order of the files
-
-    @property
-    def headline(self) -> str:
-        return self.subjects[0][0].headline(len(self.subjects))
+    subjects: Sequence[Subject]
+    headline: str
 
     @property
     def names(self) -> list[str]:
         """A subject that is a mere label is known by its evidence."""
-        names = [name_of(first) or first.detail for first, *_ in self.subjects]
-        return [name for name in names if name]
-
-    @property
-    def evidence_varies(self) -> bool:
-        return any(len({one.evidence for one in findings}) > 1 for findings in self.subjects)
+        return [one.name or "; ".join(one.evidence) for one in self.subjects]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Block:
-    """Findings that share a rule, a problem and the advice, which are told once."""
+    """Causes that share a rule, a problem and the advice, which are told once."""
 
-    findings: Sequence[Finding]
+    first: Finding
     causes: Sequence[Cause]  # those with the most files first
     why: str  # empty if an earlier block has said it
-
-    def commands(self, style: Style) -> list[str]:
-        fixes = list(dict.fromkeys(finding.fix for finding in self.findings if finding.fix))
-        shown = [shlex.join(fix) for fix in fixes[: style.limit(_COMMANDS_SHOWN)]]
-        if len(fixes) > len(shown):
-            shown.append(f"# and {len(fixes) - len(shown)} more; -f sh writes them all")
-        return shown
+    advice: str
+    commands: Sequence[str]
 
 
 def grouped(things: Iterable[_Thing], key: Callable[[_Thing], Hashable]) -> list[list[_Thing]]:
@@ -68,20 +85,31 @@ def grouped(things: Iterable[_Thing], key: Callable[[_Thing], Hashable]) -> list
 
 def blocks_of(findings: Sequence[Finding], report: Report, style: Style) -> list[Block]:
     untold = {rule.id: rule.description for rule in report.rules}
-    return [
-        Block(findings=own, causes=_causes(own, style), why=untold.pop(own[0].rule, ""))
-        for own in grouped(findings, key=_block_key)
-    ]
+    blocks = grouped(findings, key=_block_key)
+    return [_block(own, untold.pop(own[0].rule, ""), style) for own in blocks]
+
+
+def _block(findings: list[Finding], why: str, style: Style) -> Block:
+    advice = findings[0].advice
+    if any(finding.source for finding in findings):
+        advice = advice.replace(TRACE_SYMBOL, "")
+    fixes = list(dict.fromkeys(finding.fix for finding in findings if finding.fix))
+    commands = [shlex.join(fix) for fix in fixes[: style.limit(_COMMANDS_SHOWN)]]
+    if len(fixes) > len(commands):
+        commands.append(f"# and {len(fixes) - len(commands)} more; -f sh writes them all")
+    causes = sorted(_causes(findings, style), key=lambda cause: -len(cause.files))
+    return Block(first=findings[0], causes=causes, why=why, advice=advice, commands=commands)
 
 
 def _block_key(one: Finding) -> Hashable:
     return one.rule, one.policy, one.check, one.status, one.severity, one.problem, one.advice
 
 
-def _causes(findings: list[Finding], style: Style) -> list[Cause]:
-    subjects = [[one] for one in findings] if style.verbose else grouped(findings, _subject_key)
-    causes = [Cause(files=_files(own[0]), subjects=own) for own in grouped(subjects, key=_files)]
-    return sorted(causes, key=lambda cause: -len(cause.files))
+def _causes(findings: list[Finding], style: Style) -> Iterator[Cause]:
+    by_subject = [[one] for one in findings] if style.verbose else grouped(findings, _subject_key)
+    for own in grouped(by_subject, key=_files):
+        subjects = [Subject(findings=found, style=style) for found in own]
+        yield Cause(files=_files(own[0]), subjects=subjects, headline=own[0][0].headline(len(own)))
 
 
 def _subject_key(finding: Finding) -> Hashable:
@@ -94,8 +122,10 @@ def _files(findings: list[Finding]) -> tuple[Location, ...]:
     return tuple(dict.fromkeys(finding.location for finding in findings))
 
 
-def name_of(finding: Finding) -> str:
-    return "" if finding.subject_is_label else finding.shown_subject
+def how_to_accept(blocks: Sequence[Block]) -> str:
+    """For the reader of a built-in's findings, who may never have seen a policy."""
+    rules = [one.first.rule for one in blocks if one.first.policy.built_in and one.first.active]
+    return HOW_TO_ACCEPT.format(rules[0]) if rules else ""
 
 
 def sole_archive(report: Report, style: Style) -> Location | None:
@@ -107,30 +137,8 @@ def sole_archive(report: Report, style: Style) -> Location | None:
     return Location(artifacts.pop()) if len(artifacts) == 1 else None
 
 
-def evidence_of(finding: Finding, style: Style) -> list[str]:
-    if style.verbose:
-        return list(finding.evidence)
-    own_archive = finding.location.artifact + ARCHIVE_MARK
-    return [shortened(clause.replace(own_archive, ""), style) for clause in finding.evidence]
-
-
 def shortened(text: str, style: Style) -> str:
     """Without the middle of a long list."""
     if len(text) > style.limit(_LONGEST_CLAUSE) and (parts := _LONG_LIST.fullmatch(text)):
         return f"{parts['start']}..., {parts['end']}"
     return text
-
-
-def places_of(findings: Sequence[Finding], style: Style) -> list[str]:
-    """Where in the source they arise."""
-    places = list(dict.fromkeys(_place(one) for finding in findings for one in finding.source))
-    shown = places[: style.limit(_PLACES_SHOWN)]
-    if len(places) > len(shown):
-        shown[-1] += f" (and {len(places) - len(shown)} more)"
-    return shown
-
-
-def _place(place: SourcePlace) -> str:
-    line = f":{place.line}" if place.line else ""
-    parts = [place.file and f"at {place.file}{line}", place.function and f"in {place.function}"]
-    return ", ".join(part for part in parts if part)

@@ -14,7 +14,7 @@ from binaudit.model.findings import Finding
 from binaudit.model.location import Location
 from binaudit.model.results import Report, RuleResult
 from binaudit.model.units import plural, show_size
-from binaudit.report.causes import Block, blocks_of, evidence_of, name_of, places_of, sole_archive
+from binaudit.report.causes import blocks_of, how_to_accept, sole_archive
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.html_graph import draw
@@ -30,7 +30,7 @@ from binaudit.report.summary import (
     verdict_line,
     worst_first,
 )
-from binaudit.report.terminal import PLAIN, Style
+from binaudit.report.terminal import Style
 
 MOST_FINDINGS = 5000
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -54,7 +54,8 @@ def render(report: Report, style: Style) -> Rendering:
     graph = report.read_graph()
     active = worst_first(report)
     findings = [*active, *accepted_findings(report)]
-    archive = sole_archive(report, PLAIN)
+    blocks = blocks_of(active, report, style)
+    archive = sole_archive(report, style)
     template = _environment().get_template("page.html")
     page = template.render(
         report=report,
@@ -62,13 +63,10 @@ def render(report: Report, style: Style) -> Rendering:
         rules=rule_summaries(report),
         findings=findings[:MOST_FINDINGS],
         total=len(findings),
-        blocks=blocks_of(active, report, PLAIN),
+        blocks=blocks,
+        how_to_accept=how_to_accept(blocks),
         archive=archive,
         path_of=lambda location: location.seen_from(archive),
-        name_of=name_of,
-        evidence_of=partial(evidence_of, style=style),
-        places_of=partial(places_of, style=style),
-        commands_of=partial(Block.commands, style=style),
         all_needs=report.needs,
         platform_of=platform_of,
         details_of=partial(details_of, style=Style(verbosity=1)),

@@ -7,15 +7,7 @@ from binaudit.model.location import Location
 from binaudit.model.needs import Needs
 from binaudit.model.results import Report
 from binaudit.model.units import plural, some
-from binaudit.report.causes import (
-    Block,
-    Cause,
-    blocks_of,
-    evidence_of,
-    name_of,
-    places_of,
-    sole_archive,
-)
+from binaudit.report.causes import Block, Cause, blocks_of, how_to_accept, sole_archive
 from binaudit.report.escape import markdown_code, markdown_text, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.needs import details_of, platform_of
@@ -75,6 +67,8 @@ def render(report: Report, style: Style) -> Rendering:
             blocks.append("The further findings do not fit here; the JSON report has all.")
             break
         blocks.append(section)
+    if hint := how_to_accept(found):
+        blocks.append(f"{markdown_text(hint)}\n")
 
     if report.notices and size < _LARGEST:
         blocks.append("### Notices\n")
@@ -108,27 +102,27 @@ def _needs(all_needs: Sequence[Needs]) -> Iterator[str]:
 
 
 def _section(block: Block, archive: Location | None, style: Style) -> Iterator[str]:
-    first = block.findings[0]
+    first = block.first
     origin = code(f"{first.policy.file}:{first.policy.line}")
     yield f"### {level_of(first)}: {code(first.rule)}\n"
     if block.why:
         yield f"Why: {markdown_text(prose(block.why))} ({origin})\n"
     rows = [_row(cause, archive, style) for cause in block.causes[: style.limit(_CAUSES_SHOWN)]]
     yield from table(("Files", "Problem", "Subjects"), rows, total=len(block.causes))
-    yield f"Help: {markdown_text(prose(first.advice))}\n"
+    yield f"Help: {markdown_text(prose(block.advice))}\n"
     # A command is never cut, as a cell is.
-    yield from (f"Fix: {markdown_code(command)}\n" for command in block.commands(style))
+    yield from (f"Fix: {markdown_code(command)}\n" for command in block.commands)
 
 
 def _row(cause: Cause, archive: Location | None, style: Style) -> list[str]:
     files = some([code(file.seen_from(archive)) for file in cause.files], style.limit(_FILES_NAMED))
     if len(cause.files) > 1:
         files = f"{len(cause.files)} files: {files}"
+    as_code = markdown_code if style.verbose else code
     lines = []
-    for findings in cause.subjects[: style.limit(_SUBJECTS_IN_FULL)]:
-        first = findings[0]
-        parts = [name_of(first), "; ".join(evidence_of(first, style)), *places_of(findings, style)]
-        lines.append(" ".join(markdown_code(part) for part in parts if part))
+    for subject in cause.subjects[: style.limit(_SUBJECTS_IN_FULL)]:
+        parts = [subject.name, "; ".join(subject.evidence), *subject.places]
+        lines.append(" ".join(as_code(part) for part in parts if part))
     if rest := cause.names[len(lines) :]:
         lines.append(f"also {some([code(name) for name in rest], _SUBJECTS_NAMED)}")
     return [files, markdown_text(cause.headline), "<br>".join(lines)]

@@ -4,21 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from binaudit.model.diagnostics import Code, Diagnostic
-from binaudit.model.findings import HOW_TO_ACCEPT, Finding, Severity
+from binaudit.model.findings import Finding, Severity
 from binaudit.model.location import Location
 from binaudit.model.results import Report, Verdict
 from binaudit.model.units import plural, some
-from binaudit.report.causes import (
-    Block,
-    Cause,
-    blocks_of,
-    evidence_of,
-    grouped,
-    name_of,
-    places_of,
-    shortened,
-    sole_archive,
-)
+from binaudit.report import causes
+from binaudit.report.causes import Block, Cause, Subject
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
 from binaudit.report.needs import needs_text
@@ -90,8 +81,8 @@ def _findings(report: Report, style: Style) -> Iterator[str]:
         shown += accepted_findings(report)
     if not shown:
         return
-    blocks = blocks_of(shown, report, style)
-    archive = sole_archive(report, style)
+    blocks = causes.blocks_of(shown, report, style)
+    archive = causes.sole_archive(report, style)
     if archive is not None:
         yield f"in {style.paint(printable(str(archive)), Colour.BOLD)}:"
     for detail in map(style.limit, _LEVELS_OF_DETAIL):
@@ -99,9 +90,8 @@ def _findings(report: Report, style: Style) -> Iterator[str]:
         if len(lines) <= style.limit(_LINES_OF_FINDINGS):
             break
     yield from lines
-    if rule := next((one.rule for one in shown if one.policy.built_in and one.active), None):
-        yield from wrapped(HOW_TO_ACCEPT.format(rule))
-        yield ""
+    if hint := causes.how_to_accept(blocks):
+        yield from (*wrapped(hint), "")
 
 
 def _block(block: Block, detail: int, archive: Location | None, style: Style) -> Iterator[str]:
@@ -118,17 +108,17 @@ def _block(block: Block, detail: int, archive: Location | None, style: Style) ->
 
 
 def _cause(cause: Cause, detail: int, archive: Location | None, style: Style) -> Iterator[str]:
-    first = cause.subjects[0][0]
+    first = cause.subjects[0].findings[0]
     level = style.paint(level_of(first), _colour_of(first))
     paths = [printable(file.seen_from(archive)) for file in cause.files]
     who = paths[0] if len(paths) == 1 else f"each of {len(paths)} files"
     yield f"{level}[{printable(first.rule)}]: {style.paint(who, Colour.BOLD)} {cause.headline}"
-    yield from _subjects(cause.subjects[:detail], style)
-    if rest := replace(cause, subjects=cause.subjects[detail:]).names:
+    yield from _subjects(cause.subjects[:detail])
+    if rest := cause.names[detail:]:
         hint = "; -v shows all" if len(rest) > _SUBJECTS_NAMED else ""
         yield from wrapped(f"also {some(rest, _SUBJECTS_NAMED)}{hint}", indent="    ")
     if len(paths) > 1:
-        if cause.evidence_varies:
+        if any(len({one.evidence for one in own.findings}) > 1 for own in cause.subjects[:detail]):
             paths[0] += " (shown above)"
         named = some(paths, min(detail, _FILES_NAMED))
         yield from wrapped(named, indent=_label("files", style))
@@ -138,7 +128,7 @@ def _in_brief(cause: Cause, *, is_one_of_many: bool) -> str:
     names = some(cause.names, _SUBJECTS_NAMED)
     if len(cause.files) > 1:
         return f"{names} ({len(cause.files)} files)".lstrip()
-    if is_one_of_many and name_of(cause.subjects[0][0]):
+    if is_one_of_many and cause.subjects[0].name:
         return names
     return f"{names} ({cause.files[0].name})".lstrip()
 
@@ -148,15 +138,14 @@ def _label(word: str, style: Style) -> str:
 
 
 def _advice(block: Block, style: Style) -> Iterator[str]:
-    first = block.findings[0]
-    origin = first.policy
+    origin = block.first.policy
     if style.verbose or not origin.built_in:  # its reader may never have seen a policy
         yield _label("rule", style) + printable(f"{origin.file}:{origin.line}   {origin.text}")
     if origin.text not in block.why:  # a rule with no description of its own repeats its line
         yield from wrapped(prose(block.why), indent=_label("why", style))
-    if first.active:
-        yield from wrapped(prose(first.advice), indent=_label("help", style))
-        yield from (_label("fix", style) + printable(one) for one in block.commands(style))
+    if block.first.active:
+        yield from wrapped(prose(block.advice), indent=_label("help", style))
+        yield from (_label("fix", style) + printable(one) for one in block.commands)
 
 
 def _colour_of(finding: Finding) -> Colour:
@@ -167,15 +156,13 @@ def _colour_of(finding: Finding) -> Colour:
     return Colour.DIM
 
 
-def _subjects(subjects: Sequence[Sequence[Finding]], style: Style) -> Iterator[str]:
+def _subjects(subjects: Sequence[Subject]) -> Iterator[str]:
     """Each subject with its evidence: beside it if that fits, else below it, a clause a line."""
-    names = [printable(name_of(findings[0])) for findings in subjects]
+    names = [printable(subject.name) for subject in subjects]
     width = min(max(map(len, names)), _WIDEST_NAME_COLUMN)
     previous = ""
-    for name, findings in zip(names, subjects, strict=True):
-        clauses = evidence_of(findings[0], style)
-        if findings[0].excuse:
-            clauses.append(f"reason: {findings[0].excuse}")
+    for name, subject in zip(names, subjects, strict=True):
+        clauses = subject.evidence
         detail = "; ".join(clauses)
         start = f"    {name.ljust(width)}   " if name else "    "
         if not detail or len(start) + len(detail) <= WIDTH:
@@ -188,7 +175,7 @@ def _subjects(subjects: Sequence[Sequence[Finding]], style: Style) -> Iterator[s
             yield f"    {name}"
             yield from _indented(clauses, 6)
         previous = detail
-        yield from (f"      {printable(place)}" for place in places_of(findings, style))
+        yield from (f"      {printable(place)}" for place in subject.places)
 
 
 def _indented(clauses: list[str], columns: int) -> list[str]:
@@ -220,7 +207,7 @@ def _beside_needs(notice: Diagnostic, report: Report) -> Diagnostic:
 def _diagnostics(
     diagnostics: Sequence[Diagnostic], style: Style, *, label: str, limit: int
 ) -> Iterator[str]:
-    groups = grouped(diagnostics, key=lambda one: one if style.verbose else one.message)
+    groups = causes.grouped(diagnostics, key=lambda one: one if style.verbose else one.message)
     for group in groups[: style.limit(limit)]:
         files = some([one.file for one in group], _FILES_NAMED)
         yield from _diagnostic(group[0], f"{label}: {printable(files)}: ", style)
@@ -235,7 +222,7 @@ def _diagnostic(diagnostic: Diagnostic, start: str, style: Style) -> list[str]:
     if diagnostic.code is Code.NOT_CHECKED and len(message) > 2 * WIDTH:  # it must name them all
         return [start.rstrip(), *wrapped(message, indent="    ")]
     # What follows the last semicolon is the hint.
-    parts = [shortened(part, style) for part in message.rsplit("; ", 1)]
+    parts = [causes.shortened(part, style) for part in message.rsplit("; ", 1)]
     return [start + printable("; ".join(parts))]
 
 

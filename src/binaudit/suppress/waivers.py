@@ -148,6 +148,7 @@ def _stale_finding(waiver: Waiver, policy: Policy, fingerprinter: Fingerprinter)
         problem="has {n} waiver{s} that matched nothing",
         evidence=tuple(evidence),
         help=_STALE_HELP,
+        advice=_STALE_HELP,
         policy=origin,
         identity=identity,
         fingerprint=fingerprinter.next(identity),
