@@ -50,6 +50,12 @@ def check(
         list[str] | None,
         typer.Option(metavar="OLD", help="The last release, for 'compatible'; repeatable."),
     ] = None,
+    copy_from: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--from", metavar="DIR", help="Where -f sh may copy libraries from; repeatable."
+        ),
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="Accept the findings recorded there.")
     ] = None,
@@ -108,6 +114,7 @@ def check(
             paths=paths or [],
             companions=companions or [],
             against=against or [],
+            copy_from=copy_from or [],
             fail_on=fail_on.value,
             partial=partial,
             allow_missing=allow_missing,

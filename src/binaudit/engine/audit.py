@@ -6,6 +6,7 @@ from functools import partial
 
 from binaudit.engine.bundle_checks import check_bundles
 from binaudit.engine.completeness import diagnose
+from binaudit.engine.cures import with_cures
 from binaudit.engine.debug_inputs import unused_notices
 from binaudit.engine.file_checks import FileResults, file_checks
 from binaudit.engine.findings import make_findings
@@ -46,7 +47,7 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
     findings, notices = apply_suppressions(
         found, policy, request, selection, report_stale=saw_everything
     )
-    if request.finds_source:
+    if request.explains:
         with_offers = replace(settings, debug=[*settings.debug, *debug.offering_inputs()])
         findings = with_sources(findings, with_offers, selection.stamps)
     report = Report(
@@ -61,6 +62,8 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
         passed_over=tuple(dict.fromkeys(selection.inputs.passed_over)),
         needs=_needs(selection, files, errors) if _shows_needs(policy, request) else (),
     )
+    if request.explains:
+        report = with_cures(report, found.drafts, request, selection, files, bundles)
     return report, selection.stamps
 
 

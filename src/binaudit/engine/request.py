@@ -1,8 +1,11 @@
 """What a caller asks of a run."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
+from binaudit.errors import UsageError
 from binaudit.inputs.model import Limits
 from binaudit.model.findings import Severity
 from binaudit.suppress.baseline import Baseline
@@ -24,10 +27,15 @@ class Request:
     paths: Sequence[str] = ()  # none: the policy's targets
     companions: Sequence[str] = ()
     against: Sequence[str] = ()  # the last release
+    copy_from: Sequence[str] = ()  # where a cure may take a missing library from
     fail_on: Severity = "error"
     partial: bool = False
     allow_missing: bool = False
     baseline: Baseline | None = None
     accept_all: bool = False  # treat every failure as baselined, to write a baseline
-    finds_source: bool = True  # whether findings get their places in the source
+    explains: bool = True  # whether findings get their places in the source, and their cures
     settings: Settings = field(default_factory=Settings)
+
+    def __post_init__(self) -> None:
+        for place in filterfalse(os.path.isdir, self.copy_from):
+            raise UsageError(f"--from {place}: there is no such directory")

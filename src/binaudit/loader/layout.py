@@ -192,6 +192,10 @@ class Layout:
     def is_of_companion(self, binary: Binary) -> bool:
         return binary in self._companion_of
 
+    def own_libraries(self, name: str) -> list[Binary]:
+        """The bundle's files that have it as a name or as their SONAME."""
+        return list(dict.fromkeys(self._own_libraries.get(name, ())))
+
     def ships(self, name: str, machine: str) -> bool:
         """Whether the bundle has a library of this name for this machine, anywhere."""
         copies = self._own_libraries.get(posixpath.basename(name), ())

@@ -1,12 +1,13 @@
 """One breach of one rule."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from binaudit.model.identity import Identity
 from binaudit.model.items import Evidence
 from binaudit.model.location import Location
 from binaudit.names.mangling import demangle
+from binaudit.names.shell import Command, shell_line
 
 Severity = Literal["error", "warning", "note"]
 Status = Literal["fail", "unknown", "waived", "baselined"]
@@ -17,6 +18,8 @@ HOW_TO_ACCEPT = (
     "If a finding is meant, add {{rule: {}, files: FILE, reason: WHY}} to your policy's "
     "'waivers'; if you have no policy, 'binaudit init' writes one that accepts it."
 )
+CLEAR_EXECSTACK = ("patchelf", "--clear-execstack")
+_NEEDS_NEW_PATCHELF = " The command needs patchelf 0.18; the script of -f sh does not."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +80,13 @@ class Finding:
     lead: Lead | None = field(default=None, compare=False, repr=False)
     source: tuple[SourcePlace, ...] = ()
     fix: tuple[str, ...] = ()  # the command that cures it, if one does
+
+    def with_fix(self, fix: Command) -> "Finding":
+        if not fix:
+            return self
+        note = _NEEDS_NEW_PATCHELF if CLEAR_EXECSTACK[1] in " ".join(fix) else ""
+        help = f"{self.help}{note} To mend it: {shell_line(fix)}"
+        return replace(self, fix=fix, help=help, advice=self.advice + note)
 
     @property
     def file(self) -> str:

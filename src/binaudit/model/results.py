@@ -10,6 +10,7 @@ from binaudit.model.findings import SEVERITY_RANK, Finding, Severity
 from binaudit.model.graph import Graph
 from binaudit.model.location import Location
 from binaudit.model.needs import Needs
+from binaudit.names.shell import Command
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
@@ -53,6 +54,17 @@ class RuleResult:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Script:
+    """The findings' `fix` commands in a working order, with those that copied libraries need."""
+
+    commands: tuple[Command, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    def __add__(self, other: "Script") -> "Script":
+        return Script(commands=self.commands + other.commands, remarks=self.remarks + other.remarks)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     policies: tuple[str, ...]
     applied: tuple[str, ...] = ()  # the built-ins that they chose for these inputs
@@ -64,6 +76,7 @@ class Report:
     notices: tuple[Diagnostic, ...]
     passed_over: tuple[Location, ...] = ()  # the files that show no sign of native code
     needs: tuple[Needs, ...] = ()  # only in a whole run with no policy
+    script: Script = field(default_factory=Script)
     # It reads the inputs again, so only a format that draws the graph pays for it.
     read_graph: Callable[[], Graph] = field(default=Graph, compare=False, repr=False)
 

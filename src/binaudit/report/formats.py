@@ -21,6 +21,7 @@ FORMATS = {
     "github": "github",
     "markdown": "markdown",
     "html": "html",
+    "sh": "sh",
 }
 
 

@@ -71,6 +71,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
             for place in finding.source
         ],
     }
+    if finding.fix:
+        row["fix"] = finding.fix
     if finding.value is not None:
         row["value"] = finding.value
     if finding.excuse:

@@ -198,9 +198,9 @@ class Resolves(BundleCheck):
         violations = wanted.without(of_programs) if self.start_at == "libraries" else list(wanted)
         return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
 
-    def load(self, layout: Layout) -> Iterator[Process]:
+    def load(self, layout: Layout, sharing: Sharing[Process] | None = None) -> Iterator[Process]:
         """A process for each file at which loading can start."""
-        return load_all(layout, self._machine(layout), list(self._extra_roots(layout)))
+        return load_all(layout, self._machine(layout), list(self._extra_roots(layout)), sharing)
 
     def load_each(self, layout: Layout, roots: Sequence[Binary]) -> Iterator[Process]:
         """A process for each of these files, unless it is damaged."""

@@ -103,7 +103,7 @@ def _load(text: str) -> Policy:
 
 
 def _findings(policy: Policy, request: Request) -> Sequence[Finding]:
-    report, _ = run_audit(policy, replace(request, finds_source=False))
+    report, _ = run_audit(policy, replace(request, explains=False))
     if report.errors:
         raise InputError("\n".join(f"{error.file}: {error.message}" for error in report.errors))
     return report.findings

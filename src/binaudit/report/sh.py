@@ -1,0 +1,33 @@
+"""The commands that cure findings, as a POSIX shell script."""
+
+from pathlib import Path
+
+from binaudit.model.findings import CLEAR_EXECSTACK
+from binaudit.model.results import Report
+from binaudit.names.shell import shell_line
+from binaudit.report.escape import printable
+from binaudit.report.formats import Rendering
+from binaudit.report.terminal import Style
+
+_HEAD = """\
+#!/bin/sh
+# Written by binaudit. Read it, run it in the directory where binaudit ran, and check again.
+set -eu
+"""
+_CLEAR_EXECSTACK = Path(__file__).parent / "templates/clear_execstack.sh"
+
+
+def render(report: Report, style: Style) -> Rendering:
+    lines = [_HEAD]
+    commands = report.script.commands
+    if any(command[:2] == CLEAR_EXECSTACK for command in commands):
+        lines.append(_CLEAR_EXECSTACK.read_text())
+    for command in commands:
+        is_stack = command[:2] == CLEAR_EXECSTACK
+        lines.append(shell_line(("clear_execstack", *command[2:]) if is_stack else command))
+    left = [one for one in report.findings if one.active and not one.fix]
+    comments = [f"No command for {one.file}: {one.message} [{one.rule}]" for one in left]
+    comments += [f"Not checked: {error.file}: {error.message}" for error in report.errors]
+    comments += [f"Note: {remark}" for remark in report.script.remarks]
+    lines += [f"# {printable(comment)}" for comment in comments]
+    return Rendering(text="\n".join(lines) + "\n")
