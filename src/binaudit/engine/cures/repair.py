@@ -142,7 +142,7 @@ class Repair:
     def copy(self, binary: Binary) -> list[Command]:
         path = binary.location.artifact
         directory = os.path.dirname(path) or "."
-        commands: list[Command] = [("cp", "-f", _operand(binary.source.file), _operand(path))]
+        commands: list[Command] = [("cp", "-f", _operand(str(binary.source.file)), _operand(path))]
         if os.path.islink(path):
             commands.insert(0, ("rm", "-f", _operand(path)))
         if not os.path.isdir(directory):
