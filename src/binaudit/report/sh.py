@@ -25,8 +25,11 @@ def render(report: Report, style: Style) -> Rendering:
     for command in commands:
         is_stack = command[:2] == CLEAR_EXECSTACK
         lines.append(shell_line(("clear_execstack", *command[2:]) if is_stack else command))
-    left = [one for one in report.findings if one.active and not one.fix]
-    comments = [f"No command for {one.file}: {one.message} [{one.rule}]" for one in left]
+    comments = []
+    for one in sorted(report.findings, key=lambda finding: not finding.fix):
+        if one.active:
+            state = "Mends" if one.fix else "No command for"
+            comments.append(f"{state} {one.file}: {one.message} [{one.rule}]")
     comments += [f"Not checked: {error.file}: {error.message}" for error in report.errors]
     comments += [f"Note: {remark}" for remark in report.script.remarks]
     lines += [f"# {printable(comment)}" for comment in comments]
