@@ -57,7 +57,7 @@ def test_causes_that_there_is_no_room_for_are_still_named(format):
     many = [replace(finding, location=one, subject=f"of{one}") for one in places]
     text = shown(replace(report, findings=tuple(many)), format)
     assert all(one.subject in text for one in many)
-    assert format != "text" or text.count("\n") < 50
+    assert format != "text" or text.count("\n") <= 60
 
 
 def test_an_archive_is_named_once():
@@ -145,5 +145,5 @@ def test_a_line_break_starts_no_ci_command():
 def test_the_report_on_a_published_wheel_is_short_and_names_every_cause(published, requirement):
     report = audit("default", published(requirement))
     text = shown(report)
-    assert text.count("\n") <= 65
+    assert text.count("\n") <= 60
     assert all(one.shown_subject in text for one in report.findings if not one.subject_is_label)

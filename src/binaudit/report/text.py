@@ -27,7 +27,7 @@ from binaudit.report.terminal import WIDTH, Cell, Colour, Style, lines_to_text, 
 
 # How many causes of a block, and subjects of a cause, are told in full. The rest are only named.
 _LEVELS_OF_DETAIL = (10, 5, 3, 2, 1)
-_LINES_OF_FINDINGS = 42
+_LINES_OF_FINDINGS = 56  # less those of the rest of the report
 _LINES_OF_CAUSES = 30
 _SUBJECTS_NAMED = 40
 _FILES_NAMED = 3
@@ -58,7 +58,7 @@ _STATE_COLOURS = {
 
 
 def render(report: Report, style: Style) -> Rendering:
-    lines = [*_findings(report, style), *_errors(report, style), *_notices(report, style)]
+    lines = [*_errors(report, style), *_notices(report, style)]
     if style.verbose:
         for file in report.files:
             lines.append(f"checked {printable(file.path)} ({file.kind}, {file.machine})")
@@ -70,10 +70,11 @@ def render(report: Report, style: Style) -> Rendering:
         lines += _rules(summaries, style) if summaries else []
         lines += _needs(report, style)
     lines.append(_verdict(report, style))
-    return Rendering(text=lines_to_text(lines))
+    room = style.limit(_LINES_OF_FINDINGS - len(lines))
+    return Rendering(text=lines_to_text([*_findings(report, room, style), *lines]))
 
 
-def _findings(report: Report, style: Style) -> Iterator[str]:
+def _findings(report: Report, room: int, style: Style) -> Iterator[str]:
     shown = worst_first(report)
     if style.quiet:
         shown = [finding for finding in shown if report.blocks(finding)]
@@ -87,7 +88,7 @@ def _findings(report: Report, style: Style) -> Iterator[str]:
         yield f"in {style.paint(printable(str(archive)), Colour.BOLD)}:"
     for detail in map(style.limit, _LEVELS_OF_DETAIL):
         lines = [line for block in blocks for line in _block(block, detail, archive, style)]
-        if len(lines) <= style.limit(_LINES_OF_FINDINGS):
+        if len(lines) <= room:
             break
     yield from lines
     if hint := causes.how_to_accept(blocks):
