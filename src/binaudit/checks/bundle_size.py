@@ -8,7 +8,6 @@ from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Vi
 from binaudit.checks.framework.options import Size
 from binaudit.checks.framework.sizes import Part, excess
 from binaudit.inputs.model import BundlePath
-from binaudit.model.location import InnerPath
 
 _MEMBERS_SHOWN = 10
 
@@ -47,16 +46,5 @@ class BundleSize(BundleCheck):
 def _outermost_members(entries: Sequence[BundlePath]) -> list[Part]:
     """Leaves out what lies in one of the entries, since an archive's size includes its members'."""
     selected = {entry.inner for entry in entries}
-    members = []
-    for entry in entries:
-        if entry.stored_size and not _lies_in_any(entry.inner, selected):
-            members.append(Part(size=entry.stored_size, name=str(entry.inner)))
-    return members
-
-
-def _lies_in_any(inner: InnerPath, archives: set[InnerPath]) -> bool:
-    while len(inner.layers) > 1:
-        inner = inner.archive
-        if inner in archives:
-            return True
-    return False
+    outermost = (entry for entry in entries if selected.isdisjoint(entry.inner.archives))
+    return [Part(size=one.stored_size, name=str(one.inner)) for one in outermost if one.stored_size]

@@ -21,8 +21,7 @@ from binaudit.names.libraries import (
     version_before_so,
     version_in_name,
 )
-
-_Version = tuple[int, ...]
+from binaudit.names.versions import Release
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +122,7 @@ def _different_directories(members: Sequence[_Member]) -> Iterator[Violation]:
     names_in = defaultdict(list)
     for member in members:
         for entry in member.files:
-            directory = entry.inner.layers[-1].rpartition("/")[0] or "."
-            names_in[entry.inner.archive.member(directory)].append(entry.name)
+            names_in[entry.inner.directory].append(entry.name)
     if len(names_in) > 1:
         yield Violation(
             subject="directory",
@@ -177,7 +175,7 @@ def _name_one_version(names: Sequence[str]) -> bool:
     return _agree(map(version_in_name, names))
 
 
-def _agree(versions: Iterable[_Version]) -> bool:
+def _agree(versions: Iterable[Release]) -> bool:
     """9 agrees with 9.1.0, and 9.1.0 does not agree with 9.2.0."""
     distinct = set(versions)
     longest = max(distinct, key=len, default=())

@@ -9,7 +9,7 @@ from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Vi
 from binaudit.checks.framework.link_faults import broken_links
 from binaudit.checks.framework.options import Flag
 from binaudit.elf.facts import Facts
-from binaudit.inputs.model import Binary, BundlePath
+from binaudit.inputs.model import Binary
 from binaudit.model.location import InnerPath
 
 
@@ -50,10 +50,8 @@ class InstalledName(BundleCheck):
         self, library: Binary, soname: str, *, found_in: set[InnerPath]
     ) -> Iterator[Violation]:
         evidence = ("no link or copy beside it has that name either",) if self.links else ()
-        # Where only links are in the bundle, they stand for the file.
-        files = [entry for entry in library.names if entry.type == "file"] or library.names
-        for entry in files:
-            if entry.name != soname and _directory_of(entry) not in found_in:
+        for entry in library.places:
+            if entry.name != soname and entry.inner.directory not in found_in:
                 yield Violation(
                     subject=soname,
                     operator="soname",
@@ -72,9 +70,5 @@ def _found_by_soname(view: BundleView) -> dict[bytes, set[InnerPath]]:
             continue
         for entry in binary.names:
             if entry.name == view.summaries[binary].soname and entry not in broken:
-                directories[view.collected[binary]].add(_directory_of(entry))
+                directories[view.collected[binary]].add(entry.inner.directory)
     return directories
-
-
-def _directory_of(entry: BundlePath) -> InnerPath:
-    return entry.inner.archive.member(entry.inner.layers[-1].rpartition("/")[0] or ".")

@@ -84,6 +84,11 @@ class Binary:
     def inner(self) -> InnerPath:
         return self.names[0].inner
 
+    @property
+    def places(self) -> list[BundlePath]:
+        """Its names that are no symbolic links. Where there are only links, they stand for it."""
+        return [entry for entry in self.names if entry.type != "link"] or self.names
+
     def add_name(self, entry: BundlePath) -> None:
         entry.binary = self
         self.names.append(entry)
@@ -219,13 +224,8 @@ def names_by_place(bundle: Bundle, binary: Binary) -> list[list[Item]]:
     real = [entry for entry in binary.names if entry.type != "link" and not entry.is_elsewhere]
     places: dict[InnerPath, list[Item]] = defaultdict(list)
     for entry in binary.names:
-        places[_directory_of(entry)].append(bundle.item(entry))
-    directories = dict.fromkeys(map(_directory_of, real))
+        places[entry.inner.directory].append(bundle.item(entry))
+    directories = dict.fromkeys(entry.inner.directory for entry in real)
     found = [places[directory] for directory in directories] + [[home] for home in binary.homes]
     # With no real place in sight, each link stands for the file, as a copy would.
     return found or list(places.values())
-
-
-def _directory_of(entry: BundlePath) -> InnerPath:
-    inner = entry.inner
-    return inner.archive.member(inner.layers[-1].rpartition("/")[0])

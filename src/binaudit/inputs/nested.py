@@ -9,13 +9,7 @@ from binaudit.model.location import InnerPath
 
 def archives_with_binaries(bundle: Bundle) -> set[InnerPath]:
     """At any depth."""
-    found: set[InnerPath] = set()
-    for binary in bundle.binaries:
-        archive = binary.inner.archive
-        while archive.layers and archive not in found:
-            found.add(archive)
-            archive = archive.archive
-    return found
+    return {archive for binary in bundle.binaries for archive in binary.inner.archives}
 
 
 def nested_packages(bundle: Bundle) -> tuple[InnerPath, ...]:
@@ -65,11 +59,7 @@ def split_off_whole_systems(bundle: Bundle) -> list[Bundle]:
 
 def _holder(path: InnerPath, archives: Collection[InnerPath]) -> InnerPath | None:
     """The outermost of the archives that this path lies in."""
-    for depth in range(1, len(path.layers)):
-        archive = InnerPath(path.layers[:depth])
-        if archive in archives:
-            return archive
-    return None
+    return next((archive for archive in path.archives if archive in archives), None)
 
 
 def _bundles_at(paths: Collection[InnerPath], outer: Bundle) -> Iterator[Bundle]:

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from binaudit.names.paths import parents
-
 ARCHIVE_MARK = "!"
 
 
@@ -67,6 +65,15 @@ class InnerPath(NamedTuple):
         """The innermost archive that this lies in, or else the bundle's root."""
         return InnerPath(self.layers[:-1])
 
+    @property
+    def archives(self) -> "list[InnerPath]":
+        """All in the bundle that this lies in, the outermost first."""
+        return [InnerPath(self.layers[:depth]) for depth in range(1, len(self.layers))]
+
+    @property
+    def directory(self) -> "InnerPath":
+        return self.archive.member(self.layers[-1].rpartition("/")[0] or ".")
+
     def member(self, path: str) -> "InnerPath":
         return InnerPath((*self.layers, path))
 
@@ -78,10 +85,6 @@ class InnerPath(NamedTuple):
         if len(other.layers) <= depth or other.layers[:depth] != self.layers[:depth]:
             return False
         return f"{other.layers[depth]}/".startswith(self.layers[depth].rstrip("/") + "/")
-
-    def directories(self) -> "list[InnerPath]":
-        """Those above it within its own archive, the nearest first."""
-        return [self.archive.member(directory) for directory in parents(self.layers[-1])]
 
 
 BUNDLE_ROOT = InnerPath()

@@ -102,10 +102,6 @@ def _soname_pattern(soname: str) -> str:
 
 
 def _is_shipped_as(binary: Binary, soname: str) -> bool:
-    directories = {_directory(entry.inner.layers) for entry in binary.names if entry.type == "file"}
-    found_in = {_directory(entry.inner.layers) for entry in binary.names if entry.name == soname}
+    directories = {entry.inner.directory for entry in binary.names if entry.type == "file"}
+    found_in = {entry.inner.directory for entry in binary.names if entry.name == soname}
     return bool(directories) and directories <= found_in
-
-
-def _directory(layers: Sequence[str]) -> tuple[str, ...]:
-    return (*layers[:-1], layers[-1].rpartition("/")[0])

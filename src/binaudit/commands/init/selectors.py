@@ -5,10 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from binaudit.inputs.model import Binary, Bundle, BundlePath, all_names
+from binaudit.inputs.model import Binary, Bundle, all_names
 from binaudit.model.location import InnerPath
 from binaudit.names.libraries import base_name, library_stem
-from binaudit.names.paths import parents
+from binaudit.names.paths import parents, path_below
 from binaudit.patterns import Domain, PatternSet
 from binaudit.releases.artifacts import parse_artifact, unversioned_library
 
@@ -55,11 +55,6 @@ def file_pattern(inner: InnerPath) -> str:
 
 def lasting_patterns(binaries: Iterable[Binary]) -> list[str]:
     return sorted({file_pattern(binary.inner) for binary in binaries})
-
-
-def places(binary: Binary) -> list[BundlePath]:
-    """Where a file really lies: at each hard link, and at no symbolic one."""
-    return [entry for entry in binary.names if entry.type != "link"] or binary.names
 
 
 def rule_names(patterns: Sequence[str]) -> Iterator[str]:
@@ -213,10 +208,7 @@ class BuildTree:
         )
 
     def _root_of(self, path: str) -> str | None:
-        for root in self._roots:
-            if f"{path}/".startswith(f"{root}/"):
-                return root
-        return None
+        return next((root for root in self._roots if path_below(path, root) is not None), None)
 
 
 def _is_system_directory(path: str) -> bool:

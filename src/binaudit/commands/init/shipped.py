@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import reduce
 from operator import and_
 
-from binaudit.commands.init.selectors import bundle_pattern, path_pattern, places
+from binaudit.commands.init.selectors import bundle_pattern, path_pattern
 from binaudit.commands.init.writing import Learnt, listed, numbered, option, rule
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.model import Bundle
@@ -60,7 +60,7 @@ def _files_of(bundle: Bundle, inspection: Inspection) -> Counter[str]:
     entries = []
     for binary in bundle.binaries:
         if binary in inspection.facts and inspection.facts[binary].kind not in _UNPINNED_KINDS:
-            entries += [one for one in places(binary) if one.is_installed and not one.is_compressed]
+            entries += [one for one in binary.places if one.is_installed and not one.is_compressed]
     files = [bundle.item(entry) for entry in entries if entry.type == "file"]
     found: Counter[str] = Counter()
     for path in (entry.inner for entry in entries):

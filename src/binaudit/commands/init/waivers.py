@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns, places
+from binaudit.commands.init.selectors import BuildTree, file_pattern, file_patterns
 from binaudit.commands.init.writing import listed
 from binaudit.commands.inspection import Inspection
 from binaudit.inputs.nested import nested_packages
@@ -38,7 +38,7 @@ def learn_waivers(findings: Sequence[Finding], inspection: Inspection) -> str:
     for rule in problems:
         subjects_by_scope = _merged_if_many(rule, subjects_by_scope)
 
-    all_files = {entry.inner for binary in inspection.facts for entry in places(binary)}
+    all_files = {entry.inner for binary in inspection.facts for entry in binary.places}
     lines = [_HEADING]
     for scope, subjects in subjects_by_scope.items():
         reason = f"REVIEW: it {problems[scope.rule]}"
@@ -72,7 +72,7 @@ def _paths_by_location(inspection: Inspection) -> dict[Location, list[InnerPath]
         if bundle.form == "archive":
             names[bundle.location] = bundle.base_name
         paths |= {location: [BUNDLE_ROOT.member(name)] for location, name in names.items()}
-    return paths | {one.location: [at.inner for at in places(one)] for one in inspection.facts}
+    return paths | {one.location: [at.inner for at in one.places] for one in inspection.facts}
 
 
 def _subjects_by_scope(
