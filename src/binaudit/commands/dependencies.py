@@ -33,11 +33,8 @@ class Tree:
 
 def loader_options(rules: Sequence[Rule]) -> Resolves:
     """Those of the first `resolves` check, so that the picture agrees with the verdict."""
-    for rule in rules:
-        for check, _ in rule.checks:
-            if isinstance(check, Resolves):
-                return check
-    return Resolves.parse({})
+    checks = [check for rule in rules for check in rule.checks_of(Resolves)]
+    return checks[0] if checks else Resolves.parse({})
 
 
 def trees(

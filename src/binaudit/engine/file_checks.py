@@ -90,9 +90,7 @@ def _judge(binary: Binary, facts: Facts, plan: Plan, result: FileResult) -> None
 def _run_file_checks(rule: Rule, facts: Facts, allowances: Allowances) -> dict[str, Outcome]:
     checks = [written.check for written in rule.checks]
     outcomes: dict[str, Outcome] = {}
-    for check in checks:
-        if not isinstance(check, FileCheck):
-            continue
+    for check in rule.checks_of(FileCheck):
         outcome = check.check_file(facts, checks) if facts.kind in check.kinds else None
         if outcome and check.judges_search_path:
             outcome = allowances.for_search_path(rule, outcome)

@@ -8,7 +8,7 @@ from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
 from binaudit.engine.bundle_checks import BundleResults
 from binaudit.engine.conditions import ActiveRule
 from binaudit.engine.file_checks import FileResult, FileResults
-from binaudit.engine.selection import Plan, Selection, has_bundle_check
+from binaudit.engine.selection import Plan, Selection
 from binaudit.inputs.model import Binary, Bundle, all_names
 from binaudit.inputs.nested import archives_with_binaries
 from binaudit.model.diagnostics import Code, Diagnostic
@@ -29,10 +29,9 @@ class _Candidates:
 
 
 def _candidates(bundle: Bundle, rule: Rule) -> _Candidates:
-    checks = [written.check for written in rule.checks]
-    if any(isinstance(check, FileCheck) for check in checks):
+    if rule.checks_of(FileCheck):
         binaries = [binary for binary in bundle.binaries if binary.judged]
-    elif any(isinstance(check, BundleCheck) and check.reads_binaries for check in checks):
+    elif any(check.reads_binaries for check in rule.checks_of(BundleCheck)):
         binaries = bundle.binaries
     else:
         files = [entry for entry in bundle.entries if entry.type != "directory"]
@@ -127,8 +126,8 @@ def _alone_in_matching(
 def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[Diagnostic]:
     """Says where `exclude` left a rule nothing, and where `unless` stopped a bundle check."""
     bundle = plan.bundle
-    for rule in filter(has_bundle_check, plan.switched_off):
-        if rule.is_unasked:
+    for rule in plan.switched_off:
+        if rule.is_unasked or not rule.checks_of(BundleCheck):
             continue
         problem = f"it is switched off here by {_entries_of_unless(rule)} in 'unless'"
         yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
@@ -145,8 +144,8 @@ def _packages_judged_together(plan: Plan) -> Iterator[Diagnostic]:
     """One stray ELF file in `dist/` lets each wheel there cover for what another lacks."""
     bundle = plan.bundle
     rules = [rule for rule in plan.bundle_rules if not rule.goes_by_format]
-    checks = [written.check for rule in rules for written in rule.checks]
-    asks_what_ships = any(isinstance(one, BundleCheck) and not one.reads_binaries for one in checks)
+    checks = [check for rule in rules for check in rule.checks_of(BundleCheck)]
+    asks_what_ships = not all(check.reads_binaries for check in checks)
     if bundle.form != "directory" or not (asks_what_ships or plan.takes_variables):
         return
     packages = archives_with_binaries(bundle)
@@ -175,8 +174,7 @@ def _entries_of_unless(rule: Rule) -> str:
 
 def _has_check_of_whole_bundle(rule: Rule) -> bool:
     """One that also judges each file leaves out only the files in which `unless` holds."""
-    checks = [written.check for written in rule.checks]
-    return any(isinstance(one, BundleCheck) and not isinstance(one, FileCheck) for one in checks)
+    return any(not isinstance(check, FileCheck) for check in rule.checks_of(BundleCheck))
 
 
 def _emptied_by_exclude(rule: Rule, bundle: Bundle) -> Iterator[Diagnostic]:

@@ -16,7 +16,7 @@ from binaudit.inputs.model import Binary
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.names.libraries import library_stem
-from binaudit.policy.loaded import Policy, Rule
+from binaudit.policy.loaded import Policy
 
 
 @dataclass(kw_only=True)
@@ -27,10 +27,6 @@ class LastRelease:
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
 
-def compares_releases(rule: Rule) -> bool:
-    return any(isinstance(written.check, ReleaseCheck) for written in rule.checks)
-
-
 class LastReleaseReader:
     """Reads an old file beside its new twin where it can, since two large libraries are common."""
 
@@ -39,7 +35,8 @@ class LastReleaseReader:
         self._session = session
         self._last = LastRelease(paths=list(dict.fromkeys(map(tidy_path, request.against))))
         rules = [rule for rule in policy.rules if rule.keys.severity != "off"]
-        self._is_wanted = bool(self._last.paths) and any(map(compares_releases, rules))
+        is_compared = any(rule.checks_of(ReleaseCheck) for rule in rules)
+        self._is_wanted = bool(self._last.paths) and is_compared
         self._parts = session.discover(search_for(self._last.paths, policy, partial=False))
         self._unread: dict[Binary, Plan] = {}  # of the part that is unpacked now
         self._stamps: dict[str, Stamp] = {}
@@ -100,7 +97,7 @@ def _selected_stems(selection: Selection) -> set[str]:
         library_stem(entry.name)
         for plan in selection.plans
         for binary, rules in plan.rules_of.items()
-        if any(compares_releases(active.rule) for active in rules)
+        if any(active.rule.checks_of(ReleaseCheck) for active in rules)
         for entry in binary.names
     }
 
@@ -115,7 +112,7 @@ def _read_file(binary: Binary, facts: Facts, plan: Plan, stems: set[str]) -> Fil
     may_be_twin = _is_twin(binary, plan, stems) or library_stem(facts.soname or "") in stems
     result = FileResult(summary=facts.summary)
     for active in plan.rules:
-        if not compares_releases(active.rule):
+        if not active.rule.checks_of(ReleaseCheck):
             continue
         result.conditions[active.rule.id] = active.conditions_in(facts)
         is_selected = may_be_twin or active in plan.rules_of[binary]

@@ -8,7 +8,7 @@ from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseChe
 from binaudit.engine.bundle_checks import BundleResults, BundleTask, run_tasks
 from binaudit.engine.conditions import TRUE, ActiveRule, Truth, any_holds
 from binaudit.engine.file_checks import FileResults
-from binaudit.engine.last_release import LastRelease, compares_releases
+from binaudit.engine.last_release import LastRelease
 from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Session
 from binaudit.inputs.model import Binary, Bundle, all_names
@@ -32,7 +32,7 @@ class ReleaseTask(BundleTask):
 def check_releases(
     policy: Policy, selection: Selection, files: FileResults, last: LastRelease, session: Session
 ) -> BundleResults:
-    rules = [rule for rule in policy.rules if compares_releases(rule)]
+    rules = [rule for rule in policy.rules if rule.checks_of(ReleaseCheck)]
     if not last.paths:
         errors = [error for rule in rules for error in _needs_last_release(rule, selection)]
         return BundleResults(outcomes={}, errors=errors)

@@ -37,7 +37,7 @@ class Plan:
 
     @cached_property
     def bundle_rules(self) -> list[Rule]:
-        return [active.rule for active in self.rules if has_bundle_check(active.rule)]
+        return [active.rule for active in self.rules if active.rule.checks_of(BundleCheck)]
 
     @cached_property
     def size(self) -> int:
@@ -90,7 +90,7 @@ def select(
     not_built = Inventory(diagnostics=[*map(_not_built, absent), *notices])
     yield Selection(partial=partial, paths=present, inputs=not_built)
     asked = [rule for rule in policy.rules if not rule.is_unasked]
-    neighbours = with_neighbours or any(map(has_bundle_check, asked))
+    neighbours = with_neighbours or any(rule.checks_of(BundleCheck) for rule in asked)
     search = search_for(present, policy, partial=partial, neighbours=neighbours)
     for inputs in session.discover(search):
         yield Selection(partial=partial, inputs=inputs, plans=plan_inputs(inputs, policy))
@@ -130,10 +130,6 @@ def _not_built(path: str) -> Diagnostic:
         problem="does not exist, so nothing was checked there",
         hint="build it, or correct the path",
     )
-
-
-def has_bundle_check(rule: Rule) -> bool:
-    return any(isinstance(written.check, BundleCheck) for written in rule.checks)
 
 
 def _directory_of(policy: Policy) -> str:

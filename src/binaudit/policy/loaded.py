@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from binaudit.checks.framework.check import Check
 from binaudit.errors import PolicyProblem
@@ -14,6 +14,8 @@ from binaudit.model.findings import Origin
 from binaudit.model.items import Item
 from binaudit.patterns import PatternSet
 from binaudit.policy.models import Condition, RuleKeys, StaleWaivers, Variables, WaiverKeys
+
+C = TypeVar("C", bound=Check)
 
 
 class UnfitBundleError(Exception):
@@ -75,6 +77,9 @@ class Rule:
     def is_unasked(self) -> bool:
         """A built-in applies it for the bundle's format, so it may ask only what that promises."""
         return self.goes_by_format and self.is_built_in
+
+    def checks_of(self, kind: type[C]) -> list[C]:
+        return [written.check for written in self.checks if isinstance(written.check, kind)]
 
     def selects(self, path: Item) -> bool:
         files = self.keys.files
