@@ -5,13 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from binaudit.checks.framework.advice import NO_SECTION_HEADERS
-from binaudit.checks.framework.check import (
-    Check,
-    FileCheck,
-    Notice,
-    Outcome,
-    Violation,
-)
+from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
 from binaudit.checks.framework.options import NamePatterns
 from binaudit.checks.framework.options import Size as ByteCount
 from binaudit.checks.framework.sizes import Part, excess

@@ -13,7 +13,6 @@ from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import PLAIN
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over
 from binaudit.model.location import Location
-from binaudit.names.systems import systems_named_in
 from binaudit.policy.loaded import Rule
 
 _IN_BUILD_TREE = (
@@ -59,8 +58,7 @@ class Allowances:
     @cached_property
     def _is_for_another_system(self) -> bool:
         """Its path in an archive says so, and nothing in it says Linux."""
-        members = self._binary.location.members
-        systems = systems_named_in(members[-1]) if members else set()
+        systems = self._binary.named_systems
         if not systems or "linux" in systems:
             return False
         is_tagged = (self._facts.notes.abi_tag or "").startswith("linux")

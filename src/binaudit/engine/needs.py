@@ -27,9 +27,8 @@ from binaudit.model.needs import Needs
 from binaudit.model.summary import LOADED_KINDS, Summary
 from binaudit.model.units import some
 from binaudit.names.c_libraries import CLibrary, c_library_of, is_surely_musl
-from binaudit.names.cpu_levels import LEVELS, Level, highest, names_a_variant
+from binaudit.names.cpu_levels import LEVELS, Level, for_each_machine, highest, names_a_variant
 from binaudit.names.libraries import base_name
-from binaudit.names.systems import systems_named_in
 from binaudit.names.versions import family_among, newest
 
 
@@ -77,8 +76,7 @@ def file_needs(binary: Binary, facts: Facts) -> FileNeeds | None:
 def _is_for_linux(binary: Binary, facts: Facts) -> bool:
     """Where its marks leave that open, its path in an archive may say."""
     possible = possible_systems(facts)
-    named = systems_named_in(binary.location.members[-1]) if binary.location.members else set()
-    return possible == {"linux"} or "linux" in possible & (named or possible)
+    return possible == {"linux"} or "linux" in possible & (binary.named_systems or possible)
 
 
 def needs_of(
@@ -103,11 +101,8 @@ def needs_of(
 
 def levels_of(all_needs: Iterable[Needs]) -> dict[str, Level]:
     """For each machine, the level that runs them all, as far as is known."""
-    by_machine = defaultdict(list)
-    for needs in all_needs:
-        if needs.cpu_at_least:
-            by_machine[needs.machine].append(LEVELS[needs.cpu_at_least])
-    return {machine: highest(levels) for machine, levels in by_machine.items()}
+    levels = (LEVELS[needs.cpu_at_least] for needs in all_needs if needs.cpu_at_least)
+    return for_each_machine(highest, levels)
 
 
 def _installed_apart(bundle: Bundle) -> dict[Location, list[Binary]]:

@@ -13,6 +13,7 @@ from binaudit.model.file_paths import FilePath, Root, joined
 from binaudit.model.items import Item
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.names.paths import parents
+from binaudit.names.systems import systems_named_in
 
 Form = Literal["files", "directory", "archive"]
 BundleFormat = Literal[PackageFormat, Form]
@@ -88,6 +89,12 @@ class Binary:
     def places(self) -> list[BundlePath]:
         """Its names that are no symbolic links. Where there are only links, they stand for it."""
         return [entry for entry in self.names if entry.type != "link"] or self.names
+
+    @property
+    def named_systems(self) -> set[str]:
+        """Those that its path in an archive names."""
+        members = self.location.members
+        return systems_named_in(members[-1]) if members else set()
 
     def add_name(self, entry: BundlePath) -> None:
         entry.binary = self

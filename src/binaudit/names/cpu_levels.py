@@ -1,7 +1,8 @@
 """Levels of processors, and the words by which a file's name says that it is a build for one."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 _NAMES = {
@@ -65,6 +66,15 @@ def highest(levels: Iterable[Level]) -> Level:
 
 def names_a_level(text: str) -> bool:
     return _LEVEL_WORD.search(text) is not None
+
+
+def for_each_machine(
+    choose: Callable[[list[Level]], Level], levels: Iterable[Level]
+) -> dict[str, Level]:
+    groups = defaultdict(list)
+    for level in levels:
+        groups[level.machine].append(level)
+    return {machine: choose(group) for machine, group in groups.items()}
 
 
 def names_a_variant(text: str) -> bool:

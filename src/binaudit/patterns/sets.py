@@ -30,12 +30,12 @@ class PatternSet:
     def of(cls, texts: Iterable[str], domain: Domain, *, excuses: bool = False) -> "PatternSet":
         return cls(parse_pattern(text, domain, excuses=excuses) for text in texts)
 
-    def read_as(self, domain: Domain, *, excuses: bool = False) -> "PatternSet":
+    def read_as(self, domain: Domain) -> "PatternSet":
         """The same texts, parsed again. Those that make no sense in the domain are left out."""
         patterns = []
         for text in self.texts:
             with suppress(ValueError):
-                patterns.append(parse_pattern(text, domain, excuses=excuses))
+                patterns.append(parse_pattern(text, domain))
         return PatternSet(patterns)
 
     def __iter__(self) -> Iterator[Pattern]:

@@ -1,8 +1,7 @@
 """The files of a bundle that need a newer processor, for `runs_on` and `platform`."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from binaudit.checks.framework.check import BundleView, Violation
@@ -10,7 +9,14 @@ from binaudit.inputs.model import Binary, Bundle
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.findings import Lead
 from binaudit.names.c_libraries import is_loader
-from binaudit.names.cpu_levels import LEVELS, Level, highest, names_a_variant, without_variant
+from binaudit.names.cpu_levels import (
+    LEVELS,
+    Level,
+    for_each_machine,
+    highest,
+    names_a_variant,
+    without_variant,
+)
 
 _OF_PACKAGES = (LEVELS["x86-64-v2"], LEVELS["armv8-a"])
 # As in rpm's `x86_64_v3`, and an image's `amd64/v3` or `arm64/v8.2`.
@@ -22,9 +28,10 @@ def too_new(
 ) -> list[Violation] | None:
     """None if no selected file is for the machine of a level."""
     if packaged:
-        allowed = _by_machine([*_OF_PACKAGES, *levels, *_declared(view.bundle, needs)], highest)
+        promised = [*_OF_PACKAGES, *levels, *_declared(view.bundle, needs)]
+        allowed = for_each_machine(highest, promised)
     else:
-        allowed = _by_machine(levels, _lowest)
+        allowed = for_each_machine(_lowest, levels)
     needs = {binary: need for binary, need in needs.items() if need.level.machine in allowed}
     judged = [binary for binary in view.selected if binary in needs]
     if not judged:
@@ -76,15 +83,6 @@ def variant_key(binary: Binary, need: CpuNeed) -> tuple[str, str]:
 
 def _lowest(levels: Sequence[Level]) -> Level:
     return replace(min(levels), sve=all(level.sve for level in levels))
-
-
-def _by_machine(
-    levels: Sequence[Level], choose: Callable[[Sequence[Level]], Level]
-) -> dict[str, Level]:
-    groups = defaultdict(list)
-    for level in levels:
-        groups[level.machine].append(level)
-    return {machine: choose(group) for machine, group in groups.items()}
 
 
 def _declared(bundle: Bundle, needs: Mapping[Binary, CpuNeed]) -> Iterator[Level]:
