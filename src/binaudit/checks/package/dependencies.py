@@ -9,6 +9,7 @@ from binaudit.checks.framework.check import BundleView, Notice, Violation
 from binaudit.checks.package.environment import Environment
 from binaudit.inputs.model import Binary, Bundle
 from binaudit.inputs.package import Declared
+from binaudit.loader.process import library_names
 from binaudit.model.location import BUNDLE_ROOT
 from binaudit.model.units import listed
 
@@ -81,9 +82,8 @@ def _libraries(bundles: Sequence[Bundle], view: BundleView) -> _Libraries:
             summary = view.summaries.get(binary)
             if summary is None or summary.kind != "library" or not binary.names[0].is_installed:
                 continue
-            for name in {summary.soname, *(entry.name for entry in binary.names)}:
-                if name:
-                    found[name, summary.machine].append(_Library(bundle=bundle, binary=binary))
+            for name in library_names(binary, summary):
+                found[name, summary.machine].append(_Library(bundle=bundle, binary=binary))
     return found
 
 
