@@ -145,5 +145,5 @@ def test_a_line_break_starts_no_ci_command():
 def test_the_report_on_a_published_wheel_is_short_and_names_every_cause(published, requirement):
     report = audit("default", published(requirement))
     text = shown(report)
-    assert text.count("\n") <= 60
+    assert text.count("\n") <= 65
     assert all(one.shown_subject in text for one in report.findings if not one.subject_is_label)

@@ -1,7 +1,6 @@
 """Findings gathered by cause, and cut to length, for the reports that people read."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from binaudit.checks.framework.advice import TRACE_SYMBOL
 from binaudit.model.findings import HOW_TO_ACCEPT, Finding
 from binaudit.model.location import ARCHIVE_MARK, Location
 from binaudit.model.results import Report
+from binaudit.names.shell import shell_line
 from binaudit.report.terminal import Style
 
 _Thing = TypeVar("_Thing")
@@ -44,11 +44,12 @@ class Subject:
 
     @property
     def places(self) -> list[str]:
-        places = list(dict.fromkeys(str(one) for found in self.findings for one in found.source))
-        shown = places[: self.style.limit(_PLACES_SHOWN)]
+        places = list(dict.fromkeys(one for found in self.findings for one in found.source))
+        shown = [str(place) for place in places[: self.style.limit(_PLACES_SHOWN)]]
         if len(places) > len(shown):
             shown[-1] += f" (and {len(places) - len(shown)} more)"
-        return shown
+        has_lines = any(place.file for place in places)
+        return shown if has_lines or not shown else [", ".join(shown)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +95,7 @@ def _block(findings: list[Finding], why: str, style: Style) -> Block:
     if any(finding.source for finding in findings):
         advice = advice.replace(TRACE_SYMBOL, "")
     fixes = list(dict.fromkeys(finding.fix for finding in findings if finding.fix))
-    commands = [shlex.join(fix) for fix in fixes[: style.limit(_COMMANDS_SHOWN)]]
+    commands = [shell_line(fix) for fix in fixes[: style.limit(_COMMANDS_SHOWN)]]
     if len(fixes) > len(commands):
         commands.append(f"# and {len(fixes) - len(commands)} more; -f sh writes them all")
     causes = sorted(_causes(findings, style), key=lambda cause: -len(cause.files))

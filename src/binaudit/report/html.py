@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import shlex
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from binaudit.model.findings import Finding
 from binaudit.model.location import Location
 from binaudit.model.results import Report, RuleResult
 from binaudit.model.units import plural, show_size
+from binaudit.names.shell import shell_line
 from binaudit.report.causes import blocks_of, how_to_accept, sole_archive
 from binaudit.report.escape import printable, prose
 from binaudit.report.formats import Rendering
@@ -92,7 +92,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(level=level_of, plural=plural, prose=prose, size=show_size)
-    environment.filters.update(command=shlex.join)
+    environment.filters.update(command=shell_line)
     return environment
 
 

@@ -12,7 +12,7 @@ from binaudit.model.units import some
 from binaudit.report.escape import printable
 from binaudit.report.terminal import Colour, Style, wrapped
 
-_LIBRARIES_SHOWN = 12
+_LIBRARIES_SHOWN = 8
 _TITLES = {"rhel": "RHEL", "amazonlinux": "Amazon Linux", "opensuse": "openSUSE"}
 _DOUBTS = {"cpu": "the processor", "gpus": "the cards", "files": "all of this"}
 

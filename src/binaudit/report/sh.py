@@ -7,6 +7,7 @@ from binaudit.model.results import Report
 from binaudit.names.shell import shell_line
 from binaudit.report.escape import printable
 from binaudit.report.formats import Rendering
+from binaudit.report.summary import told_once
 from binaudit.report.terminal import Style
 
 _HEAD = """\
@@ -26,7 +27,7 @@ def render(report: Report, style: Style) -> Rendering:
         is_stack = command[:2] == CLEAR_EXECSTACK
         lines.append(shell_line(("clear_execstack", *command[2:]) if is_stack else command))
     comments = []
-    for one in sorted(report.findings, key=lambda finding: not finding.fix):
+    for one in sorted(told_once(report), key=lambda finding: not finding.fix):
         if one.active:
             state = "Mends" if one.fix else "No command for"
             comments.append(f"{state} {one.file}: {one.message} [{one.rule}]")

@@ -39,10 +39,10 @@ def told_once(report: Report) -> list[Finding]:
     """The findings, without those that only repeat what another built-in rule has found."""
     order = {rule.id: number for number, rule in enumerate(report.rules)}
 
-    def rank(one: Finding) -> tuple[bool, int, int]:
-        return report.blocks(one), SEVERITY_RANK[one.severity], order[one.rule]
+    def rank(one: Finding) -> tuple[bool, int, bool, int]:
+        return report.blocks(one), SEVERITY_RANK[one.severity], bool(one.fix), order[one.rule]
 
-    # The gravest rule speaks, and of those the last, which is the most particular.
+    # The gravest rule speaks, then one with a cure, then the last, which is the most particular.
     found = (one for one in report.findings if one.active and one.policy.built_in)
     built_in = sorted(found, key=rank)
     speakers = {_fault(one): one.rule for one in built_in}

@@ -176,7 +176,7 @@ def _subjects(subjects: Sequence[Subject]) -> Iterator[str]:
             yield f"    {name}"
             yield from _indented(clauses, 6)
         previous = detail
-        yield from (f"      {printable(place)}" for place in subject.places)
+        yield from _indented(subject.places, 6)
 
 
 def _indented(clauses: list[str], columns: int) -> list[str]:
