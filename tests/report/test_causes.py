@@ -68,6 +68,12 @@ def test_an_archive_is_named_once():
     assert "long-name.tgz!a.so needs" in shown(report, verbosity=1)
 
 
+def test_a_directory_is_not_taken_for_the_archive_in_it():
+    lib("t/a.so")
+    tar_of("d/only.tgz", "t")
+    assert shown(check("contents: {require: LICENSE}", "d")).startswith("error[")
+
+
 def test_a_long_list_in_evidence_is_whole_in_json_and_with_v():
     names = [f"function_number_{n:02}" for n in range(40)]
     script = write("v.map", "V_2 { global: *; };")

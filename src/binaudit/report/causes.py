@@ -45,6 +45,8 @@ class Subject:
     @property
     def places(self) -> list[str]:
         places = list(dict.fromkeys(one for found in self.findings for one in found.source))
+        told = set(re.findall(r"\b(?:in|by) (\w+)", " ".join(self.evidence)))
+        places = [place for place in places if place.file or place.function not in told]
         shown = [str(place) for place in places[: self.style.limit(_PLACES_SHOWN)]]
         if len(places) > len(shown):
             shown[-1] += f" (and {len(places) - len(shown)} more)"
@@ -131,11 +133,11 @@ def how_to_accept(blocks: Sequence[Block]) -> str:
 
 def sole_archive(report: Report, style: Style) -> Location | None:
     """The archive that holds every file. A report names it once, and not in each path."""
-    locations = [file.location for file in report.files]
-    if style.verbose or not locations or not all(one.members for one in locations):
+    locations = [one.location for one in report.files] + [one.location for one in report.findings]
+    artifacts = {location.artifact for location in locations}
+    if style.verbose or len(artifacts) > 1 or not any(one.members for one in locations):
         return None
-    artifacts = {one.artifact for one in locations}
-    return Location(artifacts.pop()) if len(artifacts) == 1 else None
+    return Location(artifacts.pop())
 
 
 def shortened(text: str, style: Style) -> str:
