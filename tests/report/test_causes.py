@@ -68,7 +68,7 @@ def test_an_archive_is_named_once():
     assert "long-name.tgz!a.so needs" in shown(report, verbosity=1)
 
 
-def test_a_directory_is_not_taken_for_the_archive_in_it():
+def test_no_archive_heads_findings_that_are_not_inside_it():
     lib("t/a.so")
     tar_of("d/only.tgz", "t")
     assert shown(check("contents: {require: LICENSE}", "d")).startswith("error[")

@@ -84,7 +84,7 @@ def _findings(report: Report, room: int, style: Style) -> Iterator[str]:
         return
     blocks = causes.blocks_of(shown, report, style)
     archive = causes.sole_archive(report, style)
-    if archive is not None:
+    if archive is not None and any(finding.location.members for finding in shown):
         yield f"in {style.paint(printable(str(archive)), Colour.BOLD)}:"
     for detail in map(style.limit, _LEVELS_OF_DETAIL):
         lines = [line for block in blocks for line in _block(block, detail, archive, style)]
