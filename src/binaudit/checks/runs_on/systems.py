@@ -85,6 +85,9 @@ def beyond_systems(
     said: list[Said] = []
     for binary in judged:
         runtime = runtimes[binary]
+        if view.bundle.format_at(binary.inner.archive) == "conda":  # it brings the C++ runtime
+            of_glibc = [need for need in runtime.versions if need.supplier == "glibc"]
+            runtime = replace(runtime, versions=of_glibc)
         shipped = shipped_in(view.bundle.package_root(binary.inner), runtime.machine)
         # Where a package has a build for each C library, a system loads only its own.
         loading = [

@@ -61,7 +61,7 @@ def _plain_exports(facts: Facts) -> Iterator[Symbol]:
 def by_paths(program: Program) -> list[CpuNeed]:
     needs: dict[Level, CpuNeed] = {}
     of_exports: dict[Level, CpuNeed] = {}
-    seen: set[int] = set()
+    seen: set[tuple[int, bool]] = set()
     for root in roots_of(program):
         if len(program.steps) > _MOST_STEPS:
             break
@@ -83,15 +83,17 @@ def _exports_older_form(program: Program) -> bool:
     return any(program.dialect.is_older_form(step) for one in flows for step in one.steps.values())
 
 
-def _needs_from(root: Root, program: Program, seen: set[int]) -> Iterator[tuple[Level, CpuNeed]]:
+def _needs_from(
+    root: Root, program: Program, seen: set[tuple[int, bool]]
+) -> Iterator[tuple[Level, CpuNeed]]:
     # With each function: whether its arguments may hold the result of a test.
     waiting = [(root.address, root.export is not None)]
     while waiting and len(program.steps) <= _MOST_STEPS:
         called, may_be_told = waiting.pop()
         address = _behind_stub(called, program)
-        if address is None or address in seen:
+        if address is None or (address, may_be_told) in seen:
             continue
-        seen.add(address)
+        seen.add((address, may_be_told))
         flow = Flow(program, address)
         waiting += [(callee, True) for callee in reversed(flow.callees)]
         if not may_be_told:
