@@ -5,6 +5,7 @@ import re
 import pytest
 
 from binaudit import PolicyError
+from tests.fixtures.releases import conda_of
 from tests.fixtures.workspace import (
     FUNCTION,
     MAIN,
@@ -158,3 +159,8 @@ def test_packed_relocations_need_a_loader_that_applies_them():
 def test_an_unknown_name_is_a_policy_error(name, hint):
     with pytest.raises(PolicyError, match=hint):
         judged(name)
+
+
+def test_a_conda_environment_brings_its_own_libstdcxx():
+    needing("d/lib/a.so", "libstdc++.so.6", LIBSTDCXX)
+    assert rows(judged("rhel-8", conda_of("d"))) == []

@@ -145,3 +145,11 @@ def test_only_the_parts_of_a_framework_that_asks_for_avx_may_use_it(name, passes
     x86(lib, "w/p/m.abi3.so", MODULE + SUM, "-march=sandybridge")
     report = audit("default", wheel_of("w", "jaxlib", name=name, platform="linux_x86_64"))
     assert verdicts(report) == ([] if passes else ["error processor x86-64-v3"])
+
+
+def test_a_static_arm_program_reaches_main_through_a_stub():
+    work = "int v; int work(int n) { return __sync_fetch_and_add(&v, n); }"
+    main = "int main(int n, char **v) { return n > 9 ? 1 : work(n); }"
+    exe("d/app", work + main, "-s", "-static", "-march=armv8.1-a", cc=compiler("aarch64"))
+    assert dies(Build(Path("d"), "aarch64", ""), "armv8-a")
+    assert rows(check("runs_on: {cpu: armv8-a}", "d")) == ["fail d/app armv8.1-a"]
