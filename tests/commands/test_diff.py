@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.fixtures.workspace import (
     cli,
     cxx_lib,
     drop_section_headers,
+    exe,
     lib,
     obj,
     run,
@@ -208,3 +210,48 @@ def test_what_differs_in_every_build_is_no_change():
         drop_section_headers(lib(f"{side}/bare.so"))
         lib(f"{side}/a.so", source, f"-Wl,--build-id={build_id}")
     assert changes("old", "new") == []
+
+
+def linked(*builds):
+    for build in builds:
+        lib(f"{build}/liba.so.1.0", soname="liba.so.1")
+        os.symlink("liba.so.1.0", f"{build}/liba.so.1")
+
+
+def that_matter(old="old", new="new"):
+    found = [c for c in changes(old, new) if c["risk"] != "low" and c["check"] != "size"]
+    return [(c["risk"], c["change"], c["subject"], c["detail"]) for c in found]
+
+
+def test_a_link_that_became_text():
+    linked("old", "new")
+    os.remove("new/liba.so.1")
+    write("new/liba.so.1", "liba.so.1.0")
+    assert that_matter() == [("high", "changed", "liba.so.1", "is no longer an ELF file")]
+    assert that_matter("new", "old") == [("medium", "changed", "liba.so.1", "is now an ELF file")]
+
+
+def test_only_a_program_needs_its_execute_bit():
+    for build, mode in ("old", 0o755), ("new", 0o644):
+        exe(f"{build}/app").chmod(mode)
+        lib(f"{build}/liba.so").chmod(mode)
+    assert that_matter() == [("high", "changed", "app", "lost its execute bit")]
+    assert that_matter("new", "old") == []
+
+
+def test_a_link_that_became_a_file_is_still_there_and_is_compared():
+    linked("old", "new")
+    lib("alone/liba.so.1")
+    assert that_matter("old", "alone") == that_matter("alone", "old") == []
+    os.remove("new/liba.so.1")
+    lib("new/liba.so.1", "")
+    assert that_matter() == [("high", "removed", "f", "")]
+
+
+def test_vendored_libraries_are_paired_and_their_versions_are_no_risk():
+    for build, name in (
+        ("old", "Demo.libs/libz-0123abcd.so.1.2"),
+        ("new", "demo.libs/libz-4567cdef.so.1.3"),
+    ):
+        lib(f"{build}/m.so", FUNCTION, lib(f"{build}/{name}"))
+    assert that_matter() == []

@@ -96,3 +96,11 @@ def test_the_linkers_own_exports_are_no_loss():
     lib("old/a.so", FUNCTION + "void _init(void) {}", "-nostdlib")
     lib("new/a.so", FUNCTION, "-nostdlib")
     assert [one["risk"] for one in changes() if one["subject"] == "_init"] == ["low"]
+
+
+def test_a_shipped_library_that_is_no_longer_found():
+    for build, flags in ("old", ["-Wl,-rpath,$ORIGIN/lib"]), ("new", []):
+        needed = lib(f"{build}/lib/liba.so"), lib(f"{build}/never/libb.so")
+        lib(f"{build}/m.so", FUNCTION, *needed, *flags)
+    assert news() == [("libraries out of reach", "liba.so")]
+    assert news("new", "old") == []

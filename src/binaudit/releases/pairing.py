@@ -156,7 +156,7 @@ def _are_images_in_one_file(bundles: Sequence[Bundle]) -> bool:
 def pair_files(old: Bundle, new: Bundle) -> Pairing[BundlePath]:
     """All but directories: by path, then by path without version numbers and hashes.
 
-    The main name of a binary is paired only with another, and never with a link to one.
+    The main name of a binary is paired with another, before it is with a link to one.
     """
     ignores_names = are_named_files(old, new)
 
@@ -168,8 +168,15 @@ def pair_files(old: Bundle, new: Bundle) -> Pairing[BundlePath]:
     def same_path(entry: BundlePath) -> Hashable:
         return _is_main_name(entry), path(entry)
 
+    def stable_path(entry: BundlePath) -> str:
+        # A wheel's `NAME.libs` has the project's name, in whichever case its tools wrote that.
+        return re.sub(r"[\w.]+\.libs/", lambda x: x[0].lower(), unversioned_path(str(path(entry))))
+
     def same_stable_path(entry: BundlePath) -> Hashable:
-        return _is_main_name(entry), unversioned_path(str(path(entry)))
+        return _is_main_name(entry), stable_path(entry)
+
+    def same_name(entry: BundlePath) -> Hashable:
+        return stable_path(entry), entry.name
 
     def same_path_below_top(entry: BundlePath) -> Hashable:
         return _is_main_name(entry), unversioned_path("top/" + str(entry.inner).partition("/")[2])
@@ -177,16 +184,21 @@ def pair_files(old: Bundle, new: Bundle) -> Pairing[BundlePath]:
     keys = [same_path, same_stable_path]
     if _top_project(old) == _top_project(new) != "":  # the user may have named two variants
         keys.append(same_path_below_top)
-    return pair_by_keys(_files(old), _files(new), keys=keys)
+    files = pair_by_keys(_files(old), _files(new), keys=keys)
+    # A link that became a file, or a file that became a link, neither went nor came.
+    kept = pair_by_keys(files.removed, _files(new), keys=[same_name])
+    known = pair_by_keys(_files(old), files.added, keys=[same_name])
+    pairs = list(dict.fromkeys(files.pairs + kept.pairs + known.pairs))
+    return Pairing(pairs=pairs, removed=kept.removed, added=known.added)
 
 
 def paired_binaries(files: Pairing[BundlePath]) -> list[Pair[Binary]]:
     """The binaries that are in both releases, each once however many names it has."""
     found = []
     for pair in files.pairs:
-        if pair.old.binary and pair.new.binary and _is_main_name(pair.old):
+        if pair.old.binary and pair.new.binary and any(map(_is_main_name, (pair.old, pair.new))):
             found.append(Pair(old=pair.old.binary, new=pair.new.binary))
-    return found
+    return list(dict.fromkeys(found))
 
 
 def are_named_files(old: Bundle, new: Bundle) -> bool:

@@ -128,7 +128,7 @@ def _describe_all(changes: Sequence[Change], style: Style) -> str:
     if first.news.startswith("systems lost"):
         return systems_text([change.subject for change in changes])
     texts = [_describe(change) for change in changes]
-    if first.news or style.verbose:
+    if style.verbose or (first.news and first.check != "resolves"):  # those share one cause
         return ", ".join(texts)
     fitting = sum(width <= _WIDTH for width in accumulate(map(len, texts[:_SUBJECTS_SHOWN])))
     return some(texts, fitting or 1)

@@ -7,7 +7,7 @@ from binaudit.checks.compatible.libraries import shipped_dependencies
 from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
-from binaudit.commands.diff.news import news_of, was_needed_anyway
+from binaudit.commands.diff.news import newly_out_of_reach, news_of, was_needed_anyway
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.engine.needs import needs_of
 from binaudit.inputs.model import Binary, Bundle, BundlePath
@@ -52,7 +52,8 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     builds = {one: _paired_needs(one, bundles, old=old, new=new) for one in successors}
     news = [change for pairs in builds.values() for change in _news(pairs)]
     for pair, files in files_of.items():
-        changes += _compare_bundles(pair, files)
+        news += [one for one in newly_out_of_reach(pair, old, new) if one not in news]
+        changes += _compare_bundles(pair, files, new)
         for binaries in paired_binaries(files):
             location = binaries.new.location
             before, after = old.facts[binaries.old], new.facts[binaries.new]
@@ -138,13 +139,33 @@ def _riskiest_first(change: Change) -> tuple[int | str, ...]:
     )
 
 
-def _compare_bundles(bundles: Pair[Bundle], files: Pairing[BundlePath]) -> Iterator[Change]:
+def _compare_bundles(
+    bundles: Pair[Bundle], files: Pairing[BundlePath], new: Inspection
+) -> Iterator[Change]:
     for entry in files.removed:
         yield _file_change(entry, "removed", risk_if_binary="high")
+    for pair in files.pairs:
+        if loss := _loss(pair, new):
+            change = _contents_change(pair.new.location, "changed", str(pair.new.inner), "high")
+            yield replace(change, detail=loss)
+        elif pair.new.binary and not pair.old.binary:
+            change = _file_change(pair.new, "changed", risk_if_binary="medium")
+            yield replace(change, detail="is now an ELF file")
     if not are_named_files(bundles.old, bundles.new):
         yield from compare_sizes(
             bundles.new.location, old=bundles.old.stored_size, new=bundles.new.stored_size
         )
+
+
+def _loss(entry: Pair[BundlePath], new: Inspection) -> str:
+    """Why a path that is still there can no longer be loaded or run."""
+    if not entry.old.binary:
+        return ""
+    if not entry.new.binary:
+        return "now leads nowhere" if entry.new.dangling else "is no longer an ELF file"
+    is_program = new.facts[entry.new.binary].kind in ("executable", "static-executable")
+    is_lost = entry.old.executable and entry.new.executable is False
+    return "lost its execute bit" if is_program and is_lost else ""
 
 
 def _bundle_change(bundle: Bundle, verb: Verb) -> Change:
@@ -156,7 +177,7 @@ def _file_change(entry: BundlePath, verb: Verb, *, risk_if_binary: Risk) -> Chan
     return _contents_change(entry.location, verb, subject=str(entry.inner), risk=risk)
 
 
-def _contents_change(location: Location, verb: Verb, *, subject: str, risk: Risk) -> Change:
+def _contents_change(location: Location, verb: Verb, subject: str, risk: Risk) -> Change:
     return Change(
         location=location,
         check="contents",

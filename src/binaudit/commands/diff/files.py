@@ -63,7 +63,9 @@ def _single_value(
         return
     changed = partial(Change, location=new.location, check=file_list.name, change="changed")
     if after:
-        yield changed(subject=after, risk=risks.added, detail=f"was {before or 'none'}")
+        names = (*old.subjects[file_list.name], *new.subjects[file_list.name])
+        risk = "low" if all(map(_is_vendored, names)) else risks.added
+        yield changed(subject=after, risk=risk, detail=f"was {before or 'none'}")
     else:
         yield changed(subject=before, risk=risks.removed, detail="now none")
 
@@ -90,8 +92,15 @@ def _list_items(
         yield change(change="removed", subject=before[key], risk=risk)
 
 
+def _is_vendored(name: str) -> bool:
+    """A library with a hash in its name is a wheel's own copy, to which nothing outside links."""
+    return without_hashes(name) != name
+
+
 def _is_incidental(check: str, name: str, file: FileFacts) -> bool:
-    """Whether it is the linker's, or a template or inline function that was not inlined."""
+    """Whether it is vendored, the linker's, or a template or inline function."""
+    if check == "needed":
+        return _is_vendored(name)
     if check == "exports" and name in STARTUP_CODE:
         return True
     is_weak = check == "exports" and name in file.weak_exports

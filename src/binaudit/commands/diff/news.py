@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from binaudit.commands.dependencies import dependencies, loader_options
 from binaudit.commands.diff.change import Change
 from binaudit.commands.diff.files import compare_versions, processor_change
+from binaudit.commands.inspection import Inspection
 from binaudit.gpu.drivers import Cuda, describe
 from binaudit.gpu.support import COMMON_CARDS
+from binaudit.inputs.model import Bundle
 from binaudit.model.needs import Needs
 from binaudit.names.cpu_levels import LEVELS
+from binaudit.releases.artifacts import unversioned_library
 from binaudit.releases.pairing import Pair
 
 
@@ -39,6 +43,25 @@ def news_of(old: Needs, new: Needs) -> Iterator[Change]:
         yield replace(change, shows_subject=False)
     for library in sorted(set(new.libraries) - set(old.libraries)):
         yield lost(news="libraries newly needed", check="needed", change="added", subject=library)
+
+
+def newly_out_of_reach(bundles: Pair[Bundle], old: Inspection, new: Inspection) -> Iterator[Change]:
+    change = partial(Change, location=bundles.new.location, check="resolves", change="changed")
+    now = _out_of_reach(bundles.new, new)
+    before = set(map(unversioned_library, _out_of_reach(bundles.old, old) if now else ()))
+    for library in sorted(now):
+        if unversioned_library(library) not in before:
+            yield change(news="libraries out of reach", subject=library, risk="high")
+
+
+def _out_of_reach(bundle: Bundle, build: Inspection) -> set[str]:
+    """The libraries that it ships, and that the loader does not find there for some file."""
+    shares = {binary: build.facts[binary].needs for binary in bundle.binaries}
+    summaries = {binary: share.summary for binary, share in shares.items() if share}
+    shipped = {entry.name for binary in summaries for entry in binary.names}
+    shipped.update(summary.soname for summary in summaries.values() if summary.soname)
+    needs = dependencies(bundle, (), summaries, loader_options(())).values()
+    return {one.name for own in needs for one in own if not one.location} & shipped
 
 
 def was_needed_anyway(change: Change, builds: Pair[Needs]) -> bool:
