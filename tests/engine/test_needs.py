@@ -159,12 +159,20 @@ def test_the_text_report_counts_the_rest_of_many_bundles():
     assert "and the needs of 2 more" in binaudit.render(report)
 
 
+def test_bundles_with_findings_have_their_needs_shown_first():
+    built("d/liba.so")
+    sound = [tar_of(f"{name}.tgz", "d") for name in "abcd"]
+    built("d/liba.so", "x86-64", "-Wl,-rpath,lib")
+    text = binaudit.render(audit("default", *sound, tar_of("z.tgz", "d")))
+    assert text.index("z.tgz (x86_64) needs") < text.index("a.tgz (x86_64) needs")
+
+
 def test_inspect_keeps_the_files_of_a_large_bundle_for_verbose():
     library = built("liba.so")
     for name in "abcdef":
         write(f"d/{name}.so", library.read_bytes())
     text = cli("inspect", "d", status=0).stdout
-    assert text.startswith("d (x86_64) needs x86-64-v1")
+    assert text.startswith("d (x86_64) needs x86-64-v1 (nothing newer was found)")
     assert "f.so" not in text and "6 files not shown" in text
     assert "d/f.so: library" in cli("inspect", "-v", "d", status=0).stdout
 

@@ -232,10 +232,35 @@ def test_paths_start_at_the_root_of_the_checkout(monkeypatch):
 
 def test_another_projects_file_of_the_same_name_is_not_ours():
     library = build(f"-ffile-prefix-map={Path.cwd()}=/vendor")
-    write("src/engine.c", "\n" * 20)
+    write("src/engine.c", "copyright, lasting, started\n" * 20)
     report = check(NO_PEER, library)
     assert places(report) == [(f"/vendor/{file}", *rest) for file, *rest in LINES]
     assert "::error file=build/a.so,title" in binaudit.render(report, "github")
+
+
+def test_a_file_that_exists_outside_the_checkout_is_not_ours(monkeypatch):
+    library = Path(build()).resolve()
+    write("repo/src/engine.c", ENGINE)
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(Path("repo").resolve()))
+    outside = str(Path("src/engine.c").resolve())
+    assert {file for file, *_ in places(check(NO_PEER, library))} == {outside}
+
+
+def test_places_in_the_checkout_are_chosen_first(monkeypatch):
+    calls = 'extern "C" int peer(int);\n' + "int NAME() {\n" + "peer(1);\n" * 9 + "return 0; }"
+    vendor = write("vendor.cc", calls.replace("NAME", "vendored")).resolve()
+    header = write("header.h", "namespace std {" + calls.replace("NAME", "held") + "}").resolve()
+    source = f'#include "{header}"\nint own() {{ return std::peer(2); }}'
+    library = build("-O0", vendor, source=source, name="repo/own.cc", cc=program("g++"))
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(Path("repo").resolve()))
+    report = check(NO_PEER, library)
+    assert places(report)[0] == ("own.cc", 2, "own")
+
+
+@pytest.mark.parametrize("calls", [5, 6])
+def test_a_search_that_was_cut_says_so(calls):
+    library = build(source="int peer(int); void f(void) {" + "peer(1);" * calls + "}")
+    assert ("in f (and more)" in binaudit.render(check(NO_PEER, library))) == (calls > 5)
 
 
 def test_only_some_findings_of_each_rule_are_followed_and_none_that_is_waived():

@@ -11,7 +11,7 @@ import binaudit
 from binaudit.model.findings import SourcePlace
 from binaudit.report.formats import renderer
 from binaudit.report.terminal import Style, wrapped
-from tests.fixtures.workspace import FUNCTION, audit, check, lib, tar_of, write
+from tests.fixtures.workspace import FUNCTION, MAIN, audit, check, exe, lib, tar_of, write
 
 FOR_PEOPLE = ["text", "markdown", "html"]
 
@@ -81,8 +81,9 @@ def test_a_long_list_in_evidence_is_whole_in_json_and_with_v():
     library = lib("libv.so", definitions, f"-Wl,--version-script={script}")
     calls = "".join(f"void {name}(void); {name}();" for name in names)
     report = check("versions: {max: {V: 1}}", lib("a.so", f"void g(void) {{ {calls} }}", library))
-    assert names[0] in shown(report) and names[20] not in shown(report)
-    for whole in (shown(report, verbosity=1), binaudit.render(report, "json")):
+    for format in ("text", "github", "gitlab", "junit"):
+        assert names[0] in shown(report, format) and names[20] not in shown(report, format)
+    for whole in (shown(report, verbosity=1), shown(report, "json"), shown(report, "sarif")):
         assert all(name in whole for name in names)
 
 
@@ -133,11 +134,25 @@ def test_the_advice_on_a_search_path_follows_from_the_entry(search_path, advice)
     assert advice in finding.help and ("Makefile" in finding.help) == (advice == "Makefile")
 
 
-def test_what_users_supply_is_listed_once():
+def test_a_notice_names_its_libraries():
     lib("d/a.so", FUNCTION, lib("sdk/libssl.so.3"))
-    report = audit("default", "d")
-    assert shown(report).count("libssl.so.3") == 1 and "not checked" in shown(report)
-    assert "libssl.so.3" in report.notices[0].message
+    assert "not checked: libssl.so.3" in shown(audit("default", "d"))
+
+
+def test_subjects_with_a_line_in_the_checkout_are_told_first():
+    report = check("exports: {deny: 'v*'}", lib("a.so", "".join(f"int v{n};" for n in range(40))))
+    source = (SourcePlace(file="own.c", line=1, is_in_checkout=True),)
+    own = [replace(one, source=source) for one in report.findings[-12:]]
+    text = shown(replace(report, findings=(*report.findings[:-12], *own)))
+    assert text.count("at own.c:1") == 12
+
+
+def test_a_program_and_a_plugin_share_a_cause():
+    far = lib("d/far/libb.so")
+    exe("d/app", MAIN, far)
+    lib("d/plugin.so", FUNCTION, far)
+    text = shown(audit("default", "d"))
+    assert "each of 2 files needs" in text and text.count("preloaded_libraries") == 1
 
 
 def test_a_line_break_starts_no_ci_command():

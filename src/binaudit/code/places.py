@@ -1,10 +1,11 @@
 """Follows the leads of one file's findings to the source. Damaged DWARF costs only the lines."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from binaudit.code.addresses import AddressMap
 from binaudit.code.calls.functions import source_name
@@ -18,10 +19,14 @@ from binaudit.dwarf.roots import is_made_by_tools
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.errors import InputError
+from binaudit.inputs.checkout import own_place
 from binaudit.model.findings import MOST_SITES, Lead, SourcePlace
 from binaudit.names.mangling import brief
 
 Frames = list[SourcePlace]  # one place, and then each call that it was inlined into
+
+_MOST_WEIGHED = 50  # of an import's uses
+_OF_THE_CXX_LIBRARY = re.compile(r"_ZZ?N?K?(S[abdiost]|9__gnu_cxx)")
 
 
 class LeadSearch:
@@ -31,19 +36,22 @@ class LeadSearch:
         imports = [symbol for symbol in facts.imports if symbol.name in names]
         self._uses = self._uses_of(imports) if imports and facts.machine in PROCESSORS else {}
         self._definitions = self._definitions_of(names - {symbol.name for symbol in imports})
+        self._is_in_checkout = cache(lambda unit: own_place([unit]).is_in_checkout)
         self._places = None
         with suppress(InputError), reading_dwarf():
             if dwarf := open_dwarf(facts, with_lines=True):
                 self._places = Places(dwarf, set(self._definitions.values()))
 
-    def follow(self, lead: Lead) -> list[Frames]:
+    def follow(self, lead: Lead) -> tuple[list[Frames], bool]:
+        """The places, and whether some sites were left out."""
         sites = [*lead.sites, *(site for name in lead.symbols for site in self._uses.get(name, ()))]
+        sites.sort(key=self._remoteness)
         found = [self._of_site(site) for site in sites[:MOST_SITES]]
         defined = [self._definitions[name] for name in lead.symbols if name in self._definitions]
         with suppress(InputError), reading_dwarf():
             if self._places:
                 found += map(self._places.of_definition, defined)
-        return [frames for frames in found if frames]
+        return [frames for frames in found if frames], len(sites) > MOST_SITES
 
     @cached_property
     def _addresses(self) -> AddressMap:
@@ -56,7 +64,7 @@ class LeadSearch:
         for reference in search.find(set(targets.values()), targets):
             if reference.in_code and reference.certain:
                 sites[reference.target].append(reference.site)
-            if len(sites[reference.target]) >= MOST_SITES:
+            if len(sites[reference.target]) >= _MOST_WEIGHED:
                 search.finish_with(reference.target)
         return {symbol.name: sites[targets[symbol.number]] for symbol in imports}
 
@@ -69,6 +77,16 @@ class LeadSearch:
             for symbol in symbols
             if symbol.name in names and symbol.section and not is_made_by_tools(symbol)
         }
+
+    def _remoteness(self, site: int) -> tuple[bool, bool]:
+        """Lines take long to read, so the function and its unit choose whose are."""
+        owner = self._addresses.owner(site)
+        is_template = bool(owner and _OF_THE_CXX_LIBRARY.match(owner.name))
+        with suppress(InputError), reading_dwarf():
+            if self._places:
+                unit = self._places.of_unit(self._as_in_dwarf(site))
+                return is_template, not self._is_in_checkout(unit)
+        return is_template, True
 
     def _of_site(self, site: int) -> Frames:
         owner = self._addresses.owner(site)

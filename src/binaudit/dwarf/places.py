@@ -1,5 +1,6 @@
 """Where in the source an instruction or a definition is. Call it inside `reading_dwarf`."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -50,6 +51,12 @@ class Places:
             for (file, line), name in zip(lines, names, strict=True)
             if line and (path := self._files.path(top.unit, file))
         ]
+
+    def of_unit(self, address: int) -> SourcePlace:
+        """The file that was compiled. It takes no line table, and so little time."""
+        top = _holding(self._code, address)
+        parts = (top.text("DW_AT_comp_dir") or "", top.name or "") if top else ("",)
+        return SourcePlace(file=posixpath.join(*parts))
 
     def of_definition(self, address: Address) -> list[SourcePlace]:
         if address.space != "code":

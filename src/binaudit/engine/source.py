@@ -21,7 +21,8 @@ from binaudit.model.location import Location
 
 _MOST_OF_A_RULE = 50
 
-_Found = dict[str, list[list[SourcePlace]]]  # by fingerprint: the frames of each place
+# By fingerprint: the frames of each place, and whether there are more sites.
+_Found = dict[str, tuple[list[list[SourcePlace]], bool]]
 
 
 def with_sources(
@@ -34,18 +35,21 @@ def with_sources(
         if not finding.active or finding.lead is None:
             continue
         if finding.lead.place:
-            found[finding.fingerprint] = [[finding.lead.place]]
+            found[finding.fingerprint] = [[finding.lead.place]], False
         elif counts[finding.rule] < _MOST_OF_A_RULE:
             counts[finding.rule] += 1
             wanted[finding.location].append(finding)
     if wanted:
         job = partial(_search, wanted, stamps)
         found |= with_debug_files(replace(settings, progress=None), job)[0]
-    # Reports group findings by their advice, so it changes for all of a rule in a file.
-    traced = {(one.rule, one.location) for one in findings if found.get(one.fingerprint)}
+    placed = [_placed(one, *found.get(one.fingerprint, ([], False))) for one in findings]
+    # The advice to ask the linker goes for all of a rule in a file.
+    traced = {(one.rule, one.location) for one in placed if one.source}
     return tuple(
-        _placed(one, found.get(one.fingerprint, [])) if (one.rule, one.location) in traced else one
-        for one in findings
+        replace(one, help=one.help.replace(TRACE_SYMBOL, ""))
+        if (one.rule, one.location) in traced
+        else one
+        for one in placed
     )
 
 
@@ -70,7 +74,7 @@ def _search(
     return found
 
 
-def _placed(finding: Finding, found: list[list[SourcePlace]]) -> Finding:
+def _placed(finding: Finding, found: list[list[SourcePlace]], has_more: bool) -> Finding:
     places = list(dict.fromkeys(map(own_place, found)))
     places.sort(key=lambda one: (not one.is_in_checkout, not one.file, one.file, one.line))
-    return replace(finding, source=tuple(places), help=finding.help.replace(TRACE_SYMBOL, ""))
+    return replace(finding, source=tuple(places), has_more_sites=has_more) if places else finding

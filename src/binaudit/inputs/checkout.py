@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from binaudit.model.findings import SourcePlace
-from binaudit.names.encoding import encode
 
 _VARIABLES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
 _OF_A_TOOLCHAIN = re.compile(r"/usr/(?!src/).*include/|/opt/.*include/|.*/sysroot/|/rustc/")
@@ -44,7 +43,8 @@ def _path_in(root: Path, place: SourcePlace) -> str | None:
     path = Path(os.path.realpath(root / place.file))
     if os.path.isfile(path) and path.is_relative_to(root):
         return path.relative_to(root).as_posix()
-    if _OF_A_TOOLCHAIN.match(place.file):
+    is_elsewhere = os.path.isabs(place.file) and os.path.isfile(path)
+    if is_elsewhere or _OF_A_TOOLCHAIN.match(place.file):
         return None
     # It was built elsewhere, or with -ffile-prefix-map. Only the end of the path still holds.
     parts = [part for part in PurePosixPath(place.file).parts if part not in ("/", "//", "..")]
@@ -57,6 +57,7 @@ def _may_hold(file: Path, place: SourcePlace) -> bool:
     """Another project has a `src/util.c` too."""
     if not os.access(file, os.R_OK):
         return False
-    text = file.read_bytes()
+    text = file.read_text("utf-8", errors="replace")
     name = _PLAIN_NAME.search(place.function or "")
-    return text.count(b"\n") + 1 >= (place.line or 0) and (not name or encode(name[0]) in text)
+    has_name = not name or name[0] in re.findall(r"\w+", text)
+    return has_name and text.count("\n") + 1 >= (place.line or 0)

@@ -79,6 +79,7 @@ class Finding:
     tolerated: bool = False  # an unknown of a rule with `on_unknown: warn`
     lead: Lead | None = field(default=None, compare=False, repr=False)
     source: tuple[SourcePlace, ...] = ()
+    has_more_sites: bool = False  # than were followed to the source
     fix: tuple[str, ...] = ()  # the command that cures it, if one does
 
     def with_fix(self, fix: Command) -> "Finding":

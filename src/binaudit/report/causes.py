@@ -47,9 +47,11 @@ class Subject:
         places = list(dict.fromkeys(one for found in self.findings for one in found.source))
         told = set(re.findall(r"\b(?:in|by) (\w+)", " ".join(self.evidence)))
         places = [place for place in places if place.file or place.function not in told]
+        places.sort(key=lambda place: not place.is_in_checkout)
         shown = [str(place) for place in places[: self.style.limit(_PLACES_SHOWN)]]
-        if len(places) > len(shown):
-            shown[-1] += f" (and {len(places) - len(shown)} more)"
+        is_cut = any(found.has_more_sites for found in self.findings)
+        if shown and (is_cut or len(places) > len(shown)):
+            shown[-1] += " (and more)"  # no count, since not all were sought
         has_lines = any(place.file for place in places)
         return shown if has_lines or not shown else [", ".join(shown)]
 
@@ -88,12 +90,18 @@ def grouped(things: Iterable[_Thing], key: Callable[[_Thing], Hashable]) -> list
 
 def blocks_of(findings: Sequence[Finding], report: Report, style: Style) -> list[Block]:
     untold = {rule.id: rule.description for rule in report.rules}
-    blocks = grouped(findings, key=_block_key)
+    blocks = [part for own in grouped(findings, _block_key) for part in _by_advice(own)]
     return [_block(own, untold.pop(own[0].rule, ""), style) for own in blocks]
 
 
+def _by_advice(findings: list[Finding]) -> list[list[Finding]]:
+    """Advice that only adds a sentence to another stands for both."""
+    texts = sorted(dict.fromkeys(one.advice for one in findings), key=len, reverse=True)
+    return grouped(findings, lambda one: next(x for x in texts if x.startswith(one.advice)))
+
+
 def _block(findings: list[Finding], why: str, style: Style) -> Block:
-    advice = findings[0].advice
+    advice = max((finding.advice for finding in findings), key=len)
     if any(finding.source for finding in findings):
         advice = advice.replace(TRACE_SYMBOL, "")
     fixes = list(dict.fromkeys(finding.fix for finding in findings if finding.fix))
@@ -105,14 +113,19 @@ def _block(findings: list[Finding], why: str, style: Style) -> Block:
 
 
 def _block_key(one: Finding) -> Hashable:
-    return one.rule, one.policy, one.check, one.status, one.severity, one.problem, one.advice
+    return one.rule, one.policy, one.check, one.status, one.severity, one.problem
 
 
 def _causes(findings: list[Finding], style: Style) -> Iterator[Cause]:
     by_subject = [[one] for one in findings] if style.verbose else grouped(findings, _subject_key)
     for own in grouped(by_subject, key=_files):
+        own.sort(key=is_in_checkout, reverse=True)
         subjects = [Subject(findings=found, style=style) for found in own]
         yield Cause(files=_files(own[0]), subjects=subjects, headline=own[0][0].headline(len(own)))
+
+
+def is_in_checkout(findings: Iterable[Finding]) -> bool:
+    return any(place.is_in_checkout for finding in findings for place in finding.source)
 
 
 def _subject_key(finding: Finding) -> Hashable:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from binaudit.model.findings import Finding, Origin, Severity, SourcePlace
 from binaudit.model.identity import Fingerprinter, Identity
 from binaudit.model.location import Location
 from binaudit.policy.models import INCOMPLETE
+from binaudit.report.causes import shortened
 from binaudit.report.escape import printable
+from binaudit.report.terminal import Style
 
 _OUTSIDE = "outside-the-repository"  # stands for `/`, since a path may not leave the checkout
 
@@ -30,8 +33,9 @@ def anchor(location: Location, source: Iterable[SourcePlace] = ()) -> Anchor:
     return Anchor(repository_path(location.artifact))
 
 
-def sentence(finding: Finding) -> str:
-    return f"{finding.file} {finding.message}"
+def sentence(finding: Finding, style: Style) -> str:
+    evidence = tuple(shortened(clause, style) for clause in finding.evidence)
+    return f"{finding.file} {replace(finding, evidence=evidence).message}"
 
 
 def shown_severity(finding: Finding) -> Severity:

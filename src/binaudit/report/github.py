@@ -24,7 +24,7 @@ def render(report: Report, style: Style) -> Rendering:
     descriptions = {rule.id: rule.description for rule in report.rules}
     lines = [_error_annotation(error) for error in report.errors]
     for finding in worst_first(report):
-        lines.append(_finding_annotation(finding, descriptions[finding.rule]))
+        lines.append(_finding_annotation(finding, descriptions[finding.rule], style))
     lines.append(verdict_line(report))
     return Rendering(text=lines_to_text(lines))
 
@@ -34,13 +34,13 @@ def _error_annotation(error: Diagnostic) -> str:
     return _annotation(severity="error", at=anchor(error.location), title=INCOMPLETE, lines=lines)
 
 
-def _finding_annotation(finding: Finding, why: str) -> str:
+def _finding_annotation(finding: Finding, why: str, style: Style) -> str:
     return _annotation(
         severity=shown_severity(finding),
         at=anchor(finding.location, finding.source),
         title=finding.rule,
         lines=[
-            printable(sentence(finding)),
+            printable(sentence(finding, style)),
             rule_line(finding.policy),
             f"why: {prose(why)}",
             f"help: {prose(finding.help)}",

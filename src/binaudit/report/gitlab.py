@@ -26,7 +26,7 @@ def render(report: Report, style: Style) -> Rendering:
     descriptions = {rule.id: rule.description for rule in report.rules}
     issues = [_error_issue(*error) for error in with_fingerprints(report.errors)]
     for finding in worst_first(report):
-        issues.append(_finding_issue(finding, descriptions[finding.rule]))
+        issues.append(_finding_issue(finding, descriptions[finding.rule], style))
     return Rendering(text=json_text(issues))
 
 
@@ -40,10 +40,11 @@ def _error_issue(error: Diagnostic, fingerprint: str) -> dict[str, Any]:
     }
 
 
-def _finding_issue(finding: Finding, description: str) -> dict[str, Any]:
+def _finding_issue(finding: Finding, description: str, style: Style) -> dict[str, Any]:
+    what = printable(sentence(finding, style))
     why = prose(description).rstrip(".")
     return {
-        "description": f"{printable(sentence(finding))}. Why: {why}. Help: {prose(finding.help)}",
+        "description": f"{what}. Why: {why}. Help: {prose(finding.help)}",
         "check_name": finding.rule,
         "fingerprint": finding.fingerprint,
         "severity": _SEVERITIES[shown_severity(finding)],

@@ -29,7 +29,7 @@ def render(report: Report, style: Style) -> Rendering:
     suite = SubElement(root, "testsuite", name="binaudit")
     grouped = by_rule(report.findings)
     for rule in report.rules:
-        suite.extend(list(_rule_cases(rule, grouped[rule.id], report)))
+        suite.extend(list(_rule_cases(rule, grouped[rule.id], report, style)))
     suite.extend(list(_error_cases(report)))
     for attribute, query in _COUNTS.items():
         count = str(len(suite.findall(query)))
@@ -40,7 +40,9 @@ def render(report: Report, style: Style) -> Rendering:
     return Rendering(text=f'<?xml version="1.0" encoding="UTF-8"?>\n{body.decode()}\n')
 
 
-def _rule_cases(rule: RuleResult, findings: list[Finding], report: Report) -> Iterator[Element]:
+def _rule_cases(
+    rule: RuleResult, findings: list[Finding], report: Report, style: Style
+) -> Iterator[Element]:
     if rule.skipped:
         case = _case(rule.id, "(no file)")
         _add_outcome(case, "skipped", ["the rule applied to no file"])
@@ -49,9 +51,9 @@ def _rule_cases(rule: RuleResult, findings: list[Finding], report: Report) -> It
         case = _case(rule.id, str(location))
         state = state_of(found, report)
         if state in _OUTCOME_TAGS:
-            _add_outcome(case, _OUTCOME_TAGS[state], _describe(rule, found, report))
+            _add_outcome(case, _OUTCOME_TAGS[state], _describe(rule, found, report, style))
         elif found:
-            SubElement(case, "system-out").text = "\n".join(_describe(rule, found, report))
+            SubElement(case, "system-out").text = "\n".join(_describe(rule, found, report, style))
         yield case
 
 
@@ -75,9 +77,9 @@ def _add_outcome(case: Element, tag: str, lines: list[str]) -> None:
     SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
 
 
-def _describe(rule: RuleResult, findings: list[Finding], report: Report) -> list[str]:
+def _describe(rule: RuleResult, findings: list[Finding], report: Report, style: Style) -> list[str]:
     blocking_first = sorted(findings, key=report.blocks, reverse=True)
-    lines = [printable(f"{level_of(finding)}: {sentence(finding)}") for finding in blocking_first]
+    lines = [printable(f"{level_of(one)}: {sentence(one, style)}") for one in blocking_first]
     lines.append(rule_line(blocking_first[0].policy))
     lines.append(f"why: {prose(rule.description)}")
     lines.extend(dict.fromkeys(f"help: {prose(finding.help)}" for finding in blocking_first))

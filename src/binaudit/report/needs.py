@@ -34,8 +34,10 @@ def needs_text(needs: Needs, style: Style) -> Iterator[str]:
 
 
 def platform_of(needs: Needs) -> str:
-    """`x86-64-v1, glibc 2.28, libstdc++ with GLIBCXX_3.4.22`."""
+    """`x86-64-v2, glibc 2.28, libstdc++ with GLIBCXX_3.4.22`."""
     cpu = needs.cpu or (needs.cpu_at_least and "an unknown processor")
+    if needs.cpu and not needs.cpu_file:
+        cpu = f"{needs.cpu} (nothing newer was found)"
     libc = f"glibc {needs.glibc}" if needs.glibc else needs.libc or "no C library of the system"
     libstdcxx = needs.glibcxx and f"libstdc++ with GLIBCXX_{needs.glibcxx}"
     return ", ".join(part for part in (cpu, libc, libstdcxx) if part)

@@ -22,7 +22,6 @@ from binaudit.report.ci import (
     anchor,
     error_sentence,
     repository_path,
-    sentence,
     shown_severity,
     with_fingerprints,
 )
@@ -158,7 +157,7 @@ def _finding_result(finding: Finding) -> Json:
     result = _result(
         rule=finding.rule,
         level=shown_severity(finding),
-        text=sentence(finding),
+        text=f"{finding.file} {finding.message}",
         at=at,
         fingerprint=finding.fingerprint,
     )

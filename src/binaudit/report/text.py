@@ -1,11 +1,11 @@
 """The report for a person: what was found, which line asked for it, and how to fix it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.findings import Finding, Severity
 from binaudit.model.location import Location
+from binaudit.model.needs import Needs
 from binaudit.model.results import Report, Verdict
 from binaudit.model.units import plural, some
 from binaudit.report import causes
@@ -27,6 +27,7 @@ from binaudit.report.terminal import WIDTH, Cell, Colour, Style, lines_to_text, 
 
 # How many causes of a block, and subjects of a cause, are told in full. The rest are only named.
 _LEVELS_OF_DETAIL = (10, 5, 3, 2, 1)
+_DETAIL_IN_CHECKOUT = 20  # a line of one's own is worth more room
 _LINES_OF_FINDINGS = 56  # less those of the rest of the report
 _LINES_OF_CAUSES = 30
 _SUBJECTS_NAMED = 40
@@ -86,7 +87,8 @@ def _findings(report: Report, room: int, style: Style) -> Iterator[str]:
     archive = causes.sole_archive(report, style)
     if archive is not None and any(finding.location.members for finding in shown):
         yield f"in {style.paint(printable(str(archive)), Colour.BOLD)}:"
-    for detail in map(style.limit, _LEVELS_OF_DETAIL):
+    fullest = [_DETAIL_IN_CHECKOUT] if causes.is_in_checkout(shown) else []
+    for detail in map(style.limit, (*fullest, *_LEVELS_OF_DETAIL)):
         lines = [line for block in blocks for line in _block(block, detail, archive, style)]
         if len(lines) <= room:
             break
@@ -191,18 +193,9 @@ def _errors(report: Report, style: Style) -> Iterator[str]:
 def _notices(report: Report, style: Style) -> Iterator[str]:
     shown = [notice for notice in report.notices if notice.is_urgent]
     if not style.quiet:
-        shown += [_beside_needs(one, report) for one in report.notices if not one.is_urgent]
+        shown += [one for one in report.notices if not one.is_urgent]
     label = style.paint("notice", Colour.CYAN)
     return _diagnostics(shown, style, label=label, limit=_NOTICES_SHOWN)
-
-
-def _beside_needs(notice: Diagnostic, report: Report) -> Diagnostic:
-    """A list of libraries that the summary of needs is about to give is not given twice."""
-    for needs in report.needs[:_NEEDS_SHOWN]:
-        listed = f": {', '.join(needs.libraries)};"
-        if needs.location == notice.location and listed in notice.problem:
-            return replace(notice, problem=notice.problem.replace(listed, ": what users supply;"))
-    return notice
 
 
 def _diagnostics(
@@ -255,7 +248,13 @@ def _needs(report: Report, style: Style) -> Iterator[str]:
         return
     yield ""
     limit = style.limit(_NEEDS_SHOWN)
-    for needs in report.needs[:limit]:
+    at_fault = list(dict.fromkeys(finding.location for finding in worst_first(report)))
+
+    def rank(needs: Needs) -> int:
+        ranks = (rank for rank, file in enumerate(at_fault) if needs.location.holds(file))
+        return next(ranks, len(at_fault))
+
+    for needs in sorted(report.needs, key=rank)[:limit]:
         yield from needs_text(needs, style)
     if len(report.needs) > limit:
         yield f"... and the needs of {len(report.needs) - limit} more; -v shows all"
