@@ -29,3 +29,4 @@ rules:
       preloaded: $(preloaded_libraries)
       not_shipped: pass
       out_of_reach: warn
+      symbols: programs

@@ -28,7 +28,7 @@ rules:
   - id: libraries-are-elf
     description: Linux loads only ELF files
     message: is named like a library, but is not one
-    help: Put the Linux build there. A download may have failed, or another system's build may have been copied.
+    help: Put the Linux build there, or the link if it was one. A download may have failed, or another system's build may have been copied.
     # Every format, so that each nested package is judged by what it declares itself.
     when: {format: [wheel, npm, jar, conda, deb, rpm, image, archive, directory]}
     contents: {type: false-library, deny: "**"}

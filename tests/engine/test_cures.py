@@ -290,3 +290,67 @@ def test_any_bytes_survive_the_shell():
 
 def test_from_must_be_a_directory():
     assert "--from sdk: there is no such" in cli("check", "--from", "sdk", ".", status=2).stderr
+
+
+def test_a_search_path_serves_each_hard_link_of_a_program():
+    exe("d/bin/app", USES_F, lib("d/lib/liba.so"), with_path("$ORIGIN/../lib"))
+    Path("d/libexec/p").mkdir(parents=True)
+    os.link("d/bin/app", "d/libexec/p/app")
+    assert run("d/libexec/p/app", check=False).returncode == 127
+    report = audit("relocatable", "d")
+    assert "when started from d/libexec/p" in binaudit.render(report, "text")
+    assert audit("relocatable", tar_of("d.tgz", "d")).verdict == "fail"
+    mend(report)
+    run("d/bin/app")
+    run("d/libexec/p/app")
+
+
+def test_the_library_that_defines_what_is_needed_is_copied():
+    lib("sdk/a-old/libx.so", FUNCTION)
+    new = lib("sdk/b-new/libx.so", defining("f", "g"))
+    lib("d/a.so", calling("f"), new, ORIGIN)
+    lib("d/b.so", calling("g"), new, ORIGIN)
+    mend(audit("relocatable", "d", copy_from="sdk"))
+    assert Path("d/libx.so").read_bytes() == new.read_bytes()
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_an_absolute_entry_into_the_bundle_becomes_relative(is_staged):
+    plugins = Path("/opt/plugins") if is_staged else Path("d/opt/plugins").absolute()
+    lib("d/opt/plugins/libplug.so")
+    source = '#include <dlfcn.h>\nint main(void) { return !dlopen("libplug.so", RTLD_NOW); }'
+    exe("d/bin/app", source, "-ldl", with_path(f"/build:{plugins}/:$ORIGIN"))
+    mend(audit("relocatable", "d"))
+    assert search_path("d/bin/app") == ["(RUNPATH) $ORIGIN/../opt/plugins:$ORIGIN"]
+    run(Path("d").rename("moved") / "bin/app")
+
+
+def test_a_file_with_appended_data_is_not_patched():
+    flags = with_path("/build"), "-Wl,-z,execstack"
+    app = exe("d/bin/app", USES_F, lib("d/lib/liba.so"), *flags)
+    whole = app.read_bytes()
+    app.write_bytes(whole + b"payload")
+    report = audit("relocatable", "d")
+    assert not report.script.commands and not any(finding.fix for finding in report.findings)
+    assert "d/bin/app is not patched: data follows" in binaudit.render(report, "sh")
+    app.write_bytes(whole + bytes(7))
+    assert all(finding.fix for finding in audit("relocatable", "d").findings)
+
+
+def test_a_new_entry_comes_before_an_absolute_one_that_stays():
+    exe("d/bin/app", USES_F, lib("d/lib/liba.so"), lib("sdk/libb.so"), with_path("/build"))
+    mend(audit("default", "d"))
+    assert search_path("d/bin/app") == ["(RUNPATH) $ORIGIN/../lib:/build"]
+
+
+def test_a_link_that_became_text_is_made_again():
+    exe("d/bin/app", USES_F, lib("d/lib/libx.so.1.2", soname="libx.so.1"))
+    write("d/lib/libx.so.1", "libx.so.1.2")
+    write("d/lib/libx.so", "libx.so.1")
+    write("d/lib/libloop.so", "libloop.so")
+    report = audit("relocatable", "d")
+    assert "a link to 'libx.so.1.2' that became a text file" in binaudit.render(report, "text")
+    assert [finding.file for finding in report.findings if not finding.fix] == ["d/lib/libloop.so"]
+    mend(report)
+    assert os.readlink("d/lib/libx.so") == "libx.so.1.2"
+    run("d/bin/app")

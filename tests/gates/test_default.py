@@ -334,3 +334,31 @@ def test_a_plain_directory_warns_of_a_library_that_no_machine_will_have():
     lib("e/liba.so")
     run(program("patchelf"), "--add-needed", "/home/ci/libb.so", "e/liba.so")
     assert default("e") == ["warning shipped-libraries-fit /home/ci/libb.so"]
+
+
+def test_a_plain_directory_fails_for_a_symbol_that_a_program_cannot_get():
+    lib("d/lib/liba.so", USER, lib("d/lib/libb.so"), ORIGIN)
+    exe("d/bin/app", "int uses_f(void); int main(void) { uses_f(); }", "d/lib/liba.so", TO_LIB)
+    assert default("d") == []
+    lib("d/lib/libb.so", "int other;")
+    assert "undefined symbol: f" in run("d/bin/app", check=False).stderr
+    assert default("d") == ["error shipped-libraries-fit f"]
+    Path("d/bin/app").unlink()
+    lib("d/m.abi3.so", USER)  # a program that embeds Python may define it
+    assert default("d") == []
+
+
+def test_no_machine_has_a_library_with_a_hash():
+    needed = lib("sdk/libpq-e8a033dd.so.5"), lib("sdk/libdated-20240101.so")
+    lib("d/p/m.so", USER, *needed, "-Wl,-rpath,$ORIGIN/../p.libs")
+    assert default("d") == ["error shipped-libraries-fit libpq-e8a033dd.so.5"]
+    assert default("d/p") == default("d/p/m.so") == []  # p.libs may lie beside these
+
+
+def test_a_needed_library_that_is_a_dangling_link():
+    lib("d/liba.so", USER, lib("sdk/libb.so.1"), lib("sdk/libc2.so.1"), ORIGIN)
+    Path("d/libb.so.1").symlink_to("libb.so.1.2")
+    Path("d/libc2.so.1").symlink_to("/usr/lib/libc2.so.1")
+    assert default("d") == default(tar_of("d.tgz", "d"))
+    assert default("d") == ["warning shipped-libraries-fit libb.so.1"]
+    assert default("d/liba.so") == []

@@ -36,7 +36,8 @@ def npm(name, path, content, **fields):
     ("path", "content", "what"),
     [
         ("lib/liba.so.1", PAGE, "an HTML page"),
-        ("lib/liba.so", b"liba.so.1", "text"),
+        ("lib/liba.so", b"liba.so.1", "a link to 'liba.so.1' that became a text file"),
+        ("lib/liba.so", b"Not Found", "text"),
         ("lib/liba.so", b"\1\2\0\3", "data of no known kind"),
         ("prebuilds/linux-x64/a.glibc.node", MACH_O, "a Mach-O file"),
         ("native/Linux/amd64/liba.so", DLL, "a Windows DLL"),

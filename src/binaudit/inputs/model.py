@@ -35,6 +35,7 @@ class Impostor:
 
     what: str  # for the reader: `an HTML page`
     is_foreign_binary: bool = False
+    link_target: str = ""  # if it is a link that became a text file
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
@@ -66,6 +67,11 @@ class BundlePath:
     @property
     def name(self) -> str:
         return self.inner.name
+
+    @property
+    def lost_link(self) -> str:
+        """Where it led, if it is a link that became a text file."""
+        return self.impostor.link_target if self.impostor else ""
 
 
 @dataclass(eq=False, kw_only=True)

@@ -1,5 +1,6 @@
 """Where a library may come from that the search did not find, beside the machine itself."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ Leniency = Literal["fail", "warn", "pass"]
 
 _SHARE_A_LIBRARY_DIRECTORY = ("deb", "rpm", "conda")
 _SYSTEM_DIRECTORIES = ("/usr/", "/lib", "/opt/", "/system/", "/nix/")
+_DATED = re.compile(r"[-.]20\d{6}\.")  # looks like a hash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,8 @@ class Elsewhere:
     def only_warns(self, name: str, needer: Binary, *, is_plugin: bool) -> bool:
         """For a library that has no supplier."""
         if not self.layout.ships(name, self.layout.summaries[needer].machine):
+            if self.not_shipped == "pass" and _is_renamed(name):
+                return False
             return self.not_shipped != "fail"
         if self.out_of_reach == "warn-for-plugins":  # its host may have loaded the library
             return is_plugin
@@ -64,10 +68,17 @@ class Elsewhere:
         return sorted(one for one in packages if not providers.is_for_cuda(one, majors))
 
     def _is_left_to_machine(self, name: str, searched: Sequence[str]) -> bool:
-        """Not a path of the build machine, or one in whose place a foreign build lies."""
+        """Not a path of the build machine, or one that the bundle was meant to have."""
+        layout = self.layout
         if name.startswith("/"):
             return name.startswith(_SYSTEM_DIRECTORIES)
-        return not any(self.layout.open(f"{directory}/{name}") for directory in searched)
+        if any(layout.open(f"{directory}/{name}") for directory in searched):  # a foreign build
+            return False
+        # Loose files are only a part of what ships, as is a directory that $ORIGIN leads out of.
+        near = [one for one in searched if not layout.is_fixed_place(one)]
+        if layout.bundle.form == "files" or not all(map(layout.is_inside_bundle, near)):
+            return True
+        return name not in layout.broken_links and not _is_renamed(name)
 
     def _by_declaration(
         self, name: str, needer: Binary, declared: Declared, searched: list[str], is_shipped: bool
@@ -127,3 +138,8 @@ class Elsewhere:
         """A companion is a conda environment, which holds every dependency."""
         entries = (entry for companion in self.layout.companions for entry in companion.entries)
         return any(entry.inner.layers[0].startswith("conda-meta/") for entry in entries)
+
+
+def _is_renamed(name: str) -> bool:
+    """By auditwheel, so no machine has it."""
+    return without_hashes(name) != name and not _DATED.search(name)

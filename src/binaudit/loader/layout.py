@@ -171,6 +171,15 @@ class Layout:
     def has_link_named(self, name: str) -> bool:
         return any(entry.type == "link" and entry.name == name for entry in self.bundle.entries)
 
+    @cached_property
+    def broken_links(self) -> set[str]:
+        """The names of those that became text, or dangle. An absolute one may work for users."""
+        return {
+            entry.name
+            for entry in self.bundle.entries
+            if entry.lost_link or (entry.dangling and not entry.link_target.startswith("/"))
+        }
+
     def is_a_loop(self, path: str) -> bool:
         return resolve(self._canonical(path), self._read_link, lambda _: True) is None
 

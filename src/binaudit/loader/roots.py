@@ -57,10 +57,10 @@ def load_all(
 
     roots = []
     for binary, summary in summaries.items():
-        if summary.kind == "executable" or not needers[binary]:
+        if summary.kind == "executable":
+            roots += [binary.names[0], *_hard_links_elsewhere(binary, summary, layout)]
+        elif not needers[binary]:
             roots.append(binary.names[0])
-        if summary.kind == "executable" and machine.image is not None:
-            roots += _hard_links_elsewhere(binary, summary, layout)
     for entry in dict.fromkeys([*roots, *extra_roots]):
         if entry.binary in summaries:
             yield from start(entry.binary, entry)

@@ -89,9 +89,9 @@ def _power_of_two(text: str) -> int:
 Text = Annotated[str, parsed_by(str), WithJsonSchema(SCALAR)]
 Flag = Annotated[bool, parsed_by(_flag), WithJsonSchema({"anyOf": [{"type": "boolean"}, VARIABLE]})]
 FlagOrCertain = Annotated[
-    bool | Literal["certain"],
-    parsed_by(lambda text: text if text == "certain" else _flag(text)),
-    WithJsonSchema({"anyOf": [{"type": "boolean"}, {"const": "certain"}, VARIABLE]}),
+    bool | Literal["certain", "programs"],
+    parsed_by(lambda text: text if text in ("certain", "programs") else _flag(text)),
+    WithJsonSchema({"anyOf": [{"type": "boolean"}, {"enum": ["certain", "programs"]}, VARIABLE]}),
 ]
 Whole = Annotated[
     int,

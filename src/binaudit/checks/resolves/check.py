@@ -109,7 +109,8 @@ class Resolves(BundleCheck):
         False,
         description=(
             "Also fail each strong import that no loaded file defines. "
-            "`certain`: only if neither the machine nor a host program can."
+            "`certain`: only if neither the machine nor a host program can. "
+            "`programs`: the same, but only in what a program loads."
         ),
     )
     self_contained: LibraryPatterns = Field(
@@ -167,7 +168,8 @@ class Resolves(BundleCheck):
             machine,
             view.collected,
             excepted=self.except_,
-            self_contained=self.self_contained if self.symbols == "certain" else None,
+            self_contained=self.self_contained if isinstance(self.symbols, str) else None,
+            binds_only_programs=self.symbols == "programs",
         )
         wanted = ViolationsPerFile()
         of_programs = ViolationsPerFile()

@@ -67,6 +67,7 @@ class Findings:
         *,
         excepted: PatternSet,
         self_contained: PatternSet | None,
+        binds_only_programs: bool,
     ) -> None:
         """`self_contained` is None unless only certain faults of symbols are wanted."""
         files = {binary: file for binary, file in collected.items() if file is not None}
@@ -82,6 +83,7 @@ class Findings:
         self._exporters = Exporters(self._musl)
         linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
         self._symbols = SymbolFindings(linkages) if linkages else None
+        self._binds_only_programs = binds_only_programs
         self._certain = None
         if self_contained is not None:
             self._certain = CertainlyUndefined(layout, linkages, self_contained)
@@ -94,7 +96,8 @@ class Findings:
         return self._is_module(root), self._offers(root), musl.exported_ifuncs, musl.exported_tls
 
     def _offers(self, root: Binary) -> Hashable:
-        if self._symbols is None:
+        is_library = self._layout.summaries[root].kind == "library"
+        if self._symbols is None or (self._binds_only_programs and is_library):
             return None
         if self._certain is None:
             return self._symbols.offers(root)
@@ -146,9 +149,15 @@ class Findings:
             return loaded.parent
         return self._user_of(loaded.parent)
 
+    def _binds(self, loaded: Loaded, process: Process) -> bool:
+        if not self._binds_only_programs:
+            return True
+        # Under a library, a lost version is a finding of its own. It is the same one here.
+        return process.is_of_a_program and not self._versions.lost(loaded, process)
+
     def _of_symbols_and_versions(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
         reported: set[Need] = set()
-        if self._symbols is not None:
+        if self._symbols is not None and self._binds(loaded, process):
             for need in self._versions.lost(loaded, process):
                 for violation in self._symbols.of_lost_version(loaded, need):
                     reported.add(need)

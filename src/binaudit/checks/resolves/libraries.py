@@ -42,6 +42,7 @@ _RUN_LDCONFIG = (
 _POINT_TO_IT = "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (CMake: CMAKE_INSTALL_RPATH)."
 _OUT_OF_REACH = f"{_POINT_TO_IT} If the host program loads it first, {PRELOADED}"
 _NO_LINK = "Ship the file itself under the name that is needed, and no link to it."
+_BROKEN_LINK = "The link of that name is broken. Make it again with ln -sf, and ship its target."
 # For a library that a package does not ship.
 _SUPPLY_IT = {
     "wheel": "Bundle it with auditwheel repair, or depend on the package that has it.",
@@ -113,8 +114,10 @@ class LibraryFindings:
     def _context(self, loaded: Loaded, process: Process) -> Iterator[str]:
         if loaded is not process.root:
             yield f"when loaded by {process.root.binary.inner}"
-        if self._machine.image is not None and _has_hard_links(process.root):
-            yield f"when started from {process.root.origin}"
+        if process.is_of_a_program and _has_hard_links(process.root):
+            origin = process.root.origin
+            shown = origin if self._machine.image else self._layout.show(origin)
+            yield f"when started from {shown}"
 
     def _lost(self, edge: Edge, process: Process, operator: str, *context: str) -> Violation:
         is_certain = edge.state == "missing"
@@ -134,6 +137,8 @@ class LibraryFindings:
             return _RUN_LDCONFIG
         if self._layout.loses_links and self._layout.has_link_named(name):
             return _NO_LINK
+        if name in self._layout.broken_links:
+            return _BROKEN_LINK
         if self._could_be_preloaded(name, process):
             return _OUT_OF_REACH
         if image is not None:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from binaudit.checks.framework.check import Check, Violation
 from binaudit.checks.resolves import Resolves
+from binaudit.checks.resolves.symbols import read_linkage
 from binaudit.elf.facts import Facts
 from binaudit.engine.cures.repair import Repair
 from binaudit.engine.cures.search_path import FORBIDDING, judges_search_path
@@ -15,11 +16,12 @@ from binaudit.engine.file_checks import check_file
 from binaudit.errors import InputError, cause
 from binaudit.inputs.model import Binary
 from binaudit.inputs.sources import Source
+from binaudit.loader.binding import Linkage
 from binaudit.loader.machine import is_runtime
 from binaudit.loader.providers import is_part_of_glibc
 from binaudit.model.summary import Summary
 from binaudit.names.shell import Command
-from binaudit.patterns import tidy_search_entry
+from binaudit.patterns import NO_PATTERNS, tidy_search_entry
 from binaudit.policy.load import load
 
 
@@ -29,12 +31,20 @@ def is_set_apart(path: str) -> bool:
 
 
 def fits(library: Summary, needer: Summary) -> bool:
-    if library.kind != "library" or (library.machine, library.bits) != (
-        needer.machine,
-        needer.bits,
-    ):
-        return False
-    return len({library.libc, needer.libc} - {None}) < 2
+    has_one_machine = (library.machine, library.bits) == (needer.machine, needer.bits)
+    has_one_libc = len({library.libc, needer.libc} - {None}) < 2
+    return library.kind == "library" and has_one_machine and has_one_libc
+
+
+def _source(file: str) -> Source:
+    if not os.path.isfile(file):
+        raise InputError("it is no regular file")
+    return Source(file=file, stored_size=os.path.getsize(file))
+
+
+def _linkage(source: Source) -> Linkage:
+    with source.open() as content, closing(Facts(content)) as facts:
+        return read_linkage(facts, excepted=NO_PATTERNS)
 
 
 class Donors:
@@ -59,12 +69,13 @@ class Donors:
             written.check for rule in load(["cuda", "rocm"], {}).rules for written in rule.checks
         ]
 
-    def copy(self, name: str, needer: Binary, check: Resolves) -> list[Command]:
-        key = name, self._repair.results[needer].summary.machine
+    def copy(self, name: str, needers: Sequence[Binary], check: Resolves) -> list[Command]:
+        """For the first of `needers`."""
+        key = name, self._repair.results[needers[0]].summary.machine
         if not self._places or key in self._refused:
             return []
         try:
-            binary = self._choose(name, needer, check)
+            binary = self._choose(name, needers, check)
         except InputError as why:
             self._refused.add(key)
             self._repair.remarks[f"{name} is not copied: {why}"] = None
@@ -74,15 +85,15 @@ class Donors:
             self._repair.edit(binary, judge, violation.subject)
         return commands
 
-    def _choose(self, name: str, needer: Binary, check: Resolves) -> Binary:
-        repair = self._repair
+    def _choose(self, name: str, needers: Sequence[Binary], check: Resolves) -> Binary:
+        repair, needer = self._repair, needers[0]
         if check.runtime == "host" and (is_runtime(name) or is_part_of_glibc(name)):
             raise InputError("the bundle takes the C runtime from the machine")
         path = self._place_for(name, needer)
         if not repair.is_free(path):
             raise InputError(f"{path} is in the way")
         why = "no --from directory has it"
-        for file in self._candidates(name):
+        for file in self._candidates(name, needers):
             if is_set_apart(file) or is_set_apart(os.path.realpath(file)):
                 why = f"{file} is a stub, or only for some processors"
                 continue
@@ -98,9 +109,20 @@ class Donors:
                 return binary
         raise InputError(why)
 
-    def _candidates(self, name: str) -> list[str]:
-        """`libz.so.1.3` may lie there without its link."""
-        return [file for file in self._files if f"/{name}." in f"/{os.path.basename(file)}."]
+    def _candidates(self, name: str, needers: Sequence[Binary]) -> list[str]:
+        """Those that define most of what is asked come first. `libz.so.1.3` may have no link."""
+        files = [file for file in self._files if f"/{name}." in f"/{os.path.basename(file)}."]
+        imports = {one for needer in set(needers) for one in _linkage(needer.source).imports}
+        wanted = [symbol for symbol in imports if symbol.library in ("", name)]
+
+        def defined(file: str) -> int:
+            try:
+                linkage = _linkage(_source(file))
+            except (InputError, OSError):
+                return 0
+            return sum(linkage.defines(symbol, is_musl=False) for symbol in wanted)
+
+        return sorted(files, key=defined, reverse=True)
 
     def _place_for(self, name: str, needer: Binary) -> str:
         """Where a link shows that it was, else where the file looks for it, else beside that."""
@@ -120,9 +142,7 @@ class Donors:
     def _read(self, file: str, path: str) -> Binary:
         """Judges the file as if it lay at `path`."""
         repair = self._repair
-        if not os.path.isfile(file):
-            raise InputError("it is no regular file")
-        binary = Binary(source=Source(file=file, stored_size=os.path.getsize(file)), names=[])
+        binary = Binary(source=_source(file), names=[])
         binary.add_name(repair.new_entry(path))
         item = repair.bundle.item(binary.names[0])
         rules = [active for active in repair.plan.rules if active.rule.selects(item)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from binaudit.checks.resolves import Resolves
 from binaudit.engine.cures.donors import Donors, fits, is_set_apart
 from binaudit.engine.cures.repair import Repair
+from binaudit.engine.cures.search_path import from_origin
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Edge, Loaded
@@ -79,12 +80,13 @@ class _Round:
             named, unnamed = self._shipped(name)
             for needer, _ in needs:
                 if nearest := self._nearest(named, needer):
-                    has_changed |= self._point_to(nearest, needer)
+                    has_changed |= repair.point(needer.binary, self._way(nearest, needer))
                     continue
                 if library := self._nearest(unnamed, needer):
                     commands = repair.link(library, name)
                 elif not any(self._fits(entry, needer) for entry in named + unnamed):
-                    commands = self._donors.copy(name, needer.binary, self._check)
+                    needers = [needer.binary, *(need.needer.binary for need in needs)]
+                    commands = self._donors.copy(name, needers, self._check)
                 else:
                     continue
                 if commands:
@@ -119,7 +121,7 @@ class _Round:
 
     def _way(self, entry: BundlePath, needer: Loaded) -> str:
         origin = self._layout.real_path(needer.origin) or needer.origin
-        return posixpath.relpath(posixpath.dirname(self._layout.place(entry)), origin)
+        return from_origin(posixpath.dirname(self._layout.place(entry)), origin)
 
     def _nearest(self, entries: Sequence[BundlePath], needer: Loaded) -> BundlePath | None:
         """None if two libraries are equally near: only their maker knows which is meant."""
@@ -127,11 +129,3 @@ class _Round:
         climbs = {entry: self._way(entry, needer).split(os.sep).count("..") for entry in fitting}
         nearest = [entry for entry in fitting if climbs[entry] == min(climbs.values())]
         return nearest[0] if len({entry.binary for entry in nearest}) == 1 else None
-
-    def _point_to(self, library: BundlePath, needer: Loaded) -> bool:
-        way = self._way(library, needer)
-        search_path = self._repair.search_path(needer.binary)
-        if "$" in way or not search_path.add(f"$ORIGIN/{way}".removesuffix("/.")):
-            return False
-        self._repair.search_paths[needer.binary] = search_path
-        return True

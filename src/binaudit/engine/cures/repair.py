@@ -11,8 +11,14 @@ from binaudit.checks.framework.check import BundleView, Check, Violation
 from binaudit.checks.framework.list_check import BundleListCheck
 from binaudit.checks.hardening import Hardening
 from binaudit.checks.installed_name import InstalledName
+from binaudit.elf.guard.headers import read_headers
 from binaudit.engine.bundle_checks import BundleTask
-from binaudit.engine.cures.search_path import FORBIDDING, SearchPath, judges_search_path
+from binaudit.engine.cures.search_path import (
+    FORBIDDING,
+    SearchPath,
+    from_origin,
+    judges_search_path,
+)
 from binaudit.engine.file_checks import FileResult
 from binaudit.engine.selection import Plan
 from binaudit.inputs.model import Binary, BundlePath
@@ -22,6 +28,9 @@ from binaudit.model.results import Script
 from binaudit.model.summary import LOADED_KINDS
 from binaudit.names.paths import path_below
 from binaudit.names.shell import Command, in_one
+
+_LINKS_IN_A_ROW = 8
+_PADDING = 1 << 16  # so many zeros may fill the last page
 
 
 class Fault(NamedTuple):
@@ -40,6 +49,17 @@ def may_be_cured(finding: Finding, check: Check) -> bool:
     if check.follows_the_loader:
         return finding.operator == "library"
     return judges_search_path(check) or _is_about_stack(check, finding.subject)
+
+
+def _has_appended_data(binary: Binary) -> bool:
+    with binary.source.open() as content:
+        headers = read_headers(content)
+        end = max(
+            headers.section_headers.stop,
+            *(segment.offset + segment.file_size for segment in headers.segments),
+            *(section.offset + section.size for section in headers.sections if section.in_file),
+        )
+        return content.size - end > _PADDING or any(content.peek(end, _PADDING))
 
 
 def _is_about_stack(check: Check, subject: str) -> bool:
@@ -72,6 +92,8 @@ class Repair:
             path = self.real_path(finding.file)
             if path and isinstance(check, Contents) and check.executable is False:
                 self.made[path] = [("chmod", "+x", _operand(path))]
+            elif entry.lost_link and isinstance(check, Contents):
+                self._restore_link(entry)
             elif entry.binary and isinstance(check, InstalledName):
                 self.link(entry, finding.subject)
             elif entry.binary:
@@ -96,18 +118,55 @@ class Repair:
         checks = [[written.check for written in rule.checks] for rule in rules]
         return self.search_paths.get(binary) or SearchPath(result.summary, checks)
 
-    def edit(self, binary: Binary, check: Check, subject: str) -> bool:
+    def edit(self, binary: Binary, check: Check, subject: str) -> None:
         """Cures a fault of the file itself, if it is of a kind that can be."""
-        if not self.path_of(binary) or self.results[binary].summary.kind not in LOADED_KINDS:
-            return False
-        if _is_about_stack(check, subject):
+        if _is_about_stack(check, subject) and self._may_patch(binary):
             self._stacks.append(binary)
-        elif judges_search_path(check):
-            self.search_paths[binary] = self.search_path(binary)
-            self.search_paths[binary].clean({subject})
-        else:
+        elif judges_search_path(check) and self._may_patch(binary):
+            search_path = self.search_paths[binary] = self.search_path(binary)
+            search_path.clean(subject)
+            for entry in sorted(search_path.dropped):
+                for way in self._ways_to(entry, binary):
+                    self.point(binary, way, in_place_of=entry)
+
+    def point(self, binary: Binary, way: str, *, in_place_of: str = "") -> bool:
+        """Gives the file one more $ORIGIN entry."""
+        if way.count("$") > 1 or not self._may_patch(binary):
+            return False
+        search_path = self.search_path(binary)
+        if is_added := search_path.add(way, in_place_of=in_place_of):
+            self.search_paths[binary] = search_path
+        return is_added
+
+    def _ways_to(self, entry: str, binary: Binary) -> list[str]:
+        """For an absolute entry that leads into the bundle, as it lies or as a DESTDIR."""
+        inside = filter(None, map(self.real_path, (entry, self.bundle.name + entry)))
+        directory = next(filter(os.path.isdir, inside), None)
+        if not entry.startswith("/") or directory is None:
+            return []
+        files = [place.location.artifact for place in binary.places]
+        homes = [os.path.dirname(self.real_path(file) or file) or "." for file in files]
+        return [from_origin(directory, home) for home in homes]
+
+    def _may_patch(self, binary: Binary) -> bool:
+        path = self.path_of(binary)
+        if not path or self.results[binary].summary.kind not in LOADED_KINDS:
+            return False
+        if _has_appended_data(binary):
+            why = "data follows its ELF contents, which patchelf would break; link it again"
+            self.remarks[f"{path} is not patched: {why}"] = None
             return False
         return True
+
+    def _restore_link(self, text: BundlePath) -> None:
+        """The neighbour that it names may have become text too."""
+        directory, target = os.path.dirname(text.location.artifact), text
+        for _ in range(_LINKS_IN_A_ROW):
+            if target.lost_link:
+                neighbour = Location(os.path.join(directory, target.lost_link))
+                target = self._entries.get(neighbour, text)
+        if text.type == "file":
+            self.supplied[text.name] += self.link(target, text.name)
 
     def link(self, library: BundlePath, name: str) -> list[Command]:
         """Gives a library its SONAME, in its own directory."""
@@ -115,7 +174,11 @@ class Repair:
         path = os.path.join(directory, name)
         rivals = [one for one, result in self.results.items() if result.summary.soname == name]
         is_alone = [os.path.dirname(one.location.artifact) for one in rivals].count(directory) < 2
-        if "/" in name or library.binary is None or not is_alone or not self.is_free(path):
+        old = self._entries.get(Location(path))
+        was_a_link = old and old.lost_link and self.real_path(directory)
+        if "/" in name or library.binary is None:
+            return []
+        if not was_a_link and not (is_alone and self.is_free(path)):
             return []
         link = self.new_entry(path, library.binary)
         link.type, link.link_target = "link", library.name
@@ -198,7 +261,8 @@ class Repair:
     def _cure(self, finding: Finding, check: Check) -> list[Command]:
         entry, name = self._entries[finding.location], finding.subject
         if isinstance(check, Contents):
-            if check.executable is not False and "dangling-link" not in (check.type or ()):
+            is_about_link = not {"dangling-link", "false-library"}.isdisjoint(check.type or ())
+            if check.executable is not False and not is_about_link:
                 return []
             return self.made.get(finding.file) or self.made.get(
                 self.real_path(finding.file) or "", []

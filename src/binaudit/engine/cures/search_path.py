@@ -1,6 +1,7 @@
 """The search path that one file is to have."""
 
-from collections.abc import Sequence, Set
+import posixpath
+from collections.abc import Sequence
 from dataclasses import replace
 
 from binaudit.checks.framework.check import Check, Violation
@@ -13,6 +14,10 @@ from binaudit.names.shell import Command
 from binaudit.patterns import tidy_search_entry
 
 FORBIDDING = ("deny", "allow")  # the operators that object to an item which is there
+
+
+def from_origin(directory: str, origin: str) -> str:
+    return f"$ORIGIN/{posixpath.relpath(directory, origin)}".removesuffix("/.")
 
 
 def judges_search_path(check: Check) -> bool:
@@ -38,23 +43,29 @@ class SearchPath:
     @property
     def entries(self) -> list[str]:
         kept = [entry for entry in self._old if tidy_search_entry(entry) not in self.dropped]
-        return kept + self._added
+        if not self._added:
+            return kept
+        # What the bundle ships comes before a stale copy on the machine.
+        return sorted(kept + self._added, key=lambda entry: not entry.startswith("$"))
 
-    def clean(self, subjects: Set[str]) -> None:
+    def clean(self, subject: str) -> None:
         """Drops what the policy objects to and adds what it names. A waived entry stays."""
         for fault in self._faults(self.entries):
             if fault.operator in FORBIDDING:
-                if fault.subject in subjects or self._tag is not self._old_tag:
+                if fault.subject == subject or self._tag is not self._old_tag:
                     self.dropped.add(fault.subject)
             elif fault.operator == "require" and not set(fault.subject) & set("*?[{"):
                 self.add(fault.subject)
 
-    def add(self, entry: str) -> bool:
+    def add(self, entry: str, *, in_place_of: str = "") -> bool:
         if ":" in entry or entry.startswith("@") or entry in map(tidy_search_entry, self.entries):
             return False
         if any(fault.operator in FORBIDDING for fault in self._faults([entry])):
             return False
-        self._added.append(entry)
+        if in_place_of:
+            self._old.insert([*map(tidy_search_entry, self._old)].index(in_place_of), entry)
+        else:
+            self._added.append(entry)
         return True
 
     def cures(self, subject: str, operator: str) -> bool:

@@ -25,6 +25,7 @@ _OTHER_FILES = {
     rb"(?i:[^\0]*<(?:!doctype html|html))": "an HTML page",
     rb"[^\0]*\Z": _TEXT,
 }
+_LINK_AS_TEXT = re.compile(rb"([\w+.-]+\.so[\w.]*)\r?\n?")  # as Git and zip tools may write it
 _MAN_PAGE = re.compile(rb"[.'](?:\\\"|TH |Dd |so )")
 _ABOUT_NODE = re.compile(r"(?i)(?:(?:docker|container|make)file|readme)\b")
 _DATA_DIRECTORY = re.compile(
@@ -42,6 +43,9 @@ def impostor_of(content: Content) -> Impostor | None:
         return None
     if name.endswith(".node") and head.startswith(b"#!"):  # a launcher
         return None
+    if link := _LINK_AS_TEXT.fullmatch(head):
+        target = link[1].decode()
+        return Impostor(what=f"a link to '{target}' that became a text file", link_target=target)
     if what := _first_match(_FOREIGN_BINARIES, head):
         return Impostor(what=what, is_foreign_binary=True)
     return Impostor(what=_first_match(_OTHER_FILES, head) or "data of no known kind")
