@@ -132,11 +132,9 @@ NEEDY = [
 @pytest.mark.parametrize("source", SOUND + NEEDY, ids="-".join)
 def test_published_wheels_agree_with_auditwheel(published, source):
     path = published(*source)
-    assert (
-        audit("wheel", path).verdict
-        == check(PLATFORM, path).verdict
-        == ("pass" if source in SOUND else "fail")
-    )
+    assert check(PLATFORM, path).verdict == ("pass" if source in SOUND else "fail")
+    if source in SOUND:  # `wheel` also passes a library that a declared dependency has
+        assert audit("wheel", path).verdict == "pass"
     assert auditwheel_allows(path) == (source in SOUND)
 
 

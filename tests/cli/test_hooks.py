@@ -26,7 +26,7 @@ MISSING = {
 SITECUSTOMIZE = """
 import importlib, sys
 # These would load parts of the real system once they saw its name.
-import asyncio, random, tempfile, typer, uuid, zoneinfo
+import asyncio, capstone, random, tempfile, typer, uuid, zoneinfo
 for name in {missing!r}.split():
     module, _, attribute = name.partition(".")
     if attribute:

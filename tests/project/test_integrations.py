@@ -104,7 +104,7 @@ def test_the_documented_hooks_from_init_on(source, tmp_path):
     names = ["-q", "--help", "-o.so", "-p", "-v", "-pwheel", "-plugin.so"]
     for name in names:
         write(name, guilty)
-    assert "in 7 of 7 files (policy: binaudit.yaml)" in commit(passes=False)
+    assert "in 7 of 7 files (policy: binaudit.yaml;" in commit(passes=False)
 
     for name in names:
         os.remove(name)

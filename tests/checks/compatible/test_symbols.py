@@ -124,7 +124,8 @@ def test_inlining_is_no_break(cc):
     lib("new/liba.so", INLINED, "-O2", "-g", cc=program(cc), language="c++")
     report = check("compatible: true", "new", against="old")
     assert subjects(report) == []
-    assert len(report.notices) == 1 and "std::" not in report.notices[0].message
+    (notice,) = report.notices
+    assert "Shape::" in notice.message.partition("std::")[0]  # the library's own names lead
 
 
 def test_globals_that_only_gcc_exports():
