@@ -4,6 +4,7 @@ rules:
     description: The driver must match the host's kernel module, and its link stub cannot run at all
     message: holds a library of the GPU driver
     help: Leave it out; for a wheel, run auditwheel repair --exclude 'libcuda.so*'.
+    exclude: ["**/stubs/lib*.so", "**/stubs/lib*.so.*"]  # the next rule reports these
     bundled:
       deny: [libcuda, libcudadebugger, "libnvidia-*", libnvcuvid, libnvoptix]
       except: ["libnvidia-container*"]
@@ -26,7 +27,11 @@ rules:
   - id: cuda-one-major
     description: A process that mixes major versions needs the libraries of both, and the driver of the newer
     help: Build every part with one CUDA toolkit.
+    exclude: "**/cupti*/*"  # a profiler picks one such directory at run time, as triton's does
     cuda: {one_major: true}
+  - id: cuda-complete
+    description: NVRTC and cuDNN open their other parts by name, so packaging tools leave those behind
+    together: {toolkit: cuda}
   - id: cuda-no-debug-code
     description: nvcc -G turns off the optimisation of device code
     help: Build without -G. For a profiler, -lineinfo is enough.

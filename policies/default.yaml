@@ -1,4 +1,4 @@
-description: What any binary must get right, and for each package the built-in of its format.
+description: What any binary must get right, and for each package the built-in of its format and of its GPU code.
 extends:
   - essentials
   - {policy: wheel, when: {format: wheel}}
@@ -8,6 +8,12 @@ extends:
   - {policy: deb, when: {format: deb}}
   - {policy: rpm, when: {format: rpm}}
   - {policy: image, when: {format: image}}
+  - policy: cuda
+    when: {format: [wheel, npm, archive], toolkit: cuda}
+    warnings: [cuda-toolkit-not-searched, cuda-stubs-not-shipped]
+  - policy: rocm
+    when: {format: [wheel, npm, archive], toolkit: rocm}
+    warnings: [rocm-toolkit-not-searched, rocm-stubs-not-shipped]
 rules:
   - id: search-path-absolute
     severity: warning

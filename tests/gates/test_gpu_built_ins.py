@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gates.test_gpu_gates import assert_gate, data, executable, library, runpath
+from tests.gates.test_gpu_gates import assert_gate, data, executable, library, remove, runpath
 
 
 def searching(rule, *directories):
@@ -44,7 +44,7 @@ def test_cuda():
         ),
         ("cuda-driver-not-shipped", {"lib/librenamed.so": library(soname="libcuda.so.1")}),
         *shipping("cuda-stubs-not-shipped", "stubs/libcufft.so"),
-        *shipping("cuda-stubs-not-shipped cuda-driver-not-shipped", "stubs/libcuda.so.1"),
+        *shipping("cuda-stubs-not-shipped", "stubs/libcuda.so.1"),
         *searching("cuda-toolkit-not-searched", *toolkits, "$ORIGIN/stubs"),
         *searching(
             "", "$ORIGIN/../nvidia/cuda_runtime/lib", "$ORIGIN/../cuda/lib64", "/opt/barracuda/lib"
@@ -63,11 +63,16 @@ def test_rocm():
             "libamdhip64.so.7", "libdrm_amdgpu.so.1", path=runpath("$ORIGIN/../lib")
         )
     }
-    names = ("libamdhip64.so.7", "libhipblas.so.3", "libhipblaslt.so.1", "libdrm.so.2")
+    names = ("libamdhip64.so.7", "libhipblas.so.3", "libamd_comgr.so.3", "libdrm.so.2")
     release |= {f"lib/{name}": library() for name in names}
     changes = [
-        *shipping("rocm-driver-not-shipped", "libdrm_amdgpu.so.1", "libhsakmt-1a2b3c4d.so.1.0.6"),
-        *shipping("rocm-stubs-not-shipped", "stubs/librocblas.so"),
+        *shipping("", "libdrm_amdgpu.so.1", "libhsakmt-1a2b3c4d.so.1.0.6"),
+        (
+            "rocm-driver-not-shipped",
+            {"lib/libdrm_amdgpu.so.1": library(), "lib/libamdhip64.so.7": remove},
+        ),
+        *shipping("rocm-complete", "libhipblaslt.so.1"),
+        *shipping("rocm-stubs-not-shipped", "stubs/librocfft.so"),
         *searching(
             "rocm-toolkit-not-searched", "/opt/rocm-7.0.0/lib", "/home/ci/rocm/lib", "$ORIGIN/stubs"
         ),

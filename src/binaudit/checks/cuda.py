@@ -37,6 +37,7 @@ class Cuda(FileCheck, BundleCheck):
     """
 
     key = "cuda"
+    collects_from_all = False
     kinds = CODE_KINDS | {"device"}
     fix = "Build every part with one CUDA toolkit, and without -G."
     example = "{one_major: true, no_debug: true}"

@@ -20,6 +20,7 @@ _KEYS = (
     "compatible",
     "unique",
     "family",
+    "together",
     "installed_name",
     "size",
     "bundle_size",

@@ -52,7 +52,7 @@ def run_audit(policy: Policy, request: Request) -> tuple[Report, dict[str, Stamp
         findings = with_sources(findings, with_offers, selection.stamps)
     report = Report(
         policies=policy.names,
-        applied=_applied_built_ins(policy, selection),
+        applied=_applied_built_ins(policy, selection, found.running),
         fail_on=request.fail_on,
         files=_judged_files(selection, files),
         rules=(*found.rules, *stale_waiver_results(findings)),
@@ -108,10 +108,12 @@ def _judged_files(selection: Selection, files: FileResults) -> tuple[JudgedFile,
     return tuple(sorted(judged, key=lambda file: file.path))
 
 
-def _applied_built_ins(policy: Policy, selection: Selection) -> tuple[str, ...]:
+def _applied_built_ins(
+    policy: Policy, selection: Selection, running: frozenset[str]
+) -> tuple[str, ...]:
     if not any(rule.is_inherited_on_condition for rule in policy.rules):
         return ()
     rules = [active.rule for plan in selection.plans for active in plan.rules]
-    origins = [written.origin for rule in rules for written in rule.checks]
+    origins = [written.origin for rule in rules if rule.id in running for written in rule.checks]
     names = dict.fromkeys(origin.file for origin in origins if origin.built_in)
     return tuple(name for name in names if name not in (*policy.names, DEFAULT))

@@ -122,7 +122,7 @@ def _file_by_file(conditions: Mapping[Binary, Conditions]) -> tuple[list[Binary]
 
 def _in_any_file(active: ActiveRule, conditions: Mapping[Binary, Conditions]) -> Truth:
     """For a bundle, a condition holds if it does in any selected file."""
-    when = any_holds(own.when for own in conditions.values()) if active.when else TRUE
+    when = any_holds(own.when for own in conditions.values()) if active.asks_each_file else TRUE
     unless = any_holds(own.unless for own in conditions.values())
     return Conditions(when=when, unless=unless).rule_applies
 

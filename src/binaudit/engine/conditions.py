@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from binaudit.checks.framework.file_list import FileList
 from binaudit.elf.facts import Facts
+from binaudit.engine.toolkits import toolkits_in
 from binaudit.inputs.model import Bundle
 from binaudit.inputs.nested import archives_with_binaries, nested_packages
 from binaudit.model.items import Evidence
 from binaudit.model.location import InnerPath
 from binaudit.patterns import PatternSet
-from binaudit.policy.loaded import Rule
+from binaudit.policy.loaded import ALWAYS, Rule, WayIn
 from binaudit.policy.models import Condition, Variables
 
 
@@ -48,6 +49,7 @@ class ActiveRule:
     """A rule in a bundle in which its `vars` and `bundle` conditions let it run."""
 
     rule: Rule
+    ways_in: tuple[WayIn, ...] = ALWAYS  # what `extends` has left to ask of each file
     when: Condition | None  # None if nothing is left to ask of each file
     unless: Condition | None
     excused_archives: tuple[InnerPath, ...] = ()  # those in the bundle that it leaves alone
@@ -55,11 +57,17 @@ class ActiveRule:
     def reaches(self, path: InnerPath) -> bool:
         return not any(archive.holds(path) for archive in self.excused_archives)
 
+    @property
+    def asks_each_file(self) -> bool:
+        return self.when is not None or () not in self.ways_in
+
     def conditions_in(self, facts: Facts) -> Conditions:
-        if self.when is None and self.unless is None:
+        if not self.asks_each_file and self.unless is None:
             return UNCONDITIONAL
+        is_inherited = any(all(_holds(one, facts).value for one in way) for way in self.ways_in)
+        when = _holds(self.when, facts) if self.when else TRUE
         return Conditions(
-            when=_holds(self.when, facts) if self.when else TRUE,
+            when=when if is_inherited else FALSE,
             unless=_holds(self.unless, facts) if self.unless else FALSE,
         )
 
@@ -68,30 +76,37 @@ def is_for(rule: Rule, bundle: Bundle, variables: Variables) -> bool:
     """Whether the rule is on, and what it asks of variables and of the bundle holds."""
     if rule.keys.severity == "off":
         return False
+    return any(_is_open(way, bundle, variables) for way in rule.ways)
+
+
+def _is_open(way: WayIn, bundle: Bundle, variables: Variables) -> bool:
     return any(
         all(condition.can_hold_in(name, bundle.format, variables) for condition in way)
-        for way in rule.ways
         for name in (bundle.base_name, *bundle.other_names)
     )
 
 
 def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | None:
     """For a rule that is for this bundle. None if `unless` keeps it from all of it."""
-    when = rule.when if rule.when and rule.when.per_file else None
+    when = rule.when if rule.when and rule.when.asks_each_file else None
+    open_ways = (way for way in rule.ways_in if _is_open(way, bundle, variables))
+    ways_in = tuple(tuple(one for one in way if one.toolkit) for way in open_ways)
     # A package in it has a format of its own.
     excused = nested_packages(bundle) if rule.goes_by_format else ()
     unless = rule.unless
     if unless is not None and unless.can_hold_in(bundle.base_name, bundle.format, variables):
-        if not unless.per_file:
+        if not unless.asks_each_file:
             return None
-        return ActiveRule(rule=rule, when=when, unless=unless, excused_archives=excused)
-    if unless is not None and (unless.bundle or unless.format) and not unless.per_file:
+        return ActiveRule(
+            rule=rule, ways_in=ways_in, when=when, unless=unless, excused_archives=excused
+        )
+    if unless is not None and (unless.bundle or unless.format) and not unless.asks_each_file:
         excused += tuple(
             archive
             for archive in archives_with_binaries(bundle)
             if unless.can_hold_in(archive.name, bundle.format_at(archive), variables)
         )
-    return ActiveRule(rule=rule, when=when, unless=None, excused_archives=excused)
+    return ActiveRule(rule=rule, ways_in=ways_in, when=when, unless=None, excused_archives=excused)
 
 
 def any_holds(truths: Iterable[Truth]) -> Truth:
@@ -103,6 +118,8 @@ def any_holds(truths: Iterable[Truth]) -> Truth:
 
 def _holds(condition: Condition, facts: Facts) -> Truth:
     """All of its entries must hold."""
+    if condition.toolkit and toolkits_in(facts).isdisjoint(condition.toolkit):
+        return FALSE
     result = TRUE
     for subject, patterns in condition.per_file:
         truth = _has_match(subject, patterns, facts)

@@ -70,7 +70,11 @@ def check_file(
         _judge(binary, facts, plan, result)
     for rule in bundle_rules:
         result.collected[id(rule)] = collect(
-            rule, facts, binary, is_selected=rule.id in result.conditions
+            rule,
+            facts,
+            binary,
+            is_selected=rule.id in result.conditions,
+            applies=rule.id in result.outcomes,
         )
     return result
 
@@ -104,6 +108,7 @@ def collect(
     binary: Binary,
     *,
     is_selected: bool,
+    applies: bool = True,
     kind: type[BundleCheck] = BundleCheck,
 ) -> dict[str, Any]:
     """For each of the rule's checks of this kind, by its key."""
@@ -114,5 +119,6 @@ def collect(
         if isinstance(check, ReleaseCheck) and not is_selected:
             collected[check.key] = check.collect_in_passing(facts)
         elif isinstance(check, kind):
-            collected[check.key] = check.collect(facts, names)
+            is_wanted = applies or check.collects_from_all
+            collected[check.key] = check.collect(facts, names) if is_wanted else None
     return collected

@@ -66,7 +66,7 @@ def make_findings(
         if task.plan not in sites:  # a bundle of the last release
             sites[task.plan] = Sites(task.plan.bundle, {})
         tally.add_bundle(task, outcome, sites[task.plan])
-    running = frozenset(active.rule.id for plan in selection.plans for active in plan.rules)
+    running = frozenset(id for plan in selection.plans for id in _running(plan, files))
     enabled = [
         rule
         for rule in policy.rules
@@ -78,6 +78,16 @@ def make_findings(
         running=running,
         notices=[*tally.notices, *tally.shared_notices()],
     )
+
+
+def _running(plan: Plan, files: FileResults) -> Iterator[str]:
+    """A rule that is inherited for a toolkit runs only where a file has that."""
+    results = [files.results[one] for one in plan.bundle.binaries if one in files.results]
+    for active in plan.rules:
+        id = active.rule.id
+        asked = (result.conditions[id] for result in results if id in result.conditions)
+        if () in active.ways_in or any(conditions.when.value for conditions in asked):
+            yield id
 
 
 def _is_for_other_inputs(rule: Rule) -> bool:

@@ -136,7 +136,7 @@ def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[D
         rule = active.rule
         if rule.keys.exclude:
             yield from _emptied_by_exclude(rule, bundle)
-        if active.unless and _has_check_of_whole_bundle(rule):
+        if active.unless and not rule.is_built_in and _has_check_of_whole_bundle(rule):
             yield from _stopped_by_a_file(rule, bundle, results)
 
 

@@ -22,6 +22,7 @@ class WrittenRule:
     node: Mapping
     ways_in: tuple[WayIn, ...] = ALWAYS
     overrides: tuple[Mapping, ...] = ()  # the inherited rules whose place it took
+    only_warns: bool = False  # by `warnings` in `extends`
 
 
 @dataclass(kw_only=True)
@@ -75,7 +76,8 @@ class Merger:
                 first.node, second.node, what=f"rule '{key}'", cure="give one another id"
             )
         new_ways = [way for way in second.ways_in if way not in first.ways_in]
-        return replace(first, ways_in=(*first.ways_in, *new_ways))
+        only_warns = first.only_warns and second.only_warns
+        return replace(first, ways_in=(*first.ways_in, *new_ways), only_warns=only_warns)
 
     def _one_variable(self, first: Mapping, second: Mapping, name: str) -> Mapping:
         """What a built-in says of one is only a default."""
@@ -150,8 +152,19 @@ class Merger:
             parent = self._load(file, asked_at=name.mark)
             if isinstance(entry, Mapping) and "when" in entry.values:
                 parent = self._only_when(entry.values["when"], parent)
+            if isinstance(entry, Mapping):
+                parent = self._with_warnings(entry.list_at("warnings"), parent)
             self._add_sibling(parent, merged)
         return merged
+
+    def _with_warnings(self, ids: Iterable[Node], parent: Merged) -> Merged:
+        rules = dict(parent.rules)
+        for node in ids:
+            if isinstance(node, Scalar) and node.text in rules:
+                rules[node.text] = replace(rules[node.text], only_warns=True)
+            else:
+                self._problems.at(node.mark, "the policy that is extended has no rule with this id")
+        return replace(parent, rules=rules)
 
     def _only_when(self, node: Node, parent: Merged) -> Merged:
         condition = validated(Condition, node, Problems())
@@ -160,7 +173,7 @@ class Merger:
         self.conditions.append((condition, node.mark))
         rules = {
             # What it changed must not spread to the bundles for which it is not meant.
-            key: WrittenRule(node=rule.node, ways_in=tuple((condition, *w) for w in rule.ways_in))
+            key: replace(rule, overrides=(), ways_in=tuple((condition, *w) for w in rule.ways_in))
             for key, rule in parent.rules.items()
         }
         return replace(parent, rules=rules)
@@ -203,7 +216,8 @@ def _overridden(inherited: WrittenRule | None, rule: Mapping) -> WrittenRule:
     if any(map(is_check, rule.values)):
         return WrittenRule(node=rule, overrides=overrides)
     changed = inherited.node.updated(rule, mark=rule.mark)
-    return replace(inherited, node=changed, overrides=overrides)
+    only_warns = inherited.only_warns and "severity" not in rule.values
+    return replace(inherited, node=changed, overrides=overrides, only_warns=only_warns)
 
 
 def _has_changed(rule: WrittenRule, built_in: WrittenRule) -> bool:

@@ -117,12 +117,19 @@ class Condition(Options):
         min_length=1,
         description="The format of the bundle, or of the innermost package that the file lies in.",
     )
+    toolkit: OneOrMore[Literal["cuda", "rocm"]] = Field(
+        (), description="The file holds device code of this toolkit, or is or needs its library."
+    )
 
     @model_validator(mode="after")
     def _has_entries(self) -> Self:
-        if not (self.vars or self.bundle or self.format or self.per_file):
+        if not (self.vars or self.bundle or self.format or self.asks_each_file):
             raise ValueError("the condition is empty; give it an entry, as in {kind: library}")
         return self
+
+    @property
+    def asks_each_file(self) -> bool:
+        return bool(self.toolkit or self.per_file)
 
     @cached_property
     def per_file(self) -> list[tuple[FileList, PatternSet]]:
@@ -146,7 +153,11 @@ class Extension(Options):
 
     policy: Text = Field(description="A built-in name, or a path relative to this file.")
     when: Condition | None = Field(
-        None, description="Its rules apply only where this `format`, `bundle` or `vars` holds."
+        None,
+        description="Its rules apply only where `format`, `bundle`, `toolkit` and `vars` hold.",
+    )
+    warnings: OneOrMore[Text] = Field(
+        (), description="Ids of its rules that only warn, unless it is also extended without this."
     )
 
 

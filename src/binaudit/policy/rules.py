@@ -41,6 +41,8 @@ class RuleBuilder:
             assert isinstance(node, Mapping)
             self._claim_id(node.text_at("id"), written.node)
             if rule := self._rule(node):
+                if written.only_warns and rule.keys.severity == "error":
+                    rule = replace(rule, keys=rule.keys.model_copy(update={"severity": "warning"}))
                 rules.append(replace(rule, ways_in=written.ways_in))
             elif self._variables.waiting:
                 rules += [replace(one, ways_in=written.ways_in) for one in _outline(node)]

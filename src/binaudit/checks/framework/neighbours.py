@@ -13,8 +13,8 @@ from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
 from binaudit.loader.roots import load_all
 
-# As in `libbitsandbytes_cuda128.so`, `cuda_v12/` and `cu13/`.
-_CUDA_VERSION = re.compile(r"(?<![a-z])(?:cuda|cu)[-_]?v?(\d+(?:[._]\d+)?)", re.IGNORECASE)
+# As in `libbitsandbytes_cuda128.so`, `cuda_v12/`, `cu13/` and `rocm6.4/`.
+_CUDA_VERSION = re.compile(r"(?<![a-z])(?:cuda|cu|rocm)[-_]?v?(\d+(?:[._]\d+)?)", re.IGNORECASE)
 
 
 class _Flavour(NamedTuple):
@@ -37,7 +37,7 @@ def _neighbourhoods(view: BundleView) -> list[list[Binary]]:
     """The selected files of each process.
 
     A program has one of its own. The libraries that nothing needs share one, as Python's extension
-    modules do, except for those that are built once for each CUDA version.
+    modules do, except for those that are built once for each version of CUDA or ROCm.
     """
     groups: list[set[Binary]] = []
     libraries: dict[Binary, set[Binary]] = defaultdict(set)

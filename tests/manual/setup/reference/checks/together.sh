@@ -1,0 +1,1 @@
+library app/libnvrtc.so.12
