@@ -77,8 +77,8 @@ def test_rocm():
             "rocm-toolkit-not-searched", "/opt/rocm-7.0.0/lib", "/home/ci/rocm/lib", "$ORIGIN/stubs"
         ),
         *searching("", "$ORIGIN/../rocm/lib", "/opt/rocksdb/lib"),
-        *shipping("rocm-one-runtime", "libamdhip64.so.6"),
-        ("rocm-one-runtime", {"lib/libextra.so": library("libamdhip64.so.6")}),
+        *shipping("", "libamdhip64.so.6"),  # the program does not load it
+        ("rocm-one-runtime", {"lib/libextra.so": library("libamdhip64.so.6", "libamdhip64.so.7")}),
         ("", {"plugins/libamdhip64.so.7": library()}),  # the same bytes
     ]
     assert_gate("rocm", release, changes)
