@@ -141,7 +141,16 @@ def gpu():
         arguments=["-lelf", "-lptx", *paths],
     )
     arguments = check("{id: r, gpu: {require: sm_90}}", *paths)
-    return Case(arguments=arguments, peer=cuobjdump, target=0.1)
+    return Case(arguments=arguments, peer=cuobjdump, target=0.15)
+
+
+def kernels():
+    paths = torch_cuda_library()
+    cuobjdump = Peer(
+        name="`cuobjdump -symbols`", program=peer("cuobjdump"), arguments=["-symbols", *paths]
+    )
+    arguments = check('{id: r, kernels: {deny: "*debug_dump*"}}', *paths)
+    return Case(arguments=arguments, peer=cuobjdump, target=1)
 
 
 def calls():
@@ -219,6 +228,7 @@ CASES = {
     "`platform`, the PyTorch 2.13.0 CPU wheel": lambda: platform("torch==2.13.0+cpu", 0.05),
     "`platform`, the PyTorch 2.14.1 CUDA wheel": lambda: platform("torch==2.14.1", 0.05),
     "`gpu`, `libtorch_cuda.so`": gpu,
+    "`kernels`, `libtorch_cuda.so`": kernels,
     "`calls`, `libtorch_cuda.so`": calls,
     "`calls`, the stripped `libxgboost.so`": stripped_calls,
     "`compatible`, libpython 3.11 and 3.12": compatible,

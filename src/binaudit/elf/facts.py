@@ -14,7 +14,6 @@ from binaudit.elf.go.memory import Memory
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
 from binaudit.elf.loader_directories import built_in_directories
 from binaudit.elf.mini_debug_info import read_mini_debug_info
-from binaudit.elf.printable import strings_near
 from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.stripping import has_unnamed_code, is_thinned
 from binaudit.elf.tables.dynamic import Tag
@@ -24,11 +23,9 @@ from binaudit.elf.tables.symbols import ABSOLUTE, Symbol, SymbolTable, static_ta
 from binaudit.elf.toolchain import Toolchain
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
-from binaudit.model.items import Evidence, Listing
+from binaudit.model.items import Evidence
 from binaudit.model.summary import LOADED_KINDS, Kind, Summary
 from binaudit.names.c_libraries import c_library_of, is_loader
-from binaudit.names.encoding import encode
-from binaudit.patterns import PatternSet
 
 Derived = TypeVar("Derived")
 
@@ -241,11 +238,6 @@ class Facts:
         if len(table) < max(2, len(self.dynamic_symbols)):
             return True
         return self.kind in LOADED_KINDS and is_thinned(table)
-
-    def strings(self, wanted: PatternSet | None) -> Listing:
-        fragments = wanted.fragments if wanted else None
-        needles = [encode(fragment) for fragment in fragments or [""]]
-        return Listing(certain=strings_near(self.headers, needles))
 
     def bytes_at(self, symbol: Symbol, size: int) -> bytes:
         """The first bytes of what a defined symbol names; none if the file does not hold them."""

@@ -21,16 +21,16 @@ def strings_near(headers: Headers, needles: Sequence[bytes]) -> Iterator[Item]:
     compressed = [section for section in headers.sections if is_compressed(headers, section)]
     for part in _parts_outside(headers.window, compressed):
         for _, chunk in part.records(_UNPRINTABLE):
-            for text in _strings_in(chunk, needles):
+            for text in strings_in(chunk, needles):
                 yield Item(text.decode("ascii"))
     for section in compressed:
         evidence = (f"in the compressed section {section.name}",)
         for chunk in _expanded_chunks(headers, section):
-            for text in dict.fromkeys(_strings_in(chunk, needles)):
+            for text in dict.fromkeys(strings_in(chunk, needles)):
                 yield Item(text.decode("ascii"), evidence=evidence)
 
 
-def _strings_in(chunk: bytes, needles: Sequence[bytes]) -> list[bytes]:
+def strings_in(chunk: bytes, needles: Sequence[bytes]) -> list[bytes]:
     if any(needle in chunk for needle in needles):
         return _STRING.findall(chunk)
     return []

@@ -19,6 +19,8 @@ from binaudit.inputs.model import Binary
 from binaudit.io.workers import Failure
 from binaudit.model.diagnostics import Diagnostic, unreadable
 from binaudit.model.findings import Origin
+from binaudit.patterns import PatternSet
+from binaudit.patterns.paths import is_full_name
 from binaudit.policy.loaded import Rule
 
 
@@ -127,6 +129,14 @@ def _in_any_file(active: ActiveRule, conditions: Mapping[Binary, Conditions]) ->
     return Conditions(when=when, unless=unless).rule_applies
 
 
+def _named_in_full(task: BundleTask) -> list[Binary]:
+    names = PatternSet(one for one in task.rule.keys.files or () if is_full_name(one))
+    if not names:
+        return []
+    item = task.plan.bundle.item
+    return [one for one in task.selected if any(names.matches(item(name)) for name in one.names)]
+
+
 def _view(
     task: BundleTask, selection: Selection, results: Mapping[Binary, FileResult]
 ) -> BundleView:
@@ -146,5 +156,6 @@ def _view(
         entries=task.plan.entries_of(task.active),
         selected=task.selected,
         partial=selection.partial or not bundle.whole,
+        named=_named_in_full(task),
         is_unasked=task.rule.is_unasked,
     )

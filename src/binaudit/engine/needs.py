@@ -11,6 +11,7 @@ from binaudit.elf.systems import possible_systems
 from binaudit.elf.tables.dynamic import Version
 from binaudit.errors import InputError
 from binaudit.gpu.compatibility import vendor
+from binaudit.gpu.coverage import runtime_needs
 from binaudit.gpu.device import device_code
 from binaudit.gpu.support import support_table
 from binaudit.inputs.model import Binary, Bundle
@@ -39,6 +40,7 @@ class FileNeeds:
     cpu: CpuNeed | None
     cards: tuple[CardSupport, ...]
     cards_gap: Evidence
+    runtime_drivers: tuple[str | None, ...]  # for the CUDA libraries that it needs or holds
 
     @property
     def libc(self) -> CLibrary | None:
@@ -62,14 +64,16 @@ def file_needs(binary: Binary, facts: Facts) -> FileNeeds | None:
         return None
     try:
         cards, cards_gap = support_table(facts), device_code(facts).gap
+        runtimes = runtime_needs(facts)
     except InputError as error:
-        cards, cards_gap = (), (str(error),)
+        cards, cards_gap, runtimes = (), (str(error),), []
     return FileNeeds(
         summary=facts.summary,
         versions=tuple(version for version in facts.version_needs if not version.is_weak),
         cpu=shown_cpu_need(facts),
         cards=cards,
         cards_gap=cards_gap,
+        runtime_drivers=tuple(str(one.cuda) if one.cuda else None for one in runtimes),
     )
 
 
@@ -166,7 +170,7 @@ def _sum_up(
         libraries=tuple(sorted(name for name in absent if not _is_of_the_runtime(name))),
         gpus=tuple(gpu for gpu, rows in cards.items() if _run_in_full(rows)),
         gpus_in_part=tuple(gpu for gpu, rows in cards.items() if not _run_in_full(rows)),
-        drivers={gpu: _driver(rows) for gpu, rows in cards.items() if vendor(gpu) == "NVIDIA"},
+        drivers=_drivers(cards, shares),
         unknown=unknown,
     )
 
@@ -220,9 +224,21 @@ def _run_in_full(rows: Sequence[CardSupport]) -> bool:
     return all(row.runs in ("native", "ptx") for row in rows)
 
 
-def _driver(rows: Sequence[CardSupport]) -> str | None:
-    drivers = [row.driver for row in rows if row.running]
-    return None if None in drivers else max(filter(None, drivers), key=float)
+def _drivers(
+    cards: Mapping[str, list[CardSupport]], shares: Sequence[FileNeeds]
+) -> dict[str, str | None]:
+    """A file with no device code may need a driver too, on whatever card."""
+    runtimes = [driver for share in shares for driver in share.runtime_drivers]
+    needed = {
+        gpu: [row.driver for row in rows if row.running] + runtimes
+        for gpu, rows in cards.items()
+        if vendor(gpu) == "NVIDIA"
+    }
+    return {
+        gpu: None if None in drivers else max(filter(None, drivers), key=float)
+        for gpu, drivers in (needed or {"any": runtimes}).items()
+        if drivers
+    }
 
 
 def _gaps(files: _Files, unread: set[Location]) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-_NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto)_(?P<number>\d+)(?P<suffix>[af]?)")
+_NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto|tile)_(?P<number>\d+)(?P<suffix>[af]?)")
 # The Jetson parts and 88 neither take nor give the cubins of other minor versions.
 _STANDING_APART = (53, 62, 72, 87, 88, 101, 110)
 _RENAMED = {101: 110}
@@ -38,7 +38,7 @@ def runs(target: str, gpu: str) -> bool | None:
 def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
     built = int(target["number"])
     card = int(gpu.removeprefix("sm_"))
-    if target["form"] == "lto":
+    if target["form"] in ("lto", "tile"):
         return False
     if _RENAMED.get(built, built) == _RENAMED.get(card, card):
         return True

@@ -23,17 +23,33 @@ Route = Literal["native", "ptx", "missing", "undecided"]
 @dataclass(frozen=True, kw_only=True)
 class DriverNeed:
     cuda: Cuda | None  # the oldest driver that will do; None if that is unknown
-    cause: Literal["ptx", "cubin", "runtime"]
+    cause: Literal["ptx", "cubin", "runtime", "compression"]
     reason: str  # `PTX 8.7`, `cubins of CUDA 13.0` or `libcudart.so.13`
+
+
+_ZSTD_NEED = DriverNeed(
+    cuda=drivers.FIRST_WITH_ZSTD, cause="compression", reason="code compressed with zstd"
+)
 
 
 def units_by_route(facts: Facts, gpu: str) -> dict[Route, list[Unit]]:
     """The registered units of the GPU's vendor. If `device_code` has a gap, there may be more."""
     units: dict[Route, list[Unit]] = {"native": [], "ptx": [], "missing": [], "undecided": []}
     for unit in device_code(facts).units:
-        if unit.registered and (route := _route(unit.targets, gpu)):
+        if unit.registered and (route := _unit_route(unit, gpu)):
             units[route].append(unit)
     return units
+
+
+def _unit_route(unit: Unit, gpu: str) -> Route | None:
+    return "native" if _lent_to_orin(unit, gpu) else _route(unit.targets, gpu)
+
+
+def _lent_to_orin(unit: Unit, gpu: str) -> bool:
+    """Whether it runs there by the cubins of other cards, which takes a new toolkit and driver."""
+    if gpu != "sm_87" or gpu in unit.targets or not unit.targets & {"sm_80", "sm_86"}:
+        return False
+    return (_toolkit_of(unit) or ()) >= drivers.FIRST_WITH_ORIN_IN_FAMILY
 
 
 # A large library has thousands of units, but few different sets of targets.
@@ -51,10 +67,15 @@ def _route(targets: frozenset[str], gpu: str) -> Route | None:
 
 def unit_need(unit: Unit, gpu: str) -> DriverNeed:
     """For a unit that runs on this NVIDIA GPU."""
-    if _route(unit.targets, gpu) == "native":
-        return _cubin_need(unit)
+    if _lent_to_orin(unit, gpu):
+        reason = "cubins for other Ampere cards"
+        return DriverNeed(cuda=drivers.FIRST_WITH_ORIN_IN_FAMILY, cause="cubin", reason=reason)
     usable = [entry for entry in unit.entries if runs(entry.target, gpu)]
-    return greatest(_ptx_need(entry.ptx_version) for entry in usable)
+    cubins = [entry for entry in usable if entry.target.startswith("sm_")]
+    needs = [_cubin_need(unit)] if cubins else [_ptx_need(entry.ptx_version) for entry in usable]
+    if any(entry.codec == "zstd" for entry in cubins or usable):
+        needs.append(_ZSTD_NEED)
+    return greatest(needs)
 
 
 def _ptx_need(version: tuple[int, int] | None) -> DriverNeed:
@@ -65,10 +86,10 @@ def _ptx_need(version: tuple[int, int] | None) -> DriverNeed:
 
 
 def _cubin_need(unit: Unit) -> DriverNeed:
-    unit.toolkit = unit.toolkit or _toolkit_of(unit)
-    if unit.toolkit is None:
+    version = _toolkit_of(unit)
+    if version is None:
         return DriverNeed(cuda=None, cause="cubin", reason="cubins that state no CUDA version")
-    toolkit = Cuda(*unit.toolkit)
+    toolkit = Cuda(*version)
     return DriverNeed(
         cuda=drivers.for_toolkit(toolkit), cause="cubin", reason=f"cubins of CUDA {toolkit}"
     )
@@ -77,7 +98,8 @@ def _cubin_need(unit: Unit) -> DriverNeed:
 def _toolkit_of(unit: Unit) -> tuple[int, int] | None:
     """One run of the compiler made all the cubins of a unit, so the smallest speaks for them."""
     entries = sorted(unit.entries, key=lambda entry: entry.expanded_size)
-    return next(filter(None, map(toolkit_version, entries)), None)
+    unit.toolkit = unit.toolkit or next(filter(None, map(toolkit_version, entries)), None)
+    return unit.toolkit
 
 
 def runtime_needs(facts: Facts) -> list[DriverNeed]:

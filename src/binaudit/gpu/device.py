@@ -1,6 +1,7 @@
 """Where a file keeps its device code, and which reader understands it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from binaudit.elf.bare_device_code import CUDA_SECTION, HIP_SECTION, PTX_SECTION
 from binaudit.elf.facts import Facts, per_file
@@ -102,7 +103,7 @@ def all_device_code(facts: Facts) -> DeviceCode:
     code, data = device_code(facts), device_data(facts)
     if not facts.headers.sections and data.units:  # all was found, if not which of it is registered
         return data
-    return DeviceCode(units=code.units + data.units, gap=code.gap or data.gap)
+    return replace(code, units=code.units + data.units, gap=code.gap or data.gap)
 
 
 def _read_sections(headers: Headers) -> DeviceCode:
@@ -122,7 +123,7 @@ def _read_sections(headers: Headers) -> DeviceCode:
                 found.append(unit)  # one by one, to keep those before a fault
         except InputError as error:
             gap = (f"section {section.name} cannot be understood: {error}",)
-    return DeviceCode(units=tuple(found), gap=gap)
+    return DeviceCode(units=tuple(found), gap=gap, is_damaged=bool(gap))
 
 
 def _section_readers(headers: Headers) -> dict[str, _SectionReader]:

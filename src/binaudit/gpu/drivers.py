@@ -51,6 +51,8 @@ BRANCHES = {
     580: Cuda(13, 0),
     590: Cuda(13, 1),
     595: Cuda(13, 2),
+    610: Cuda(13, 3),  # second-hand: stackhpc/ansible-slurm-appliance, pull request 1015
+    615: Cuda(13, 4),  # second-hand: AOSC-Dev/aosc-os-abbs, pull request 17616
 }
 
 # Each PTX version, and the first CUDA version that compiles it.
@@ -67,6 +69,8 @@ _PTX = {
 }
 
 FIRST_WITH_MINOR_COMPATIBILITY = Cuda(11, 0)
+FIRST_WITH_ZSTD = Cuda(12, 4)  # nvcc's manual, on --compress-mode
+FIRST_WITH_ORIN_IN_FAMILY = Cuda(13, 2)  # PyTorch, pull request 186285
 
 
 def for_ptx(version: tuple[int, int]) -> Cuda | None:

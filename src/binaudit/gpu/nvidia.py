@@ -7,6 +7,7 @@ a cubin, which is an ELF file of machine code for one GPU, or PTX, or input for 
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from binaudit.elf.tables.headers import Headers
@@ -16,9 +17,13 @@ from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice, padded_records
 
 _HEADER = struct.Struct("<4sHHQ")  # magic, version, header size, size of the entries
-_ENTRY = struct.Struct("<H2xIQI4xHHI8xQ")  # the fields of _EntryHeader
+_ENTRY = struct.Struct("<H2xIQIIHHIIIQ")  # the fields of _EntryHeader
 _EXPANDED_SIZE_OFFSET = 56
-_ENTRY_KINDS = {1: "compute", 2: "sm", 8: "lto"}
+# Kinds 128 and 256 are as nvcc 13.5 writes them, with --enable-tile and --concat.
+_ENTRY_KINDS = {1: "compute", 2: "sm", 8: "lto", 128: "tile"}
+_CONCATENATION = 256
+_PLAIN_HEADER_SIZE = 64
+_PAIR = struct.Struct("<II")
 _ARCHITECTURES = range(10, 1000)
 _ARCHITECTURE_SPECIFIC = 0x100000
 _FAMILY_SPECIFIC = 0x200000
@@ -42,9 +47,12 @@ class _EntryHeader(NamedTuple):
     size: int
     payload_size: int
     compressed_size: int  # the payload without its padding
+    options_offset: int  # of a pair that gives their offset and size
     minor: int
     major: int
     architecture: int
+    name_offset: int  # of the source file's name
+    name_size: int
     flags: int
 
 
@@ -68,35 +76,73 @@ def fat_binary_length(rest: FileSlice) -> int:
 def _entries(fat_binary: FileSlice) -> Iterator[TargetCode]:
     offset = _HEADER.size
     while offset < fat_binary.size:
-        header = _EntryHeader(*_ENTRY.unpack(fat_binary.read(offset, _ENTRY.size, "an entry")))
-        is_known = header.kind in _ENTRY_KINDS and header.architecture in _ARCHITECTURES
-        if not is_known or header.size < _ENTRY.size:
-            raise InputError(
-                f"an entry of kind {header.kind} for architecture {header.architecture} "
-                "is of no known form"
-            )
+        header = _entry_header(fat_binary, offset)
+        if header.size < _ENTRY.size:
+            raise InputError(f"an entry of kind {header.kind} has no whole header")
         record = fat_binary.part(offset, header.size + header.payload_size, "an entry")
-        yield _entry(header, record)
+        if header.kind == _CONCATENATION:
+            yield from _concatenated(header, record)
+        else:
+            yield _entry(header, _payload(header, record))
         offset += record.size
 
 
-def _entry(header: _EntryHeader, record: FileSlice) -> TargetCode:
-    form = _ENTRY_KINDS[header.kind]
-    entry = TargetCode(
-        target=f"{form}_{header.architecture}{_entry_suffix(header.flags)}",
-        size=header.payload_size,
-        stored=record.part(header.size, header.payload_size, "an entry"),
-        expanded_size=header.payload_size,
-        codec=_codec(header.flags),
-        is_debug=bool(header.flags & _DEBUG),
-    )
-    if form == "compute":
-        entry.ptx_version = (header.major, header.minor)
-    if entry.codec:
-        entry.stored = entry.stored.part(0, header.compressed_size, "a compressed entry")
+def _entry_header(data: FileSlice, offset: int) -> _EntryHeader:
+    return _EntryHeader(*_ENTRY.unpack(data.read(offset, _ENTRY.size, "an entry")))
+
+
+def _payload(header: _EntryHeader, record: FileSlice) -> TargetCode:
+    """How it is stored; it has no target yet."""
+    code = whole_entry("", record.part(header.size, header.payload_size, "an entry"))
+    code.codec = _codec(header.flags)
+    if code.codec:
+        code.stored = code.stored.part(0, header.compressed_size, "a compressed entry")
         stated_size = record.read(_EXPANDED_SIZE_OFFSET, 8, "an entry")
-        entry.expanded_size = int.from_bytes(stated_size, "little")
-    return entry
+        code.expanded_size = int.from_bytes(stated_size, "little")
+    return code
+
+
+def _entry(header: _EntryHeader, code: TargetCode) -> TargetCode:
+    if header.kind not in _ENTRY_KINDS or header.architecture not in _ARCHITECTURES:
+        raise InputError(
+            f"an entry of kind {header.kind} for architecture {header.architecture} "
+            "is of no known form"
+        )
+    form = _ENTRY_KINDS[header.kind]
+    code.target = f"{form}_{header.architecture}{_entry_suffix(header.flags)}"
+    code.is_debug = bool(header.flags & _DEBUG)
+    if form == "compute":
+        code.ptx_version = (header.major, header.minor)
+    return code
+
+
+def _concatenated(header: _EntryHeader, record: FileSlice) -> Iterator[TargetCode]:
+    """Entries that are compressed as one. Their headers follow a count and their total size."""
+    whole = _payload(header, record)
+    count, size = _PAIR.unpack(record.read(_PLAIN_HEADER_SIZE, _PAIR.size, "an entry"))
+    rest = record.part(_PLAIN_HEADER_SIZE + _PAIR.size, size, "concatenated entries")
+    for _ in range(count):
+        member = _entry_header(rest, 0)
+        code = replace(
+            whole,
+            size=whole.size * member.payload_size // max(whole.expanded_size, 1),
+            expanded_size=member.payload_size,
+            expanded_offset=member.size,  # here the field gives its place in the stream
+            shared_size=whole.expanded_size,
+        )
+        yield _entry(member, code)
+        length = _header_length(member, rest)
+        rest = rest.part(length, rest.size - length, "concatenated entries")
+    if rest.size or not count or not whole.codec:
+        raise InputError("concatenated entries are of no known form")
+
+
+def _header_length(header: _EntryHeader, data: FileSlice) -> int:
+    """It ends with its last text, which has a zero byte after it and is padded to 8 bytes."""
+    offset, size = header.name_offset, header.name_size
+    if header.options_offset:
+        offset, size = _PAIR.unpack(data.read(header.options_offset, _PAIR.size, "an entry"))
+    return max(_PLAIN_HEADER_SIZE, (offset + size) // 8 * 8 + 8)
 
 
 def _codec(flags: int) -> PayloadCodec | None:

@@ -5,6 +5,7 @@ A target is a GPU that code is built for: `sm_90a`, `gfx942`.
 
 from collections import Counter
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Literal, NamedTuple
 
 from binaudit.elf.guard.headers import read_headers
@@ -33,8 +34,14 @@ class TargetCode:
     expanded_size: int
     codec: PayloadCodec | None = None
     expanded_offset: int = 0  # the entries of a compressed bundle share one stream
+    shared_size: int = 0  # as do concatenated entries, which expand to this together
     ptx_version: Version | None = None
     is_debug: bool = False  # built with nvcc -G
+
+    @property
+    def is_intermediate(self) -> bool:
+        """Input for a compiler, in a form that binaudit does not read."""
+        return self.target.startswith(("lto_", "tile_", "amdgcnspirv"))
 
     def payload(self, limit: int = LARGEST_PAYLOAD) -> bytes:
         """The expanded code. Raises InputError if it is damaged or larger than `limit`."""
@@ -57,25 +64,27 @@ class TargetCode:
     def _expand_block(self) -> bytes:
         import lz4.block
 
-        is_too_short = self.stored.size * _GREATEST_LZ4_RATIO < self.expanded_size
-        if is_too_short or self.stored.size > LARGEST_PAYLOAD:
+        size = self.shared_size or self.expanded_size
+        is_too_short = self.stored.size * _GREATEST_LZ4_RATIO < size
+        if is_too_short or max(size, self.stored.size) > LARGEST_PAYLOAD:
             raise InputError(f"corrupt lz4 data: the code for {self.target} has impossible sizes")
         try:
-            return bytes(lz4.block.decompress(self.stored.read_all(), self.expanded_size))
+            block = bytes(lz4.block.decompress(self.stored.read_all(), size))
         except lz4.block.LZ4BlockError as error:
             raise InputError(f"corrupt lz4 data: {error}") from None
+        return block[self.expanded_offset : self.expanded_offset + self.expanded_size]
 
     def _expand_stream(self, codec: Literal["zlib", "zstd"]) -> bytes:
         if self.expanded_offset > _FURTHEST_PAYLOAD:
             raise InputError(f"the code for {self.target} lies too far into its stream")
-        data = bytearray()
+        data = BytesIO()  # which hands over its bytes without a copy
         to_skip = self.expanded_offset
         for piece in inflate(self.stored.pieces(), codec):
-            data += piece[to_skip:]
+            data.write(piece[to_skip:][: self.expanded_size - data.tell()])
             to_skip = max(0, to_skip - len(piece))
-            if len(data) >= self.expanded_size:
+            if data.tell() == self.expanded_size:
                 break
-        return bytes(data[: self.expanded_size])
+        return data.getvalue()
 
 
 @dataclass(kw_only=True, slots=True)
@@ -104,6 +113,7 @@ class TargetTotal(NamedTuple):
 class DeviceCode:
     units: tuple[Unit, ...] = ()
     gap: Evidence = ()  # why there may be more
+    is_damaged: bool = False  # the gap is a part of the file that was not understood
 
     def totals(self) -> dict[str, TargetTotal]:
         """Every target, by family and then by number."""

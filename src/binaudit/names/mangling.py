@@ -1,6 +1,7 @@
 """C++ and Rust symbol names: how they read, and which namespace owns them."""
 
 import re
+from functools import cache
 
 import pycxxfilt
 
@@ -56,6 +57,16 @@ def brief(name: str) -> str:
     while _INNERMOST_BRACKETS.search(text):
         text = _INNERMOST_BRACKETS.sub("", text)
     return text or name
+
+
+def kernel_name(name: str) -> str:
+    """Every kernel returns nothing, but only a template's name spells that out."""
+    return demangle(name).removeprefix("void ")
+
+
+@cache
+def short_kernel_name(name: str) -> str:
+    return brief(name).removeprefix("void ")
 
 
 def owners(name: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import re
 
 from binaudit.model.location import ARCHIVE_MARK
 from binaudit.patterns import visible_paths as visible
-from binaudit.patterns.pattern import Domain, Form, Matcher, Spellings
+from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings
 
 # Splitting by this gives plain text at the even positions, and wildcards at the odd ones.
 WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\])")
@@ -39,6 +39,12 @@ def path_matcher(body: str, form: Form, domain: Domain, *, excuses: bool) -> Mat
         expression=rf"(?s:\A{expression}\Z)",
         timed=body.count("*") > _MOST_UNTIMED_STARS,
     )
+
+
+def is_full_name(pattern: Pattern) -> bool:
+    if pattern.form is Form.GLOB:
+        return not WILDCARD.search(pattern.text)
+    return pattern.form is Form.LITERAL
 
 
 def _visible_paths(body: str, form: Form, domain: Domain, *, excuses: bool) -> Spellings:

@@ -37,6 +37,7 @@ class Domain(Enum):
     VERSION = auto()  # of symbols
     BUNDLE = auto()
     DEVICE = auto()
+    KERNEL = auto()
     FILES = auto()
     CONTENTS = auto()
     ANY = auto()  # the subject of any finding

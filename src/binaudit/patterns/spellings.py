@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from binaudit.model.items import Item
 from binaudit.names.libraries import is_fixed_path, library_forms
-from binaudit.names.mangling import demangle, owners
+from binaudit.names.mangling import demangle, kernel_name, owners, short_kernel_name
 from binaudit.patterns.pattern import Domain, Spellings
 
 SCOPE_MARK = "::"  # a pattern that has it speaks of demangled names
@@ -109,6 +109,12 @@ def device(item: Item) -> Iterable[str]:
     return item.name, item.name.partition(":")[0]
 
 
+def kernel(item: Item) -> Iterable[str]:
+    yield item.name
+    yield kernel_name(item.name)
+    yield short_kernel_name(item.name)
+
+
 def subject(item: Item) -> Iterable[str]:
     """A finding's subject may be a symbol, a device target, a library or a path."""
     name = item.name
@@ -134,6 +140,7 @@ _USUAL: dict[Domain, Spellings] = {
     Domain.SHIPPED_LIBRARY: library,
     Domain.BUNDLED: library,
     Domain.DEVICE: device,
+    Domain.KERNEL: kernel,
     Domain.ANY: subject,
 }
 

@@ -61,6 +61,7 @@ class BundleView:
     entries: Sequence[BundlePath]  # those that the rule selects
     selected: Sequence[Binary]  # those that the rule selects and that could be read
     partial: bool
+    named: Sequence[Binary] = ()  # of the selected, those that `files` names with no wildcard
     is_unasked: bool = False  # a built-in applies the rule for the bundle's format
 
     @property

@@ -14,7 +14,7 @@ from binaudit.model.items import Item, Listing
 from binaudit.patterns import NO_PATTERNS, PERMISSION_DOMAINS, Domain, PatternSet
 
 # Lists of these are too long to quote in a message, or to keep in memory without need.
-_LONG_DOMAINS = (Domain.SYMBOL, Domain.CONTENTS)
+_LONG_DOMAINS = (Domain.SYMBOL, Domain.CONTENTS, Domain.KERNEL)
 
 
 class Count(Options):
@@ -71,7 +71,8 @@ class SearchCheck(Check):
             return patterns.excuses_library(subject)
         if patterns.matches(subject):
             return True
-        return self.domain in PERMISSION_DOMAINS and patterns.read_as(self.domain).matches(subject)
+        has_spellings = self.domain in (*PERMISSION_DOMAINS, Domain.KERNEL)
+        return has_spellings and patterns.read_as(self.domain).matches(subject)
 
     def judge(self, listing: Listing, *, partial: bool = False) -> list[Violation]:
         """With `partial`, only part of the list was asked for, so nothing counts as missing."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -14,6 +15,7 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
+from binaudit.gpu.target_lists import as_target_patterns
 from binaudit.model.units import parse_size
 from binaudit.patterns import Domain, PatternSet, parse_pattern
 
@@ -52,12 +54,16 @@ def patterns_in(
     """With no domain, the check that is being validated supplies it."""
 
     def parse(value: Any, info: Any) -> Any:
-        return parse_pattern(one_text(value), domain or info.context["domain"], excuses=excuses)
+        text, own = one_text(value), domain or info.context["domain"]
+        texts = as_target_patterns(text) if own is Domain.DEVICE else [text]
+        return [parse_pattern(one, own, excuses=excuses) for one in texts]
 
     items = core_schema.list_schema(
         core_schema.with_info_plain_validator_function(parse), min_length=at_least
     )
-    pattern_set = core_schema.no_info_after_validator_function(PatternSet, items)
+    pattern_set = core_schema.no_info_after_validator_function(
+        lambda lists: PatternSet(chain(*lists)), items
+    )
     one_or_more = core_schema.no_info_before_validator_function(as_list, pattern_set)
     return GetPydanticSchema(
         get_pydantic_core_schema=lambda *_: one_or_more,
@@ -108,6 +114,7 @@ Patterns = Annotated[PatternSet, patterns_in(None)]
 ExcusingPatterns = Annotated[PatternSet, patterns_in(None, excuses=True)]
 NamePatterns = Annotated[PatternSet, patterns_in(Domain.PLAIN, at_least=1)]
 ExcusingNames = Annotated[PatternSet, patterns_in(Domain.PLAIN, excuses=True)]
+ExcusingKernels = Annotated[PatternSet, patterns_in(Domain.KERNEL, excuses=True)]
 LibraryPatterns = Annotated[PatternSet, patterns_in(Domain.LIBRARY)]
 ShippedLibraryPatterns = Annotated[PatternSet, patterns_in(Domain.SHIPPED_LIBRARY)]
 BundlePatterns = Annotated[PatternSet, patterns_in(Domain.BUNDLE, at_least=1)]

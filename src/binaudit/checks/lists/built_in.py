@@ -29,6 +29,7 @@ _ALL = (
     layout.STRINGS,
     COMPILER_FLAGS,
     gpu.GPU,
+    gpu.KERNELS,
     go.GO,
 )
 

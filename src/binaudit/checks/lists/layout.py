@@ -1,11 +1,18 @@
 """The lists of what a file is made of: segments, sections and strings."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from binaudit.checks.framework.advice import NO_SECTION_HEADERS
 from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Wording
 from binaudit.elf.facts import Facts
+from binaudit.elf.printable import strings_in, strings_near
 from binaudit.elf.tables.headers import Section
+from binaudit.gpu.device import all_device_code
+from binaudit.gpu.units import DeviceCode
 from binaudit.model.items import Item, Listing, listing_of
 from binaudit.model.summary import ALL_KINDS
+from binaudit.names.encoding import encode
 from binaudit.patterns import Domain, PatternSet
 
 _SHF_TLS = 0x400
@@ -37,6 +44,23 @@ def _is_loaded(section: Section) -> bool:
     if section.flags & _SHF_TLS and not section.in_file:
         return False
     return section.allocated and section.size > 0
+
+
+def _strings(facts: Facts, wanted: PatternSet | None) -> Listing:
+    fragments = wanted.fragments if wanted else None
+    needles = [encode(fragment) for fragment in fragments or [""]]
+    code = DeviceCode() if facts.kind in ("debug", "core") else all_device_code(facts)
+    strings = chain(strings_near(facts.headers, needles), _compressed_strings(code, needles))
+    return Listing(certain=strings, gap=code.gap if code.is_damaged else ())
+
+
+def _compressed_strings(code: DeviceCode, needles: list[bytes]) -> Iterator[Item]:
+    for entry in (entry for unit in code.units for entry in unit.entries):
+        if not entry.codec or entry.is_intermediate:
+            continue
+        evidence = (f"in the compressed device code for {entry.target}",)
+        for text in dict.fromkeys(strings_in(entry.payload(), needles)):
+            yield Item(text.decode("ascii"), evidence=evidence)
 
 
 SEGMENTS = FileList(
@@ -78,9 +102,9 @@ STRINGS = FileList(
     name="strings",
     doc=(
         "Runs of four or more printable ASCII characters, anywhere in the file. Compressed "
-        "sections are read as they are when expanded."
+        "sections and device code are read as they are when expanded."
     ),
-    items=lambda facts, wanted: facts.strings(wanted),
+    items=_strings,
     wording=Wording(verb="holds", noun="string{s}"),
     fix="Change the source; for a build path, compile with -ffile-prefix-map=DIR=.",
     example='{deny: "*/home/*"}',

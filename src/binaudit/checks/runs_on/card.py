@@ -34,6 +34,10 @@ class Card:
     def has_code_of_its_vendor(self) -> bool:
         return bool(self._units)
 
+    @property
+    def needs_ptx(self) -> bool:
+        return bool(self._through_ptx)
+
     def _too_many(self, lacking: Sequence[Unit]) -> bool:
         count = len(self._kernels.kept(lacking))
         if not count:
@@ -145,6 +149,8 @@ class Card:
         )
 
     def _cure(self, driver: Driver, unmet: list[DriverNeed]) -> str:
+        if all(need.cause == "compression" for need in unmet):
+            return "build it with --compress-mode=speed"
         if all(_cubin_would_do(driver, need) for need in unmet):
             return f"add {flag_for(self._gpu)}"
         newest = driver.at_least

@@ -1,7 +1,7 @@
 """The options of `runs_on`, and what it says of a file and of a bundle."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -15,18 +15,20 @@ from binaudit.checks.framework.check import (
     Outcome,
     Violation,
 )
-from binaudit.checks.framework.options import ExcusingNames, Flag
+from binaudit.checks.framework.options import ExcusingKernels, Flag
 from binaudit.checks.framework.processor import too_new
 from binaudit.checks.runs_on.card import Card
 from binaudit.checks.runs_on.driver import check_driver, own_gpus
 from binaudit.checks.runs_on.kernels import Kernels
 from binaudit.checks.runs_on.systems import Runtime, beyond_systems, runtime_of
+from binaudit.checks.runs_on.twins import Verdict, judge_twins, without_target
 from binaudit.checks.runs_on.values import Gpus, Levels, OldestDriver, Share, Systems
 from binaudit.code.cpu.need import cpu_need
 from binaudit.elf.facts import Facts
 from binaudit.gpu.compatibility import flag_for, runs, vendor
 from binaudit.gpu.device import device_code, device_data
 from binaudit.gpu.drivers import Driver
+from binaudit.inputs.model import Binary
 from binaudit.model.cpu import CpuNeed
 from binaudit.model.items import Evidence
 from binaudit.model.summary import CODE_KINDS, LOADED_KINDS
@@ -44,6 +46,8 @@ class _Held:
 
     vendors: frozenset[str] = frozenset()  # of its registered code
     data_targets: frozenset[str] = frozenset()
+    targets: tuple[str, ...] = ()  # of a device file
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)  # on a device file, by GPU
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +66,8 @@ class RunsOn(FileCheck, BundleCheck):
     PTX, families and generic targets.
 
     A GPU is judged against the files that hold its vendor's code. If no selected file does, the
-    bundle fails, or is unknown if code that is kept as data could run on the GPU.
+    bundle fails, or is unknown if code that is kept as data could run on the GPU. So does a file
+    that `files` names in full. Device files whose paths differ only in the target count as one.
     """
 
     key = "runs_on"
@@ -89,7 +94,8 @@ class RunsOn(FileCheck, BundleCheck):
     gpus: Gpus = Field(
         (),
         min_length=1,
-        description="The GPUs that must work, as `sm_90`, `gfx942` or CMake's `80;90`.",
+        description="The GPUs that must work, as `sm_90`, `gfx942`, CMake's `80;90` or "
+        "PyTorch's `8.0 9.0+PTX`.",
     )
     min_share: Share = Field(
         1.0, description="The share of a file's fat binaries that must run on each GPU, up to 1."
@@ -100,7 +106,7 @@ class RunsOn(FileCheck, BundleCheck):
         "(535).",
     )
     native: Flag = Field(False, description="Require machine code for each GPU, not only PTX.")
-    excepted: ExcusingNames = Field(
+    excepted: ExcusingKernels = Field(
         PatternSet(),
         alias="except",
         description="Kernels that need not run. A fat binary that has only these is ignored.",
@@ -147,12 +153,9 @@ class RunsOn(FileCheck, BundleCheck):
             said.append(self._unreadable(device_code(facts).gap))
         kernels = Kernels(self.excepted)
         cards = [Card(gpu, facts, kernels, min_share=self.min_share) for gpu in self.gpus]
-        for card in cards:
-            said += card.check_code()
-            if self.native:
-                said += card.check_native()
-            if self.driver:
-                said += card.check_driver(self.driver)
+        violations = [violation for card in cards for violation in self._check_card(card)]
+        if facts.kind != "device":  # which is judged in its bundle, with its twins
+            said += violations
         if kernels.set_aside:
             count = plural(kernels.set_aside, "fat binary", "fat binaries")
             said.append(Notice(message=f"'except' sets aside {count}"))
@@ -160,6 +163,21 @@ class RunsOn(FileCheck, BundleCheck):
         if said or any(card.has_code_of_its_vendor for card in cards):
             return said
         return None
+
+    def _check_card(self, card: Card) -> Iterator[Violation]:
+        yield from card.check_code()
+        if self.native:
+            yield from card.check_native()
+        if self.driver:
+            yield from card.check_driver(self.driver)
+
+    def _verdicts(self, facts: Facts) -> Iterator[tuple[str, Verdict]]:
+        kernels = Kernels(self.excepted)
+        for gpu in self.gpus:
+            card = Card(gpu, facts, kernels, min_share=self.min_share)
+            if card.has_code_of_its_vendor:
+                violations = tuple(self._check_card(card))
+                yield gpu, Verdict(violations=violations, needs_ptx=card.needs_ptx)
 
     def _unreadable(self, gap: Evidence) -> Violation:
         return Violation(
@@ -182,10 +200,15 @@ class RunsOn(FileCheck, BundleCheck):
     def _held(self, facts: Facts) -> _Held:
         if facts.kind not in self.kinds or not self.gpus:
             return _Held()
+        held = _Held()
+        if facts.kind == "device":
+            targets = tuple(device_code(facts).totals())
+            held = _Held(targets=targets, verdicts=dict(self._verdicts(facts)))
         if device_code(facts).gap:
             # Unreadable code may be anyone's, and is reported as unknown already.
-            return _Held(vendors=frozenset({"NVIDIA", "AMD"}))
-        return _Held(
+            return replace(held, vendors=frozenset({"NVIDIA", "AMD"}))
+        return replace(
+            held,
             vendors=frozenset(map(vendor, device_code(facts).totals())),
             data_targets=frozenset(device_data(facts).totals()),
         )
@@ -197,7 +220,7 @@ class RunsOn(FileCheck, BundleCheck):
         outcomes: list[Outcome] = [
             beyond_systems(view, runtimes, self.systems),
             too_new(view, needs, self._levels(), packaged=self.packaged),
-            self._lost_gpus(view),
+            self._check_gpus_in_bundle(view),
         ]
         if all(outcome is None for outcome in outcomes):
             return None
@@ -208,15 +231,35 @@ class RunsOn(FileCheck, BundleCheck):
             return self.cpu
         return [*self.cpu, *levels_of_all([system.name for system in self.systems])]
 
-    def _lost_gpus(self, view: BundleView) -> list[Violation] | None:
-        if view.partial or not view.selected or not self.gpus:
+    def _check_gpus_in_bundle(self, view: BundleView) -> list[Violation] | None:
+        if not view.selected or not self.gpus:
             return None
-        vendors: set[str] = set()
-        data_targets: set[str] = set()
-        for binary in view.selected:
-            vendors.update(view.collected[binary].held.vendors)
-            data_targets.update(view.collected[binary].held.data_targets)
-        return [_no_code_for(gpu, data_targets) for gpu in self.gpus if vendor(gpu) not in vendors]
+        held: dict[Binary, _Held] = {one: view.collected[one].held for one in view.selected}
+        vendors = {name for one in held.values() for name in one.vendors}
+        data_targets = {target for one in held.values() for target in one.data_targets}
+        paths = {
+            binary: without_target(binary.inner.layers[-1], one.targets)
+            for binary, one in held.items()
+            if one.verdicts
+        }
+        emptied = [
+            binary
+            for binary in view.named
+            if view.summaries[binary].kind in self.kinds
+            and held[binary].vendors.isdisjoint(map(vendor, self.gpus))
+        ]
+        found = []
+        for gpu in self.gpus:
+            if vendor(gpu) not in vendors and not view.partial:
+                found.append(_no_code_for(gpu, data_targets, holder="no selected file holds"))
+                continue
+            for binary in emptied:
+                holder = "'files' names it, and it holds no"
+                violation = _no_code_for(gpu, held[binary].data_targets, holder=holder)
+                found.append(replace(violation, location=binary.location))
+            verdicts = {one: held[one].verdicts[gpu] for one in paths if gpu in held[one].verdicts}
+            found += judge_twins(verdicts, paths, partial=view.partial)
+        return None if view.partial and not found else found
 
 
 def _uncounted(facts: Facts) -> Iterator[Notice]:
@@ -229,9 +272,9 @@ def _uncounted(facts: Facts) -> Iterator[Notice]:
         )
 
 
-def _no_code_for(gpu: str, data_targets: set[str]) -> Violation:
+def _no_code_for(gpu: str, data_targets: Set[str], *, holder: str) -> Violation:
     as_data = sorted(target for target in data_targets if vendor(target) == vendor(gpu))
-    held = f"no selected file holds {vendor(gpu)} code"
+    held = f"{holder} {vendor(gpu)} code"
     if as_data:
         held = f"all {vendor(gpu)} code is kept as data ({listed(as_data)})"
     if any(runs(target, gpu) is not False for target in as_data):

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from binaudit.errors import InputError
 from binaudit.gpu.kernels import kernels_in, readable_entries
 from binaudit.gpu.units import Unit
 from binaudit.model.items import Evidence
-from binaudit.names.mangling import brief, demangle
+from binaudit.names.mangling import short_kernel_name
 from binaudit.patterns import PatternSet
 
 _MOST_NAMES = 3
 _MOST_UNITS_NAMED = 8
-_RETURN_TYPE = "void "  # of every kernel; only a template's name spells it out
 _CUB_PROBE = "::EmptyKernel"  # every unit that includes CUB has one
 
 
@@ -27,7 +27,7 @@ class Kernels:
     def __init__(self, excepted: PatternSet) -> None:
         self._excepted = excepted
         self._readings: dict[int, _Reading] = {}  # by the id of the unit
-        self._matches: dict[str, bool] = {}
+        self._is_excepted = cache(excepted.matches_name)
 
     def kept(self, units: Sequence[Unit]) -> list[Unit]:
         """Those that `except` does not set aside."""
@@ -50,7 +50,7 @@ class Kernels:
                 has_more = True
                 break
             reading = self._reading(unit)
-            names.update(dict.fromkeys(map(_short_name, reading.names)))
+            names.update(dict.fromkeys(map(short_kernel_name, reading.names)))
             if reading.fault:
                 faults.append(f"the kernels of a fat binary cannot be read: {reading.fault}")
         if not names:
@@ -71,29 +71,10 @@ class Kernels:
 
     def _read(self, unit: Unit) -> _Reading:
         """Targets may differ in their kernels, so all are read before a unit is set aside."""
-        entries = readable_entries(unit)
-        if not entries:
-            return _Reading(fault="it holds only input for link-time optimisation")
         has_kernels = False
-        for entry in entries:
+        for entry in readable_entries(unit):
             names = kernels_in(entry)
             has_kernels = has_kernels or bool(names)
             if left := [name for name in names if not self._is_excepted(name)]:
                 return _Reading(names=left)
         return _Reading(is_set_aside=has_kernels)
-
-    def _is_excepted(self, name: str) -> bool:
-        if not self._excepted:
-            return False
-        if name not in self._matches:
-            matches = self._excepted.matches_name
-            self._matches[name] = (
-                matches(name)
-                or matches(demangle(name).removeprefix(_RETURN_TYPE))
-                or matches(_short_name(name))
-            )
-        return self._matches[name]
-
-
-def _short_name(name: str) -> str:
-    return brief(name).removeprefix(_RETURN_TYPE)

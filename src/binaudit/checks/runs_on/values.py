@@ -11,29 +11,29 @@ from binaudit.checks.framework.options import SCALAR, OneOrMore, parsed_by
 from binaudit.errors import suggest
 from binaudit.gpu import drivers
 from binaudit.gpu.drivers import Cuda, Driver
+from binaudit.gpu.target_lists import targets_built_for, words_of
 from binaudit.loader.distributions import NAMES, Distribution, find, spellings
 from binaudit.names.cpu_levels import LEVELS, Level
 
 _GPU = re.compile(r"sm_[1-9][0-9]{1,2}|gfx[0-9]{1,2}[0-9a-f]{2}(:(xnack|sramecc)[+-])*")
-_CMAKE_ARCHITECTURE = re.compile(r"([1-9][0-9]{1,2})[af]?(-real|-virtual)?")
 _CUDA_VERSION = re.compile(r"([1-9][0-9])(?:\.([0-9]{1,2})(?:\.[0-9]{1,3})?)?")
 _BRANCH = re.compile(r"[rR]?([1-9][0-9]{2})(?:\.[0-9]{1,3}){0,2}")
 
 
 def _gpu(text: str) -> str:
-    if architecture := _CMAKE_ARCHITECTURE.fullmatch(text):
-        return f"sm_{architecture[1]}"
+    if targets := targets_built_for(text):
+        return targets[0].replace("compute_", "sm_").rstrip("af")
     if not _GPU.fullmatch(text):
         raise ValueError(
             f"'{text}' names no GPU; "
-            "write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-, or CMake's 80;90"
+            "write the card's own target, as in sm_90, gfx942 or gfx90a:xnack-, "
+            "or CMake's 80;90, or PyTorch's 8.0;9.0"
         )
     return text
 
 
-def _cmake_list(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(";") if name.strip()]
-    return [_gpu(name) for name in names or [text]]
+def _gpu_list(text: str) -> list[str]:
+    return [_gpu(word) for word in words_of(text)]
 
 
 def _flattened(lists: tuple[list[str], ...]) -> tuple[str, ...]:
@@ -75,9 +75,7 @@ def _system(text: str) -> Distribution:
 Systems = OneOrMore[Annotated[Distribution, parsed_by(_system), WithJsonSchema({"type": "string"})]]
 Levels = OneOrMore[Annotated[Level, parsed_by(_level), WithJsonSchema({"type": "string"})]]
 Gpus = Annotated[
-    OneOrMore[
-        Annotated[str, parsed_by(_cmake_list), WithJsonSchema({"type": ["string", "integer"]})]
-    ],
+    OneOrMore[Annotated[str, parsed_by(_gpu_list), WithJsonSchema({"type": ["string", "number"]})]],
     AfterValidator(_flattened),
 ]
 Share = Annotated[float, parsed_by(_share), WithJsonSchema(SCALAR)]

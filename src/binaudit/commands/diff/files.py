@@ -1,7 +1,8 @@
 """The changes between two releases of one binary."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 
 from binaudit.checks.framework.file_list import LOW_RISKS, FileList, Risks
 from binaudit.checks.lists.built_in import LISTS
@@ -12,6 +13,7 @@ from binaudit.model.location import Location
 from binaudit.model.units import show_size
 from binaudit.names.cpu_levels import Level
 from binaudit.names.libraries import without_hashes
+from binaudit.names.mangling import kernel_name, short_kernel_name
 from binaudit.names.versions import newest, parse_release
 from binaudit.patterns import Domain
 from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE
@@ -20,10 +22,18 @@ from binaudit.releases.interfaces.interface import STARTUP_CODE
 _NOTABLE_GROWTH = 1.1
 _BREAKS = ("machine", "kind", "soname", "exports")
 _OF_THE_FILE = ("interpreter", "abi_tag", "versions", "hardening")
-_OF_ITS_USE = (cards.CHECK, "needed", "dlopen", "search_path", "gpu", "imports")
+_OF_ITS_USE = (cards.CHECK, "needed", "dlopen", "search_path", "gpu", "kernels", "imports")
 
 # In the order in which changes of the same risk are listed. Any other list follows those named.
 FILE_CHECKS = tuple(dict.fromkeys((*_BREAKS, *_OF_THE_FILE, *_OF_ITS_USE, *LISTS, "size")))
+
+# nvcc puts a hash of the source file into the names of what is local to it.
+_LOCAL_PREFIX = re.compile(r"^__nv_static_\d+_\w+?_(?=_Z)")
+_LOCAL_SCOPE = re.compile(r"\b_INTERNAL_\w+::")
+_IDENTITIES: dict[Domain, Callable[[str], str]] = {
+    Domain.LIBRARY: without_hashes,
+    Domain.KERNEL: lambda name: _LOCAL_SCOPE.sub("", kernel_name(_LOCAL_PREFIX.sub("", name))),
+}
 
 
 def compare_files(old: FileFacts, new: FileFacts) -> Iterator[Change]:
@@ -81,14 +91,17 @@ def _list_items(
         detail = f"cannot be compared in full: {gap}"
         yield change(change="changed", subject=check, risk="high", detail=detail)
 
-    identity = without_hashes if file_list.domain is Domain.LIBRARY else str
+    identity = _IDENTITIES.get(file_list.domain, str)
     before = {identity(name): name for name in old.subjects[check]}
     after = {identity(name): name for name in new.subjects[check]}
+    short_names = cache(lambda: set(map(short_kernel_name, after)))
     for key in after.keys() - before.keys():
         risk = "low" if _is_incidental(check, after[key], new) else risks.added
         yield change(change="added", subject=after[key], risk=risk)
     for key in before.keys() - after.keys():
         risk = "low" if _is_incidental(check, before[key], old) else risks.removed
+        if file_list.domain is Domain.KERNEL and short_kernel_name(key) in short_names():
+            risk = "medium"  # it has other parameters now, or other instances remain
         yield change(change="removed", subject=before[key], risk=risk)
 
 
