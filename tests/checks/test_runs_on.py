@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import binaudit
 from binaudit import PolicyError
 from tests.fixtures.devices import (
     DEVICE,
@@ -189,3 +190,75 @@ def test_a_driver_alone_counts_the_runtime_and_passes_nothing_unchecked():
 def test_an_option_about_gpus_needs_them(option):
     with pytest.raises(PolicyError, match=f"'{option.partition(':')[0]}' is about GPUs"):
         check(f"runs_on: {{driver: 535, {option}}}", "a.so")
+
+
+@pytest.mark.parametrize(
+    "path", ["k.sm_{}.fatbin", "sm{}/k.fatbin", "{}/k.fatbin", "tile_80x80_sm_{}.fatbin"]
+)
+def test_device_files_that_differ_only_in_the_target_are_one_unit(path):
+    for number in (80, 90):
+        write(f"d/{path.format(number)}", fat_binary(f"sm_{number}"))
+    assert verdict("gpus: [sm_80, sm_86, sm_90]", "d") == []
+    assert verdict("gpus: [sm_90, sm_100]", "d") == [f"fail d/{path.format(80)} sm_100"]
+    assert verdict("gpus: sm_90, driver: 535", "d") == [f"fail d/{path.format(90)} sm_90"]
+    write("d/other.sm_80.fatbin", fat_binary("sm_80"))
+    assert verdict("gpus: sm_90", "d") == ["fail d/other.sm_80.fatbin sm_90"]
+
+
+def test_a_device_file_counts_by_its_code_and_not_by_its_name():
+    for number in (80, 90):
+        write(f"d/k.sm_{number}.fatbin", fat_binary("sm_80"))
+    assert "k.sm_90.fatbin" in message("gpus: sm_90", "d")
+
+
+def test_amd_device_files_are_one_unit_too():
+    write("d/k-gfx90a-xnack-.hipfb", offload_bundle("gfx90a:xnack-"))
+    write("d/k-gfx942.hipfb", offload_bundle("gfx942"))
+    assert verdict("gpus: 'gfx90a;gfx942'", "d") == []
+
+
+def test_a_file_that_is_named_in_full_must_have_device_code():
+    lib("d/a.so", cuda_code("sm_86"))
+    lib("d/b.so")
+    rule = "files: {}, runs_on: {{gpus: sm_86}}"
+    assert rows(check(rule.format("[a.so, b.so]"), "d")) == ["fail d/b.so sm_86"]
+    assert rows(check(rule.format("'*.so'"), "d")) == []
+
+
+@pytest.mark.parametrize(("codec", "oldest"), [("lz4", "12.0"), ("zstd", "12.4")])
+def test_compression_counts_for_the_driver(codec, oldest):
+    write("old.cubin", (DEVICE / "sm_86.cubin").read_bytes().replace(b"ease 13.0", b"ease 12.9"))
+    lib("a.so", embedding(fat_binary("sm_86", cubin=Path("old.cubin").resolve(), codec=codec)))
+    assert verdict("driver: 550") == []
+    assert verdict("driver: 535") == (["fail a.so driver"] if codec == "zstd" else [])
+    (facts,) = binaudit.inspect("a.so")
+    assert {row.driver for row in facts.support if row.target == "sm_86"} == {oldest}
+
+
+@pytest.mark.slow
+def test_the_summary_counts_the_runtime_of_a_file_without_device_code():
+    def drivers():
+        (bundle,) = json.loads(cli("inspect", "d", "-f", "json").stdout)["bundles"]
+        return bundle["needs"]["drivers"]
+
+    lib("d/host.so", FUNCTION, lib("libcudart.so.13"))
+    assert drivers() == {"any": "13.0"}
+    lib("d/kernels.so", embedding(ptx_unit("k", version=(8, 0))))
+    assert drivers()["sm_90"] == "13.0"
+
+
+def test_orin_takes_the_cubins_of_its_family_from_cuda_13_2_on():
+    lib("a.so", cuda_code("sm_86"))
+    assert verdict("gpus: sm_87") == ["fail a.so sm_87"]
+    lib("a.so", embedding((DEVICE / "concat-zstd.fatbin").read_bytes()))
+    assert verdict("gpus: sm_87, driver: 13.2") == []
+    assert verdict("gpus: sm_87, driver: 13.0") == ["fail a.so sm_87"]
+
+
+@pytest.mark.parametrize("archs", ["80-real;90", "8.0;9.0+PTX", "8.0 9.0+PTX"])
+def test_both_checks_take_the_lists_of_build_systems(archs):
+    lib("a.so", cuda_code("sm_80", "sm_90", "compute_90"))
+    assert rows(check(f"gpu: {{exactly: '{archs}'}}, runs_on: {{gpus: '{archs}'}}", "a.so")) == []
+    lib("a.so", cuda_code("sm_90"))
+    assert subjects(check(f"gpu: {{exactly: '{archs}'}}", "a.so")) == ["compute_90", "sm_80"]
+    assert verdict(f"gpus: '{archs}'") == ["fail a.so sm_80"]

@@ -4,7 +4,8 @@ import re
 from itertools import product
 
 _NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto|tile)_(?P<number>\d+)(?P<suffix>[af]?)")
-# The Jetson parts and 88 neither take nor give the cubins of other minor versions.
+# The Jetson parts and 88 neither take nor give the cubins of other minor versions, by NVIDIA's
+# programming guide and nvlink. `coverage` has the one exception.
 _STANDING_APART = (53, 62, 72, 87, 88, 101, 110)
 _RENAMED = {101: 110}
 # The processors that each of AMD's generic targets runs on, as LLVM lists them.
@@ -35,11 +36,13 @@ def runs(target: str, gpu: str) -> bool | None:
     return _runs_on_amd(target, gpu)
 
 
-def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool:
+def _runs_on_nvidia(target: re.Match[str], gpu: str) -> bool | None:
     built = int(target["number"])
     card = int(gpu.removeprefix("sm_"))
-    if target["form"] in ("lto", "tile"):
+    if target["form"] == "lto":
         return False
+    if target["form"] == "tile":
+        return None  # a new driver may compile it
     if _RENAMED.get(built, built) == _RENAMED.get(card, card):
         return True
     if target["form"] == "compute" and not target["suffix"]:

@@ -119,8 +119,9 @@ def _entry(header: _EntryHeader, code: TargetCode) -> TargetCode:
 def _concatenated(header: _EntryHeader, record: FileSlice) -> Iterator[TargetCode]:
     """Entries that are compressed as one. Their headers follow a count and their total size."""
     whole = _payload(header, record)
-    count, size = _PAIR.unpack(record.read(_PLAIN_HEADER_SIZE, _PAIR.size, "an entry"))
-    rest = record.part(_PLAIN_HEADER_SIZE + _PAIR.size, size, "concatenated entries")
+    count, _ = _PAIR.unpack(record.read(_PLAIN_HEADER_SIZE, _PAIR.size, "an entry"))
+    start = _PLAIN_HEADER_SIZE + _PAIR.size
+    rest = record.part(start, max(0, header.size - start), "concatenated entries")
     for _ in range(count):
         member = _entry_header(rest, 0)
         code = replace(

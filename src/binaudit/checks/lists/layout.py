@@ -56,7 +56,7 @@ def _strings(facts: Facts, wanted: PatternSet | None) -> Listing:
 
 def _compressed_strings(code: DeviceCode, needles: list[bytes]) -> Iterator[Item]:
     for entry in (entry for unit in code.units for entry in unit.entries):
-        if not entry.codec or entry.is_intermediate:
+        if not entry.codec or entry.target.startswith("lto_"):  # that is no ordinary stream
             continue
         evidence = (f"in the compressed device code for {entry.target}",)
         for text in dict.fromkeys(strings_in(entry.payload(), needles)):
