@@ -72,6 +72,16 @@ def test_a_companion_may_have_it_and_part_of_a_build_need_not():
     assert not check(ROCM, "d", companions=["other"]).findings
 
 
+def test_a_declared_dependency_may_have_it():
+    lib("d/p/libnvrtc.so.12", NVRTC)
+    package = wheel("d")
+    with Path("d/demo-1.0.dist-info/METADATA").open("a") as metadata:
+        metadata.write("Requires-Dist: nvidia-cuda-nvrtc-cu12\n")
+    report = check(CUDA, zip_of(package, "d"))
+    assert not report.findings
+    assert "nvidia-cuda-nvrtc-cu12" in report.notices[0].message
+
+
 def test_a_library_that_is_linked_is_left_to_resolves():
     comgr = lib("d/libamd_comgr-1a2b3c4d.so.2")
     lib("d/libamdhip64-1a2b3c4d.so.6", FUNCTION, *needing(comgr))

@@ -35,11 +35,14 @@ def test_targets_and_code_agree_with_llvm(compression):
     listed = sorted(one.partition("--")[2] for one in ids)
     assert subjects(check("gpu: {deny: '*'}", "libk.so")) == listed == TARGETS
 
+    assert subjects(check("kernels: {deny: '*'}", "libk.so")) == ["scale", "shift"]
+
     (unit,) = offload_bundles(MemorySlice.of(bundle))
     ours = {entry.target: entry.payload() for entry in unit.entries}
     for one in ids:
         run(*bundler, "--unbundle", f"--targets={one}", "--output=k.co")
         assert ours[one.partition("--")[2]] == Path("k.co").read_bytes()
         notes = run(program("llvm-readobj-19"), "--notes", "k.co").stdout
-        assert re.findall(r"\.symbol: +(\w+)\.kd", notes) == ["scale", "shift"]
+        kernels = re.findall(r"\.symbol: +(\w+)\.kd", notes)
+        assert subjects(check("kernels: {deny: '*'}", "k.co")) == kernels == ["scale", "shift"]
         assert subjects(check("gpu: {deny: '*'}", "k.co")) == [one.partition("--")[2]]

@@ -71,9 +71,7 @@ class Together(BundleCheck):
             if not isinstance(opener, _Opener):
                 continue
             faults = [*_missing_libraries(view, binary, opener), *self._no_kernels(view, binary)]
-            declared = view.bundle.package_of(binary.names[0]).declared
-            packages = sorted(declared.dependencies) if declared else []
-            supplier = next((one for one in packages if may_provide(one, opener.row.library)), None)
+            supplier = _supplier(view, binary, [opener.row.library, *opener.wanted])
             if faults and supplier and not view.companions:
                 message = f"what it opens may come from {supplier}; --with checks that"
                 said.append(Notice(message=message, is_urgent=True, location=binary.location))
@@ -110,6 +108,14 @@ class Together(BundleCheck):
                     is_warning=not asked and users == {row.optional_for},
                     location=binary.location,
                 )
+
+
+def _supplier(view: BundleView, binary: Binary, libraries: Sequence[str]) -> str | None:
+    declared = view.bundle.package_of(binary.names[0]).declared
+    for package in sorted(declared.dependencies) if declared else ():
+        if any(may_provide(package, library) for library in libraries):
+            return package
+    return None
 
 
 def _targets_with_code(facts: Facts) -> list[str]:
