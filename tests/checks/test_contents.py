@@ -218,3 +218,12 @@ def test_contents_lists_the_directories_in_and_above_a_nested_archive():
     report = check("contents: {deny: '*'}", zip_of("d.zip", "d"))
     paths = ["p", "p/in.zip", "p/in.zip!x", "p/in.zip!x/y", "p/in.zip!x/y/a.so"]
     assert rows(report) == [f"fail d.zip!{path} {path}" for path in paths]
+
+
+@pytest.mark.parametrize("pack", [lambda out, directory: directory, tar_of, zip_of])
+def test_empty_files_are_told_from_short_ones_and_hard_links(pack):
+    lib("d/liba.so")
+    os.link(write("d/empty.dat", ""), "d/empty-too.dat")
+    os.link(write("d/short.dat", "x"), "d/short-too.dat")
+    report = check('contents: {type: empty-file, deny: "**"}', pack("packed", "d"))
+    assert subjects(report) == ["empty-too.dat", "empty.dat"]

@@ -257,6 +257,19 @@ def test_glibc_without_its_loader():
     assert default("d") == ["error shipped-libraries-fit libc.so.6"]
 
 
+def test_glibc_beside_the_loader_of_another_release():
+    loader = Path(system())
+    libc = next(Path("root").rglob("libc.so.6"))
+    write("d/lib/libc.so.6", libc.read_bytes())
+    write("d/lib/ld.so", loader.read_bytes())
+    assert default("d") == []
+    other = re.sub(rb"(release version 2\.)\d\d", rb"\g<1>99", loader.read_bytes())
+    write("d/other/ld.so", other)
+    assert default("d") == []
+    write("d/lib/ld.so", other)
+    assert default("d") == ["error shipped-libraries-fit libc.so.6"]
+
+
 def test_a_root_file_system_reaches_its_own_libraries():
     system()
     exe("root/usr/bin/app", USER + MAIN, lib("root/usr/lib/libb.so.1"))

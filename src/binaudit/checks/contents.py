@@ -19,7 +19,7 @@ from binaudit.model.summary import Kind
 from binaudit.names.paths import parents
 from binaudit.patterns import Domain
 
-_Type = Literal["file", "link", "dangling-link", "directory", "false-library"]
+_Type = Literal["file", "link", "dangling-link", "directory", "false-library", "empty-file"]
 _NO_MODE = ("the archive records no Unix mode, so the tool that unpacks it decides",)
 
 
@@ -49,7 +49,7 @@ class Contents(BundleListCheck):
     @model_validator(mode="after")
     def _filters_leave_something(self) -> Self:
         only_files = self.kind is not None or self.executable is not None
-        if only_files and self.type and not {"file", "link"} & set(self.type):
+        if only_files and self.type and not {"file", "link", "empty-file"} & set(self.type):
             raise ValueError(
                 "'kind' and 'executable' see only files and links to them, so this 'type' "
                 "leaves nothing to check"
@@ -98,6 +98,8 @@ class Contents(BundleListCheck):
         if entry.type == "directory":
             return False
         is_of_type = self.type is None or entry.type in self.type
+        if self.type and "empty-file" in self.type and entry.is_empty:
+            is_of_type = True
         is_dangling = self._asks_for_dangling_links and entry in faults
         if not is_of_type and not is_dangling and not self._sees_as_false_library(entry, view):
             return False

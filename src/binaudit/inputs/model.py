@@ -46,6 +46,7 @@ class BundlePath:
     inner: InnerPath
     type: EntryType = "file"
     stored_size: int = 0
+    is_empty: bool = False  # a file with no bytes
     link_target: str = ""
     zip_offset: int | None = None  # where a zip member's data starts
     zip_compressed: bool = False

@@ -197,6 +197,9 @@ class Resolves(BundleCheck):
             summary = view.summaries[binary]
             if summary.kind == "static-executable":  # no process starts at one
                 wanted.add(binary, fault_of_opened_root(summary, is_musl=False))
+        for binary, violation in findings.of_shipped_glibc():
+            if binary in judged and self.start_at != "libraries":
+                wanted.add(binary, [violation])
         violations = wanted.without(of_programs) if self.start_at == "libraries" else list(wanted)
         return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
 

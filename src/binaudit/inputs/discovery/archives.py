@@ -263,6 +263,7 @@ class _Reader:
 
     def _add_content(self, member: Member, entry: BundlePath, archive: _Archive) -> None:
         content = self._content_of(member, entry)
+        entry.is_empty = not content.head
         kind = Plain.OTHER if member.is_data else identify(content)
         if kind is Plain.BINARY:
             self._add_binary(content, entry)

@@ -63,6 +63,7 @@ def entry_at(path: str, inner: str) -> BundlePath:
     entry = BundlePath(location=Location(path), inner=InnerPath((inner,)))
     if stat.S_ISREG(status.st_mode):
         entry.stored_size = status.st_size
+        entry.is_empty = not status.st_size
         entry.executable = has_execute_bit(status.st_mode)
     elif stat.S_ISLNK(status.st_mode):
         entry.type = "link"
