@@ -1,6 +1,8 @@
 # binaudit check -p cuda-sidecar-wheel.yaml dist/*.whl
 description: A CPU wheel whose CUDA support is one library that is loaded on demand, as Apache TVM ships
+extends: [wheel, cuda]
 vars:
+  host_libraries: [libcuda.so.1, libcudart]
   sidecar:
     description: The sidecar's name, without .so
     default: libtvm_runtime_cuda
@@ -11,7 +13,7 @@ rules:
     contents: {require: $(sidecar).so}
     bundled: {require: $(sidecar)}
 
-  # The next four are `optional` because sidecar-shipped already reports a missing sidecar.
+  # The next three are `optional` because sidecar-shipped already reports a missing sidecar.
   - id: sidecar-needs-driver
     description: A sidecar that does not need the host's driver was built without CUDA, or against a private copy
     help: Link with -lcuda, and run auditwheel repair with --exclude libcuda.so.1.
@@ -26,19 +28,17 @@ rules:
     optional: true
     runpath: {exactly: $ORIGIN}
 
-  - id: sidecar-no-device-code
-    description: Kernels are compiled on the user's machine, so the wheel is tied to no GPU architecture
-    help: Move the .cu sources to another library.
-    files: $(sidecar).so
-    optional: true
-    gpu: {exactly: []}
-
   - id: sidecar-stays-light
     description: The sidecar loads where there is no cuBLAS, cuDNN, NCCL, NVTX or LLVM
     help: Turn that feature off in the sidecar's build.
     files: $(sidecar).so
     optional: true
     needed: {deny: ["libcublas*", "libcudnn*", libnccl, libnvToolsExt, "libnvtx*", "libLLVM*"]}
+
+  - id: sidecar-no-device-code
+    description: Kernels are compiled on the user's machine, so the wheel is tied to no GPU architecture
+    help: Leave the .cu sources out of the build.
+    gpu: {exactly: []}
 
   - id: cpu-libraries-without-cuda
     description: Every other library loads on a machine without CUDA

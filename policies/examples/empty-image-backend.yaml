@@ -1,6 +1,12 @@
 # binaudit check -p empty-image-backend.yaml backend.tar   (from docker save; a directory works too)
 description: A backend for an empty container image, as LocalAI packages tinygrad
+extends: essentials
 rules:
+  - id: loader-starts
+    description: The launcher starts every program through the loader in lib/
+    help: Copy the loader itself, and no link to it, into lib/, and run chmod +x on it.
+    contents: {kind: [library, static-executable], executable: true, require: "/lib/ld[.-]*"}
+
   - id: llvm-shipped
     description: tinygrad opens LLVM by name to compile for the CPU, so no file lists it as needed
     help: Copy libLLVM into lib/, and the libraries that it needs.
@@ -16,6 +22,7 @@ rules:
       prefix: /backends/tinygrad
       library_path: lib
       runtime: bundled
+      symbols: certain
       roots: "libLLVM*.so"
       dlopen: ["libLLVM*", "libgcc_s*"]  # glibc opens libgcc_s by name, to end a thread
 

@@ -1,5 +1,6 @@
 # binaudit check -p multi-card-engine.yaml --var cards=2 --var cards=8 --var arch=90 dist/
 description: An engine that splits a model over several cards, and never lets one card reach into another
+extends: [relocatable, cuda]
 vars:
   cards:
     description: The card counts to release; each has its own program, split-N
@@ -18,7 +19,7 @@ rules:
   - id: no-peer-access
     description: Neither an engine nor its own libraries can call a peer function of the runtime or driver API
     help: Copy through host memory instead.
-    exclude: [libcudart.so, libcublas.so, libcublasLt.so]
+    exclude: &nvidia [libcudart.so, libcublas.so, libcublasLt.so]
     calls:
       deny: ["cuda*Peer*", "cu[A-Z]*Peer*", cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute]
       strict: true  # a stripped file is unknown, unless --debug gives its names back
@@ -35,18 +36,13 @@ rules:
     files: split-$(cards)
     needed: {require: [libcudart, libcublas]}
 
-  - id: libraries-beside-engines
-    description: Users have the driver, but no toolkit
-    help: Copy the library into the engines' directory, under the name that is needed.
-    resolves: {host: libcuda.so.1}
-
   - id: one-architecture
     description: Other targets add size, and are not tested
     help: Compile with a single -arch=sm_NN.
     files: split-$(cards)
     gpu: {exactly: sm_$(arch), except: compute_$(arch)}
 
-  - id: driver-not-shipped
-    description: The driver must match the host's kernel module
-    help: Leave it out of the install step, and the toolkit's link stub too.
-    bundled: {deny: [libcuda, "libnvidia-*"]}
+  - id: kernels-run
+    description: Every kernel of the engines and their own libraries is compiled for that architecture
+    exclude: *nvidia
+    runs_on: {gpus: $(arch), native: true}

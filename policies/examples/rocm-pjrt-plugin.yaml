@@ -1,18 +1,23 @@
-# binaudit check -p rocm-pjrt-plugin.yaml --var program=bin/server dist/
+# binaudit check -p rocm-pjrt-plugin.yaml --var program=bin/server --var rocm_gpus=gfx942 dist/
 #
 #   bin/server                     opens the plugin only where there is an AMD card
 #   sandbox/lib/libpjrt_rocm.so    with ROCm's libraries beside it
 #   sandbox/lib/hipblaslt/library/, sandbox/lib/rocblas/library/
 description: A program with a ROCm PJRT plugin and the plugin's data, as ZML loads it
+extends: [relocatable, rocm]
 vars:
+  host_libraries: []
+  rocm_gpus:
+    description: The cards that the release is for
+    default: [gfx90a, gfx942, gfx1100]
   program:
     description: The host program's path in the bundle
     default: "bin/*"
 rules:
   - id: program-and-plugin-shipped
-    description: The release holds both the host program and the plugin
+    description: The release holds the host program, and the plugin in the directory that is the root of ROCm
     help: Add the missing one to the package, or change the variable `program`.
-    contents: {require: [/$(program), libpjrt_rocm.so]}
+    contents: {require: [/$(program), sandbox/lib/libpjrt_rocm.so]}
     bundled: {require: libpjrt_rocm}
 
   - id: plugin-entry-point
@@ -22,11 +27,13 @@ rules:
     optional: true  # the rule above reports a missing plugin
     exports: {require: GetPjrtApi}
 
-  - id: sandbox-shipped
-    description: The host program uses this directory as the root of ROCm
-    help: Package the whole sandbox directory, and keep its name.
-    contents: {require: "sandbox/*"}
+  - id: plugin-kernels
+    description: The plugin's own kernels run on each card
+    files: libpjrt_rocm.so
+    optional: true
+    runs_on: {gpus: $(rocm_gpus)}
 
+  # The built-in asks for the kernels of each card. These files belong to no card.
   - id: kernel-data-shipped
     description: hipBLASLt and rocBLAS read these on first use, so no linker or loader misses them
     help: Copy lib/hipblaslt/library and lib/rocblas/library from ROCm along with the libraries.
@@ -36,16 +43,17 @@ rules:
         - hipblaslt/library/TensileManifest.txt
         - rocblas/library/TensileManifest.txt
 
+  - id: kernel-data-whole
+    description: A failed download or a full disk leaves the names and nothing in them
+    help: Copy the directory from ROCm again.
+    contents: {type: empty-file, deny: ["hipblaslt/library/**", "rocblas/library/**"]}
+
+  - {id: dependencies-resolve, severity: off}  # the next rule asks more
   - id: dependencies-in-bundle
     description: The machine supplies only the C and C++ runtime
     help: Copy the library beside the plugin, and give whatever needs it the RUNPATH $ORIGIN.
     # ROCm opens these by name, and would take a missing one from the machine.
-    resolves: {roots: libpjrt_rocm.so, dlopen: ["libamd_comgr*", "libhipblaslt*", "libhiprtc*"]}
-
-  - id: no-system-rocm
-    description: An absolute or relative search path can load another ROCm in place of the one that is shipped
-    help: Run patchelf --set-rpath '$ORIGIN' on the file.
-    search_path: {allow: [$ORIGIN, "$ORIGIN/*"]}
+    resolves: {roots: libpjrt_rocm.so, symbols: certain, dlopen: ["libamd_comgr*", "libhipblaslt*", "libhiprtc*"]}
 
   - id: host-without-rocm
     description: The host program and its own libraries start on a machine with another vendor's card, or none
