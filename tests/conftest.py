@@ -5,7 +5,7 @@ import pytest
 from tests.fixtures.architecture import RULED_OUT
 from tests.fixtures.published import Unavailable, fetch
 
-pytest.register_assert_rewrite("tests.fixtures.workspace")
+pytest.register_assert_rewrite("tests.fixtures.workspace", "tests.gates.small_releases")
 
 # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gates.test_gpu_gates import assert_gate, data, executable, library, remove, runpath
+from tests.gates.small_releases import assert_gate, data, executable, library, remove, runpath
 
 
 def searching(rule, *directories):

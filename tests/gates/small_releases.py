@@ -1,4 +1,4 @@
-"""The example gates for GPU releases pass a small release, and each rule catches a fault."""
+"""Releases of tiny files, and changes that each break certain rules of a policy."""
 
 import shutil
 from pathlib import Path
@@ -32,10 +32,6 @@ def executable(*needed, code="", path=ORIGIN):
     return lambda out: exe(
         out, START + code, *BARE, "-fPIE", "-pie", unresolved, path, *stubs(needed)
     )
-
-
-def opening(name):
-    return f'void *dlopen(const char *, int); void *f(void) {{ return dlopen("{name}", 2); }}'
 
 
 def data(out):
