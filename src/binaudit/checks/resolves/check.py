@@ -21,6 +21,7 @@ from binaudit.checks.framework.options import (
 from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
 from binaudit.checks.resolves.findings import Collected, Findings, collect
+from binaudit.checks.resolves.glibc import mixed_glibcs
 from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.checks.resolves.unread import UnreadLibraries
 from binaudit.elf.facts import Facts
@@ -197,10 +198,9 @@ class Resolves(BundleCheck):
             summary = view.summaries[binary]
             if summary.kind == "static-executable":  # no process starts at one
                 wanted.add(binary, fault_of_opened_root(summary, is_musl=False))
-        for binary, violation in findings.of_shipped_glibc():
-            if binary in judged and self.start_at != "libraries":
-                wanted.add(binary, [violation])
         violations = wanted.without(of_programs) if self.start_at == "libraries" else list(wanted)
+        if self.start_at != "libraries" and not self.except_.matches_name("libc.so.6"):
+            violations += mixed_glibcs(view)
         return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout, sharing: Sharing[Process] | None = None) -> Iterator[Process]:

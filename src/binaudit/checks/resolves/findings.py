@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.certain import CertainlyUndefined
-from binaudit.checks.resolves.glibc import mixed_glibcs, read_glibc_release
+from binaudit.checks.resolves.glibc import read_glibc_release
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.refusals import (
     Exporters,
@@ -130,12 +130,6 @@ class Findings:
             found += map(self._as_of_a_plugin, lost) if is_plugin else lost
             found += self._of_symbols_and_versions(loaded, process)
             yield loaded.binary, found
-
-    def of_shipped_glibc(self) -> Iterator[tuple[Binary, Violation]]:
-        if not self._excepted.matches_name("libc.so.6"):
-            files = self._files.items()
-            releases = {binary: file.glibc_release for binary, file in files if file.glibc_release}
-            yield from mixed_glibcs(releases, self._layout.summaries)
 
     def _is_module(self, binary: Binary) -> bool:
         return binary in self._files and self._files[binary].is_python_module
