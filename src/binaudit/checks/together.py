@@ -43,6 +43,7 @@ class Together(BundleCheck):
     """
 
     key = "together"
+    collects_from_all = False
     fix = "Copy it from the same release, under its own name, or leave the library to a dependency."
     example = "{toolkit: rocm, gpus: [gfx942, gfx1100]}"
 

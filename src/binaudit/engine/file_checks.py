@@ -7,7 +7,7 @@ from typing import Any
 from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome, ReleaseCheck
 from binaudit.elf.facts import Facts
 from binaudit.engine.allowances import Allowances
-from binaudit.engine.conditions import Conditions
+from binaudit.engine.conditions import UNCONDITIONAL, Conditions
 from binaudit.engine.needs import FileNeeds, file_needs
 from binaudit.engine.selection import Plan, Selection
 from binaudit.engine.session import Job, Reading
@@ -69,12 +69,13 @@ def check_file(
     if plan is not None:
         _judge(binary, facts, plan, result)
     for rule in bundle_rules:
+        conditions = result.conditions.get(rule.id, UNCONDITIONAL)
         result.collected[id(rule)] = collect(
             rule,
             facts,
             binary,
             is_selected=rule.id in result.conditions,
-            applies=rule.id in result.outcomes,
+            applies=conditions.rule_applies.value is not False,
         )
     return result
 

@@ -131,7 +131,7 @@ class FileCheck(Check):
 
 class BundleCheck(Check):
     reads_binaries: ClassVar[bool] = True  # false if `files` may select any path
-    collects_from_all: ClassVar[bool] = True  # false if only from files that the rule applies to
+    collects_from_all: ClassVar[bool] = True  # false to skip files that a condition leaves out
 
     def collect(self, facts: Facts, names: Sequence[str]) -> Any:
         """Runs in a worker, on every file: what `check_bundle` needs beyond the summary."""
