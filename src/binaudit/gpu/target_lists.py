@@ -5,6 +5,7 @@ import re
 _SEPARATOR = re.compile(r"[;\s]+")
 _CMAKE = re.compile(r"([1-9][0-9]{1,2}[af]?)(-real|-virtual)?")
 _PYTORCH = re.compile(r"([1-9][0-9]?\.[0-9][af]?)(\+PTX)?")
+_OUR_OWN_SYNTAX = re.compile(r"^re:|^lit:|[*?\[]")
 _FORMS = {"-real": ["sm"], "-virtual": ["compute"]}
 
 
@@ -24,6 +25,6 @@ def targets_built_for(word: str) -> list[str]:
 
 
 def as_target_patterns(text: str) -> list[str]:
-    if text.startswith(("re:", "lit:")):
+    if _OUR_OWN_SYNTAX.search(text):
         return [text]
     return [target for word in words_of(text) for target in targets_built_for(word) or [word]]
