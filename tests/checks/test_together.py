@@ -152,6 +152,18 @@ def test_a_stub_only_warns_until_cuda_is_named(policy, severity):
     assert severities(report) == {"cuda-stubs-not-shipped": severity}
 
 
+@pytest.mark.parametrize(
+    ("entry", "rule"),
+    [
+        ("/usr/local/cuda/lib64", "search-path-absolute"),
+        ("$ORIGIN/stubs", "cuda-toolkit-not-searched"),
+    ],
+)
+def test_a_search_path_into_the_toolkit_is_one_warning(entry, rule):
+    lib("d/liba.so", FUNCTION + cuda_code("sm_86"), f"-Wl,-rpath,{entry}")
+    assert severities(audit("default", tar_of("d.tgz", "d"))) == {rule: "warning"}
+
+
 def test_two_directories_of_cupti_are_no_mixture():
     lib("d/lib/cupti/libcupti.so.12")
     lib("d/lib/cupti-blackwell/libcupti.so.13")

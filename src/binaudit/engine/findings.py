@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from binaudit.checks.framework.check import Check, Notice, Outcome, Violation
+from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Violation
 from binaudit.engine.bundle_checks import BundleResults, BundleTask
 from binaudit.engine.conditions import Truth
 from binaudit.engine.file_checks import FileResult, FileResults
@@ -73,11 +73,26 @@ def make_findings(
         if rule.keys.severity != "off" and (rule.id in running or not _is_for_other_inputs(rule))
     ]
     return Found(
-        drafts=list(tally.drafts()),
+        drafts=_without_echoes(list(tally.drafts()), policy),
         rules=[tally.result(rule, rule.id in running or not selection.plans) for rule in enabled],
         running=running,
         notices=[*tally.notices, *tally.shared_notices()],
     )
+
+
+def _without_echoes(drafts: list[Draft], policy: Policy) -> list[Draft]:
+    """A warning that nobody asked for does not repeat what another rule says of a search path."""
+    unasked = {one.id for one in policy.rules if one.is_unasked and one.keys.severity == "warning"}
+    paths = [
+        draft.finding
+        for draft in drafts
+        if isinstance(draft.check, FileCheck) and draft.check.judges_search_path
+    ]
+    told = {(one.location, one.subject) for one in paths if one.rule not in unasked}
+    echoes = {
+        id(one) for one in paths if one.rule in unasked and (one.location, one.subject) in told
+    }
+    return [draft for draft in drafts if id(draft.finding) not in echoes]
 
 
 def _running(plan: Plan, files: FileResults) -> Iterator[str]:
