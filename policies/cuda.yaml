@@ -3,7 +3,7 @@ rules:
   - id: cuda-driver-not-shipped
     description: The driver must match the host's kernel module, and its link stub cannot run at all
     message: holds a library of the GPU driver
-    help: Leave it out; for a wheel, run auditwheel repair --exclude 'libcuda.so*'.
+    help: Leave it out; for a wheel, name it to auditwheel repair, as in --exclude 'libcuda.so*'.
     exclude: ["**/stubs/lib*.so", "**/stubs/lib*.so.*"]  # the next rule reports these
     bundled:
       deny: [libcuda, libcudadebugger, "libnvidia-*", libnvcuvid, libnvoptix]

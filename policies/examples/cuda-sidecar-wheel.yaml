@@ -41,11 +41,12 @@ rules:
     gpu: {exactly: []}
 
   - id: cpu-libraries-without-cuda
-    description: Every other library loads on a machine without CUDA
+    description: Every other library loads on a machine without CUDA or ROCm
     help: Move the code to the sidecar, and open the sidecar with dlopen instead of linking to it.
     exclude: $(sidecar).so
     needed:
       # Named one by one: libcu* would also match libcurl and libcups, and libnv* libnvme.
       deny: [$(sidecar), libcuda, libcudart, "libcublas*", "libcudnn*", "libcufft*", "libcufile*", libcupti,
              libcurand, "libcusolver*", "libcusparse*", "libcutensor*", libnccl, "libnpp*", "libnvidia-*",
-             libnvJitLink, libnvjpeg, "libnvrtc*", "libnvshmem*", libnvToolsExt, "libnvtx*"]
+             libnvJitLink, libnvjpeg, "libnvrtc*", "libnvshmem*", libnvToolsExt, "libnvtx*",
+             libamdhip64, "libhip*", "libhsa-*", "libroc[bfrs]*"]

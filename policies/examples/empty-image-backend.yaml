@@ -1,6 +1,6 @@
 # binaudit check -p empty-image-backend.yaml backend.tar   (from docker save; a directory works too)
 description: A backend for an empty container image, as LocalAI packages tinygrad
-extends: essentials
+extends: [essentials, cuda, rocm]
 rules:
   - id: loader-starts
     description: The launcher starts every program through the loader in lib/
@@ -36,6 +36,6 @@ rules:
              libnvjpeg, "libnvrtc*", libnvToolsExt, libnvvm]
 
   - id: driver-not-shipped
-    description: A copy in lib/ would hide the one that comes with the host's driver
+    description: A copy in lib/ would hide the one that comes with the host's ROCm
     help: Skip it when copying dependencies.
-    bundled: {deny: [libcuda, "libnvidia-*", libamdhip64, libhsa-runtime64]}
+    bundled: {deny: [libamdhip64, libhsa-runtime64]}

@@ -51,7 +51,7 @@ rules:
   - {id: dependencies-resolve, severity: off}  # the next rule asks more
   - id: dependencies-in-bundle
     description: The machine supplies only the C and C++ runtime
-    help: Copy the library beside the plugin, and give whatever needs it the RUNPATH $ORIGIN.
+    help: Copy the library beside the plugin, and give whatever needs it a RUNPATH that leads there from $ORIGIN.
     # ROCm opens these by name, and would take a missing one from the machine.
     resolves: {roots: libpjrt_rocm.so, symbols: certain, dlopen: ["libamd_comgr*", "libhipblaslt*", "libhiprtc*"]}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.devices import DEVICE, compressed_bundle, cuda_code, hip_code, offload_bundle
+from tests.fixtures.releases import wheel_of
 from tests.fixtures.workspace import (
     FUNCTION,
     audit,
@@ -73,13 +74,10 @@ def test_a_companion_may_have_it_and_part_of_a_build_need_not():
 
 
 def test_a_declared_dependency_may_have_it():
-    lib("d/p/libnvrtc.so.12", NVRTC)
-    package = wheel("d")
-    with Path("d/demo-1.0.dist-info/METADATA").open("a") as metadata:
-        metadata.write("Requires-Dist: nvidia-cuda-nvrtc-cu12\n")
-    report = check(CUDA, zip_of(package, "d"))
+    lib("d/p/libcudnn.so.9")
+    report = check(CUDA, wheel_of("d", "nvidia-cudnn-cu12"))
     assert not report.findings
-    assert "nvidia-cuda-nvrtc-cu12" in report.notices[0].message
+    assert "nvidia-cudnn-cu12" in report.notices[0].message
 
 
 def test_a_library_that_is_linked_is_left_to_resolves():
@@ -175,3 +173,22 @@ def test_builds_for_two_versions_of_rocm_are_no_two_copies():
         hip = lib(f"sdk/libamdhip64.so.{major}")
         lib(f"d/libengine_rocm{version}.so", FUNCTION, *needing(hip))
     assert rows(audit("rocm", "d")) == []
+
+
+def test_hip_opens_comgr_by_the_name_that_it_holds():
+    lib("d/libamdhip64.so.5", 'const char *opened(void) { return "libamd_comgr.so.2"; }')
+    lib("d/libamd_comgr.so.3")
+    (finding,) = check(ROCM, "d").findings
+    assert finding.evidence == ("as libamd_comgr.so.2", "libamd_comgr.so.3 will not do")
+
+
+def test_in_a_wheel_nvrtc_needs_its_own_builtins_beside_it():
+    lib("w/p.libs/libnvrtc.so.12", NVRTC)
+    assert severities(check(CUDA, wheel_of("w", "torch"))) == {"r": "error"}
+    lib("w/p/libnvrtc-builtins.so.12.9")
+    assert severities(check(CUDA, wheel_of("w", "torch"))) == {"r": "warning"}
+
+
+def test_any_library_of_the_driver_brings_the_cuda_rules():
+    lib("w/p/libnvcuvid.so.1")
+    assert broken_rules(audit("default", wheel_of("w"))) == {"cuda-driver-not-shipped"}

@@ -153,3 +153,9 @@ def test_a_static_arm_program_reaches_main_through_a_stub():
     exe("d/app", work + main, "-s", "-static", "-march=armv8.1-a", cc=compiler("aarch64"))
     assert dies(Build(Path("d"), "aarch64", ""), "armv8-a")
     assert rows(check("runs_on: {cpu: armv8-a}", "d")) == ["fail d/app armv8.1-a"]
+
+
+def test_a_library_that_tells_its_callers_of_avx512_needs_only_the_level_below():
+    wide = x86(exe, "wide.o", SUM, "-c", "-fPIC", "-O3", "-ffast-math", "-march=skylake-avx512")
+    asks = 'int has_avx512(void) { return __builtin_cpu_supports("avx512f"); }'
+    assert check("runs_on: {cpu: x86-64-v3}", x86(lib, "liba.so", asks, wide)).verdict == "pass"

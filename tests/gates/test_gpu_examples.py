@@ -182,6 +182,11 @@ def test_cuda_sidecar_wheel(published):
             patching(runtime, "--add-needed", driver.name),
             readelf_lacks(driver.name, runtime),
         ),
+        "the CPU runtime needs HIP": Fault(
+            "cpu-libraries-without-cuda",
+            patching(runtime, "--add-needed", "libamdhip64.so.6"),
+            without_cuda,
+        ),
         "an unrepaired library": Fault(
             "wheel-resolves", patching(runtime, "--add-needed", "libbuild.so.1"), without_cuda
         ),
@@ -376,7 +381,7 @@ def test_empty_image_backend():
             "starts-without-gpu", patching("venv/native.so", "--add-needed", "libcuda.so.1"), runs
         ),
         "the driver is shipped": Fault(
-            "driver-not-shipped",
+            "cuda-driver-not-shipped",
             copying(machine_library("libcuda.so.1"), "lib/libcuda.so.1"),
             ships_no("libcuda.so"),
         ),

@@ -1,5 +1,6 @@
 """What the GPU vendors' libraries open at run time: other libraries, and kernel data."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -73,11 +74,12 @@ class Together(BundleCheck):
                 continue
             faults = [*_missing_libraries(view, binary, opener), *self._no_kernels(view, binary)]
             supplier = _supplier(view, binary, [opener.row.library, *opener.wanted])
-            if faults and supplier and not view.companions:
+            if faults and supplier and not view.companions and not opener.row.own_copy:
                 message = f"what it opens may come from {supplier}; --with checks that"
                 said.append(Notice(message=message, is_urgent=True, location=binary.location))
             else:
                 said += faults
+            said += _out_of_reach(view, binary, opener)
         return said
 
     def _no_kernels(self, view: BundleView, binary: Binary) -> Iterator[Violation]:
@@ -158,7 +160,26 @@ def _missing_libraries(view: BundleView, binary: Binary, opener: _Opener) -> Ite
             subject=stem,
             operator="toolkit",
             problem="opens {n} librar{y} at run time that the bundle lacks",
-            evidence=(f"as {wanted.rstrip('*')}", *(f"{name} will not do" for name in others)),
+            evidence=(f"as {wanted}", *(f"{name} will not do" for name in others)),
             is_warning=stem in opener.row.may_open,
             location=binary.location,
         )
+
+
+def _out_of_reach(view: BundleView, binary: Binary, opener: _Opener) -> Iterator[Violation]:
+    """A wheel has no launcher, so the library finds only what lies beside it."""
+    if view.bundle.format_at(binary.inner.archive) != "wheel":
+        return
+    home = posixpath.dirname(str(binary.inner))
+    for stem, wanted in opener.wanted.items():
+        copies = [str(one.inner) for one in view.bundle.entries if fnmatchcase(one.name, wanted)]
+        if copies and home not in map(posixpath.dirname, copies):
+            yield Violation(
+                subject=stem,
+                operator="toolkit",
+                problem="opens {n} librar{y} at run time that it may not find",
+                evidence=(f"shipped, but not beside it: {copies[0]}",),
+                is_warning=True,
+                help="Move it beside this library, unless the package loads it first.",
+                location=binary.location,
+            )

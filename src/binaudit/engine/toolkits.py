@@ -1,5 +1,7 @@
 """Which GPU toolkits a file holds or needs code of. Only conditions ask, and of every file."""
 
+import re
+
 from binaudit.elf.bare_device_code import CUDA_SECTION, HIP_SECTION
 from binaudit.elf.facts import Facts, per_file
 from binaudit.gpu.compatibility import vendor
@@ -8,6 +10,7 @@ from binaudit.loader.providers import toolkit_of
 from binaudit.names.libraries import library_stem
 
 _BY_SECTION = {CUDA_SECTION: "cuda", "__nv_relfatbin": "cuda", HIP_SECTION: "rocm"}
+_OF_NVIDIAS_DRIVER = re.compile(r"libcuda|libnvcuvid|libnvoptix|libnvidia-.*")
 _BY_VENDOR = {"NVIDIA": "cuda", "AMD": "rocm"}
 
 
@@ -19,6 +22,6 @@ def toolkits_in(facts: Facts) -> set[str]:
     for library in filter(None, (facts.soname, *facts.needed)):
         if toolkit := toolkit_of(library):
             found.add(toolkit.lower())
-        elif library_stem(library) in ("libcuda", "libnvidia-ml"):
+        elif _OF_NVIDIAS_DRIVER.fullmatch(library_stem(library)):
             found.add("cuda")
     return found

@@ -22,7 +22,9 @@ class Row:
     major: int | None = None
     opens: Sequence[str] = ()
     may_open: Sequence[str] = ()
-    version: str = ""
+    same_major: bool = False
+    holds_names: bool = False
+    own_copy: bool = False
     kernels: str = ""
     no_kernels_for: Sequence[str] = ()
     optional_for: str | None = None
@@ -33,12 +35,12 @@ class Row:
     def file_name(self, stem: str, soname: str, facts: Facts) -> str:
         """A glob for the name by which this row's library opens another."""
         strings = facts.headers.section(".rodata")
-        if self.version == "named" and strings and strings.in_file:
+        if self.holds_names and strings and strings.in_file:
             name = re.escape(stem.encode()) + rb"\.so(\.\d+)+(?=\0)"
             if held := re.search(name, facts.headers.contents(strings).read_all()):
                 return held[0].decode()
         major = version_after_so(soname)[:1]
-        return f"{stem}.so.{major[0]}*" if self.version and major else f"{stem}.so*"
+        return f"{stem}.so.{major[0]}*" if self.same_major and major else f"{stem}.so*"
 
 
 @cache

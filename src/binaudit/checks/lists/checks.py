@@ -53,8 +53,8 @@ _RESTORE_ORIGIN = (
     "Makefile; CMAKE_INSTALL_RPATH takes it plain."
 )
 _DROP_EMPTY_ENTRY = (
-    "Remove the stray ':', which makes an empty entry. If CMake built the file, ship what it "
-    "installs, or set CMAKE_BUILD_WITH_INSTALL_RPATH=ON."
+    "Remove the stray ':', which makes an empty entry; patchelf --set-rpath can. If CMake built "
+    "the file, ship what it installs, or set CMAKE_BUILD_WITH_INSTALL_RPATH=ON."
 )
 _ANCHOR_ENTRY = "Start the entry with $ORIGIN/, the file's directory (CMake: CMAKE_INSTALL_RPATH)."
 

@@ -74,7 +74,14 @@ def by_paths(program: Program) -> list[CpuNeed]:
             of_exports = found | of_exports
     if _AVX_512 in of_exports and _exports_older_form(program):
         of_exports = {}  # so wide a gap is meant: it offers variants, and its callers choose
+    elif _AVX_512 in of_exports and _tells_callers_of_avx512(program.facts):
+        del of_exports[_AVX_512]
     return list((of_exports | needs).values())
+
+
+def _tells_callers_of_avx512(facts: Facts) -> bool:
+    """As with an export `has_avx512`."""
+    return any("avx512" in symbol.name for symbol in facts.exports())
 
 
 def _exports_older_form(program: Program) -> bool:

@@ -94,14 +94,14 @@ def _list_items(
     identity = _IDENTITIES.get(file_list.domain, str)
     before = {identity(name): name for name in old.subjects[check]}
     after = {identity(name): name for name in new.subjects[check]}
-    short_names = cache(lambda: set(map(short_kernel_name, after)))
+    short_names = cache(lambda: set(map(short_kernel_name, after.keys() - before.keys())))
     for key in after.keys() - before.keys():
         risk = "low" if _is_incidental(check, after[key], new) else risks.added
         yield change(change="added", subject=after[key], risk=risk)
     for key in before.keys() - after.keys():
         risk = "low" if _is_incidental(check, before[key], old) else risks.removed
         if file_list.domain is Domain.KERNEL and short_kernel_name(key) in short_names():
-            risk = "medium"  # it has other parameters now, or other instances remain
+            risk = "medium"  # it has other parameters now
         yield change(change="removed", subject=before[key], risk=risk)
 
 
