@@ -4,6 +4,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from binaudit.checks.contents import Contents
@@ -51,6 +52,7 @@ def may_be_cured(finding: Finding, check: Check) -> bool:
     return judges_search_path(check) or _is_about_stack(check, finding.subject)
 
 
+@cache  # in a worker, for one bundle
 def _has_appended_data(binary: Binary) -> bool:
     with binary.source.open() as content:
         headers = read_headers(content)
@@ -124,8 +126,9 @@ class Repair:
             self._stacks.append(binary)
         elif judges_search_path(check) and self._may_patch(binary):
             search_path = self.search_paths[binary] = self.search_path(binary)
+            earlier = set(search_path.dropped)
             search_path.clean(subject)
-            for entry in sorted(search_path.dropped):
+            for entry in sorted(search_path.dropped - earlier):
                 for way in self._ways_to(entry, binary):
                     self.point(binary, way, in_place_of=entry)
 
