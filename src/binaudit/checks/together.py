@@ -115,7 +115,9 @@ class Together(BundleCheck):
 
 def _supplier(view: BundleView, binary: Binary, libraries: Sequence[str]) -> str | None:
     declared = view.bundle.package_of(binary.names[0]).declared
-    for package in sorted(declared.dependencies) if declared else ():
+    if declared is None:
+        return None
+    for package in sorted(declared.dependencies):
         if any(may_provide(package, library) for library in libraries):
             return package
     return None

@@ -73,7 +73,9 @@ def match_records(
     # From the surest match to the least sure. Each step pairs what those before it have left.
     for step in (same_file_and_subject, same_file, same_identity):
         for finding, site in failures:
-            for record in () if finding in matched else step(finding):
+            if finding in matched:
+                continue
+            for record in step(finding):
                 if record in taken or _is_for_another(record, site, baseline_path, partial):
                     continue
                 matched[finding] = record

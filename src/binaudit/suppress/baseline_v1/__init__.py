@@ -83,7 +83,9 @@ def _hashes(failure: Sited, layers: set[str]) -> Iterator[str]:
     yield _hash(failure, "0.2", site.archive, site.path_from_work or site.path)
     yield _hash(failure, "0.1", site.archive, site.path)
     # Release 0.1 read an image as a tar of tars. In a layout on disk, each layer was a bundle.
-    for layer in layers if site.image is not None else ():
+    if site.image is None:
+        return
+    for layer in layers:
         yield _hash(failure, "0.1", site.archive, f"{layer}!{site.path}")
         yield _hash(failure, "0.1", layer.rpartition("/")[2], site.path)
 
