@@ -12,7 +12,7 @@ from binaudit.engine.selection import Plan, Selection, plan_inputs, search_for
 from binaudit.engine.session import Job, Session
 from binaudit.inputs.discovery import tidy_path
 from binaudit.inputs.inventory import Stamp
-from binaudit.inputs.model import Binary
+from binaudit.inputs.model import Binary, add_headers
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.names.libraries import library_stem
@@ -25,6 +25,7 @@ class LastRelease:
     plans: list[Plan] = field(default_factory=list)
     files: FileResults = field(default_factory=FileResults)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    headers: dict[str, bytes] = field(default_factory=dict)
 
 
 class LastReleaseReader:
@@ -37,7 +38,8 @@ class LastReleaseReader:
         rules = [rule for rule in policy.rules if rule.keys.severity != "off"]
         is_compared = any(rule.checks_of(ReleaseCheck) for rule in rules)
         self._is_wanted = bool(self._last.paths) and is_compared
-        self._parts = session.discover(search_for(self._last.paths, policy, partial=False))
+        search = search_for(self._last.paths, policy, partial=False)
+        self._parts = session.discover(replace(search, headers=True))
         self._unread: dict[Binary, Plan] = {}  # of the part that is unpacked now
         self._stamps: dict[str, Stamp] = {}
         self._stems: set[str] = set()
@@ -77,6 +79,7 @@ class LastReleaseReader:
                 return False
             plans = plan_inputs(inputs, self._policy)
             self._last.plans += plans
+            add_headers(self._last.headers, inputs.headers)
             self._unread = {binary: plan for plan in plans for binary in plan.bundle.binaries}
             self._stamps = inputs.stamps
             self._errors += [one for one in inputs.diagnostics if one.is_error]

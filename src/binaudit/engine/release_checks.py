@@ -139,7 +139,7 @@ class _Comparison:
                 origin=written.origin,
                 selected=(),
                 applies=any_holds([*old_truths, *new_truths] or [TRUE]),
-                old=before,
+                old=before and replace(before, headers=self.last.headers),
                 new=after,
                 partial=self._is_partial(old, new),
             )

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from binaudit.inputs.model import Binary, Bundle
+from binaudit.inputs.model import Binary, Bundle, add_headers
 from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.location import Location
 
@@ -41,6 +41,7 @@ class Inventory:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     stamps: dict[str, Stamp] = field(default_factory=dict)  # of the files that were read
     passed_over: list[Location] = field(default_factory=list)  # with no sign of native code
+    headers: dict[str, bytes] = field(default_factory=dict)  # also of packages with no ELF file
 
     @property
     def has_errors(self) -> bool:
@@ -55,3 +56,4 @@ class Inventory:
         self.diagnostics += other.diagnostics
         self.stamps |= other.stamps
         self.passed_over += other.passed_over
+        add_headers(self.headers, other.headers)

@@ -1,7 +1,7 @@
 """What discovery finds: bundles, the paths in them, and where each binary's bytes lie."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -117,6 +117,7 @@ class Contents:
     packages: dict[InnerPath, Package] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     whole: bool = True  # false if part of it could not be listed
+    headers: dict[str, bytes] = field(default_factory=dict)  # by path, if they were asked for
 
     @property
     def has_errors(self) -> bool:
@@ -127,6 +128,7 @@ class Contents:
         self.binaries += other.binaries
         self.diagnostics += other.diagnostics
         self.whole = self.whole and other.whole
+        add_headers(self.headers, other.headers)
         for root, package in other.packages.items():
             self.add_package(root, package)
 
@@ -224,6 +226,13 @@ class Bundle:
 
     def platform_tags(self, inner: InnerPath) -> frozenset[str]:
         return self.packages.get(self.package_root(inner), PLAIN).platform_tags
+
+
+def add_headers(headers: dict[str, bytes], more: Mapping[str, bytes]) -> None:
+    """The variants of a release may differ in a header. It then declares what either does."""
+    for path, text in more.items():
+        if text not in headers.setdefault(path, text):
+            headers[path] += b"\n" + text
 
 
 def all_names(bundle: Bundle, binary: Binary) -> list[Item]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 
 _MOST_LINKS = 40  # Linux gives up after this many
 
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
+
 
 def resolve(
     path: str,
@@ -84,3 +86,11 @@ def directories_in_loader_settings(text: str) -> list[str]:
     """Those in a file such as /etc/ld.so.conf."""
     lines = (line.partition("#")[0].strip() for line in text.splitlines())
     return [line for line in lines if line.startswith("/")]
+
+
+def is_in_include_directory(path: str) -> bool:
+    return "include" in path.split("/")[:-1]
+
+
+def is_header(path: str) -> bool:
+    return path.endswith(_HEADER_SUFFIXES) or is_in_include_directory(path)

@@ -1,7 +1,7 @@
 """What a check is. Its model is the one source of its validation, schema and `explain` page."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 from binaudit.checks.framework.options import Options
@@ -85,6 +85,7 @@ class Release:
     collected: Mapping[Binary, Any]  # a damaged file has nothing here
     selected: Set[Binary]  # by `files` and `when`
     exempt: Set[Binary]  # by `exclude` or `unless`
+    headers: Mapping[str, bytes] = field(default_factory=dict)  # in any part of the last release
 
 
 @dataclass(frozen=True, kw_only=True)

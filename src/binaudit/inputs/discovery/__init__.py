@@ -33,6 +33,7 @@ class Search:
     neighbours: bool = False  # whether to list what lies beside files that are named one by one
     viewpoint: Viewpoint = field(default_factory=Viewpoint)
     all_archives: bool = False  # whether an archive with no ELF file is a bundle too
+    headers: bool = False  # whether to keep the text of C and C++ headers
 
 
 def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
@@ -44,6 +45,7 @@ def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
             ignore=search.ignore,
             viewpoint=search.viewpoint,
             all_archives=search.all_archives,
+            headers=search.headers,
         )
         found, paths, files = _sort_paths(search, spool)
         directories = {path: maker.from_directory(path) for path in paths}
@@ -84,6 +86,8 @@ def _barren_directories(
 ) -> Iterator[Diagnostic]:
     for path, directory in directories.items():
         if directory.inventory.bundles or directory.inventory.has_errors:
+            continue
+        if directory.inventory.headers:
             continue
         if not any(archive.path in fruitful for archive in directory.archives):
             yield no_elf_file(Location(path), "there is no ELF file in this directory")

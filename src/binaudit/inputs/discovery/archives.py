@@ -18,14 +18,14 @@ from binaudit.inputs.identify.metadata import package_described_by, package_mark
 from binaudit.inputs.identify.unread import asks_for_a_look, misnamed_notices, refuse_bitcode
 from binaudit.inputs.links import LinkTree, resolve_member_links
 from binaudit.inputs.members import Budget, Member, Part, has_execute_bit
-from binaudit.inputs.model import Binary, Bundle, BundlePath, Contents, Limits
+from binaudit.inputs.model import Binary, Bundle, BundlePath, Contents, Limits, add_headers
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
-from binaudit.names.paths import without_empty_steps
+from binaudit.names.paths import is_header, without_empty_steps
 from binaudit.patterns import PatternSet
 
 IGNORED = "not read, as the policy's 'ignore' says"
@@ -39,6 +39,7 @@ class Scope:
     spool: Spool
     limits: Limits
     ignore: PatternSet
+    headers: bool
 
     def ignores(self, entry: BundlePath) -> bool:
         """An ignored file is listed all the same, so `contents` sees it."""
@@ -219,6 +220,8 @@ class _Reader:
                 self._set_aside[entry] = Binary(source=content.source(), names=[])
             elif kind is Plain.BINARY or isinstance(kind, Format):
                 self._set_aside[entry] = None
+            else:
+                self._keep_header(content, entry)
 
     def _follow_links_to_ignored(self, archive: _Archive, *, on_system: bool) -> None:
         if not self._set_aside:
@@ -287,6 +290,12 @@ class _Reader:
         if kind is Plain.OTHER:
             self.found.diagnostics += misnamed_notices(entry)
         _verify_checksum(member, content)
+        self._keep_header(content, entry)
+
+    def _keep_header(self, content: Content, entry: BundlePath) -> None:
+        path = entry.inner.layers[-1]
+        if self._scope.headers and entry.is_installed and is_header(path):
+            add_headers(self.found.headers, {path: b"".join(content.pieces())})
 
     def _add_binary(self, content: Content, entry: BundlePath) -> None:
         carried = carried_by(content)

@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from binaudit.inputs.discovery.archives import Scope, read_archive
-from binaudit.inputs.discovery.disk import DiskFile, examine, group_names, list_directory, list_tree
+from binaudit.inputs.discovery.disk import (
+    DiskFile,
+    examine,
+    group_names,
+    list_directory,
+    list_tree,
+    read_headers,
+)
 from binaudit.inputs.discovery.hollow import hollow_packages, impostors_claimed_for_linux
 from binaudit.inputs.discovery.roots import Viewpoint, real_path, true_home
 from binaudit.inputs.formats.format import Format
@@ -41,6 +48,7 @@ class BundleMaker:
     ignore: PatternSet
     viewpoint: Viewpoint
     all_archives: bool  # whether an archive with no ELF file is a bundle too
+    headers: bool
 
     def from_archive(self, names: ArchiveNames) -> Inventory:
         file = names[0]
@@ -61,6 +69,8 @@ class BundleMaker:
         """One with no ELF file or static library of its own stands for the archives in it."""
         scope = self._scope(path, "directory")
         contents = list_tree(path)
+        if self.headers:
+            read_headers(contents, scope.bundle.base_name)
         files = []
         for entry in contents.entries:
             if scope.ignores(entry):
@@ -71,6 +81,7 @@ class BundleMaker:
             contents.add_package(BUNDLE_ROOT, _unpacked_package(files))
             return Directory(inventory=_gather(scope, contents, files))
         found = Inventory(diagnostics=contents.diagnostics, passed_over=_passed_over(contents))
+        found.headers = contents.headers
         found.diagnostics += impostor_errors(contents.entries, PLAIN)
         archives = [file for file in files if isinstance(file.kind, Format)]
         if ptx_files := [file for file in files if file.is_ptx]:
@@ -134,7 +145,13 @@ class BundleMaker:
             base_name=os.path.basename(os.path.abspath(path)),
             root=self.viewpoint.root_at(path, is_loose=form == "files"),
         )
-        return Scope(bundle=bundle, spool=self.spool, limits=self.limits, ignore=self.ignore)
+        return Scope(
+            bundle=bundle,
+            spool=self.spool,
+            limits=self.limits,
+            ignore=self.ignore,
+            headers=self.headers,
+        )
 
 
 def _unpacked_package(files: Iterable[DiskFile]) -> Package | None:
@@ -201,7 +218,7 @@ def _finish(
         packages=contents.packages,
         whole=contents.whole,
     )
-    found = Inventory(passed_over=_passed_over(contents))
+    found = Inventory(passed_over=_passed_over(contents), headers=contents.headers)
     for file in files:
         if file.kind is Plain.BINARY or isinstance(file.kind, Format):
             found.stamps[file.path] = file.stamp

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from binaudit.errors import InputError, cause
 from binaudit.inputs.content import Content
@@ -22,7 +23,9 @@ from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, Spool
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
-from binaudit.names.paths import path_below
+from binaudit.names.paths import is_header, path_below
+
+_BUILD_TREE_MARKS = ("CMakeCache.txt", "build.ninja", "config.status")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -156,6 +159,19 @@ def list_tree(root: str) -> Contents:
                 pending.append((entry.location.artifact, f"{entry.inner}/"))
     found.diagnostics += _follow_directory_links(root, found.entries)
     return found
+
+
+def read_headers(tree: Contents, name: str) -> None:
+    """Not those of a build tree, which may hold only the generated ones."""
+    if any(entry.name in _BUILD_TREE_MARKS for entry in tree.entries):
+        return
+    for entry in tree.entries:
+        path = f"include/{entry.inner}" if name == "include" else str(entry.inner)
+        if is_header(path) and os.path.isfile(entry.location.artifact):
+            try:
+                tree.headers[path] = Path(entry.location.artifact).read_bytes()
+            except OSError as error:
+                tree.diagnostics.append(unreadable(entry.location, error))
 
 
 def _follow_directory_links(root: str, entries: Iterable[BundlePath]) -> list[Diagnostic]:

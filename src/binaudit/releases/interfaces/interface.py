@@ -1,8 +1,8 @@
 """What a library offers to the programs that link to it, in a form that can leave a worker."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class Export(NamedTuple):
     is_incidental: bool  # the compiler emits it wherever it is used, so it comes and goes
     is_unused: bool  # an incidental template instance that the library does not use
     is_protected_data: bool = False  # the library uses its own, even if a program has a copy
+    declared_in: tuple[str, ...] = ()  # the shipped headers that may declare it
+    is_extern_template: bool = False  # one of them tells programs not to make their own
 
     @property
     def key(self) -> tuple[str, str]:
@@ -45,8 +47,15 @@ class Export(NamedTuple):
         )
 
 
+class Header(NamedTuple):
+    types: tuple[str, ...]  # that it defines, without their scopes
+    includes: tuple[str, ...]  # file names
+
+
 @dataclass(frozen=True, kw_only=True)
 class Interface:
+    """`read_interface` gives what the file says, and `ShippedHeaders.describe` adds the rest."""
+
     digest: bytes
     machine: str
     pointer_size: int
@@ -56,6 +65,8 @@ class Interface:
     first_version: str
     exports: Sequence[Export]
     types: ExportTypes | None  # None without debug information, or if they were not asked for
+    headers: Mapping[str, Header] = field(default_factory=dict)  # by their paths in the release
+    has_own_headers: bool = False  # they are this library's, and not only another's beside it
 
     @cached_property
     def _by_name(self) -> dict[str, list[Export]]:

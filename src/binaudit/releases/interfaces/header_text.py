@@ -1,0 +1,61 @@
+"""What a header's text may declare. Nothing is preprocessed, so it errs towards saying yes."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from binaudit.names.encoding import decode
+
+_COMMENT_OR_TEXT = re.compile(r"""/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'\\?.')""", re.DOTALL)
+_WORD = re.compile(r"[\w$]+")
+_MACRO = re.compile(r"#\s*define\s+(\w+)\(([^)]*)\)(.*)")
+_CALL = re.compile(r"\b(\w+)\s*\((?=([^()]*))")
+_PASTED = re.compile(r"\b\w+(?=\s*##)|##\s*\w+")
+_NAMESPACE = re.compile(r"\bnamespace\s+([\w:]+)")
+_EXTERN_TEMPLATE = re.compile(r"(?:\bextern\s+template|EXTERN_TEMPLATE)([^;]*)")
+_TYPE = re.compile(r"\b(?:struct|class|union|enum)\s+(\w+)\s*[:{]|\}\s*(\w+)\s*;")
+_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
+_HEADER_ONLY = re.compile(r"#\s*if(?:def|\s+defined)[\s(]+\w*HEADER_ONLY(?:[^#]|#(?!\s*e[ln]))*")
+
+
+class HeaderText(NamedTuple):
+    words: set[str]
+    arguments: set[str]  # of macros, which may paste them into a name
+    pasted: set[str]  # what stands beside a `##`
+    namespaces: set[str]
+    extern_templates: set[str]  # the words of those declarations
+    types: set[str]  # that it defines
+    includes: set[str]  # file names
+    header_only_includes: set[str]  # which a program that links to the library does not see
+
+
+def scan_header(data: bytes) -> HeaderText:
+    text = re.sub(r"\\\r?\n", "", decode(data))
+    text = _COMMENT_OR_TEXT.sub(lambda match: match[1] or " ", text)
+    macros = {name for name, _, _ in _MACRO.findall(text)}
+    text = _MACRO.sub(_without_parameters, text)
+    calls = [inside for name, inside in _CALL.findall(text) if name.isupper() or name in macros]
+    return HeaderText(
+        words=_words([text]),
+        arguments={argument.strip().strip("_") for call in calls for argument in call.split(",")},
+        pasted={word for word in _words(_PASTED.findall(text)) if word.strip("_")},
+        namespaces=_words(_NAMESPACE.findall(text)),
+        extern_templates=_words(_EXTERN_TEMPLATE.findall(text)),
+        types={tag or typedef for tag, typedef in _TYPE.findall(text)},
+        includes=_included(_HEADER_ONLY.sub("", text)),
+        header_only_includes=_included("".join(_HEADER_ONLY.findall(text))),
+    )
+
+
+def _without_parameters(macro: re.Match[str]) -> str:
+    name, parameters, body = macro.groups()
+    own = _words([parameters])
+    return f"#define {name} " + _WORD.sub(lambda word: "_" if word[0] in own else word[0], body)
+
+
+def _words(texts: list[str]) -> set[str]:
+    return set(_WORD.findall(" ".join(texts)))
+
+
+def _included(text: str) -> set[str]:
+    return set(map(posixpath.basename, _INCLUDE.findall(text)))
