@@ -57,6 +57,9 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
             table=reader.table.finish(),
             machine=facts.machine,
             exports=exports,
+            defined_in={
+                _key(one): reader.file_of(one) for one in written if one.binding != "global"
+            },
             constants=frozenset(map(_key, filter(reader.is_constant, written))),
             untyped=frozenset(untyped),
         )
@@ -71,7 +74,8 @@ class _ExportReader:
         self, units: SkimmedUnits, symbols: Sequence[Symbol], all_symbols: SymbolTable
     ) -> None:
         self.roots = Roots(units, symbols, all_symbols)
-        self.table = TypeTable(units, NamedTypes(units, self.roots.index))
+        self._named = NamedTypes(units, self.roots.index)
+        self.table = TypeTable(units, self._named)
         self._descriptions = Descriptions()
 
     def type_of(self, symbol: Symbol) -> TypeId | None:
@@ -90,6 +94,12 @@ class _ExportReader:
             case Function() as one, Function() as other:
                 return replace(one, parameter_names=other.parameter_names) == other
         return first == second
+
+    def file_of(self, symbol: Symbol) -> str:
+        """Empty if it is not recorded."""
+        entries = (entry for chain in self.roots.of(symbol) for entry in chain)
+        placed = (entry for entry in entries if "DW_AT_decl_file" in entry)
+        return next((self._named.file(entry.place) for entry in placed), "")
 
     def is_constant(self, symbol: Symbol) -> bool:
         if symbol.type != "object":

@@ -149,3 +149,5 @@ class ExportTypes:
     untyped: frozenset[tuple[str, str]] = frozenset()
     # The variables that are `const`.
     constants: frozenset[tuple[str, str]] = frozenset()
+    # Of the weak exports: the file that defines each, spelled as a record's `file` is.
+    defined_in: Mapping[tuple[str, str], str] = field(default_factory=dict)
