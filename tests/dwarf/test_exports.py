@@ -141,7 +141,7 @@ def test_the_shared_file_of_dwz_is_missed():
     lib("a.so", "struct wide { long a, b, c, d, e; } w; int f(struct wide *w) { return 1; }", "-g")
     shutil.copy("a.so", "b.so")
     run(program("dwz"), "-m", "shared.debug", "a.so", "b.so")
-    assert signatures(types_of("a.so"))["f"].startswith("?dwz moved")
+    assert types_of("a.so").gap.startswith("dwz moved")
 
 
 @pytest.mark.parametrize("order", [1, -1])

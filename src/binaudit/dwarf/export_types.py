@@ -23,7 +23,8 @@ from binaudit.model.data_types import (
 )
 
 _LINKS_TO_A_SHARED_FILE = (".gnu_debugaltlink", ".debug_sup")
-_NO_SHARED_FILE = "dwz moved part of the debug information to a shared file, which was not given"
+_NO_SHARED_FILE = "dwz moved its types to a shared file, which was not given; add it with --debug"
+_SPLIT = "its types are in .dwo or .dwp files, which are not read; build without -gsplit-dwarf"
 
 
 def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | None:
@@ -39,14 +40,11 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
             written.append(symbol)
     sections = facts.debug_sections
     if not sections.shared and any(map(sections.section, _LINKS_TO_A_SHARED_FILE)):
-        return ExportTypes(
-            table=[NotUnderstood(reason=_NO_SHARED_FILE)],
-            exports=dict.fromkeys(map(_key, written), 0),
-            untyped=frozenset(untyped),
-        )
+        return ExportTypes(table=[], exports={}, gap=_NO_SHARED_FILE)
 
     with reading_dwarf():
-        reader = _ExportReader(SkimmedUnits(dwarf), written, static_table(sections.headers))
+        units = SkimmedUnits(dwarf)
+        reader = _ExportReader(units, written, static_table(sections.headers))
         exports = {}
         for symbol in written:
             if (type_id := reader.type_of(symbol)) is not None:
@@ -56,6 +54,7 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
         return ExportTypes(
             table=reader.table.finish(),
             machine=facts.machine,
+            gap=_SPLIT if any(unit.origin.is_skeleton for unit in units.own) else "",
             exports=exports,
             defined_in={
                 _key(one): reader.file_of(one) for one in written if one.binding != "global"

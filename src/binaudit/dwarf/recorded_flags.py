@@ -17,6 +17,7 @@ from binaudit.names.encoding import decode
 _NAMELESS = "a unit in .GCC.command.line"
 _START_UP_DATA = ("abi-note.c", "init.c", "crtstuff.c", "static-reloc.c", "elf-init.c")
 _RECORD_THEM = "compile with -g, and for Clang -grecord-command-line, or give --debug"
+_SPLIT = "flags in .dwo and .dwp files are not read; build without -gsplit-dwarf"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +64,18 @@ def recorded_flags(facts: Facts) -> RecordedFlags:
         if flags_of(line) and not line.startswith(LINK_TIME_PRODUCER)
     ]
     if not compilations:
-        return RecordedFlags(compilations=[], gap=("no unit recorded its flags", _RECORD_THEM))
+        gap = _split_gap(units) or ("no unit recorded its flags", _RECORD_THEM)
+        return RecordedFlags(compilations=[], gap=gap)
     if len(compilations) == 1 and _is_one_unit(facts):
         return RecordedFlags(compilations=compilations, gap=())
     recording = [unit for unit in units if flags_of(unit.producer)]
     silent = [unit for unit in units if not flags_of(unit.producer)]
     return RecordedFlags(compilations=compilations, gap=_gap(facts, code_map, recording, silent))
+
+
+def _split_gap(units: list[CompiledUnit]) -> Evidence:
+    names = [unit.name for unit in units if unit.name.endswith(".dwo")]
+    return (f"it leaves its flags to {listed(names)}", _SPLIT) if names else ()
 
 
 def _is_start_up(unit: CompiledUnit, code_map: CodeMap) -> bool:
@@ -110,7 +117,8 @@ def _gap(
         if may_have_code or not all(map(code_map.is_start_up, unit.code)):
             unrecorded.append(unit.name)
     if unrecorded:
-        return (f"no flags are recorded for {listed(list(dict.fromkeys(unrecorded)))}",)
+        names = listed(list(dict.fromkeys(unrecorded)))
+        return _split_gap(silent) or (f"no flags are recorded for {names}",)
     outside = code_map.outside(code for unit in recording for code in unit.code)
     if outside:
         return (f"no unit with recorded flags holds {listed(outside)}",)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from isal.isal_zlib import crc32
 
-from binaudit.elf.compressed import plain_name
+from binaudit.elf.compressed import expanded_pieces, plain_name
 from binaudit.elf.guard.headers import read_headers
 from binaudit.elf.stripping import is_thinned
 from binaudit.elf.tables.headers import Headers, Section
@@ -32,6 +32,7 @@ class Build:
     sections: frozenset[tuple[str, int, int]]  # the name, address and size of each
     code_segments: frozenset[tuple[int, int]]
     link_crc: int | None  # of the debug file that `.gnu_debuglink` names
+    shared_as: str | None  # by which others name it, if dwz made it to be shared
 
     def may_use(self, debug: "Build") -> bool:
         """Without two build IDs, the CRC has still to be compared."""
@@ -78,6 +79,7 @@ def build_of(headers: Headers, notes: Notes) -> Build:
         sections=frozenset((section.name, section.address, section.size) for section in fixed),
         code_segments=frozenset((load.address, load.memory_size) for load in code),
         link_crc=_link_crc(headers),
+        shared_as=_sup_checksum(headers, is_shared=True) or notes.build_id,
     )
 
 
@@ -110,9 +112,15 @@ def matches_among(
 def shared_file_of(headers: Headers, files: Sequence[DebugFile]) -> DebugFile | None:
     """The one into which dwz moved what several debug files have in common."""
     _, _, build_id = _link(headers, ".gnu_debugaltlink").partition(b"\0")
-    if not build_id:
-        return None
-    return next((file for file in files if file.build.build_id == build_id.hex()), None)
+    wanted = build_id.hex() or _sup_checksum(headers, is_shared=False)
+    return next((file for file in files if wanted and file.build.shared_as == wanted), None)
+
+
+def _sup_checksum(headers: Headers, *, is_shared: bool) -> str:
+    """With its length. `.debug_sup` has a version, a flag and a file name before it."""
+    link = _link(headers, ".debug_sup")
+    _, _, checksum = link[3:].partition(b"\0")
+    return checksum.hex() if link[2:3] == bytes([is_shared]) and len(checksum) > 1 else ""
 
 
 def _stays_in_place(section: Section) -> bool:
@@ -122,8 +130,9 @@ def _stays_in_place(section: Section) -> bool:
 
 
 def _link(headers: Headers, name: str) -> bytes:
-    section = headers.section(name)
-    return headers.contents(section).peek(0, _LONGEST_LINK) if section else b""
+    """objcopy compresses `.debug_sup` with the rest of the DWARF."""
+    section = next((one for one in headers.sections if plain_name(one) == name), None)
+    return next(expanded_pieces(headers, section), b"")[:_LONGEST_LINK] if section else b""
 
 
 def _link_crc(headers: Headers) -> int | None:

@@ -24,7 +24,7 @@ class DebugSections:
     ) -> None:
         self.headers = headers
         self.origin = origin  # the debug file's path; empty for the file itself
-        self.shared = shared  # the file that `.gnu_debugaltlink` names, if it was given
+        self.shared = shared  # the file that dwz made to be shared, if it was given
         self._cleanup = cleanup
         self._expanded: dict[str, FileSlice] = {}
 

@@ -112,6 +112,8 @@ def unused_notices(unused: Set[UnusedDebugFile]) -> Iterator[Diagnostic]:
 
 def _describe_unused(given: str, unsorted_names: Iterable[str]) -> str:
     names = sorted(unsorted_names)
+    if all((name or given).endswith((".dwo", ".dwp")) for name in names):
+        return "split DWARF, in .dwo or .dwp files, is not read; build without -gsplit-dwarf"
     if names == [""]:
         return "--debug found no symbol table or debug information here"
     if names == [given]:

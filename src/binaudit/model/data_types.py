@@ -143,6 +143,7 @@ class ExportTypes:
 
     table: Sequence[DataType]
     machine: str = ""
+    gap: str = ""  # why part of the debug information could not be read, and the cure
     # By a symbol's name and version. An export that is not here is not described.
     exports: Mapping[tuple[str, str], TypeId]
     # Exports that have no type to lose: written in assembly, or made by the compiler or linker.

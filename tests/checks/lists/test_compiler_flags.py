@@ -115,6 +115,7 @@ def test_assembly_and_split_dwarf_are_unknown():
     report = check(RULE, "a.so", "b.so")
     assert rows(report) == [f"unknown a.so {STRONG}", f"unknown b.so {STRONG}"]
     assert "fast.s" in report.findings[0].message and "g.dwo" in report.findings[1].message
+    assert "build without -gsplit-dwarf" in report.findings[1].message
 
 
 def test_what_gcc_does_not_record_is_unknown_and_warned_of():

@@ -67,7 +67,7 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
                 without_types.append(location.name)
     return Comparison(
         changes=news + sorted(changes, key=_riskiest_first),
-        notices=[_types_not_compared(without_types)] if without_types else [],
+        notices=[_types_not_compared(without_types, old, new)] if without_types else [],
         errors=list(bundles.errors.values()),
     )
 
@@ -120,11 +120,14 @@ def _compare_in_bundle(
         yield replace(change, risk="medium") if change.risk == "high" and is_no_news else change
 
 
-def _types_not_compared(names: Sequence[str]) -> str:
+def _types_not_compared(names: Sequence[str], old: Inspection, new: Inspection) -> str:
     files = plural(len(names), "file")
+    libraries = (*old.interfaces.values(), *new.interfaces.values())
+    gaps = sorted({one.types.gap for one in libraries if one.types and one.types.gap})
+    cure = "; ".join(gaps) or "build both releases with -g, or give --debug"
     return (
         f"types were not compared where debug information is missing, in {files}: "
-        f"{some(sorted(names), 3)}; build both releases with -g, or give --debug"
+        f"{some(sorted(names), 3)}; {cure}"
     )
 
 

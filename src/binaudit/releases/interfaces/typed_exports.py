@@ -150,6 +150,11 @@ def _no_debug_information(old: Interface, new: Interface) -> InterfaceChange:
 def _undescribed(
     bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes
 ) -> Iterator[InterfaceChange]:
+    # Even if every export is described, the rest may define a type that is only declared here.
+    sides = {"last": old, "new": new}
+    if gaps := tuple(f"in the {side} release, {one.gap}" for side, one in sides.items() if one.gap):
+        yield InterfaceChange(aspect="debug", verdict="unknown", subject="types", differences=gaps)
+        return
     names = sorted(
         demangle(binding.old.name)
         for binding in bindings
