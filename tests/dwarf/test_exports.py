@@ -192,6 +192,22 @@ def test_clang_may_have_omitted_a_definition(cc, flags, other, expected):
     assert named(types, "handle").may_be_omitted == expected
 
 
+def test_the_types_of_a_header_are_read_only_when_asked_for():
+    header = "#include <stdio.h>\nenum mode { READ }; typedef struct { FILE *f; } stream;"
+    write("api.h", header + "namespace geo { class Box {}; enum { LEFT, RIGHT }; }")
+    source = '#include "api.h"\nstruct own {}; int f() { return 0; }'
+    assert not linked(("a.cc", source), flags=["-g", "-fno-eliminate-unused-debug-types"]).named
+    types = types_of("a.so", wanted_header=lambda path: path.endswith(".h"))
+    assert set(types.named) == {
+        "enum mode",
+        "struct stream",
+        "struct geo::Box",
+        "enumerator geo::LEFT",
+        "enumerator geo::RIGHT",
+    }
+    assert types.table[types.named["enumerator geo::RIGHT"]].values == {"RIGHT": 1}
+
+
 def test_a_long_chain_of_structs():
     source = "struct s0 { int n; };"
     source += "".join(f"struct s{n + 1} {{ struct s{n} inner; }};" for n in range(1500))
@@ -243,4 +259,4 @@ def test_the_index_agrees_with_a_full_walk(how):
     }
     found = EntryIndex(units, set(), set()).definitions
     assert len(expected) > 5
-    assert {(name, place) for name in found for place in found[name]} == expected
+    assert {(name, place) for name in found if name for place in found[name]} == expected

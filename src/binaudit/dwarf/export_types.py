@@ -1,6 +1,6 @@
 """The types of a file's exports, from its DWARF."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from binaudit.dwarf.named_types import NamedTypes
@@ -27,8 +27,13 @@ _NO_SHARED_FILE = "dwz moved its types to a shared file, which was not given; ad
 _SPLIT = "its types are in .dwo or .dwp files, which are not read; build without -gsplit-dwarf"
 
 
-def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | None:
-    """None if neither the file nor its debug file has DWARF. Damage raises InputError."""
+def read_export_types(
+    facts: Facts, symbols: Iterable[Symbol], wanted_header: Callable[[str], bool] | None = None
+) -> ExportTypes | None:
+    """None if neither the file nor its debug file has DWARF. Damage raises InputError.
+
+    `wanted_header` says of a path whether to read its types even if no export reaches them.
+    """
     dwarf = open_dwarf(facts, with_lines=True)
     if dwarf is None:
         return None
@@ -51,8 +56,10 @@ def read_export_types(facts: Facts, symbols: Iterable[Symbol]) -> ExportTypes | 
                 exports[_key(symbol)] = type_id
             elif reader.roots.is_untyped(symbol):
                 untyped.add(_key(symbol))
+        named = reader.table.of_headers(wanted_header) if wanted_header else {}
         return ExportTypes(
             table=reader.table.finish(),
+            named=named,
             machine=facts.machine,
             gap=_SPLIT if any(unit.origin.is_skeleton for unit in units.own) else "",
             exports=exports,

@@ -36,7 +36,7 @@ class EntryIndex:
         self.in_parts: list[Place] = []  # functions that have a list of ranges for an address
         self.with_name: dict[bytes, list[Place]] = defaultdict(list)
         self.completions: dict[Place, list[Place]] = defaultdict(list)  # of a declaration
-        # Records and enumerations outside functions, by their names without any scope.
+        # Records and enumerations outside functions, by their own names, which may be empty.
         self.definitions: dict[bytes, list[Place]] = defaultdict(list)
         self.declarations: dict[bytes, list[Place]] = defaultdict(list)
         self.parents: dict[Place, Place] = {}  # of what is not global
@@ -115,9 +115,9 @@ class EntryIndex:
     def _note_type(self, entry: SkimmedEntry) -> None:
         if "DW_AT_signature" in entry.fields:  # it only stands for the one in a type unit
             return
-        if name := entry.text() or self._units.declaration(entry).text():
-            found = self.declarations if entry.fields.get("DW_AT_declaration") else self.definitions
-            found[name].append(entry.place)
+        name = entry.text() or self._units.declaration(entry).text()
+        found = self.declarations if entry.fields.get("DW_AT_declaration") else self.definitions
+        found[name].append(entry.place)
 
     def _import(self, entry: SkimmedEntry) -> None:
         place = self._units.follow(entry, "DW_AT_import")

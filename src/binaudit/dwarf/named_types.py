@@ -1,12 +1,13 @@
 """What types are called, which are copies of one, and which unit defines one that is declared."""
 
 import posixpath
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, EntryIndex
 from binaudit.dwarf.skimming import Place, SkimmedUnits
 from binaudit.dwarf.source_files import SourceFiles
+from binaudit.dwarf.system_headers import is_system_header
 from binaudit.names.encoding import decode
 
 _ANONYMOUS = "(anonymous namespace)"
@@ -17,6 +18,8 @@ _PARTS = frozenset(
 )
 _DEEPEST_SCOPE = 100
 _LONGEST_SKETCH = 16
+
+_Rank = tuple[bool, str, str, int, int]
 
 
 class NamedTypes:
@@ -89,13 +92,28 @@ class NamedTypes:
 
     def definition(self, declaration: Place) -> Place | None:
         name = self.name(declaration)
-        if _ANONYMOUS in name or self._index.parents.get(declaration) == LOCAL:
+        if not name or _ANONYMOUS in name or self._index.parents.get(declaration) == LOCAL:
             return None  # another unit's type of that name is another type
         key = self._kind(declaration), name
         if key not in self._definitions:
             candidates = self._namesakes(declaration, self._index.definitions)
             self._definitions[key] = min(candidates, key=self._rank, default=None)
         return self._definitions[key]
+
+    def defined_in(self, wanted_header: Callable[[str], bool]) -> list[Place]:
+        """One copy of each record and enumeration, in an order that the link has no say in."""
+        found: dict[tuple[_Rank, str], Place] = {}
+        for places in self._index.definitions.values():
+            for place in places:
+                file = self.file(place)
+                if file and not is_system_header(file) and wanted_header(file):
+                    found.setdefault((self._rank(place), self.name(place)), place)
+        return [found[key] for key in sorted(found)]
+
+    def scope(self, place: Place) -> str:
+        """What comes before the names that are declared beside it, such as `geo::`."""
+        parent = self._index.parents.get(place)
+        return f"{self.name(parent)}::" if parent else ""
 
     def _namesakes(self, place: Place, by_name: dict[bytes, list[Place]]) -> list[Place]:
         name, kind = self.name(place), self._kind(place)
@@ -110,7 +128,7 @@ class NamedTypes:
         tag = self._units.skim(place).shape.tag
         return "DW_TAG_structure_type" if tag == "DW_TAG_class_type" else tag
 
-    def _rank(self, place: Place) -> tuple[bool, str, str, int, int]:
+    def _rank(self, place: Place) -> _Rank:
         """A header's definition comes first. The order of the link must have no say."""
         file, fields = self.file(place), self._units.skim(place).fields
         line, size = fields.get("DW_AT_decl_line", 0), fields.get("DW_AT_byte_size", 0)

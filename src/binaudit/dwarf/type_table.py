@@ -1,6 +1,6 @@
 """Builds the table of the types that some entries reach."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -16,6 +16,7 @@ from binaudit.dwarf.skimming import Place, SkimmedUnits
 from binaudit.model.data_types import (
     Array,
     DataType,
+    Enumeration,
     MemberPointer,
     NotUnderstood,
     Pointer,
@@ -65,6 +66,20 @@ class TypeTable:
             return self.add(read_function(chain, self.at))
         except NotUnderstoodError as error:
             return self.add(NotUnderstood(reason=str(error)))
+
+    def of_headers(self, wanted_header: Callable[[str], bool]) -> dict[str, TypeId]:
+        named: dict[str, TypeId] = {}
+        for place in self._names.defined_in(wanted_header):
+            tag = self._units.skim(place).shape.tag
+            if name := self._names.name(place):
+                keyword = _KEYWORDS.get(tag, "enum").replace("class", "struct")
+                named.setdefault(f"{keyword} {name}", self.at(place))
+            elif tag == ENUMERATION and isinstance(whole := self[self.at(place)], Enumeration):
+                # Nothing but its enumerators tells which one it is in another release.
+                for name, value in (whole.values or {}).items():
+                    key = f"enumerator {self._names.scope(place)}{name}"
+                    named[key] = self.add(replace(whole, values={name: value}), key)
+        return named
 
     def finish(self) -> list[DataType]:
         while self._unread:

@@ -152,3 +152,6 @@ class ExportTypes:
     constants: frozenset[tuple[str, str]] = frozenset()
     # Of the weak exports: the file that defines each, spelled as a record's `file` is.
     defined_in: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # What the headers that were asked for define, as `enum mode` or `struct point`, which is also
+    # the key of a class. An enumeration with no name has one `enumerator READ` for each value.
+    named: Mapping[str, TypeId] = field(default_factory=dict)
