@@ -14,7 +14,7 @@ inputs:
     description: Companions that supply libraries and are not judged, one a line.
     default: ""
   against:
-    description: The last release, for the check 'compatible'. Files, directories, archives or globs, one a line.
+    description: The last release, for the check 'compatible'. Files, directories, archives, snapshots or globs, one a line.
     default: ""
   debug:
     description: Debug files, or directories or packages of them, one a line. They serve both releases.

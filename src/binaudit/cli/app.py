@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from binaudit.cli import check, diff, explain, init, inspect, schema, tree, validate
+from binaudit.cli import check, diff, explain, init, inspect, schema, snapshot, tree, validate
 from binaudit.cli.console import INCOMPLETE, USAGE, complain, show
 from binaudit.errors import UsageError, cause, require_working_directory
 from binaudit.version import __version__
@@ -27,6 +27,7 @@ for command in (
     tree.tree,
     init.init,
     diff.diff,
+    snapshot.snapshot,
     validate.validate,
     explain.explain,
     schema.schema,

@@ -48,7 +48,7 @@ def check(
     companions: options.Companions = None,
     against: Annotated[
         list[str] | None,
-        typer.Option(metavar="OLD", help="The last release, for 'compatible'; repeatable."),
+        typer.Option(metavar="OLD", help="The last release, or its snapshot; repeatable."),
     ] = None,
     copy_from: Annotated[
         list[str] | None,

@@ -12,7 +12,9 @@ from binaudit.cli.reading import ReadingOptions, with_reading_options
 @with_reading_options
 def diff(
     *,
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A file, directory or archive.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="A file, directory, archive or snapshot.")
+    ],
     new: Annotated[str, typer.Argument(metavar="NEW", help="Its successor.")],
     format: Annotated[str, options.format_option(["text", "json", "markdown"])] = "text",
     fail_on: Annotated[
@@ -31,13 +33,12 @@ def diff(
       binaudit diff old/ new/ -f markdown >> "$GITHUB_STEP_SUMMARY"
     """
     from binaudit.commands.diff import compare
-    from binaudit.commands.inspection import inspect_inputs
+    from binaudit.commands.diff.snapshots import inspect_both
     from binaudit.engine.debug_inputs import unused_notices
     from binaudit.report.changes import changes_json, changes_markdown, changes_text
 
     with reading.settings() as settings:
-        before = inspect_inputs([old], settings, with_interfaces=True)
-        after = inspect_inputs([new], settings, with_interfaces=True)
+        before, after = inspect_both(old, new, settings)
     mention(unused_notices(before.unused_debug & after.unused_debug))
     stop_on([*before.errors, *after.errors])  # an unreadable file would look like a removed one
     type_errors = [*before.type_errors, *after.type_errors]

@@ -56,9 +56,10 @@ class Inspection:
     bundles: Sequence[Bundle]
     facts: Mapping[Binary, FileFacts]
     interfaces: Mapping[Binary, Interface]  # of the libraries, if they were asked for
-    type_errors: tuple[Diagnostic, ...]  # libraries whose interface is known only by its symbols
-    errors: tuple[Diagnostic, ...]
-    unused_debug: frozenset[UnusedDebugFile]
+    type_errors: tuple[Diagnostic, ...] = ()  # libraries that are known only by their symbols
+    errors: tuple[Diagnostic, ...] = ()
+    unused_debug: frozenset[UnusedDebugFile] = frozenset()
+    gap: str = ""  # what it cannot tell, if it is a snapshot
 
     @property
     def files(self) -> list[FileFacts]:

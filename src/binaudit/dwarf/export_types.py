@@ -8,6 +8,7 @@ from binaudit.dwarf.opener import open_dwarf, reading_dwarf
 from binaudit.dwarf.roots import Roots, is_made_by_tools
 from binaudit.dwarf.signatures import Descriptions, first_type
 from binaudit.dwarf.skimming import SkimmedUnits
+from binaudit.dwarf.source_files import directories_of
 from binaudit.dwarf.type_table import TypeTable
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol, SymbolTable, static_table
@@ -61,6 +62,7 @@ def read_export_types(
             table=reader.table.finish(),
             named=named,
             machine=facts.machine,
+            directories=frozenset(one for unit in units.own for one in directories_of(unit)),
             gap=_SPLIT if any(unit.origin.is_skeleton for unit in units.own) else "",
             exports=exports,
             defined_in={

@@ -41,6 +41,14 @@ class SourceFiles:
         return posixpath.normpath(posixpath.join(directory, file))
 
 
+def directories_of(unit: SkimmedUnit) -> set[str]:
+    """The one that it was compiled in, and that of its source."""
+    top = unit.decoder.get_top_DIE()
+    directory = text_of(top, "DW_AT_comp_dir")
+    source = posixpath.join(directory, text_of(top, "DW_AT_name"))
+    return set(map(posixpath.normpath, (directory, posixpath.dirname(source))))
+
+
 def _table_of(unit: SkimmedUnit) -> _LineTablePlace | None:
     table = unit.decoder.get_top_DIE().attributes.get("DW_AT_stmt_list")
     return _LineTablePlace(is_shared=unit.is_shared, offset=table.value) if table else None

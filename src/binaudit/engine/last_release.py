@@ -6,17 +6,23 @@ from dataclasses import dataclass, field, replace
 
 from binaudit.checks.framework.check import ReleaseCheck
 from binaudit.elf.facts import Facts
+from binaudit.engine.conditions import UNCONDITIONAL
 from binaudit.engine.file_checks import FileResult, FileResults, collect
 from binaudit.engine.request import Request
 from binaudit.engine.selection import Plan, Selection, plan_inputs, search_for
 from binaudit.engine.session import Job, Session
+from binaudit.errors import InputError
 from binaudit.inputs.discovery import tidy_path
-from binaudit.inputs.inventory import Stamp
-from binaudit.inputs.model import Binary, add_headers
-from binaudit.model.diagnostics import Code, Diagnostic
+from binaudit.inputs.inventory import Inventory, Stamp
+from binaudit.inputs.model import Binary, Bundle, add_headers
+from binaudit.model.diagnostics import Code, Diagnostic, unreadable
 from binaudit.model.location import Location
+from binaudit.model.summary import Summary
 from binaudit.names.libraries import library_stem
 from binaudit.policy.loaded import Policy
+from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.snapshots.bundles import Snapshot
+from binaudit.releases.snapshots.text import is_snapshot, read_snapshot
 
 
 @dataclass(kw_only=True)
@@ -26,6 +32,12 @@ class LastRelease:
     files: FileResults = field(default_factory=FileResults)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     headers: dict[str, bytes] = field(default_factory=dict)
+    unnamed: list[Location] = field(default_factory=list)  # as a snapshot says of its bundles
+
+    def was_named(self, bundle: Bundle) -> bool:
+        """Rather than found in a directory."""
+        is_unnamed = any(one.holds(bundle.location) for one in self.unnamed)
+        return bundle.location.artifact in self.paths and not is_unnamed
 
 
 class LastReleaseReader:
@@ -38,7 +50,10 @@ class LastReleaseReader:
         rules = [rule for rule in policy.rules if rule.keys.severity != "off"]
         is_compared = any(rule.checks_of(ReleaseCheck) for rule in rules)
         self._is_wanted = bool(self._last.paths) and is_compared
-        search = search_for(self._last.paths, policy, partial=False)
+        self._snapshots = list(filter(is_snapshot, self._last.paths))
+        built = [path for path in self._last.paths if path not in self._snapshots]
+        search = search_for(built, policy, partial=False)
+        self._viewpoint = search.viewpoint
         self._parts = session.discover(replace(search, headers=True))
         self._unread: dict[Binary, Plan] = {}  # of the part that is unpacked now
         self._stamps: dict[str, Stamp] = {}
@@ -67,9 +82,26 @@ class LastReleaseReader:
         last.diagnostics += [_itself(one) for one in last.paths if os.path.realpath(one) in inputs]
         while self._unpack_more():
             self.add(*self._session.read_together([self._job(list(self._unread))]))
+        for path in self._snapshots:
+            try:
+                self._add_snapshot(read_snapshot(path, self._viewpoint, self._policy.ignore))
+            except InputError as error:
+                self._errors.append(unreadable(Location(path), error))
         errors = self._errors + last.files.errors
         last.diagnostics += map(_of_last_release, errors or _without_library(last))
         return last
+
+    def _add_snapshot(self, snapshot: Snapshot) -> None:
+        inputs = Inventory(bundles=snapshot.bundles)
+        plans = plan_inputs(inputs, self._policy)
+        results = {
+            binary: _stored_file(snapshot.interfaces[binary.location], plan)
+            for plan in plans
+            for binary in plan.bundle.binaries
+        }
+        self._last.plans += plans
+        self._last.unnamed += snapshot.unnamed
+        self.add(FileResults(results=results, errors=inputs.diagnostics))
 
     def _unpack_more(self) -> bool:
         """Only once the last part has been read. False if nothing is left."""
@@ -122,6 +154,20 @@ def _read_file(binary: Binary, facts: Facts, plan: Plan, stems: set[str]) -> Fil
         result.collected[id(active.rule)] = collect(
             active.rule, facts, binary, is_selected=is_selected, kind=ReleaseCheck
         )
+    return result
+
+
+def _stored_file(interface: Interface, plan: Plan) -> FileResult:
+    result = FileResult(summary=Summary(kind="library", machine=interface.machine))
+    for active in plan.rules:
+        checks = active.rule.checks_of(ReleaseCheck)
+        if checks and (active.asks_each_file or active.unless):
+            raise InputError(
+                f"rule '{active.rule.id}' has a condition on each file, which a snapshot cannot "
+                "answer; select with 'files' or 'exclude', or give the release itself"
+            )
+        result.conditions[active.rule.id] = UNCONDITIONAL
+        result.collected[id(active.rule)] = {check.key: interface for check in checks}
     return result
 
 

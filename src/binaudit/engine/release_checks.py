@@ -187,7 +187,7 @@ class _Comparison:
         if old is None or self.selection.partial:
             return True
         if new is None:
-            was_named = old.bundle.location.artifact in self.last.paths
+            was_named = self.last.was_named(old.bundle)
             names_files = not any(map(os.path.isdir, self.selection.paths))
             return names_files and not (was_named and old.bundle.form == "archive")
         if new.bundle.form == "files" and old.bundle.form != "files":

@@ -7,9 +7,16 @@ except that a pointer tells whether its target is `const`.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
-TypeId = int
+from pydantic import BeforeValidator, PlainSerializer
+
+# A snapshot stores a type's name in its place, and gives the translation as the context.
+TypeId = Annotated[
+    int,
+    BeforeValidator(lambda name, info: info.context(name)),
+    PlainSerializer(lambda number, info: info.context(number)),
+]
 Encoding = Literal["signed", "unsigned", "boolean", "float", "complex", "decimal"]
 Passing = Literal["value", "reference"]
 
@@ -143,6 +150,8 @@ class ExportTypes:
 
     table: Sequence[DataType]
     machine: str = ""
+    # Those that its units were compiled in, and those of their sources. A snapshot has none.
+    directories: frozenset[str] = frozenset()
     gap: str = ""  # why part of the debug information could not be read, and the cure
     # By a symbol's name and version. An export that is not here is not described.
     exports: Mapping[tuple[str, str], TypeId]

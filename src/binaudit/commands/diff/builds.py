@@ -65,9 +65,10 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
             changes += interfaces.with_interface_changes(of_file, found, location)
             if any(one.aspect == "debug" for one in found):
                 without_types.append(location.name)
+    notices = [_types_not_compared(without_types, old, new)] if without_types else []
     return Comparison(
         changes=news + sorted(changes, key=_riskiest_first),
-        notices=[_types_not_compared(without_types, old, new)] if without_types else [],
+        notices=[*filter(None, [old.gap or new.gap]), *notices],
         errors=list(bundles.errors.values()),
     )
 

@@ -1,10 +1,12 @@
 """The changes between two releases of one library, which `compatible` judges and `diff` shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from binaudit.names.libraries import without_hashes
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.source_paths import placed_like
 from binaudit.releases.interfaces.symbols import Binding, bind, compare_kept, compare_lost
 from binaudit.releases.interfaces.type_names import matches_export
 from binaudit.releases.interfaces.typed_exports import compare_typed_exports
@@ -26,6 +28,8 @@ def compare_interfaces(
         difference = f"was {old.machine}, and is now {new.machine}"
         return [InterfaceChange(aspect="machine", subject="machine", differences=(difference,))]
 
+    if old.types and new.types and not old.types.directories:
+        old = replace(old, types=placed_like(old.types, new.types))
     changes: list[InterfaceChange] = []
     bindings: list[Binding] = []
     for export in old.exports:

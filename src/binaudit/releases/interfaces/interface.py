@@ -23,12 +23,12 @@ _LINKER_MARKS = re.compile(
 class Export(NamedTuple):
     name: str
     version: str
-    hidden: bool  # its version is not the default
-    type: str  # as a symbol's; an indirect function is a `func`
-    size: int
-    binding: str
-    is_incidental: bool  # the compiler emits it wherever it is used, so it comes and goes
-    is_unused: bool  # an incidental template instance that the library does not use
+    hidden: bool = False  # its version is not the default
+    type: str = "func"  # as a symbol's; an indirect function is a `func`
+    size: int = 0
+    binding: str = "global"
+    is_incidental: bool = False  # the compiler emits it wherever it is used, so it comes and goes
+    is_unused: bool = False  # an incidental template instance that the library does not use
     is_protected_data: bool = False  # the library uses its own, even if a program has a copy
     declared_in: tuple[str, ...] = ()  # the shipped headers that may declare it
     is_extern_template: bool = False  # one of them tells programs not to make their own
@@ -47,7 +47,8 @@ class Export(NamedTuple):
         )
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Header:
     types: tuple[str, ...]  # that it defines, without their scopes
     includes: tuple[str, ...]  # file names
 

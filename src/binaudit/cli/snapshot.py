@@ -1,0 +1,43 @@
+"""`binaudit snapshot`."""
+
+from typing import Annotated
+
+import typer
+
+from binaudit.cli import options
+from binaudit.cli.console import mention, show, stop_on, write_file
+from binaudit.cli.reading import ReadingOptions, with_reading_options
+from binaudit.errors import InputError, cause
+
+
+@with_reading_options
+def snapshot(
+    *,
+    paths: options.Paths,
+    output: Annotated[
+        str, typer.Option("-o", "--output", metavar="FILE", help="Write it there.")
+    ] = "-",
+    reading: ReadingOptions,
+) -> None:
+    """Print a release's interface, which --against and diff take in its place.
+
+    \b
+    Examples:
+      binaudit snapshot build/install -o abi.json
+      binaudit check -p abi build/install --against abi.json
+    """
+    from binaudit.cli.outputs import protect_inputs
+    from binaudit.commands.snapshot import take_snapshot
+
+    protect_inputs(destinations=[output], inputs=paths)
+    with reading.settings() as settings:
+        taken = take_snapshot(paths, settings)
+    mention(taken.notices)
+    stop_on(taken.errors)
+    if output == "-":
+        show(taken.text)
+        return
+    try:
+        write_file(output, taken.text)
+    except OSError as error:
+        raise InputError(f"{output}: not written: {cause(error)}") from None
