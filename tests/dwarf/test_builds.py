@@ -165,7 +165,7 @@ def test_c(how):
     assert members(types, named(types, "tight"))[1:] == ["wide u32 @8:30", "rest u32 @38:5"]
     assert members(types, named(types, "plain"))[1] == "pair [2][3]s16 @16"
     assert named(types, "colour").values == {"RED": 2**32 - 1, "GREEN": 200, "BLUE": 70000}
-    assert named(types, "hidden").size is None and not named(types, "hidden").may_be_omitted
+    assert named(types, "hidden").size is None and not named(types, "hidden").omission
 
 
 @pytest.mark.parametrize("how", BUILDS)

@@ -182,14 +182,29 @@ def test_a_declaration_gets_the_definition_in_its_own_namespace():
         ("clang", "-g", "", True),
         ("clang", "-g -fdebug-types-section", "", True),
         ("clang", "-g -fstandalone-debug -grecord-command-line", "", False),
-        ("clang", "-g", "struct handle *in_c;", False),
+        ("clang", "-g", "struct Thing *in_c;", False),
         ("gcc", "-g", "", False),
     ],
 )
 def test_clang_may_have_omitted_a_definition(cc, flags, other, expected):
-    source = "struct handle; struct user { handle *h; } u;"
+    source = "struct Thing; struct user { Thing *t; } u;"
     types = linked(("a.cc", source), ("b.c", other), flags=flags.split(), cc=cc)
-    assert named(types, "handle").may_be_omitted == expected
+    assert bool(named(types, "Thing").omission) == expected
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_code_tells_a_handle_from_a_class_that_was_left_out(machine, flags):
+    source = """struct handle; struct sink { virtual int put() = 0; };
+        struct options { int level = 1; };
+        bool is_null(handle *h) { return !h; }
+        int pump(sink *s) { return s->put(); } int level(options *o) { return o->level; }"""
+    program("ld.lld")
+    target = [f"--target={machine}-linux-gnu", "-nostdlib", "-fuse-ld=lld"]
+    types = linked(("a.cc", source), flags=["-g", flags, *target], cc="clang")
+    assert not named(types, "handle").omission
+    for record in (named(types, "sink"), named(types, "options")):
+        assert record.size or "-fstandalone-debug" in record.omission
 
 
 def test_the_types_of_a_header_are_read_only_when_asked_for():

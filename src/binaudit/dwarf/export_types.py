@@ -1,9 +1,11 @@
 """The types of a file's exports, from its DWARF."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from binaudit.dwarf.abstract_classes import abstractness
 from binaudit.dwarf.named_types import NamedTypes
+from binaudit.dwarf.omissions import Omissions
 from binaudit.dwarf.opener import open_dwarf, reading_dwarf
 from binaudit.dwarf.roots import Roots, is_made_by_tools
 from binaudit.dwarf.signatures import Descriptions, first_type
@@ -18,6 +20,7 @@ from binaudit.model.data_types import (
     Function,
     NotUnderstood,
     Pointer,
+    Record,
     Typedef,
     TypeId,
     Void,
@@ -38,8 +41,9 @@ def read_export_types(
     dwarf = open_dwarf(facts, with_lines=True)
     if dwarf is None:
         return None
+    symbols = sorted(symbols)  # the first copy of a type to be reached is the one read
     written, untyped = [], set()
-    for symbol in sorted(symbols):  # the first copy of a type to be reached is the one read
+    for symbol in symbols:
         if is_made_by_tools(symbol):
             untyped.add(_key(symbol))
         else:
@@ -54,17 +58,17 @@ def read_export_types(
         exports = {}
         for symbol in written:
             if (type_id := reader.type_of(symbol)) is not None:
-                exports[_key(symbol)] = type_id
+                exports[symbol] = type_id
             elif reader.roots.is_untyped(symbol):
                 untyped.add(_key(symbol))
         named = reader.table.of_headers(wanted_header) if wanted_header else {}
         return ExportTypes(
-            table=reader.table.finish(),
+            table=reader.finish(facts, exports, abstractness(facts, symbols)),
             named=named,
             machine=facts.machine,
             directories=frozenset(one for unit in units.own for one in directories_of(unit)),
             gap=_SPLIT if any(unit.origin.is_skeleton for unit in units.own) else "",
-            exports=exports,
+            exports={_key(symbol): type_id for symbol, type_id in exports.items()},
             defined_in={
                 _key(one): reader.file_of(one) for one in written if one.binding != "global"
             },
@@ -85,6 +89,19 @@ class _ExportReader:
         self._named = NamedTypes(units, self.roots.index)
         self.table = TypeTable(units, self._named)
         self._descriptions = Descriptions()
+
+    def finish(
+        self, facts: Facts, exports: Mapping[Symbol, TypeId], is_abstract: Mapping[str, bool]
+    ) -> list[DataType]:
+        """The table, with what only the symbols and the code tell of its records."""
+        table = self.table.finish()
+        omissions = Omissions(facts, self._named, table, exports)
+        for type_id, one in enumerate(table):
+            if isinstance(one, Record) and one.name in is_abstract:
+                table[type_id] = one = replace(one, is_abstract=is_abstract[one.name])
+            if isinstance(one, Record) and (place := self.table.undefined.get(type_id)):
+                table[type_id] = replace(one, omission=omissions.cure(type_id, one, place))
+        return table
 
     def type_of(self, symbol: Symbol) -> TypeId | None:
         chains = self.roots.of(symbol)

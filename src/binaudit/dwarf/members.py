@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from binaudit.dwarf.entries import DwarfEntry, NotUnderstoodError
 from binaudit.dwarf.forms import read_number
+from binaudit.dwarf.index import LINKAGE_NAMES
 from binaudit.dwarf.signatures import TypeAt, read_function
 from binaudit.model.data_types import Base, Function, Member, Record, TypeId, VirtualMethod
+from binaudit.names.mangling import demangle
 
 _OP_CONSTU, _OP_PLUS_UCONST = 0x10, 0x23
 
@@ -102,4 +104,5 @@ def _virtuals(
         if "DW_AT_vtable_elem_location" not in method:
             raise NotUnderstoodError(f"the slot of its virtual method {method.name} is not given")
         slot = _constant(method, "DW_AT_vtable_elem_location", _OP_CONSTU)
-        yield VirtualMethod(name=method.name, slot=slot, type=signature)
+        overload = demangle(method.text(*LINKAGE_NAMES)).rpartition(f"::{method.name}")[2]
+        yield VirtualMethod(name=method.name, slot=slot, type=signature, overload=overload)

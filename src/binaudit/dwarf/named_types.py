@@ -1,18 +1,24 @@
 """What types are called, which are copies of one, and which unit defines one that is declared."""
 
 import posixpath
+import re
 from collections.abc import Callable, Hashable
-from functools import cached_property
 
 from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, EntryIndex
+from binaudit.dwarf.origins import UnitOrigin
 from binaudit.dwarf.skimming import Place, SkimmedUnits
 from binaudit.dwarf.source_files import SourceFiles
 from binaudit.dwarf.system_headers import is_system_header
-from binaudit.names.encoding import decode
+from binaudit.names.encoding import decode, encode
 
 _ANONYMOUS = "(anonymous namespace)"
 _SOURCE_ENDINGS = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".cu")
-_OF_THE_C_LIBRARY = ("_IO_", "__")
+_NAME = re.compile(r"\b[A-Za-z_]\w*(?:::\w+)*")
+_STANDARD_NAME = re.compile(r"(?:\bstd|\b__gnu_cxx|>)(?:::\w+)+")
+_BUILT_IN_WORDS = frozenset(
+    {"void", "bool", "char", "wchar_t", "char8_t", "char16_t", "char32_t", "short", "int", "long"}
+    | {"signed", "unsigned", "float", "double", "const", "volatile", "true", "false"}
+)
 _PARTS = frozenset(
     f"DW_TAG_{name}" for name in ("member", "inheritance", "enumerator", "template_type_param")
 )
@@ -134,21 +140,27 @@ class NamedTypes:
         line, size = fields.get("DW_AT_decl_line", 0), fields.get("DW_AT_byte_size", 0)
         return file.endswith(_SOURCE_ENDINGS), posixpath.basename(file), file, line, size
 
-    def may_be_omitted(self, declaration: Place) -> bool:
-        """For a record that no unit defines: whether a unit may have seen its definition."""
-        name = self.name(declaration)
-        if name.startswith(_OF_THE_C_LIBRARY) and "::" not in name:
-            return False
-        places = [declaration, *self._namesakes(declaration, self._index.declarations)]
-        origins = {self._units.holding(place).origin for place in places}
-        if any(origin.language == "C" for origin in origins):
-            return False
+    def mentioned(self, template: Place) -> list[str]:
+        """The names of the user's types among a standard template's arguments."""
+        names = _NAME.findall(_STANDARD_NAME.sub("", self.name(template)))
+        return sorted(set(names) - _BUILT_IN_WORDS)
+
+    def called(self, name: str) -> Place | None:
+        own = encode(name.rpartition("::")[2])
+        places = [*self._index.definitions.get(own, ()), *self._index.declarations.get(own, ())]
+        return next((place for place in places if self.name(place) == name), None)
+
+    def origins(self, declaration: Place) -> set[UnitOrigin]:
+        """Of the units that declare it. A type unit does not say which compiler wrote it."""
+        units = map(self._units.holding, self._declarations(declaration))
+        origins = {unit.origin for unit in units if unit.origin.producer}
+        return origins or {unit.origin for unit in self._units.own}
+
+    def lists_members(self, declaration: Place) -> bool:
+        """A declaration holds the methods and types that its unit used."""
         return any(
-            origin.omits_definitions if origin.producer else self._any_unit_omits
-            for origin in origins
+            self._units.skim(place).shape.has_children for place in self._declarations(declaration)
         )
 
-    @cached_property
-    def _any_unit_omits(self) -> bool:
-        """A type unit does not say which compiler wrote it."""
-        return any(unit.origin.omits_definitions for unit in self._units.own)
+    def _declarations(self, place: Place) -> list[Place]:
+        return [place, *self._namesakes(place, self._index.declarations)]

@@ -13,6 +13,7 @@ from binaudit.dwarf.passing import own_passing, stated_passing, whole_passing
 from binaudit.dwarf.plain_types import array_counts, read_enumeration, read_scalar
 from binaudit.dwarf.signatures import first_type, read_function
 from binaudit.dwarf.skimming import Place, SkimmedUnits
+from binaudit.dwarf.system_headers import is_system_header
 from binaudit.model.data_types import (
     Array,
     DataType,
@@ -45,6 +46,7 @@ class TypeTable:
         self._by_place: dict[Place, TypeId] = {}
         self._unread: list[tuple[TypeId, Record, DwarfEntry]] = []
         self._passed_as_parts: dict[TypeId, DwarfEntry] = {}
+        self.undefined: dict[TypeId, Place] = {}  # the records that are only declared
         self._being_read: set[Place] = set()
 
     def __getitem__(self, type_id: TypeId) -> DataType:
@@ -178,14 +180,20 @@ class TypeTable:
         if identity in self._by_identity:
             return self._by_identity[identity]
         line = entry.number("DW_AT_decl_line") or 0
+        file = names.file(place)
+        is_system = is_system_header(file)
         if entry.tag == ENUMERATION:
-            enumeration = read_enumeration(entry, name=name, file=names.file(place))
-            return self.add(replace(enumeration, line=line), identity)
+            enumeration = read_enumeration(entry, name=name, file=file)
+            return self.add(replace(enumeration, line=line, is_system=is_system), identity)
 
         record = Record(keyword=_KEYWORDS[entry.tag], name=name, size=None, passing=None)
         if is_declared:
-            return self.add(replace(record, may_be_omitted=names.may_be_omitted(place)), identity)
-        record = replace(record, file=names.file(place), line=line)
+            mentioned = map(names.called, names.mentioned(place)) if record.is_standard else ()
+            arguments = tuple(map(self.at, filter(None, mentioned)))
+            type_id = self.add(replace(record, arguments=arguments), identity)
+            self.undefined[type_id] = place
+            return type_id
+        record = replace(record, file=file, line=line, is_system=is_system)
         type_id = self.add(record, identity)
         self._unread.append((type_id, record, entry))
         return type_id

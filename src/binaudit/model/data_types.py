@@ -19,6 +19,7 @@ TypeId = Annotated[
 ]
 Encoding = Literal["signed", "unsigned", "boolean", "float", "complex", "decimal"]
 Passing = Literal["value", "reference"]
+STANDARD_LIBRARY = ("std::", "__gnu_cxx::")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -71,6 +72,7 @@ class Enumeration:
     size: int
     values: Mapping[str, int] | None  # modulo 2 to the number of its bits; None if only declared
     file: str  # where it is defined; empty if that is not recorded
+    is_system: bool = False  # a header of the C or C++ library defines it
     line: int = field(default=0, compare=False)
 
 
@@ -95,6 +97,7 @@ class VirtualMethod:
     name: str  # `~` for the destructor
     slot: int | None  # None for a destructor, whose slot compilers do not record
     type: TypeId  # a Function, without `this`
+    overload: str = ""  # what tells it from its namesakes, such as `(int) const`
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -104,15 +107,22 @@ class Record:
     keyword: Literal["struct", "class", "union"]
     name: str  # with its namespaces; that of its typedef, or empty, if it has none
     size: int | None  # None if no unit of the file defines it
-    may_be_omitted: bool = False  # a unit that only declares it may still use its layout
+    omission: str = ""  # if the compiler may have left its definition out: how to get that
+    is_system: bool = False  # a header of the C or C++ library defines it
+    is_abstract: bool | None = None  # None unless its virtual table is exported
     file: str = ""  # where it is defined; empty if that is not recorded
     line: int = field(default=0, compare=False)
     alignment: int | None = None  # only if the source states it
     members: Sequence[Member] = ()  # without the static ones
     bases: Sequence[Base] = ()
     virtuals: Sequence[VirtualMethod] = ()  # in the order of their declarations
-    arguments: Sequence[TypeId] = ()  # of a template: those that are types
+    # Of a template: those that are types. If it is only declared, the user's types in its name.
+    arguments: Sequence[TypeId] = ()
     passing: Passing | None = "value"  # as a parameter; None if that cannot be told
+
+    @property
+    def is_standard(self) -> bool:
+        return self.name.startswith(STANDARD_LIBRARY)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -14,6 +14,8 @@ from tests.fixtures.workspace import program, run
 
 STRIDE = 1 if os.environ.get("BINAUDIT_TEST_ALL_PAIRS") else 20
 IN_EVERY_SAMPLE = "diamond_gains_method"  # compilers differ most on virtual bases
+# Their verdicts depend on which definitions the compiler writes.
+OMITTED = [pair for pair in PAIRS if pair.name.startswith("omitted_")]
 
 
 def sample(start, flags=""):
@@ -23,6 +25,7 @@ def sample(start, flags=""):
         for number, pair in enumerate(PAIRS)
         if (number - start) % STRIDE == 0 or pair.name == IN_EVERY_SAMPLE
     ]
+    chosen = [pair for pair in chosen if pair not in OMITTED]
     if "-flto" in flags:  # it drops functions that only assembly names
         chosen = [pair for pair in chosen if ".symver" not in pair.fields.get("source", "")]
         # It also exports the typeinfo of a class without a virtual table as a global.
@@ -114,14 +117,41 @@ def test_verdicts_hold_in_other_builds(start, family, flags):
     assert wrong_verdicts(chosen, pairs.findings("new", "old")) == {}
 
 
+@pytest.mark.parametrize(
+    ("family", "flags", "is_whole"),
+    [
+        ("gcc", "-O0", False),
+        ("gcc", "-femit-class-debug-always", True),
+        ("clang", "-O1", False),
+        ("clang", "-fstandalone-debug -grecord-command-line", True),
+    ],
+)
 @pytest.mark.slow
-def test_no_break_passes_when_clang_leaves_a_container_out():
-    chosen = named("vector_element_grows", "container_argument_changes", "string_function_added")
+def test_no_break_passes_when_a_class_is_left_out(family, flags, is_whole):
+    """The flag that a finding names makes a failure of the doubt."""
+    chosen = named(
+        *(pair.name for pair in OMITTED),
+        *("vector_element_grows", "container_argument_changes", "vector_element_member_renamed"),
+    )
     for side in pairs.SIDES:
-        pairs.build(chosen, side, side, family="clang")
+        pairs.build(chosen, side, side, *flags.split(), family=family)
     found = pairs.findings("new", "old")
-    for pair in chosen:
-        assert (pairs.verdict(found[pair.library]) != "pass") == pair.breaks, pair.name
+    allowed = {True: ["fail"] if is_whole else ["fail", "unknown"], False: ["pass"]}
+    assert {
+        pair.name: describe(found[pair.library])
+        for pair in chosen
+        if pairs.verdict(found[pair.library]) not in allowed[pair.breaks]
+    } == {}
+
+
+@pytest.mark.parametrize("flag", ["-femit-struct-debug-reduced", "-femit-struct-debug-baseonly"])
+def test_a_struct_that_a_flag_leaves_out_is_unknown(flag):
+    (pair,) = chosen = named("class_in_namespace_changes")
+    for side in pairs.SIDES:
+        pairs.build(chosen, side, side, flag)
+    found = pairs.findings("new", "old")[pair.library]
+    assert pairs.verdict(found) == "unknown"
+    assert "without -femit-struct-debug" in describe(found)
 
 
 def test_verdicts_hold_after_dwz():

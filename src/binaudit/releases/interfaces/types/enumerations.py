@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 
 from binaudit.model.data_types import Enumeration
 from binaudit.releases.interfaces.types.steps import Difference, Doubt, Step
+from binaudit.releases.interfaces.types.table import is_standard
+
+_CURE = "include its definition, and build with -fno-eliminate-unused-debug-types"
 
 
 def compare_enumerations(
@@ -12,10 +15,10 @@ def compare_enumerations(
     if old.size != new.size:
         yield Difference(f"size changed from {old.size} to {new.size} bytes")
         return
-    if old.values is None:
+    if old.is_system or new.is_system or is_standard(old):
         return
-    if new.values is None:
-        yield Doubt("the new debug information does not list its enumerators")
+    if old.values is None or new.values is None:
+        yield Doubt(f"the debug information does not list its enumerators; {_CURE}")
         return
     for name, value in old.values.items():
         if may_change(name):

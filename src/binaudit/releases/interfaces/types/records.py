@@ -6,55 +6,57 @@ from collections.abc import Iterator
 from binaudit.model.data_types import Record
 from binaudit.releases.interfaces.types.layouts import Layout, compare_layouts
 from binaudit.releases.interfaces.types.steps import Difference, Doubt, Part, Step
-from binaudit.releases.interfaces.types.table import is_standard
 from binaudit.releases.interfaces.types.virtual_tables import compare_virtual_tables
 
-_NAME = re.compile(r"\b[A-Za-z_]\w*")
-_STANDARD_NAME = re.compile(r"(?:\bstd|\b__gnu_cxx|>)(?:::\w+)+")
-_BUILT_IN_WORDS = frozenset(
-    {"void", "bool", "char", "wchar_t", "char8_t", "char16_t", "char32_t", "short", "int", "long"}
-    | {"signed", "unsigned", "float", "double", "const", "volatile", "true", "false"}
-)
+# GCC and Clang put these in other orders, and only GCC writes `long int`.
+_WORDS = re.compile(r"\b(?!int\b)[A-Za-z_]\w*")
 
 
 def compare_records(old: Layout, new: Layout) -> Iterator[Step]:
     if old.record.size is None or new.record.size is None:
         yield from _undefined(old.record, new.record)
         return
-    if not _is_known_by_its_arguments(old.record, new.record):
+    # The system keeps its layouts, while it renames and regroups what is in them. Of some
+    # templates, such as `std::tuple`, only the members show the user's types.
+    is_plain = old.record.is_system and new.record.is_system and "<" not in old.record.name
+    if not is_plain and not _is_known_by_its_arguments(old.record, new.record):
         yield from compare_layouts(old, new)
         yield from compare_virtual_tables(old, new)
     if old.record.size != new.record.size:
         yield Difference(f"size changed from {old.record.size} to {new.record.size} bytes")
 
 
-def template_arguments(old: Record, new: Record) -> Iterator[Part]:
+def template_arguments(old: Layout, new: Layout) -> Iterator[Step]:
     """A container such as `std::map` holds its elements in no member that shows their type."""
-    if not _is_known_by_its_arguments(old, new):
+    if old.record.size is None or new.record.size is None:
+        yield from _mentioned(old, new)
+    elif _is_known_by_its_arguments(old.record, new.record):
+        pairs = zip(old.record.arguments, new.record.arguments, strict=True)
+        for number, (was, now) in enumerate(pairs, 1):
+            yield Part(place=f"template argument {number}", old=was, new=now, use="pointer")
+
+
+def _mentioned(old: Layout, new: Layout) -> Iterator[Step]:
+    """Of a standard template that is only declared, nothing but the name tells the arguments."""
+    if sorted(_WORDS.findall(old.record.name)) != sorted(_WORDS.findall(new.record.name)):
+        yield Doubt(f"{old.record.name} is now {new.record.name}, and one is only declared")
         return
-    for number, (was, now) in enumerate(zip(old.arguments, new.arguments, strict=True), 1):
-        yield Part(place=f"template argument {number}", old=was, new=now, use="pointer")
+    declared = old if old.record.size is None else new
+    for argument in declared.record.arguments:
+        name = declared.table.spell(argument).partition(" ")[2]
+        was, now = old.table.by_name.get(name), new.table.by_name.get(name)
+        if was is not None and now is not None:
+            yield Part(place=f"template argument {name}", old=was, new=now, use="pointer")
 
 
 def _is_known_by_its_arguments(old: Record, new: Record) -> bool:
-    """The standard library keeps its layouts, while it renames and regroups what is in them."""
-    return is_standard(old) and 0 < len(old.arguments) == len(new.arguments)
-
-
-def _may_hide_a_change(old: Record, new: Record) -> bool:
-    """Of a standard template that is only declared, nothing but the name tells the arguments."""
-    if _is_known_by_its_arguments(old, new):
-        return False
-    if old.size is None and new.size is None and old.name != new.name:
-        return True
-    names = _NAME.findall(_STANDARD_NAME.sub("", old.name))
-    return not _BUILT_IN_WORDS.issuperset(names)
+    return old.is_standard and 0 < len(old.arguments) == len(new.arguments)
 
 
 def _undefined(old: Record, new: Record) -> Iterator[Step]:
-    if is_standard(old) and not _may_hide_a_change(old, new):
+    if (old.is_system or new.is_system) and "<" not in old.name:
         return
-    if old.may_be_omitted or new.may_be_omitted:
-        yield Doubt("Clang may have left its definition out; build with -fstandalone-debug")
-    elif old.size is not None and not is_standard(old):
+    if cure := old.omission or new.omission:
+        yield Doubt(f"the compiler may have left its definition out; {cure}")
+    elif old.size is not None and not old.is_standard:
         yield Doubt("the new debug information only declares it")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from binaudit.model.data_types import (
+    STANDARD_LIBRARY,
     Array,
     DataType,
     Enumeration,
@@ -17,8 +18,6 @@ from binaudit.model.data_types import (
     TypeId,
     Void,
 )
-
-_STANDARD_LIBRARY = ("std::", "__gnu_cxx::")
 
 
 class ReleaseTypes:
@@ -37,8 +36,13 @@ class ReleaseTypes:
         return type_id
 
     @cached_property
-    def record_names(self) -> frozenset[str]:
-        return frozenset(one.name for one in self._types if isinstance(one, Record) and one.name)
+    def by_name(self) -> dict[str, TypeId]:
+        """Its records and enumerations."""
+        return {
+            one.name: type_id
+            for type_id, one in enumerate(self._types)
+            if isinstance(one, Record | Enumeration) and one.name
+        }
 
     def spell(self, type_id: TypeId) -> str:
         """Without typedefs, which may have kept their name through a change."""
@@ -145,7 +149,7 @@ def title(named: Record | Enumeration) -> str:
 
 
 def is_standard(named: Record | Enumeration) -> bool:
-    return named.name.startswith(_STANDARD_LIBRARY)
+    return named.name.startswith(STANDARD_LIBRARY)
 
 
 def template_name(record: Record) -> str:

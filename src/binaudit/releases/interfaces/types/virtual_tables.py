@@ -14,8 +14,10 @@ class _Slots:
     has_destructor: bool = False
     is_whole: bool = True  # false if a base that shares the table is not described
 
-    def slot_of(self, name: str) -> int | None:
-        return next((slot for slot, one in self.methods.items() if one.name == name), None)
+    def slot_of(self, method: VirtualMethod) -> int | None:
+        """Of the same overload, or else of any that has its name."""
+        named = [slot for slot, one in self.methods.items() if one.name == method.name]
+        return min(named, key=lambda slot: not _is_same(self.methods[slot], method), default=None)
 
 
 def compare_virtual_tables(old: Layout, new: Layout) -> Iterator[Step]:
@@ -26,15 +28,18 @@ def compare_virtual_tables(old: Layout, new: Layout) -> Iterator[Step]:
     if is_whole and before.has_destructor != after.has_destructor:
         change = "now" if after.has_destructor else "no longer"
         yield Difference(f"its destructor is {change} virtual")
+    if old.record.is_abstract is False and new.record.is_abstract:
+        yield Difference("a virtual method is now pure")
 
     for slot, was in before.methods.items():
         now = after.methods.get(slot)
         place = f"virtual method {was.name}"
-        moved_to = after.slot_of(was.name)
-        if now and (now.name == was.name or _is_renamed(was, now, before, after)):
+        moved_to = after.slot_of(was)
+        if now and _stands_for(was, now, before, after):
             yield Part(place=place, old=was.type, new=now.type)
         elif moved_to is not None:
-            yield Difference(f"{place} moved from slot {slot} to {moved_to}")
+            overload = was.overload if now and now.name == was.name else ""
+            yield Difference(f"{place}{overload} moved from slot {slot} to {moved_to}")
         elif is_whole or now:
             yield Difference(f"{place} was removed")
         elif slot > max(after.methods, default=-1):
@@ -49,8 +54,15 @@ def compare_virtual_tables(old: Layout, new: Layout) -> Iterator[Step]:
             yield Doubt(f"virtual method {now.name} is new, and it may override one of a base")
 
 
-def _is_renamed(was: VirtualMethod, now: VirtualMethod, before: _Slots, after: _Slots) -> bool:
-    return after.slot_of(was.name) is None and before.slot_of(now.name) is None
+def _is_same(one: VirtualMethod, other: VirtualMethod) -> bool:
+    return (one.name, one.overload) == (other.name, other.overload)
+
+
+def _stands_for(was: VirtualMethod, now: VirtualMethod, before: _Slots, after: _Slots) -> bool:
+    """In one slot. It may have been renamed, or have other parameters."""
+    if was.name != now.name:
+        return after.slot_of(was) is None and before.slot_of(now) is None
+    return _is_same(was, now) or not any(_is_same(was, one) for one in after.methods.values())
 
 
 def _all_slots(layout: Layout) -> _Slots:

@@ -1,5 +1,6 @@
 """Walks the types of two releases side by side, from each export, and blames each difference."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ from binaudit.releases.interfaces.types.steps import Difference, Doubt, Part, St
 from binaudit.releases.interfaces.types.table import ReleaseTypes, is_standard, template_name, title
 
 Verdict = Literal["break", "unknown", "private"]
+# The C library has made `ucontext_t` of `ucontext`, and `stat64` of `stat`.
+_RESPELLING = re.compile(r"\A_+|64|_t\Z")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,12 +225,14 @@ class _Walk:
     def _definitions_fit(self, spot: _Spot, old_id: TypeId, new_id: TypeId, use: Use) -> bool:
         old, new = self._old[old_id], self._new[new_id]
         assert isinstance(old, Record | Enumeration)
-        is_hidden = use == "pointer" and not is_standard(old) and self._is_private_file(old.file)
+        is_ours = not old.is_system and not is_standard(old)
+        is_hidden = use == "pointer" and is_ours and self._is_private_file(old.file)
         if isinstance(old, Record) and isinstance(new, Record):
             if self._is_another_type(old, new, is_opaque=is_hidden or old.size is None):
                 return False
             if is_standard(old):  # its arguments are the user's, and to blame on the user's type
-                self._take(spot, template_arguments(old, new))
+                was, now = Layout(table=self._old, record=old), Layout(table=self._new, record=new)
+                self._take(spot, template_arguments(was, now))
 
         own = replace(spot, is_private=spot.is_private or is_hidden)
         if old.name:
@@ -245,7 +250,9 @@ class _Walk:
             return False
         if is_standard(old) or is_standard(new):
             return True
-        return is_opaque and old.name in self._new.record_names
+        if old.is_system and new.is_system:
+            return _RESPELLING.sub("", old.name) != _RESPELLING.sub("", new.name)
+        return is_opaque and old.name in self._new.by_name
 
     def _compare_use(self, spot: _Spot, old_id: TypeId, new_id: TypeId, use: Use) -> None:
         """What depends on how a record is reached, since a typedef can state an alignment."""
