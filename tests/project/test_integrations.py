@@ -178,6 +178,8 @@ def test_the_action_compares_with_the_last_release():
     inputs = {"policy": "abi", "paths": "next", "against": "las?"}
     assert action(**inputs).returncode == 3
     assert action(**inputs, debug="*.debug").returncode == 1
+    cli("snapshot", "last", "--debug", "last.debug", "-o", "abi.json", status=0)
+    assert action(**inputs | {"against": "abi.json"}, debug="next.debug").returncode == 1
 
 
 def test_shell_scripts():
