@@ -26,6 +26,7 @@ from binaudit.model.items import Listing
 from binaudit.model.location import Location
 from binaudit.model.needs import Needs
 from binaudit.releases.interfaces.interface import Interface, read_interface
+from binaudit.releases.interfaces.shipped_headers import ShippedHeaders
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,17 +88,21 @@ def inspect_inputs(
     describe = _describe_for_diff if with_interfaces else _describe_alone
 
     def read(session: Session) -> tuple[Inventory, Reading[_Described]]:
-        return session.read_all(session.discover(Search(paths=paths)), describe)
+        search = Search(paths=paths, headers=with_interfaces)
+        return session.read_all(session.discover(search), describe)
 
     (inputs, reading), debug = with_debug_files(settings, read)
     errors = errors_among([*inputs.diagnostics, *reading.errors, *debug.errors])
     if not inputs.bundles and not errors:
         errors = (no_elf_among(paths),)
     described = reading.results.items()
+    shipped = ShippedHeaders(inputs.headers)
     return Inspection(
         bundles=inputs.bundles,
         facts={binary: one.facts for binary, one in described},
-        interfaces={binary: one.interface for binary, one in described if one.interface},
+        interfaces={
+            binary: shipped.describe(one.interface) for binary, one in described if one.interface
+        },
         type_errors=errors_among(one.type_error for _, one in described if one.type_error),
         errors=errors,
         unused_debug=debug.unused(),

@@ -1,10 +1,12 @@
 """Path resolution as the kernel does it, over links that are only described."""
 
+import re
 from collections.abc import Callable, Iterable
 
 _MOST_LINKS = 40  # Linux gives up after this many
 
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
+_SOURCE_FILE = re.compile(r"(?:\.(?:c|cc|cp|cpp|cxx|c\+\+|cu|hip|C|CPP|m|mm|i|ii)|<stdin>)\Z")
 
 
 def resolve(
@@ -94,3 +96,11 @@ def is_in_include_directory(path: str) -> bool:
 
 def is_header(path: str) -> bool:
     return path.endswith(_HEADER_SUFFIXES) or is_in_include_directory(path)
+
+
+def is_system_header(path: str) -> bool:
+    return path.startswith(("/usr/include/", "/usr/lib/"))
+
+
+def is_source_file(path: str) -> bool:
+    return _SOURCE_FILE.search(path) is not None

@@ -28,7 +28,7 @@ _COMMENT = re.compile(r"(?:^|\s)#")
 _KEYS_WITHOUT_PATTERNS = (*PROSE_KEYS, "id")
 _KEYS_THAT_NEED_PATTERNS = ("deny", "require")
 # An empty list makes these stricter. Elsewhere it would leave something unchecked.
-_KEYS_THAT_MAY_BE_EMPTY = ("except", "exclude", "host", "preloaded")
+_KEYS_THAT_MAY_BE_EMPTY = ("except", "exclude", "headers", "host", "preloaded")
 _KEYS_FOR_WHOLE_RUN = ("id", "severity")
 _MOST_ITEMS = 100_000
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
-from binaudit.checks.compatible.wording import gone, notices, violation
+from binaudit.checks.compatible.wording import RESTORE, gone, notices, violation
 from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Said, Violation
 from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns, as_list
 from binaudit.elf.facts import Facts
@@ -18,6 +18,8 @@ from binaudit.patterns import NO_PATTERNS, PatternSet
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.compare import compare_interfaces, soname_changed
 from binaudit.releases.interfaces.interface import Interface, read_interface
+from binaudit.releases.interfaces.public import Public
+from binaudit.releases.interfaces.shipped_headers import ShippedHeaders
 from binaudit.releases.interfaces.type_names import matches_type, without_keyword
 from binaudit.releases.pairing import Pair
 
@@ -29,17 +31,15 @@ class Compatible(ReleaseCheck):
     """
 
     key = "compatible"
-    fix = (
-        "Restore what programs rely on, or give the library a new SONAME. "
-        "List what was never public under 'except'."
-    )
+    fix = f"{RESTORE} List what was never public under 'except'."
     example = '{headers: "include/**", except: "*_internal"}'
 
     types: Flag = Field(
         True, description="Also compare the types that exports use. This needs debug information."
     )
     headers: PathPatterns = Field(
-        NO_PATTERNS, description="The public headers. By default, every header is public."
+        NO_PATTERNS,
+        description="The public headers. By default those that the last release ships, or all.",
     )
     excepted: ExcusingSymbols = Field(
         NO_PATTERNS, alias="except", description="Symbols and types that may change."
@@ -68,13 +68,10 @@ class Compatible(ReleaseCheck):
             return list(self._gone(old, new, list(libraries_of(old)), partial=partial)) or None
         pairing = pair_libraries(old, new)
         pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
-        shipped = [str(entry.inner) for entry in old.bundle.entries]
-        scope = Scope(
-            types=self.types, headers=self.headers, excepted=self.excepted, shipped=shipped
-        )
+        shipped = ShippedHeaders(old.headers)
         said: list[Said] = []
         for pair in pairs:
-            for one in self._compare_pair(pair, old, new, scope, partial=partial):
+            for one in self._compare_pair(pair, old, new, shipped, partial=partial):
                 said.append(replace(one, location=pair.new.location))
         removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
         said += self._gone(old, new, removed, partial=partial)
@@ -92,19 +89,30 @@ class Compatible(ReleaseCheck):
             yield Notice(message=f"nothing among the inputs was compared with {names}")
 
     def _compare_pair(
-        self, pair: Pair[Binary], old: Release, new: Release, scope: Scope, *, partial: bool
+        self,
+        pair: Pair[Binary],
+        old: Release,
+        new: Release,
+        shipped: ShippedHeaders,
+        *,
+        partial: bool,
     ) -> Iterator[Said]:
         before, after = old.collected[pair.old], new.collected[pair.new]
+        if before.digest != after.digest:
+            before = shipped.describe(before)
         changes = compare_interfaces(
             before,
             after,
-            scope=scope,
+            scope=Scope(types=self.types, headers=self.headers, excepted=self.excepted),
             dependencies=shipped_dependencies(after, libraries_of(new)),
         )
         if soname_changed(before, after) and before.machine == after.machine:
             yield _new_soname(before, after, changes)
             return
-        yield from (violation(one) for one in changes if one.verdict in ("break", "unknown"))
+        public = Public(before, self.headers)
+        yield from (
+            violation(one, public) for one in changes if one.verdict in ("break", "unknown")
+        )
         yield from notices(changes)
         if not partial and new.bundle.form != "files" and _lost_its_link(pair, before, after, new):
             yield Violation(

@@ -10,7 +10,17 @@ from binaudit.names.mangling import demangle
 from binaudit.releases.interfaces.change import Aspect, InterfaceChange
 from binaudit.releases.interfaces.incidental import is_standard
 from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.public import Public
 
+RESTORE = "Restore what programs rely on, or give the library a new SONAME."
+_NAME_HEADERS = (
+    f"{RESTORE} If only a private header defines it, name the public ones in 'headers': "
+    "with -p abi, as in --var headers='include/**'."
+)
+_GIVE_HEADERS = (
+    f"{RESTORE} If it was never public, give --against the last release's include directory or "
+    "-dev package too, and name the public ones in 'headers'."
+)
 _PROBLEMS: dict[Aspect, str] = {
     "machine": "is built for another machine than in the last release",
     "removed": "no longer exports {n} symbol{s}",
@@ -29,14 +39,11 @@ _HELP: dict[Aspect, str] = {
 }
 
 
-def violation(change: InterfaceChange) -> Violation:
+def violation(change: InterfaceChange, public: Public) -> Violation:
     is_type = change.aspect == "types"
     is_unknown = change.verdict == "unknown"
     is_in_source = change.aspect in ("types", "kind", "size")
     problem = _PROBLEMS[change.aspect]
-    advice = _HELP.get(change.aspect, "")
-    if is_unknown and change.aspect == "removed":
-        advice = "Instantiate it again, or list it under 'except' if programs make their own."
     whole = change.sentence(len(change.differences))
     return Violation(
         subject=change.subject,
@@ -44,12 +51,23 @@ def violation(change: InterfaceChange) -> Violation:
         problem="may have changed {n} type{s}" if is_type and is_unknown else problem,
         evidence=(whole,) if is_type else change.differences,
         status="unknown" if is_unknown else "fail",
-        help=advice,
+        help=_help(change, public),
         subject_is_label=change.aspect in ("machine", "types", "debug"),
         version=change.version,
         lead=Lead(symbols=(change.subject,), place=change.place) if is_in_source else None,
         variant="" if is_unknown else "\n".join(sorted(change.differences)),
     )
+
+
+def _help(change: InterfaceChange, public: Public) -> str:
+    """Empty for the check's own."""
+    if change.aspect in _HELP:
+        return _HELP[change.aspect]
+    if change.verdict == "unknown" and change.aspect == "removed":
+        return "Instantiate it again, or list it under 'except' if programs make their own."
+    if change.reached_from:
+        return "" if public.is_known else _NAME_HEADERS
+    return "" if public.has_text else _GIVE_HEADERS
 
 
 def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Violation:
@@ -70,15 +88,19 @@ def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Viol
 
 def notices(changes: Sequence[InterfaceChange]) -> Iterator[Notice]:
     """One of each kind, so that they do not bury the findings."""
-    if private := [change.sentence(1) for change in changes if change.verdict == "private"]:
-        yield Notice(message=f"{plural(len(private), 'private type')} changed: {listed(private)}")
+    private = [change for change in changes if change.verdict == "private"]
+    if types := [one.sentence(1) for one in private if one.aspect == "types"]:
+        yield Notice(message=f"{plural(len(types), 'private type')} changed: {listed(types)}")
+    if lost := [demangle(one.subject) for one in private if one.aspect == "removed"]:
+        count = plural(len(lost), "private symbol")
+        yield Notice(message=f"it no longer exports {count}: {listed(lost)}")
     weak = [change for change in changes if change.verdict == "incidental"]
     if weak:
         weak.sort(key=lambda one: (is_standard(one.subject), one.subject))
         names = list(dict.fromkeys(demangle(one.subject) for one in weak))
         yield Notice(
             message=(
-                f"it no longer exports {plural(len(names), 'weak C++ symbol')}, which breaks "
-                f"programs only if a header says 'extern template': {listed(names)}"
+                f"it no longer exports {plural(len(names), 'weak C++ symbol')}, which is "
+                f"harmless if the headers define them for programs: {listed(names)}"
             )
         )

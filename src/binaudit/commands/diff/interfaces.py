@@ -53,7 +53,7 @@ def _is_lost_export(change: Change) -> bool:
 def _detail(change: InterfaceChange) -> str:
     clauses = list(change.differences)
     if change.verdict == "private":
-        clauses.insert(0, "a private type")
+        clauses.insert(0, "a private type" if change.aspect == "types" else "a private symbol")
     if change.reached_from:
         clauses.append(f"reached from {change.reached_from}")
     return "; ".join(clauses)

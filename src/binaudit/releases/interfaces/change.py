@@ -1,6 +1,5 @@
 """One difference between two releases of a library, and what a comparison may be told."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +9,7 @@ from binaudit.names.mangling import demangle
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
 Aspect = Literal["machine", "removed", "version", "kind", "size", "types", "debug"]
-# `private`: a type that programs cannot have seen. `incidental`: a weak C++ symbol that is gone.
+# `private`: what programs cannot have seen. `incidental`: a weak C++ symbol that is gone.
 Verdict = Literal["break", "unknown", "private", "incidental"]
 
 
@@ -42,4 +41,3 @@ class Scope:
     types: bool = True
     headers: PatternSet = NO_PATTERNS
     excepted: PatternSet = NO_PATTERNS
-    shipped: Sequence[str] = ()  # the paths in the last release, which may hold its headers

@@ -6,6 +6,7 @@ from dataclasses import replace
 from binaudit.names.libraries import without_hashes
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.public import Public
 from binaudit.releases.interfaces.source_paths import placed_like
 from binaudit.releases.interfaces.symbols import Binding, bind, compare_kept, compare_lost
 from binaudit.releases.interfaces.type_names import matches_export
@@ -30,6 +31,7 @@ def compare_interfaces(
 
     if old.types and new.types and not old.types.directories:
         old = replace(old, types=placed_like(old.types, new.types))
+    public = Public(old, scope.headers)
     changes: list[InterfaceChange] = []
     bindings: list[Binding] = []
     for export in old.exports:
@@ -37,7 +39,9 @@ def compare_interfaces(
             continue
         binding = bind(export, new, dependencies)
         if binding is None:
-            changes += compare_lost(export, new)
+            changes += compare_lost(export, new, public)
+        elif public.hides(export):
+            continue
         elif found := list(compare_kept(binding)):
             changes += found
         else:
@@ -45,7 +49,7 @@ def compare_interfaces(
     if scope.types:
         for provider in (new, *dependencies):
             provided = [binding for binding in bindings if binding.provider is provider]
-            changes += compare_typed_exports(old, provider, provided, scope)
+            changes += compare_typed_exports(public, provider, provided, scope)
     return list(dict.fromkeys(changes))
 
 

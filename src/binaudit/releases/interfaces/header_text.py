@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from binaudit.names.encoding import decode
@@ -13,7 +14,10 @@ _CALL = re.compile(r"\b(\w+)\s*\((?=([^()]*))")
 _PASTED = re.compile(r"\b\w+(?=\s*##)|##\s*\w+")
 _NAMESPACE = re.compile(r"\bnamespace\s+([\w:]+)")
 _EXTERN_TEMPLATE = re.compile(r"(?:\bextern\s+template|EXTERN_TEMPLATE)([^;]*)")
-_TYPE = re.compile(r"\b(?:struct|class|union|enum)\s+(\w+)\s*[:{]|\}\s*(\w+)\s*;")
+_TEMPLATE_NAME = re.compile(r"(\w+)\s*(?:<[^()]*>)?\s*(?:\(|$)")
+_TYPE = re.compile(
+    r"\b(?:struct|class|union|enum)\b[\w\s:]*?\b(\w+)(?:\s+final)?\s*(?::(?!:)|\{)|\}\s*(\w+)\s*;"
+)
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _HEADER_ONLY = re.compile(r"#\s*if(?:def|\s+defined)[\s(]+\w*HEADER_ONLY(?:[^#]|#(?!\s*e[ln]))*")
 
@@ -23,7 +27,7 @@ class HeaderText(NamedTuple):
     arguments: set[str]  # of macros, which may paste them into a name
     pasted: set[str]  # what stands beside a `##`
     namespaces: set[str]
-    extern_templates: set[str]  # the words of those declarations
+    extern_templates: set[str]  # each template's name with each word beside it, as `Box<int`
     types: set[str]  # that it defines
     includes: set[str]  # file names
     header_only_includes: set[str]  # which a program that links to the library does not see
@@ -40,7 +44,7 @@ def scan_header(data: bytes) -> HeaderText:
         arguments={argument.strip().strip("_") for call in calls for argument in call.split(",")},
         pasted={word for word in _words(_PASTED.findall(text)) if word.strip("_")},
         namespaces=_words(_NAMESPACE.findall(text)),
-        extern_templates=_words(_EXTERN_TEMPLATE.findall(text)),
+        extern_templates=set(_extern_templates(text)),
         types={tag or typedef for tag, typedef in _TYPE.findall(text)},
         includes=_included(_HEADER_ONLY.sub("", text)),
         header_only_includes=_included("".join(_HEADER_ONLY.findall(text))),
@@ -51,6 +55,12 @@ def _without_parameters(macro: re.Match[str]) -> str:
     name, parameters, body = macro.groups()
     own = _words([parameters])
     return f"#define {name} " + _WORD.sub(lambda word: "_" if word[0] in own else word[0], body)
+
+
+def _extern_templates(text: str) -> Iterator[str]:
+    for declaration in _EXTERN_TEMPLATE.findall(text):
+        for name in _TEMPLATE_NAME.findall(declaration):
+            yield from (f"{name}<{word}" for word in _words([declaration]))
 
 
 def _words(texts: list[str]) -> set[str]:

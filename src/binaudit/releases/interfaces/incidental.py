@@ -84,7 +84,7 @@ def unused_instances(facts: Facts, exports: Sequence[Symbol], incidental: set[st
     addresses = {one.value for one in functions if one.number in numbers}  # covers aliases
     used = {_without_variant(one.name) for one in weak if one.value in addresses}
     unused = [one for one in weak if _without_variant(one.name) not in used]
-    instances = [one for one in unused if not is_plumbing(one) and _is_instance(one.name)]
+    instances = [one for one in unused if not is_plumbing(one) and is_instance(one.name)]
     # Under -Bsymbolic no use leaves a relocation. It shows in inline functions that seem unused.
     if not addresses and (len(instances) < len(unused) or "DF_SYMBOLIC" in facts.dynamic.flags):
         return set()
@@ -96,7 +96,7 @@ def _without_variant(name: str) -> str:
     return _VARIANT.sub(r"\1", name)
 
 
-def _is_instance(name: str) -> bool:
+def is_instance(name: str) -> bool:
     """Of a template, and with arguments that a program can spell."""
     if name.startswith(_THUNKS):
         return False

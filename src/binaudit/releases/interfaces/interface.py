@@ -49,7 +49,7 @@ class Export(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
-    types: tuple[str, ...]  # that it defines, without their scopes
+    defines: tuple[str, ...]  # types and namespaces, without their scopes
     includes: tuple[str, ...]  # file names
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
-from binaudit.names.mangling import brief
+from binaudit.names.mangling import brief, demangle
 from binaudit.names.paths import is_in_include_directory
 from binaudit.releases.artifacts import unversioned_path
 from binaudit.releases.interfaces.header_text import HeaderText, scan_header
@@ -17,6 +17,7 @@ from binaudit.releases.interfaces.interface import Export, Header, Interface
 _PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _DECORATION = re.compile(r"\[abi:\w+\]|(?:::)?\boperator\b.*|\b(?:const|volatile)\b|[&*~]")
 _QUALIFIED_NAME = re.compile(r"(?:.* )?(\w+(?:::\w+)*)")
+_MEMBER_TEMPLATE = re.compile(r">::\w+<")
 # Headers that name fewer of a library's exports may be those of another library beside it.
 _LEAST_SHARE = 0.1
 
@@ -64,7 +65,10 @@ class ShippedHeaders:
     @cached_property
     def _headers(self) -> dict[str, Header]:
         return {
-            path: Header(types=tuple(sorted(text.types)), includes=tuple(sorted(text.includes)))
+            path: Header(
+                defines=tuple(sorted(text.types | text.namespaces)),
+                includes=tuple(sorted(text.includes)),
+            )
             for path, text in self._scanned.items()
             if not self._is_source(posixpath.basename(path))
         }
@@ -88,11 +92,20 @@ class ShippedHeaders:
         pasted = [piece for piece in self._paths["pasted"] if piece in name]
         paths = self._having("words", name)
         paths |= self._having("arguments", *_runs_of_parts(name)) | self._having("pasted", *pasted)
-        is_extern = export.is_incidental and self._having("extern_templates", name)
         return export._replace(
             declared_in=tuple(sorted(paths & self._headers.keys())),
-            is_extern_template=bool(is_extern),
+            is_extern_template=export.is_incidental and self._is_extern_template(export, name),
         )
+
+    def _is_extern_template(self, export: Export, name: str) -> bool:
+        """A typedef may hide the argument, but an instance that is not used was asked for."""
+        if not self._having("extern_templates", f"{name}<{name}"):
+            return False
+        text = demangle(export.name)
+        first = re.search(rf"\b{name}<(?:\w+::)*(?:basic_)?(\w+)", text)
+        if first is None or _MEMBER_TEMPLATE.search(text):
+            return export.is_unused
+        return export.is_unused or bool(self._having("extern_templates", f"{name}<{first[1]}"))
 
     def _telling_name(self, export: Export) -> str:
         """What a header must spell to declare it. Empty if there is no such word.

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from binaudit.model.units import listed
 from binaudit.releases.interfaces.change import Aspect, InterfaceChange, Verdict
 from binaudit.releases.interfaces.incidental import VIRTUAL_TABLE, is_plumbing
+from binaudit.releases.interfaces.instances import judge_lost_weak
 from binaudit.releases.interfaces.interface import Export, Interface
+from binaudit.releases.interfaces.public import Public
 
 _KINDS = {"func": "a function", "object": "a variable", "tls": "a thread-local variable"}
 _TYPE_INFORMATION = ("_ZTI", "_ZTS")  # no program depends on their size
@@ -33,9 +35,9 @@ def bind(export: Export, new: Interface, dependencies: Sequence[Interface]) -> B
     return None
 
 
-def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
+def compare_lost(export: Export, new: Interface, public: Public) -> Iterator[InterfaceChange]:
     others = new.named(export.name)
-    if others:
+    if others and not public.hides(export):
         now = listed([_version_of(other) for other in others])
         yield _change(export, "version", f"was {_version_of(export)}, and is now {now}")
         return
@@ -44,12 +46,14 @@ def compare_lost(export: Export, new: Interface) -> Iterator[InterfaceChange]:
         return
     if export.is_incidental and export.binding == "global":  # no program can have used it
         return
-    verdict: Verdict = "incidental" if export.is_incidental else "break"
+    verdict: Verdict = "break"
     clauses = [f"version {export.version}"] if export.version else []
-    if export.is_unused:
-        verdict = "unknown"
-        clauses.append("the library did not use this template instance, so it may be for programs")
-    yield _change(export, "removed", *clauses, verdict=verdict)
+    if public.hides(export):
+        verdict = "private"
+    elif export.is_incidental:
+        verdict, reason = judge_lost_weak(export, new, public)
+        clauses.append(reason)
+    yield _change(export, "removed", *filter(None, clauses), verdict=verdict)
 
 
 def compare_kept(binding: Binding) -> Iterator[InterfaceChange]:

@@ -1,122 +1,64 @@
 """Compares the types of the exports that both releases have, and says which it could not."""
 
-import os
-import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import chain, islice
 
-from binaudit.model.data_types import Enumeration, ExportTypes, Record
+from binaudit.model.data_types import ExportTypes
 from binaudit.model.units import listed, plural
 from binaudit.names.mangling import brief, demangle
-from binaudit.names.paths import parents
-from binaudit.patterns import PatternSet
+from binaudit.names.paths import is_source_file
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.incidental import is_plumbing
 from binaudit.releases.interfaces.interface import Export, Interface
+from binaudit.releases.interfaces.public import Public
 from binaudit.releases.interfaces.symbols import Binding
 from binaudit.releases.interfaces.type_names import matches_type
 from binaudit.releases.interfaces.types.walk import Root, TypeChange, compare_types
 
-_SOURCE_FILE = re.compile(r"(?:\.(?:c|cc|cp|cpp|cxx|c\+\+|cu|hip|C|CPP|m|mm|i|ii)|<stdin>)\Z")
-_SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")
-_QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
 _LONGEST_PATH = 5
-_MOST_DIRECTORIES = 20_000
 _HEADERS_MATCH_NOTHING = "it may be public, since 'headers' matches no file"
 
 
 def compare_typed_exports(
-    old: Interface, provider: Interface, bindings: Sequence[Binding], scope: Scope
+    public: Public, provider: Interface, bindings: Sequence[Binding], scope: Scope
 ) -> Iterator[InterfaceChange]:
     """`provider` is the new library in which the `bindings` end."""
     bindings = [binding for binding in bindings if not is_plumbing(binding.old)]
     if not bindings:
         return
-    if old.types is None or provider.types is None:
-        yield _no_debug_information(old, provider)
+    old, new = public.types, provider.types
+    if old is None or new is None:
+        yield _no_debug_information(public.old, provider)
         return
 
-    for change in _changes(bindings, old.types, provider.types, scope):
-        if not matches_type(scope.excepted, change.subject):
-            yield change
-    yield from _undescribed(bindings, old.types, provider.types)
+    roots = list(_roots(bindings, old, new, public))
 
-
-def _changes(
-    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, scope: Scope
-) -> list[InterfaceChange]:
     def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
-        roots = _roots(bindings, old, new, _internal_names(old, is_private))
         changes = compare_types(old, new, roots, is_private, scope.excepted.matches_name)
-        return [_change(change) for change in changes]
+        return [_change(one) for one in changes if not matches_type(scope.excepted, one.subject)]
 
-    if not scope.headers:
-        return changes_if(_is_source_file)
-    is_private = _outside(scope.headers)
-    found = changes_if(is_private)
-    # A header that only declares handles leaves no trace in the debug information.
-    if not all(map(is_private, chain(_own_files(old), scope.shipped, _working_tree()))):
-        return found
-    # The patterns may be misspelt, so what only they excuse is in doubt.
-    sure = {change.subject for change in found if change.verdict == "break"}
-    return [one if one.subject in sure else _in_doubt(one) for one in changes_if(_is_source_file)]
-
-
-def _is_source_file(path: str) -> bool:
-    return _SOURCE_FILE.search(path) is not None
-
-
-def _outside(headers: PatternSet) -> Callable[[str], bool]:
-    @cache
-    def is_outside_headers(path: str) -> bool:
-        if not path:
-            return False
-        tidy = posixpath.normpath(path).lstrip("/")
-        return not any(map(headers.matches_name, (tidy, *parents(tidy))))
-
-    return is_outside_headers
-
-
-def _definitions(types: ExportTypes) -> Iterator[Record | Enumeration]:
-    return (one for one in types.table if isinstance(one, Record | Enumeration) and one.file)
-
-
-def _own_files(types: ExportTypes) -> set[str]:
-    return {one.file for one in _definitions(types) if not one.file.startswith(_SYSTEM_HEADERS)}
-
-
-def _working_tree() -> Iterator[str]:
-    for directory, _, names in islice(os.walk("."), _MOST_DIRECTORIES):
-        yield from (f"{directory}/{name}" for name in names)
-
-
-def _internal_names(types: ExportTypes, is_private: Callable[[str], bool]) -> set[str]:
-    """Of the types that no program can name. A template is told by its arguments."""
-    return {one.name for one in _definitions(types) if is_private(one.file)}
+    found = changes_if(public.is_private_file)
+    if public.is_in_doubt:  # and so is what only the patterns excuse
+        sure = {change.subject for change in found if change.verdict == "break"}
+        found = [
+            one if one.subject in sure else _in_doubt(one) for one in changes_if(is_source_file)
+        ]
+    yield from found
+    yield from _undescribed(bindings, old, new)
 
 
 def _roots(
-    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, internal: set[str]
+    bindings: Sequence[Binding], old: ExportTypes, new: ExportTypes, public: Public
 ) -> Iterator[Root]:
     # Those that a program surely calls come first, so that a path starts at one of them.
     for binding in sorted(bindings, key=lambda one: (one.old.is_incidental, one.old.name)):
         before, after = old.exports.get(binding.old.key), new.exports.get(binding.new.key)
         if before is None or after is None:
             continue
-        if binding.old.is_incidental and _names_any(binding.old, internal):
+        if binding.old.is_incidental and public.names_private_type(binding.old):
             continue
         became_const = binding.new.key in new.constants and binding.old.key not in old.constants
         yield Root(name=binding.old.name, old=before, new=after, became_const=became_const)
-
-
-def _names_any(export: Export, types: set[str]) -> bool:
-    for name in _QUALIFIED_NAME.findall(demangle(export.name)):
-        if name in types or name.rpartition("::")[0] in types:
-            return True
-    return False
 
 
 def _change(change: TypeChange) -> InterfaceChange:

@@ -1,0 +1,165 @@
+"""Which of a library's files, types and exports its users can see."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import chain, islice
+from pathlib import Path
+from posixpath import basename, normpath
+
+from binaudit.model.data_types import DataType, Enumeration, ExportTypes, Record
+from binaudit.names.mangling import demangle, owners
+from binaudit.names.paths import is_header, is_source_file, is_system_header, parents
+from binaudit.patterns import PatternSet
+from binaudit.releases.interfaces.header_text import scan_header
+from binaudit.releases.interfaces.interface import Export, Interface
+from binaudit.releases.interfaces.types.table import template_name
+
+_PRIVATE_VERSION = re.compile(r"(?:^|_)PRIVATE(?:_|$)")
+# Compilers, interpreters and Fortran call these with no header.
+_NEEDS_NO_HEADER = re.compile(r"__|_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|\w+_$")
+_QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
+_MOST_DIRECTORIES = 20_000
+
+
+class Public:
+    """The headers that `patterns` name; else those that `old` ships; else any."""
+
+    def __init__(self, old: Interface, patterns: PatternSet) -> None:
+        self.old = old
+        self._patterns = patterns
+        self.is_private_file = cache(self._is_private_file)
+        if patterns:
+            self._shipped = {path for path in old.headers if _matches(patterns, path)}
+            alone = [PatternSet([pattern]) for pattern in patterns]
+            self.has_text = all(any(_matches(one, path) for path in self._shipped) for one in alone)
+        else:
+            self._shipped = set(old.headers if old.has_own_headers else ())
+            self.has_text = old.has_own_headers
+        self._shipped_names = set(map(basename, self._shipped))
+        self.is_known = bool(patterns) or self.has_text
+
+    def is_public_header(self, path: str) -> bool:
+        """A header is installed elsewhere than it is built, so only its name can tell."""
+        return basename(path) in self._shipped_names or _matches(self._patterns, path)
+
+    def _is_private_file(self, path: str) -> bool:
+        if not self.is_known:
+            return is_source_file(path)
+        if self._patterns:
+            return bool(path) and not self.is_public_header(path)
+        return not self.may_be_included(path)
+
+    def may_be_included(self, path: str) -> bool:
+        if not path or is_system_header(path) or basename(path) in self._included_names:
+            return True
+        return not self.has_text and not self.is_private_file(path)
+
+    @cached_property
+    def _included_names(self) -> set[str]:
+        """Of the public headers, and of all that those include."""
+        names = set(self._shipped_names)
+        while True:
+            reached = [one for path, one in self.old.headers.items() if basename(path) in names]
+            more = {name for header in reached for name in header.includes} - names
+            if not more:
+                return names
+            names |= more
+
+    @cached_property
+    def defined_names(self) -> set[str]:
+        headers = self.old.headers.items()
+        return {name for path, one in headers if self.may_be_included(path) for name in one.defines}
+
+    @cached_property
+    def types(self) -> ExportTypes | None:
+        """The old ones. A shipped header may be made from other files, and then has their types."""
+        if self.old.types is None:
+            return None
+        compiled = {basename(one.file) for one in _definitions(self.old.types)}
+        made = [path for path in sorted(self._shipped) if basename(path) not in compiled]
+        homes = {name: path for path in made for name in self.old.headers[path].defines}
+
+        def at_home(one: DataType) -> DataType:
+            if (
+                isinstance(one, Record | Enumeration)
+                and one.name
+                and self.is_private_file(one.file)
+            ):
+                return replace(one, file=homes.get(_last_name(one.name), one.file))
+            return one
+
+        return replace(self.old.types, table=[at_home(one) for one in self.old.types.table])
+
+    @cached_property
+    def is_in_doubt(self) -> bool:
+        """Whether the patterns match nothing, and so may be misspelt."""
+        if not self._patterns or self._shipped:
+            return False
+        files = {one.file for one in _definitions(self.types) if not is_system_header(one.file)}
+        return not any(map(self.is_public_header, chain(files, _working_tree())))
+
+    @cached_property
+    def words_in_checkout(self) -> set[str]:
+        """These are today's headers: they can show that a name is public, but never private."""
+        paths = _working_tree() if self._patterns else ()
+        files = [Path(one) for one in paths if is_header(one) and self.is_public_header(one)]
+        readable = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
+        return {word for file in readable for word in scan_header(file.read_bytes()).words}
+
+    def hides(self, export: Export) -> bool:
+        """Whether no program can have used it."""
+        if _PRIVATE_VERSION.search(export.version):
+            return True
+        # A hidden version serves programs that were built with earlier headers.
+        if not self.has_text or export.hidden or _NEEDS_NO_HEADER.match(export.name):
+            return False
+        if not any(map(self.may_be_included, export.declared_in)):
+            return True
+        scope = "".join(owners(export.name)[-1:])
+        return scope in self._unseen_classes and _last_name(scope) not in self.defined_names
+
+    def is_member_of_public_class(self, export: Export) -> bool:
+        return not self._public_classes.isdisjoint(owners(export.name)[-1:])
+
+    def names_private_type(self, export: Export) -> bool:
+        """A template is told by its arguments."""
+        names = _QUALIFIED_NAME.findall(demangle(export.name))
+        scopes = [name.rpartition("::")[0] for name in names]
+        return not self._private_types.isdisjoint(filter(None, names + scopes))
+
+    @cached_property
+    def _private_types(self) -> set[str]:
+        if self.is_in_doubt:
+            return {one.name for one in _definitions(self.types) if is_source_file(one.file)}
+        return {one.name for one in _definitions(self.types) if not self.may_be_included(one.file)}
+
+    @cached_property
+    def _unseen_classes(self) -> set[str]:
+        return self._private_types - self._public_classes - {""}
+
+    @cached_property
+    def _public_classes(self) -> set[str]:
+        records = (one for one in _definitions(self.types) if isinstance(one, Record))
+        return {template_name(one) for one in records if self.may_be_included(one.file)}
+
+
+def _matches(patterns: PatternSet, path: str) -> bool:
+    tidy = normpath(path).lstrip("/")
+    return any(map(patterns.matches_name, (tidy, *parents(tidy))))
+
+
+def _last_name(name: str) -> str:
+    return name.partition("<")[0].rpartition("::")[2]
+
+
+def _definitions(types: ExportTypes | None) -> Iterable[Record | Enumeration]:
+    table = types.table if types else ()
+    return (one for one in table if isinstance(one, Record | Enumeration) and one.file)
+
+
+def _working_tree() -> Iterator[str]:
+    for directory, _, names in islice(os.walk("."), _MOST_DIRECTORIES):
+        yield from (f"{directory}/{name}" for name in names)
