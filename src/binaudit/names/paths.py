@@ -98,7 +98,7 @@ def is_header(path: str) -> bool:
     return path.endswith(_HEADER_SUFFIXES) or is_in_include_directory(path)
 
 
-def is_system_header(path: str) -> bool:
+def is_installed_header(path: str) -> bool:
     return path.startswith(("/usr/include/", "/usr/lib/"))
 
 

@@ -65,7 +65,7 @@ def _help(change: InterfaceChange, public: Public) -> str:
         return _HELP[change.aspect]
     if change.verdict == "unknown" and change.aspect == "removed":
         return "Instantiate it again, or list it under 'except' if programs make their own."
-    if change.reached_from:
+    if " " in change.subject:  # a type, and no symbol
         return "" if public.is_known else _NAME_HEADERS
     return "" if public.has_text else _GIVE_HEADERS
 

@@ -15,8 +15,7 @@ def judge_lost_weak(export: Export, new: Interface, public: Public) -> tuple[Ver
     if export.is_extern_template:
         return "break", "a header declares it as an 'extern template'"
     file = public.types.defined_in.get(export.key, "") if public.types else ""
-    is_out_of_reach = not public.may_be_included(file) and not public.is_in_doubt
-    if is_out_of_reach and _is_offered(export, file, new, public):
+    if not public.may_be_included(file) and _is_offered(export, file, new, public):
         return "break", f"programs cannot make this template instance from {basename(file)}"
     if export.is_unused and not (file and public.has_text):
         return (
@@ -27,12 +26,13 @@ def judge_lost_weak(export: Export, new: Interface, public: Public) -> tuple[Ver
 
 
 def _is_offered(export: Export, file: str, new: Interface, public: Public) -> bool:
-    if not is_instance(export.name) or public.names_private_type(export):
+    if not is_instance(export.name) or any(map(is_source_file, public.files_of_types(export))):
         return False
     if public.has_text:
         # A header may mention another project's template, whose definition is not shipped.
-        return is_source_file(file) or public.defined_names.issuperset(owners(export.name)[:1])
-    if public.is_member_of_public_class(export):
+        scopes = "".join(owners(export.name)[-1:]).split("::")
+        return is_source_file(file) or {scopes[0], scopes[-1]} - {""} <= public.defined_names
+    if any(map(public.may_be_included, public.files_of_class(export))):
         return True
     name = brief(export.name).replace("::", " ").split()[-1]
     return is_source_file(file) and (

@@ -10,6 +10,7 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.data_types import ExportTypes
 from binaudit.model.items import Item
+from binaudit.names.paths import is_source_file
 from binaudit.releases.interfaces.incidental import incidental_names, is_plumbing, unused_instances
 
 _FIRST_VERSION = 2  # the indices below it mean "local" and "no version"
@@ -136,4 +137,6 @@ def _export(facts: Facts, symbol: Symbol, *, incidental: set[str], unused: set[s
 def _read_types(facts: Facts, symbols: Sequence[Symbol]) -> ExportTypes | None:
     from binaudit.dwarf.export_types import read_export_types  # it brings pyelftools' DWARF
 
-    return read_export_types(facts, [one for one in symbols if not is_plumbing(one)])
+    own = [one for one in symbols if not is_plumbing(one)]
+    # Which headers are public is decided only in a comparison.
+    return read_export_types(facts, own, wanted_header=lambda path: not is_source_file(path))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
@@ -9,9 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from posixpath import basename, normpath
 
+from binaudit.dwarf.system_headers import is_system_header
 from binaudit.model.data_types import DataType, Enumeration, ExportTypes, Record
 from binaudit.names.mangling import demangle, owners
-from binaudit.names.paths import is_header, is_source_file, is_system_header, parents
+from binaudit.names.paths import is_header, is_installed_header, is_source_file, parents
 from binaudit.patterns import PatternSet
 from binaudit.releases.interfaces.header_text import scan_header
 from binaudit.releases.interfaces.interface import Export, Interface
@@ -53,9 +55,12 @@ class Public:
         return not self.may_be_included(path)
 
     def may_be_included(self, path: str) -> bool:
-        if not path or is_system_header(path) or basename(path) in self._included_names:
+        """By a program, if only through another header."""
+        if not path or is_installed_header(path) or is_system_header(path):
             return True
-        return not self.has_text and not self.is_private_file(path)
+        if self.has_text:
+            return basename(path) in self._included_names
+        return not (is_source_file(path) if self.is_in_doubt else self.is_private_file(path))
 
     @cached_property
     def _included_names(self) -> set[str]:
@@ -98,7 +103,7 @@ class Public:
         """Whether the patterns match nothing, and so may be misspelt."""
         if not self._patterns or self._shipped:
             return False
-        files = {one.file for one in _definitions(self.types) if not is_system_header(one.file)}
+        files = {one.file for one in _definitions(self.types) if not is_installed_header(one.file)}
         return not any(map(self.is_public_header, chain(files, _working_tree())))
 
     @cached_property
@@ -118,32 +123,30 @@ class Public:
             return False
         if not any(map(self.may_be_included, export.declared_in)):
             return True
-        scope = "".join(owners(export.name)[-1:])
-        return scope in self._unseen_classes and _last_name(scope) not in self.defined_names
+        files = self.files_of_class(export)
+        if not files or any(map(self.may_be_included, files)):
+            return False
+        # A header may name a class and keep its definition from programs.
+        return _last_name(owners(export.name)[-1]) not in self.defined_names
 
-    def is_member_of_public_class(self, export: Export) -> bool:
-        return not self._public_classes.isdisjoint(owners(export.name)[-1:])
+    def files_of_class(self, export: Export) -> set[str]:
+        """Those that define the class of which it is a member."""
+        return self._files_defining(owners(export.name)[-1:])
 
-    def names_private_type(self, export: Export) -> bool:
-        """A template is told by its arguments."""
+    def files_of_types(self, export: Export) -> set[str]:
+        """Those that define the types in its name. A template is told by its arguments."""
         names = _QUALIFIED_NAME.findall(demangle(export.name))
-        scopes = [name.rpartition("::")[0] for name in names]
-        return not self._private_types.isdisjoint(filter(None, names + scopes))
+        return self._files_defining([*names, *(name.rpartition("::")[0] for name in names)])
+
+    def _files_defining(self, names: Iterable[str]) -> set[str]:
+        return {file for name in names if name for file in self._files_by_type.get(name, ())}
 
     @cached_property
-    def _private_types(self) -> set[str]:
-        if self.is_in_doubt:
-            return {one.name for one in _definitions(self.types) if is_source_file(one.file)}
-        return {one.name for one in _definitions(self.types) if not self.may_be_included(one.file)}
-
-    @cached_property
-    def _unseen_classes(self) -> set[str]:
-        return self._private_types - self._public_classes - {""}
-
-    @cached_property
-    def _public_classes(self) -> set[str]:
-        records = (one for one in _definitions(self.types) if isinstance(one, Record))
-        return {template_name(one) for one in records if self.may_be_included(one.file)}
+    def _files_by_type(self) -> dict[str, set[str]]:
+        files = defaultdict(set)
+        for one in _definitions(self.types):
+            files[template_name(one) if isinstance(one, Record) else one.name].add(one.file)
+        return files
 
 
 def _matches(patterns: PatternSet, path: str) -> bool:

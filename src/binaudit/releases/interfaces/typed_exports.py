@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from posixpath import basename
 
-from binaudit.model.data_types import ExportTypes
+from binaudit.model.data_types import Enumeration, ExportTypes, Record
 from binaudit.model.units import listed, plural
 from binaudit.names.mangling import brief, demangle
 from binaudit.names.paths import is_source_file
@@ -32,9 +33,10 @@ def compare_typed_exports(
         return
 
     roots = list(_roots(bindings, old, new, public))
+    named = list(_named_roots(old, new, public))
 
     def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
-        changes = compare_types(old, new, roots, is_private, scope.excepted.matches_name)
+        changes = compare_types(old, new, roots + named, is_private, scope.excepted.matches_name)
         return [_change(one) for one in changes if not matches_type(scope.excepted, one.subject)]
 
     found = changes_if(public.is_private_file)
@@ -55,10 +57,23 @@ def _roots(
         before, after = old.exports.get(binding.old.key), new.exports.get(binding.new.key)
         if before is None or after is None:
             continue
-        if binding.old.is_incidental and public.names_private_type(binding.old):
+        files = public.files_of_types(binding.old) if binding.old.is_incidental else ()
+        if not all(map(public.may_be_included, files)):
             continue
         became_const = binding.new.key in new.constants and binding.old.key not in old.constants
         yield Root(name=binding.old.name, old=before, new=after, became_const=became_const)
+
+
+def _named_roots(old: ExportTypes, new: ExportTypes, public: Public) -> Iterator[Root]:
+    """An enumeration may be passed as an `int`, and a struct through a `void *`."""
+    for title in sorted(old.named.keys() & new.named.keys()):
+        one = old.table[old.named[title]]
+        # An instance of a template may be one that only the library makes.
+        if not isinstance(one, Record | Enumeration) or "<" in title:
+            continue
+        if public.is_public_header(one.file):
+            name = f"the header {basename(one.file)}" if one.name else title
+            yield Root(name=name, old=old.named[title], new=new.named[title])
 
 
 def _change(change: TypeChange) -> InterfaceChange:
