@@ -93,6 +93,12 @@ def test_headers_that_may_not_be_all_of_this_librarys(path, text):
     assert subjects(compare()) == ["struct db"]
 
 
+def test_headers_behind_a_link_that_is_not_followed():
+    changed_handle()
+    Path("old/include/more").symlink_to("../../src")
+    assert subjects(compare()) == ["struct db"]
+
+
 def test_an_export_that_no_header_declares():
     release("old", "/* see helper() */", defining("helper") + "int table[2];")
     release("new", "", "int table[3];")

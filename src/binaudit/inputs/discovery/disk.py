@@ -162,16 +162,20 @@ def list_tree(root: str) -> Contents:
 
 
 def read_headers(tree: Contents, name: str) -> None:
-    """Not those of a build tree, which may hold only the generated ones."""
-    if any(entry.name in _BUILD_TREE_MARKS for entry in tree.entries):
+    """None if some may be elsewhere: a build tree holds only the generated ones."""
+    top = "include/" if name == "include" else ""
+    headers = [entry for entry in tree.entries if is_header(f"{top}{entry.inner}")]
+    links = (one for one in headers if one.type == "link" and not one.leads_to_file)
+    is_build_tree = any(entry.name in _BUILD_TREE_MARKS for entry in tree.entries)
+    if is_build_tree or any(link.linked_directory is None for link in links):
         return
-    for entry in tree.entries:
-        path = f"include/{entry.inner}" if name == "include" else str(entry.inner)
-        if is_header(path) and os.path.isfile(entry.location.artifact):
-            try:
-                tree.headers[path] = Path(entry.location.artifact).read_bytes()
-            except OSError as error:
-                tree.diagnostics.append(unreadable(entry.location, error))
+    for entry in headers:
+        file = Path(entry.location.artifact)
+        try:
+            if file.is_file():
+                tree.headers[f"{top}{entry.inner}"] = file.read_bytes()
+        except OSError as error:
+            tree.diagnostics.append(unreadable(entry.location, error))
 
 
 def _follow_directory_links(root: str, entries: Iterable[BundlePath]) -> list[Diagnostic]:

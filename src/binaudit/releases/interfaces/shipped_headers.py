@@ -15,7 +15,7 @@ from binaudit.releases.interfaces.header_text import HeaderText, scan_header
 from binaudit.releases.interfaces.interface import Export, Header, Interface
 
 _PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_DECORATION = re.compile(r"\[abi:\w+\]|(?:::)?\boperator\b.*|\b(?:const|volatile)\b|[&*~]")
+_DECORATION = re.compile(r"(?:^.* |^|::)operator\b.*|\[abi:\w+\]|\b(?:const|volatile)\b|[&*~]")
 _QUALIFIED_NAME = re.compile(r"(?:.* )?(\w+(?:::\w+)*)")
 _MEMBER_TEMPLATE = re.compile(r">::\w+<")
 # Headers that name fewer of a library's exports may be those of another library beside it.
