@@ -33,7 +33,7 @@ class ShippedHeaders:
         self._texts = texts
 
     def describe(self, interface: Interface) -> Interface:
-        if not self._texts:
+        if interface.headers or not self._texts:  # a snapshot may have its own
             return interface
         return replace(
             interface,
