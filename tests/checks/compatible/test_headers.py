@@ -122,7 +122,7 @@ def test_headers_narrows_the_shipped_ones():
 @pytest.mark.parametrize(
     ("header", "name", "call"),
     [
-        ("int init_(int);\n#define init() init_(1)", "init_", "init()"),
+        ("int init2(int);\n#define init() init2(1)", "init2", "init()"),
         ("int step(); static inline int walk() { return step(); }", "step", "walk()"),
         ('int get() __asm__("get64");', "get64", "get()"),
         ("#define V(x) x ## _72\n#define len V(len)\nint len();", "len_72", "len()"),
@@ -219,4 +219,5 @@ def test_instances_that_come_and_go_with_inlining(cc):
         int use() { return own(twice(other::V<int>().n())); }"""
     release("old", header, source, "-O0", cc=cc)
     release("new", header, source, "-O2", cc=cc)
-    assert compare().verdict == compare_libraries().verdict == "pass"
+    assert subjects(compare()) == []
+    assert subjects(compare_libraries()) == []

@@ -21,7 +21,9 @@ from binaudit.releases.interfaces.types.table import template_name
 
 _PRIVATE_VERSION = re.compile(r"(?:^|_)PRIVATE(?:_|$)")
 # Compilers, interpreters and Fortran call these with no header.
-_NEEDS_NO_HEADER = re.compile(r"__|_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|\w+_$")
+_NEEDS_NO_HEADER = re.compile(
+    r"__|_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|[a-z]\w*_$"
+)
 _QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
 _MOST_DIRECTORIES = 20_000
 
