@@ -45,7 +45,8 @@ def take_snapshot(paths: Sequence[str], settings: Settings) -> Taken:
                 Diagnostic(code=Code.SWITCHED_OFF, location=binary.location, problem=problem)
             ]
     bundles = dump_bundles(inputs.bundles, interfaces, named=list(map(tidy_path, paths)))
-    return Taken(text=snapshot_text(bundles), errors=errors, notices=notices)
+    shipped = next((one.headers for one in interfaces.values()), {})
+    return Taken(text=snapshot_text(bundles, shipped), errors=errors, notices=notices)
 
 
 def _read(_: Binary, facts: Facts) -> Interface | None:

@@ -106,6 +106,16 @@ def test_headers_are_chosen_later(directory, headers, fails):
     assert found == [("fail", "struct point")] * fails
 
 
+def test_shipped_headers_and_types_that_no_signature_names():
+    for side, first, more in (("old", "", "int helper;"), ("new", "NONE, ", "")):
+        write(f"{side}/include/api.h", f"enum mode {{ {first}READ, WRITE }}; int can(int);")
+        source = f'#include "api.h"\nint can(int m) {{ return (enum mode)m == WRITE; }} {more}'
+        lib(f"{side}/lib/liba.so", source, "-g", f"-I{side}/include")
+    assert agree("compatible: true", ["new"], "old") == [("fail", "enum mode")]
+    assert agree("compatible: true", ["new/lib"], "old/lib") == [("fail", "helper")]
+    assert ("fail", "enum mode") in agree("compatible: {headers: api.h}", ["new/lib"], "old/lib")
+
+
 def test_without_debug_information_the_types_stay_unknown():
     lib("old/liba.so")
     lib("new/liba.so", defining("f", "g"), "-g")
@@ -199,15 +209,15 @@ STORED = Path(__file__).with_name("format_1.json")
 
 
 def test_the_stored_example_of_format_1_still_opens():
-    """It is never written again: a later format gets a file of its own."""
+    """Never write it again: a later format gets its own. libb.so is there to use every key."""
     machine = json.loads(STORED.read_text())["bundles"][0]["libraries"][0]["machine"]
     release("same")
     release("new", "int x, z, y;")
     here = json.loads(snapshot("same"))["bundles"][0]["libraries"][0]["machine"]
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         write("saved", STORED.read_text().replace(machine, here).encode(encoding))
-        assert audit("abi", "same", against="saved").verdict == "pass"
-    assert rows(audit("abi", "new", against="saved")) == ["fail new/liba.so struct point"]
+        assert audit("abi", "same/liba.so", against="saved").verdict == "pass"
+    assert rows(audit("abi", "new/liba.so", against="saved")) == ["fail new/liba.so struct point"]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +230,7 @@ def test_the_stored_example_of_format_1_still_opens():
         ('"symbols": {', '"symbols": {"draw": {},', "'draw' twice"),
         ('"symbols"', '"symbol"', "symbols: Input should be"),
         ('"soname"', '"colour": 1, "soname"', "colour: no such key"),
-        ('"size": 12, "debug"', '"sise": 12, "debug"', "symbol 'table': sise: no such key"),
+        ('"object", "size"', '"object", "sise"', "symbol 'table': sise: no such key"),
         ('"bit_offset": 32', '"bit_offset": 32, "bits": 1', "members: 1: bits: no such key"),
         ('"bit_offset": 32', '"bit_offset": "32"', "bit_offset: Input should be a valid integer"),
         ('"target": "struct point"', '"target": "struct pont"', 'no type "struct pont"'),

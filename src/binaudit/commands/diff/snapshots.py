@@ -8,8 +8,8 @@ from binaudit.engine.request import Settings
 from binaudit.errors import InputError
 from binaudit.inputs.discovery.roots import Viewpoint
 from binaudit.inputs.model import Binary, Bundle
-from binaudit.releases.interfaces.incidental import is_plumbing
 from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.snapshots.libraries import telling_exports
 from binaudit.releases.snapshots.text import is_snapshot, read_snapshot
 
 _ONLY_INTERFACES = (
@@ -50,7 +50,7 @@ def _cut_down(found: Inspection) -> Inspection:
 
 
 def _facts(binary: Binary, interface: Interface) -> FileFacts:
-    exports = [one for one in interface.exports if one.version or not is_plumbing(one)]
+    exports = telling_exports(interface)
     subjects: dict[str, tuple[str, ...]] = defaultdict(tuple)
     subjects["exports"] = tuple(export.name for export in exports)
     subjects["soname"] = (interface.soname or "",)

@@ -94,7 +94,7 @@ def read_interface(facts: Facts, *, types: bool) -> Interface | None:
     """None unless the file is a library: a program's exports are no interface."""
     if facts.kind != "library":
         return None
-    symbols = list(_own_exports(facts))
+    symbols = sorted(_own_exports(facts))  # as in a snapshot
     incidental = incidental_names(facts, symbols)
     unused = unused_instances(facts, symbols, incidental)
     versions = {one.index: one.name for one in facts.dynamic.version_definitions.values()}

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -16,7 +16,7 @@ from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import ARCHIVE_MARK, BUNDLE_ROOT, InnerPath, Location
 from binaudit.patterns import PatternSet
-from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.interface import Header, Interface
 from binaudit.releases.snapshots.libraries import Json, dump, dump_library, load, load_library
 
 _Names = Annotated[list[str], Field(min_length=1)]
@@ -40,6 +40,7 @@ class Snapshot:
     path: str
     root: Root  # patterns see it as a directory
     ignore: PatternSet
+    headers: Mapping[str, Header]
     bundles: list[Bundle] = field(default_factory=list)
     interfaces: dict[Location, Interface] = field(default_factory=dict)
     unnamed: list[Location] = field(default_factory=list)  # bundles that were found in a directory
@@ -76,6 +77,7 @@ class Snapshot:
         files = load(_Files, library.pop("files", None), "a library: files")
         copies = [[_entry(bundle, InnerPath(_layers(name))) for name in names] for names in files]
         interface = load_library(library, str(copies[0][0].location))
+        interface = replace(interface, headers=self.headers)
         for entries in copies:
             if self._is_ignored(bundle, entries[0].inner):
                 continue

@@ -62,13 +62,18 @@ def load(kind: type[T], value: object, place: str, number: Any = None) -> T:
         raise InputError(": ".join((place, *map(str, first["loc"][1:]), problem))) from None
 
 
+def telling_exports(interface: Interface) -> list[Export]:
+    return [one for one in interface.exports if one.version or not is_plumbing(one)]
+
+
 def dump_library(interface: Interface, shipped: Set[str | None]) -> Json:
     """Without what changes with the compiler's options and has no say in a verdict."""
     needed = [name for name in interface.needed if name in shipped]
-    found = dump(replace(interface, needed=needed, types=None), without=("digest", "exports"))
-    exports = sorted(one for one in interface.exports if one.version or not is_plumbing(one))
+    found = dump(
+        replace(interface, needed=needed), without=("digest", "headers", "exports", "types")
+    )
+    exports = telling_exports(interface)
     found["symbols"] = {_label(export): _dump_export(export) for export in exports}
-    del found["types"]
     if interface.types is None:
         return found
     types = without_build_paths(interface.types)

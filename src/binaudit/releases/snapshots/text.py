@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ from binaudit.errors import InputError, cause
 from binaudit.inputs.discovery.roots import Viewpoint
 from binaudit.inputs.identify import may_be_an_input
 from binaudit.patterns import NO_PATTERNS, PatternSet
+from binaudit.releases.interfaces.interface import Header
 from binaudit.releases.snapshots.bundles import Snapshot
-from binaudit.releases.snapshots.libraries import Json, load
+from binaudit.releases.snapshots.libraries import Json, dump, load
 
 FORMAT = 1
 _MARK = "binaudit_snapshot"
@@ -27,24 +28,31 @@ _CURE = "restore it, or write it again with 'binaudit snapshot'"
 @dataclass(frozen=True)
 class _Document:
     binaudit_snapshot: int
+    headers: Mapping[str, Header]  # every library has the same
     bundles: list[Json]
 
 
-def snapshot_text(bundles: Iterable[Json]) -> str:
-    return _lines({_MARK: FORMAT, "bundles": list(bundles)}, depth=0) + "\n"
+def snapshot_text(bundles: Iterable[Json], headers: Mapping[str, Header]) -> str:
+    document = dump(_Document(FORMAT, headers, bundles=[])) | {"bundles": list(bundles)}
+    return _lines(document, levels=_DEPTH_OF_A_SYMBOL, indent="\n") + "\n"
 
 
-def _lines(value: Any, depth: int) -> str:
-    if isinstance(value, dict) and value and depth < _DEPTH_OF_A_SYMBOL:
-        parts = [f"{json.dumps(key)}: {_lines(one, depth + 1)}" for key, one in value.items()]
-        start, end = "{}"
-    elif isinstance(value, list) and value and depth < _DEPTH_OF_A_SYMBOL:
-        parts = [_lines(one, depth + 1) for one in value]
-        start, end = "[]"
-    else:
+def _lines(value: Any, levels: int, indent: str) -> str:
+    """What lies more than `levels` deep stays on one line."""
+    if not levels or not value or not isinstance(value, dict | list):
         return json.dumps(value, default=sorted)
-    indent = "\n" + " " * depth
-    return start + ",".join(f"{indent} {part}" for part in parts) + indent + end
+    inner = indent + " "
+    if isinstance(value, list):
+        return f"[{','.join(inner + _lines(one, levels - 1, inner) for one in value)}{indent}]"
+    parts = [
+        f"{inner}{json.dumps(key)}: {_lines(one, _levels_in(key, levels), inner)}"
+        for key, one in value.items()
+    ]
+    return f"{{{','.join(parts)}{indent}}}"
+
+
+def _levels_in(key: str, levels: int) -> int:
+    return 1 if (key, levels) == ("headers", _DEPTH_OF_A_SYMBOL) else levels - 1
 
 
 def is_snapshot(path: str) -> bool:
@@ -67,9 +75,11 @@ def read_snapshot(path: str, viewpoint: Viewpoint, ignore: PatternSet = NO_PATTE
             f"the snapshot has format {json.dumps(document[_MARK])}, and this binaudit reads "
             f"{FORMAT}; upgrade binaudit, or write it again with 'binaudit snapshot'"
         )
-    snapshot = Snapshot(path=path, root=viewpoint.root_at(path), ignore=ignore)
     try:
-        for bundle in load(_Document, document, "its top").bundles:
+        stored = load(_Document, document, "its top")
+        root = viewpoint.root_at(path)
+        snapshot = Snapshot(path=path, root=root, ignore=ignore, headers=stored.headers)
+        for bundle in stored.bundles:
             snapshot.add(bundle)
     except InputError as error:
         raise InputError(f"the snapshot is damaged: {error}; {_CURE}") from None

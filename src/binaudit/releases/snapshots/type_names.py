@@ -45,6 +45,7 @@ def _spell(one: DataType, name: Callable[[TypeId], str]) -> str:
             this = [] if one.this is None else [f"{name(one.this)} this"]
             pairs = zip_longest(map(name, one.parameters), one.parameter_names, fillvalue="")
             parameters = [" ".join(pair).strip() for pair in pairs]
+            parameters += ["..."] if one.is_variadic else []
             return f"{name(one.result)} ({', '.join(this + parameters)})"
     return type(one).__name__.lower()
 
