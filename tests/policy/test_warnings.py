@@ -4,8 +4,10 @@ import json
 import re
 
 import pytest
+import yaml
 
 import binaudit
+from binaudit.patterns import Domain
 from binaudit.policy.load import load
 from tests.fixtures.workspace import REPOSITORY, cli, lib, write
 
@@ -110,6 +112,11 @@ def errors(body):
 def test_a_slip_is_named_with_its_line_and_cure(body, cure):
     (warning,) = warnings(body)
     assert warning.startswith("p.yaml:3:") and cure in warning
+
+
+def test_the_table_of_slips_names_only_kinds_that_exist():
+    table = yaml.safe_load((REPOSITORY / "src/binaudit/policy/lint/slips.yaml").read_bytes())
+    assert {*table["globs"], *table["prefixed"]} <= {*Domain.__members__, "OTHER"}
 
 
 def test_slips_outside_rules():

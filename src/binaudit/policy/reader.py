@@ -14,7 +14,7 @@ from binaudit.policy.tree import (
 )
 
 _MOST_REPAIRS = 50
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+FAST_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # These are compiled only when there is an error.
 _CONTROL_CHARACTER = r"[^\t\n -~\x85\xa0-\ufffd\U00010000-\U0010ffff]"
 _FINAL_ALIAS = r"(?<![^\s\[{,])\*[\w-]*$"
@@ -48,7 +48,7 @@ def _false_spaces(text: str, file: PolicyFile) -> Problems:
 def _parse(text: str, file: PolicyFile, problems: Problems) -> Node | None:
     lines = text.split("\n")
     for _ in range(_MOST_REPAIRS):
-        builder = TreeBuilder(file, yaml.parse("\n".join(lines), _LOADER))
+        builder = TreeBuilder(file, yaml.parse("\n".join(lines), FAST_LOADER))
         try:
             root = builder.document()
         except FatalProblem as problem:

@@ -7,7 +7,7 @@ from binaudit.errors import suggest
 from binaudit.patterns import Domain, Form, Pattern, PatternSet
 from binaudit.patterns.permissions import in_our_spelling
 from binaudit.patterns.regexes import mixes_spellings
-from binaudit.policy.lint.slips import slip_in, slip_in_prefixed
+from binaudit.policy.lint.slips import slip_in
 
 _READABLE = ("R", "RW", "RX", "RWX")
 _PERMISSIONS = ("", "W", "X", "WX", *_READABLE)
@@ -18,7 +18,7 @@ def doubt_about(pattern: Pattern, domain: Domain) -> str | None:
     """Words to follow the quoted pattern. `lit:` is taken at its word."""
     if pattern.form is Form.LITERAL:
         return None
-    if pattern.form is not Form.GLOB and (slip := slip_in_prefixed(pattern.text, domain)):
+    if pattern.form is not Form.GLOB and (slip := slip_in(pattern.text, domain, "prefixed")):
         return slip
     if domain is Domain.MACHINE:
         return _unknown_machine(pattern)
@@ -27,9 +27,9 @@ def doubt_about(pattern: Pattern, domain: Domain) -> str | None:
     if pattern.form is Form.REGEX:
         return _mixed_spellings(pattern, domain)
     if pattern.form is Form.GLOB and domain is Domain.MAPPING:
-        return slip_in(pattern.text, domain) or _unusual_permissions(pattern, domain)
+        return slip_in(pattern.text, domain, "globs") or _unusual_permissions(pattern, domain)
     if pattern.form is Form.GLOB:
-        return slip_in(pattern.text, domain)
+        return slip_in(pattern.text, domain, "globs")
     return None
 
 
@@ -53,7 +53,7 @@ def _unknown_segment(pattern: Pattern) -> str | None:
 def _unusual_permissions(pattern: Pattern, domain: Domain) -> str | None:
     """Permissions are matched whole, so `LOAD:X` misses `LOAD:RX`."""
     if pattern.form is not Form.GLOB:
-        return slip_in_prefixed(pattern.text, Domain.MAPPING)
+        return slip_in(pattern.text, Domain.MAPPING, "prefixed")
     name, colon, permissions = in_our_spelling(pattern.text, domain).rpartition(":")
     usual = ("RW", "RWX") if name == "GNU_STACK" else _READABLE
     if not colon or any(fnmatchcase(each, permissions) for each in usual):
