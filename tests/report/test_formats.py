@@ -187,9 +187,9 @@ def test_sarif_stays_within_github_s_limits_and_says_so(report, count, length):
     rendering = renderer("sarif")(large, PLAIN)
     text = rendering.text
     (run,) = json.loads(text)["runs"]
-    assert (rendering.cut.kept, rendering.cut.total) == (len(run["results"]), count + 1)
+    assert "was cut" in rendering.warning
     assert run["properties"]["omittedResults"] == count + 1 - len(run["results"])
-    assert renderer("sarif")(report, PLAIN).cut is None
+    assert not renderer("sarif")(report, PLAIN).warning
     assert (
         len(run["results"]) <= min(25_000, count) and len(gzip.compress(text.encode(), 1)) < 10**7
     )

@@ -88,8 +88,8 @@ def _deliver_one(report: Report, output: Output, style: Style) -> None:
     if output.path is not None:
         style = replace(style, colour=False)
     rendering = output.render(report, style)
-    if rendering.cut:
-        complain(rendering.cut.warning)
+    if rendering.warning:
+        complain(rendering.warning)
     if output.path is None:
         show(rendering.text)
     else:

@@ -11,9 +11,11 @@ from binaudit.model.diagnostics import Diagnostic
 from binaudit.model.findings import Finding, Origin, Severity, SourcePlace
 from binaudit.model.identity import Fingerprinter, Identity
 from binaudit.model.location import Location
+from binaudit.model.results import Report
 from binaudit.policy.models import INCOMPLETE
 from binaudit.report.causes import shortened
 from binaudit.report.escape import printable
+from binaudit.report.summary import worst_first
 from binaudit.report.terminal import Style
 
 _OUTSIDE = "outside-the-repository"  # stands for `/`, since a path may not leave the checkout
@@ -24,6 +26,41 @@ class Anchor(NamedTuple):
 
     path: str
     line: int | None = None  # None in a binary
+
+
+class Alert(NamedTuple):
+    """An active finding, or an input that could not be checked."""
+
+    rule: str
+    severity: Severity
+    text: str
+    at: Anchor
+    fingerprint: str
+    finding: Finding | None = None
+    why: str = ""
+
+
+def alerts(report: Report, style: Style) -> Iterator[Alert]:
+    """The errors, and then the findings with the worst first."""
+    fingerprinter = Fingerprinter()
+    for error in report.errors:
+        # It is known by its file and its code, since its words may hold a size or an offset.
+        fingerprint = fingerprinter.next(Identity(INCOMPLETE, str(error.code), path=error.file))
+        yield Alert(INCOMPLETE, "error", error_sentence(error), anchor(error.location), fingerprint)
+
+    descriptions = {rule.id: rule.description for rule in report.rules}
+    for finding in worst_first(report):
+        # A tolerated unknown does not block, so it must not look like an error.
+        is_softened = finding.tolerated and finding.severity == "error"
+        yield Alert(
+            rule=finding.rule,
+            severity="warning" if is_softened else finding.severity,
+            text=sentence(finding, style),
+            at=anchor(finding.location, finding.source),
+            fingerprint=finding.fingerprint,
+            finding=finding,
+            why=descriptions[finding.rule],
+        )
 
 
 def anchor(location: Location, source: Iterable[SourcePlace] = ()) -> Anchor:
@@ -38,22 +75,8 @@ def sentence(finding: Finding, style: Style) -> str:
     return f"{finding.file} {replace(finding, evidence=evidence).message}"
 
 
-def shown_severity(finding: Finding) -> Severity:
-    """A tolerated unknown does not block, so it must not look like an error."""
-    if finding.tolerated and finding.severity == "error":
-        return "warning"
-    return finding.severity
-
-
 def error_sentence(error: Diagnostic) -> str:
     return f"{error.file} could not be checked: {error.message}"
-
-
-def with_fingerprints(errors: Iterable[Diagnostic]) -> Iterator[tuple[Diagnostic, str]]:
-    """An error is known by its file and its code, since its words may hold a size or an offset."""
-    fingerprinter = Fingerprinter()
-    for error in errors:
-        yield error, fingerprinter.next(Identity(INCOMPLETE, str(error.code), path=error.file))
 
 
 def rule_line(origin: Origin) -> str:

@@ -92,8 +92,8 @@ def _file_text(file: FileFacts, style: Style) -> Iterator[str]:
         yield _row("cpu", printable(f"{file.cpu.level}: {'; '.join(file.cpu.evidence)}"))
     for name, gap in file.gaps.items():
         yield _row(name, f"{style.paint('unknown', Colour.YELLOW)}: {printable(gap)}")
-    yield from _device_table(file.device_targets, style)
-    yield from _support_table(file.support, style)
+    for line in (*_device_table(file.device_targets, style), *_support_table(file.support, style)):
+        yield f"  {line}"
     yield ""
 
 
@@ -124,26 +124,20 @@ def _shown(item: str) -> str:
 
 
 def _device_table(targets: Sequence[DeviceTarget], style: Style) -> Iterator[str]:
-    if not targets:
-        return
     rows = []
     for target in targets:
         texts = (printable(target.name), str(target.fat_binaries), show_size(target.size))
         rows.append([Cell(text=text) for text in texts])
-    for line in table(["gpu", "fat binaries", "size"], rows, style):
-        yield f"  {line}"
+    return table(["gpu", "fat binaries", "size"], rows, style)
 
 
 def _support_table(support: Sequence[CardSupport], style: Style) -> Iterator[str]:
-    if not support:
-        return
     rows = []
     for row in support:
         runs = Cell(text=row.runs_text, colour=_RUNS_COLOURS.get(row.runs, Colour.YELLOW))
         driver = Cell(text=printable(row.driver_text))
         rows.append([Cell(text=row.cards or "-"), Cell(text=row.target), runs, driver])
-    for line in table(["card", "target", "runs", "oldest driver"], rows, style):
-        yield f"  {line}"
+    return table(["card", "target", "runs", "oldest driver"], rows, style)
 
 
 def _hardening_table(files: Sequence[FileFacts], style: Style) -> Iterator[str]:
@@ -153,5 +147,4 @@ def _hardening_table(files: Sequence[FileFacts], style: Style) -> Iterator[str]:
         if any(state != "n/a" for state in states):
             cells = [_HARDENING_CELLS[state] for state in states]
             rows.append([*cells, Cell(text=printable(file.path))])
-    if rows:
-        yield from table([*FEATURES, "file"], rows, style)
+    return table([*FEATURES, "file"], rows, style)

@@ -26,18 +26,9 @@ FORMATS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cut:
-    """Results were left out of a report that a program reads, so the user must be told."""
-
-    kept: int
-    total: int
-    warning: str
-
-
-@dataclass(frozen=True, kw_only=True)
 class Rendering:
     text: str
-    cut: Cut | None = None
+    warning: str = ""  # results were left out of a report that a program reads
 
 
 Renderer = Callable[["Report", Style], Rendering]

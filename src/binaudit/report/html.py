@@ -30,7 +30,7 @@ from binaudit.report.summary import (
     verdict_line,
     worst_first,
 )
-from binaudit.report.terminal import Style
+from binaudit.report.terminal import IN_FULL, Style
 
 MOST_FINDINGS = 5000
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -42,12 +42,6 @@ class InlineAsset:
 
     source: Markup
     hash: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class MatrixRow:
-    location: Location
-    states: dict[str, RuleState]  # by rule; one that was not applied here is absent
 
 
 def render(report: Report, style: Style) -> Rendering:
@@ -69,7 +63,7 @@ def render(report: Report, style: Style) -> Rendering:
         path_of=lambda location: location.seen_from(archive),
         all_needs=report.needs,
         platform_of=platform_of,
-        details_of=partial(details_of, style=Style(verbosity=1)),
+        details_of=partial(details_of, style=IN_FULL),
         matrix=_matrix(report),
         graph=graph,
         drawing=draw(graph.files),
@@ -109,15 +103,14 @@ def _inline_asset(name: str) -> InlineAsset:
     return InlineAsset(source=Markup(source), hash=f"sha256-{base64.b64encode(digest).decode()}")
 
 
-def _matrix(report: Report) -> list[MatrixRow]:
-    """The state of each rule on each file and bundle, with the worst row first."""
+def _matrix(report: Report) -> list[tuple[Location, dict[str, RuleState]]]:
+    """The state of each rule that was applied to each file and bundle, with the worst row first."""
     states: dict[Location, dict[str, RuleState]] = {file.location: {} for file in report.files}
     grouped = by_rule(report.findings)
     for rule in report.rules:
         for location, findings in _findings_of_rows(rule, grouped[rule.id]).items():
             states.setdefault(location, {})[rule.id] = state_of(findings, report)
-    rows = [MatrixRow(location=location, states=own) for location, own in states.items()]
-    return sorted(rows, key=_worst_state)
+    return sorted(states.items(), key=lambda row: min(row[1].values(), default=RuleState.SKIP))
 
 
 def _findings_of_rows(rule: RuleResult, findings: list[Finding]) -> dict[Location, list[Finding]]:
@@ -128,7 +121,3 @@ def _findings_of_rows(rule: RuleResult, findings: list[Finding]) -> dict[Locatio
         inside = [location for location in faulty if bundle.holds(location)]
         rows[bundle] = [finding for location in inside for finding in faulty[location]]
     return rows
-
-
-def _worst_state(row: MatrixRow) -> int:
-    return min((state.value for state in row.states.values()), default=RuleState.SKIP.value)

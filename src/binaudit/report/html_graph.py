@@ -41,17 +41,11 @@ class Box:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edge:
-    needer: Box
-    needed: Box
-
-
-@dataclass(frozen=True, kw_only=True)
 class Drawing:
     width: int
     height: int
     boxes: list[Box]
-    edges: list[Edge]
+    edges: list[tuple[Box, Box]]  # from the one that needs to the one that is needed
     omitted: int  # the boxes that did not fit
 
 
@@ -64,7 +58,7 @@ def draw(files: Sequence[GraphFile]) -> Drawing | None:
     boxes = _place(columns)
     edges = []
     for node, box in boxes.items():
-        edges += [Edge(needer=box, needed=boxes[need]) for need in node.needs if need in boxes]
+        edges += [(box, boxes[need]) for need in node.needs if need in boxes]
     return Drawing(
         width=(len(columns) - 1) * _COLUMN_PITCH + _BOX_WIDTH + 2 * _MARGIN,
         height=max(map(len, columns)) * _ROW_PITCH,

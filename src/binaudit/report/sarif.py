@@ -8,27 +8,19 @@ line, even in a binary.
 import re
 import zlib
 from hashlib import sha256
-from itertools import starmap
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
-from binaudit.model.diagnostics import Diagnostic
-from binaudit.model.findings import Finding, Origin, Severity
+from binaudit.model.findings import Origin, Severity
 from binaudit.model.results import Report, RuleResult
 from binaudit.names.encoding import encode
 from binaudit.policy.models import INCOMPLETE
-from binaudit.report.ci import (
-    Anchor,
-    anchor,
-    error_sentence,
-    repository_path,
-    shown_severity,
-    with_fingerprints,
-)
+from binaudit.report.ci import Alert, Anchor, alerts, anchor, repository_path
 from binaudit.report.escape import json_text, printable, prose
-from binaudit.report.formats import Cut, Rendering
+from binaudit.report.formats import Rendering
 from binaudit.report.summary import worst_first
-from binaudit.report.terminal import Style
+from binaudit.report.terminal import IN_FULL, Style
 from binaudit.version import __version__
 
 Json = dict[str, Any]
@@ -59,34 +51,28 @@ _INCOMPLETE_RULE = RuleResult(
 
 
 def render(report: Report, style: Style) -> Rendering:
-    findings = worst_first(report)
-    total = len(report.errors) + len(findings)
-    kept = min(total, MOST_RESULTS)
+    total = len(report.errors) + len(worst_first(report))
+    kept = list(islice(alerts(report, IN_FULL), MOST_RESULTS))
     while True:
-        cut = Cut(kept=kept, total=total, warning=_CUT_WARNING) if kept < total else None
-        errors = report.errors[:kept]
-        run = _run(report, errors=errors, findings=findings[: kept - len(errors)], cut=cut)
+        run = _run(report, kept, total)
         text = json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
         if _fits(text):
-            return Rendering(text=text, cut=cut)
-        kept //= 2
+            return Rendering(text=text, warning=_CUT_WARNING if len(kept) < total else "")
+        kept = kept[: len(kept) // 2]
 
 
 def _fits(text: str) -> bool:
     return len(text) <= LARGEST_GZIPPED or len(zlib.compress(text.encode())) <= LARGEST_GZIPPED
 
 
-def _run(
-    report: Report, *, errors: tuple[Diagnostic, ...], findings: list[Finding], cut: Cut | None
-) -> Json:
-    """With only these errors and findings of the report."""
+def _run(report: Report, kept: list[Alert], total: int) -> Json:
     rules = [_rule(rule) for rule in report.rules]
-    if errors:
+    if report.errors:
         rules.append(_rule(_INCOMPLETE_RULE))
     invocation = {
         "executionSuccessful": True,
         "exitCode": report.exit_code,
-        "toolExecutionNotifications": _notifications(errors, report.notices, cut),
+        "toolExecutionNotifications": _notifications(report, kept, total),
     }
     return {
         "tool": {"driver": {"name": "binaudit", "version": __version__, "rules": rules}},
@@ -94,25 +80,20 @@ def _run(
         "properties": {
             "verdict": report.verdict,
             "complete": report.complete,
-            "omittedResults": cut.total - cut.kept if cut else 0,
+            "omittedResults": total - len(kept),
         },
-        "results": [
-            *starmap(_error_result, with_fingerprints(errors)),
-            *map(_finding_result, findings),
-        ],
+        "results": list(map(_result, kept)),
     }
 
 
-def _notifications(
-    errors: tuple[Diagnostic, ...], notices: tuple[Diagnostic, ...], cut: Cut | None
-) -> list[Json]:
+def _notifications(report: Report, kept: list[Alert], total: int) -> list[Json]:
     # The level `error` would mark the whole run as broken, and GitHub would drop its results.
-    notifications = [_notification("warning", error_sentence(error)) for error in errors]
-    for notice in notices[:_MOST_NOTICES]:
+    notifications = [_notification("warning", alert.text) for alert in kept if not alert.finding]
+    for notice in report.notices[:_MOST_NOTICES]:
         notifications.append(_notification("note", f"{notice.file}: {notice.message}"))
-    if cut:
+    if len(kept) < total:
         text = (
-            f"Cut to the {cut.kept} most severe of {cut.total} results, "
+            f"Cut to the {len(kept)} most severe of {total} results, "
             "to stay within GitHub's limits. JSON has all."
         )
         notifications.append(_notification("warning", text))
@@ -142,30 +123,23 @@ def _rule_id(rule: str) -> str:
     return rule[: _LONGEST_RULE_ID - len(digest)] + digest
 
 
-def _error_result(error: Diagnostic, fingerprint: str) -> Json:
-    return _result(
-        rule=INCOMPLETE,
-        level="error",
-        text=error_sentence(error),
-        at=anchor(error.location),
-        fingerprint=fingerprint,
-    )
-
-
-def _finding_result(finding: Finding) -> Json:
-    at = anchor(finding.location, finding.source)
-    result = _result(
-        rule=finding.rule,
-        level=shown_severity(finding),
-        text=f"{finding.file} {finding.message}",
-        at=at,
-        fingerprint=finding.fingerprint,
-    )
+def _result(alert: Alert) -> Json:
+    finding, fingerprint = alert.finding, alert.fingerprint
+    result: Json = {
+        "ruleId": _rule_id(alert.rule),
+        "level": alert.severity,
+        "message": _message(alert.text),
+        "locations": [{"physicalLocation": _physical_location(alert.at)}],
+        # GitHub reads only the first key; the specification asks for a versioned one.
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint, "binaudit/v1": fingerprint},
+    }
+    if finding is None:
+        return result
     if not finding.policy.built_in:
         result["relatedLocations"] = [_policy_line(finding.policy)]
         # GitHub shows a related location only if the message links to its id.
         result["message"]["text"] += _SEE_THE_RULE
-    if at.line:
+    if alert.at.line:
         place = _physical_location(anchor(finding.location))
         binary = {"id": 2, "physicalLocation": place, "message": _message(finding.file)}
         result.setdefault("relatedLocations", []).append(binary)
@@ -177,17 +151,6 @@ def _finding_result(finding: Finding) -> Json:
         "subject": finding.subject,
     }
     return result
-
-
-def _result(*, rule: str, level: Severity, text: str, at: Anchor, fingerprint: str) -> Json:
-    return {
-        "ruleId": _rule_id(rule),
-        "level": level,
-        "message": _message(text),
-        "locations": [{"physicalLocation": _physical_location(at)}],
-        # GitHub reads only the first key; the specification asks for a versioned one.
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint, "binaudit/v1": fingerprint},
-    }
 
 
 def _policy_line(origin: Origin) -> Json:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from binaudit.model.findings import SEVERITY_RANK, Finding
 from binaudit.model.location import Location
@@ -17,7 +17,7 @@ VERDICT_WORDS: dict[Verdict, str] = {
 }
 
 
-class RuleState(Enum):
+class RuleState(IntEnum):
     """From the worst to the best. Reports show the name."""
 
     FAIL = auto()
@@ -154,7 +154,7 @@ def totals(report: Report) -> str:
 
 def _findings_and_files(report: Report) -> str:
     files = plural(len(report.files), "file")
-    active = [finding for finding in told_once(report) if finding.active]
+    active = worst_first(report)
     if not active:
         return f"{files} checked" if report.files or report.errors else "no file was checked"
     counts = Counter(level_of(finding) for finding in active)

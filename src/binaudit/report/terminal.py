@@ -50,6 +50,7 @@ class Style:
 
 
 PLAIN = Style()
+IN_FULL = Style(verbosity=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +64,8 @@ class Cell:
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[Cell]], style: Style) -> Iterator[str]:
+    if not rows:
+        return
     all_rows = [[Cell(text=title, colour=Colour.BOLD) for title in heading], *rows]
     widths = [max(len(cell.text) for cell in column) for column in zip(*all_rows, strict=True)]
     for row in all_rows:
