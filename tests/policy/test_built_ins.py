@@ -4,7 +4,7 @@ import pytest
 
 import binaudit
 from binaudit.errors import PolicyError, UsageError
-from binaudit.policy.sources import built_in_names
+from binaudit.policy.sources import built_ins
 from tests.fixtures.releases import MODULE, verdicts, wheel_of
 from tests.fixtures.workspace import FUNCTION, audit, calling, lib, rows, tar_of, write, zip_of
 
@@ -43,7 +43,7 @@ def test_no_other_number_is(name):
 
 
 def test_all_built_ins_combine_in_either_order():
-    names = built_in_names()
+    names = list(built_ins())
     assert rule_ids(*names) == rule_ids(*reversed(names)) == set().union(*map(rule_ids, names))
 
 

@@ -1,7 +1,6 @@
 """`binaudit check`."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,12 +8,6 @@ from binaudit.cli import options
 from binaudit.cli.console import style_for
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.report.formats import FORMATS
-
-
-class Level(StrEnum):
-    error = "error"
-    warning = "warning"
-    note = "note"
 
 
 @with_reading_options
@@ -38,7 +31,9 @@ def check(
         list[str] | None,
         typer.Option(metavar="F:FILE", help="Also write format F to FILE; repeatable."),
     ] = None,
-    fail_on: Annotated[Level, typer.Option(help="The lowest severity that fails.")] = Level.error,
+    fail_on: Annotated[
+        Literal["error", "warning", "note"], typer.Option(help="The lowest severity that fails.")
+    ] = "error",
     partial: Annotated[
         bool, typer.Option("--partial", help="The inputs are only part of a build.")
     ] = False,
@@ -115,7 +110,7 @@ def check(
             companions=companions or [],
             against=against or [],
             copy_from=copy_from or [],
-            fail_on=fail_on.value,
+            fail_on=fail_on,
             partial=partial,
             allow_missing=allow_missing,
             baseline=None if baseline is None else read_baseline(baseline),

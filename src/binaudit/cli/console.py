@@ -107,6 +107,14 @@ def write_file(path: str, text: str) -> None:
         _write(stream.fileno(), data)
 
 
+def save(path: str, text: str) -> None:
+    """For the commands that have no report in which to tell of a failure."""
+    try:
+        write_file(path, text)
+    except OSError as error:
+        raise InputError(f"{path}: not written: {cause(error)}") from None
+
+
 def _replace_file(path: str, data: bytes, *, permissions: int | None) -> None:
     target = os.path.realpath(path)
     directory = os.path.dirname(target)

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import mention, show, stop_on, write_file
+from binaudit.cli.console import mention, save, show, stop_on
 from binaudit.cli.reading import ReadingOptions, with_reading_options
-from binaudit.errors import InputError, UsageError, cause
+from binaudit.errors import UsageError
 
 
 @with_reading_options
@@ -32,7 +32,7 @@ def init(
       binaudit init dist/*.whl > binaudit.yaml
       binaudit init dist/ --exports abi > binaudit.yaml
     """
-    from binaudit.commands.init import first_policy
+    from binaudit.commands.init.command import first_policy
     from binaudit.commands.inspection import inspect_inputs
     from binaudit.engine.debug_inputs import unused_notices
 
@@ -45,8 +45,5 @@ def init(
     stop_on(found.errors)
     assert policy is not None
     for path, text in policy.export_lists.items():
-        try:
-            write_file(path, text)
-        except OSError as error:
-            raise InputError(f"{path}: not written: {cause(error)}") from None
+        save(path, text)
     show(policy.text)

@@ -9,9 +9,9 @@ from binaudit.errors import UsageError, suggest
 
 
 def _built_in_names() -> list[str]:
-    from binaudit.policy.sources import built_in_names  # only shell completion waits for it
+    from binaudit.policy.sources import built_ins  # only shell completion waits for it
 
-    return built_in_names()
+    return list(built_ins())
 
 
 def completer(choices: Callable[[], Sequence[str]]) -> Callable[[str], list[str]]:

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from binaudit.cli import options
-from binaudit.cli.console import mention, show, stop_on, write_file
+from binaudit.cli.console import mention, save, show, stop_on
 from binaudit.cli.reading import ReadingOptions, with_reading_options
-from binaudit.errors import InputError, cause
 
 
 @with_reading_options
@@ -36,8 +35,5 @@ def snapshot(
     stop_on(taken.errors)
     if output == "-":
         show(taken.text)
-        return
-    try:
-        write_file(output, taken.text)
-    except OSError as error:
-        raise InputError(f"{output}: not written: {cause(error)}") from None
+    else:
+        save(output, taken.text)

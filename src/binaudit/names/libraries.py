@@ -30,15 +30,11 @@ def is_fixed_path(name: str) -> bool:
 
 def without_hashes(name: str) -> str:
     """`libgomp-a34b3233.so.1` and `libgomp.a34b3233.so.1` give `libgomp.so.1`."""
-    return without_dotted_hash(without_auditwheel_hashes(name))
+    return _NAME_AND_DOTTED_HASH.sub(r"\1", _without_auditwheel_hashes(name))
 
 
-def without_auditwheel_hashes(name: str) -> str:
+def _without_auditwheel_hashes(name: str) -> str:
     return _NAME_AND_HASHES.sub(r"\1", name)
-
-
-def without_dotted_hash(name: str) -> str:
-    return _NAME_AND_DOTTED_HASH.sub(r"\1", name)
 
 
 def without_final_version(stem: str) -> str:
@@ -74,7 +70,7 @@ def library_forms(name: str) -> tuple[str, ...]:
     unhashed = without_hashes(file)
     before_so = _SO_AND_AFTER.sub("", unhashed)
     # Policies from before the dotted hash was known name such a library with it.
-    with_dotted_hash = _SO_AND_AFTER.sub("", without_auditwheel_hashes(file))
+    with_dotted_hash = _SO_AND_AFTER.sub("", _without_auditwheel_hashes(file))
     return name, file, unhashed, with_dotted_hash, before_so, without_final_version(before_so)
 
 

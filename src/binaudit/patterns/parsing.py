@@ -8,11 +8,11 @@ from binaudit.errors import suggest
 from binaudit.patterns import spellings
 from binaudit.patterns.paths import WILDCARD, path_matcher
 from binaudit.patterns.pattern import Domain, Form, Matcher, Pattern, Spellings
-from binaudit.patterns.permissions import in_our_spelling
 from binaudit.patterns.regexes import regex_matchers
 
 _PREFIX = re.compile(r"[a-z]+:(?!:)")
 _SIMPLE_NAME = re.compile(r"[\w.]+")
+_PERMISSIONS = re.compile(r"[RWXE *?\[\]!]*")
 _FORMS = {form.value: form for form in Form}
 _BRACES = re.compile(r"\{[^{}]*,[^{}]*\}")
 
@@ -59,6 +59,18 @@ def tidy_search_entry(entry: str) -> str:
     return entry
 
 
+def tidy_permissions(glob: str, domain: Domain) -> str:
+    """`PT_LOAD:R E` gives `LOAD:RX`. A name alone stands for it with any permissions."""
+    if domain is Domain.SEGMENT:
+        glob = glob.removeprefix("PT_")
+    if ":" not in glob:
+        return glob if WILDCARD.search(glob) else f"{glob}:*"
+    name, _, permissions = glob.rpartition(":")
+    if not _PERMISSIONS.fullmatch(permissions):
+        return glob
+    return name + ":" + permissions.replace(" ", "").replace("E", "X")
+
+
 def _form_of(text: str, domain: Domain) -> Form:
     match = _PREFIX.match(text)
     if not match:
@@ -85,7 +97,7 @@ def _name_pattern(text: str, form: Form, domain: Domain, *, excuses: bool) -> Pa
     elif domain is Domain.SEARCH_PATH:
         body = tidy_search_entry(body)
     elif domain in PERMISSION_DOMAINS and form is Form.GLOB:
-        body = in_our_spelling(body, domain)
+        body = tidy_permissions(body, domain)
 
     if form is Form.LITERAL or not WILDCARD.search(body):
         if spelling is spellings.demangled:

@@ -24,13 +24,9 @@ class RulesPerBundle:
         if problems:
             raise UnfitBundleError(bundle, problems[0].message)
         key = tuple(variables.values.values())
-        if key not in self._made:
-            self._made[key] = self._make(policy, bundle, variables, problems=problems)
-        return self._made[key]
+        if key in self._made:
+            return self._made[key]
 
-    def _make(
-        self, policy: Policy, bundle: Bundle, variables: DeclaredVariables, *, problems: Problems
-    ) -> Policy:
         builder = RuleBuilder(variables, Expander(variables, problems), problems)
         rules = builder.build(self._rules)
         if problems:
@@ -43,4 +39,5 @@ class RulesPerBundle:
                 f"its name gives {' and '.join(values)}, which {first.file}:{first.line} "
                 f"cannot use: {first.message}",
             )
-        return replace(policy, rules=tuple(rules), variables=variables.values)
+        self._made[key] = replace(policy, rules=tuple(rules), variables=variables.values)
+        return self._made[key]

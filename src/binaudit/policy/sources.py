@@ -33,10 +33,6 @@ def built_ins() -> dict[str, Path]:
     return {path.stem: path for path in sorted(built_in_directory().glob("*.yaml"))}
 
 
-def built_in_names() -> list[str]:
-    return list(built_ins())
-
-
 def bare_name(name: str) -> str:
     """Earlier releases numbered their built-ins, and policies still name them so."""
     return name.partition("@")[0] if _NUMBERED_NAME.fullmatch(name) else name
@@ -54,7 +50,7 @@ def locate(name: str, directory: Path) -> PolicyFile:
         return file_at(directory / name)
     if path := built_ins().get(bare_name(name)):
         return PolicyFile(name=path.stem, path=path, built_in=True)
-    cure = suggest(name, built_in_names())
+    cure = suggest(name, built_ins())
     raise ValueError(f"there is no built-in policy '{name}' (for a file, write ./{name}); {cure}")
 
 

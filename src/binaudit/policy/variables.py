@@ -35,7 +35,7 @@ class DeclaredVariables:
         for name, node in nodes.items():
             if variable := validated(Variable, node, problems):
                 self._valid[name] = variable
-                self._assign(name, variable, node.mark)
+                self._assign(name, variable)
 
     def declares(self, name: str) -> bool:
         return name in self._nodes
@@ -90,35 +90,33 @@ class DeclaredVariables:
                 hint = suggest(name, self._nodes)
                 raise UsageError(f"--var {name}: the policy declares no such variable; {hint}")
 
-    def _assign(self, name: str, variable: Variable, mark: Mark) -> None:
+    def _assign(self, name: str, variable: Variable) -> None:
         if name in self._given:
-            values = tuple(self._given[name])
-            source = f"--var {name}"
+            self._set(name, self._given[name], source=f"--var {name}")
         elif variable.from_bundle is not None:
             self.waiting.append(name)
-            self._check_possible_values(name, variable, mark)
-            return
+            for values in (variable.default, *variable.map.values()):
+                if values is not None:
+                    self._accepts(name, values, source=f"the variable '{name}'")
         elif variable.default == () and variable.choices is None:
             self.values[name] = ()
-            return
         elif variable.default is not None:
-            values = variable.default
-            source = f"the variable '{name}'"
-        else:
-            self._report_missing(name, variable, mark)
-            return
+            self._set(name, variable.default, source=f"the variable '{name}'")
+        elif self._need_values:
+            message = f"the variable '{name}' has no default; pass --var {name}=VALUE"
+            if variable.choices:
+                message += f", one of: {', '.join(variable.choices.texts)}"
+            self._problems.at(self._nodes[name].mark, message)
 
-        if fault := _fault_in(values, variable.choices):
-            self._problems.at(mark, f"{source} {fault}")
-        else:
-            self.values[name] = values
+    def _set(self, name: str, values: Sequence[str], *, source: str) -> None:
+        if self._accepts(name, values, source=source):
+            self.values[name] = tuple(values)
 
-    def _check_possible_values(self, name: str, variable: Variable, mark: Mark) -> None:
-        for values in (variable.default, *variable.map.values()):
-            if values is None:
-                continue
-            if fault := _fault_in(values, variable.choices):
-                self._problems.at(mark, f"the variable '{name}' {fault}")
+    def _accepts(self, name: str, values: Sequence[str], *, source: str) -> bool:
+        """Reports why not."""
+        if fault := _fault_in(values, self._valid[name].choices):
+            self._problems.at(self._nodes[name].mark, f"{source} {fault}")
+        return not fault
 
     def _assign_from_bundle(self, name: str, bundle_name: str, outer: Variables) -> None:
         variable = self._valid[name]
@@ -130,18 +128,8 @@ class DeclaredVariables:
                 f"its name gives the variable '{name}' no value (see 'from_bundle' at "
                 f"{mark.file_and_line}); pass --var {name}=VALUE, or declare a default",
             )
-        elif fault := _fault_in(values, variable.choices):
-            self._problems.at(mark, f"the variable '{name}', taken from its name, {fault}")
         else:
-            self.values[name] = tuple(values)
-
-    def _report_missing(self, name: str, variable: Variable, mark: Mark) -> None:
-        if not self._need_values:
-            return
-        message = f"the variable '{name}' has no default; pass --var {name}=VALUE"
-        if variable.choices:
-            message += f", one of: {', '.join(variable.choices.texts)}"
-        self._problems.at(mark, message)
+            self._set(name, values, source=f"the variable '{name}', taken from its name,")
 
 
 def _values_in(bundle_name: str, variable: Variable) -> tuple[str, ...] | None:

@@ -14,7 +14,7 @@ from binaudit.errors import UsageError, suggest
 from binaudit.policy.keys import check_keys, check_named, is_check
 from binaudit.policy.load import load
 from binaudit.policy.models import STALE_WAIVER, Header, RuleKeys, Variable, WaiverKeys
-from binaudit.policy.sources import bare_name, built_in_names, built_ins
+from binaudit.policy.sources import bare_name, built_ins
 from binaudit.report.terminal import lines_to_text
 
 _WIDTH = 100
@@ -29,7 +29,7 @@ _POLICY_PARTS: dict[str, type[BaseModel]] = {
 
 
 def topics() -> list[str]:
-    return [*check_keys(), *built_in_names(), *_POLICY_PARTS, *FEATURES]
+    return [*check_keys(), *built_ins(), *_POLICY_PARTS, *FEATURES]
 
 
 def explain(name: str | None) -> str:

@@ -1,11 +1,12 @@
-"""The ceilings on the symbol versions that a build needs from the machine."""
+"""The ceilings on what a build needs of the machine: symbol versions, and the processor."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from binaudit.commands.init.selectors import bundle_pattern, literal
-from binaudit.commands.init.writing import Learnt, listed, numbered
+from binaudit.commands.init.writing import Learnt, listed, numbered, option, rule
 from binaudit.commands.inspection import FileFacts, Inspection
+from binaudit.engine.needs import levels_of
 from binaudit.names.versions import WELL_KNOWN_FAMILIES, family_among, newest, release_of
 from binaudit.policy.nodes import flow
 
@@ -59,3 +60,14 @@ def _shipped_families(files: Sequence[FileFacts]) -> set[str]:
     defined = {version for facts in files for _, version in facts.export_versions}
     met = newest(needed & defined, WELL_KNOWN_FAMILIES)
     return {family for family, _ in met.items() & newest(needed, WELL_KNOWN_FAMILIES).items()}
+
+
+def learn_processors(inspection: Inspection) -> Learnt:
+    levels = levels_of(inspection.needs).values()
+    if not levels:
+        return Learnt()
+    lines = option("runs_on", "cpu", map(str, levels))
+    if any(file.cpu and not file.needs for file in inspection.facts.values()):
+        lines.insert(0, "    allow_for: other-systems")
+    why = "A newer instruction drops the processors that lack it"
+    return Learnt(rules=[rule("keep-processors", why, lines)])

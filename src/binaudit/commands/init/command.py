@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from binaudit.commands.init.ceilings import learn_ceilings
+from binaudit.commands.init.ceilings import learn_ceilings, learn_processors
 from binaudit.commands.init.exports import learn_exports
 from binaudit.commands.init.identity import learn_machines, learn_sonames
 from binaudit.commands.init.learning import learn_dependencies, learn_devices, learn_hardening
-from binaudit.commands.init.processors import learn_processors
 from binaudit.commands.init.selectors import Files
 from binaudit.commands.init.shipped import learn_shipped_files
 from binaudit.commands.init.targets import learn_targets

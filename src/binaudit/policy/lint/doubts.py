@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from binaudit.elf.tables.names import COMMON_MACHINES, machine_names, segment_types
 from binaudit.errors import suggest
 from binaudit.patterns import Domain, Form, Pattern, PatternSet
-from binaudit.patterns.permissions import in_our_spelling
+from binaudit.patterns.parsing import tidy_permissions
 from binaudit.patterns.regexes import mixes_spellings
 from binaudit.policy.lint.slips import slip_in
 
@@ -54,7 +54,7 @@ def _unusual_permissions(pattern: Pattern, domain: Domain) -> str | None:
     """Permissions are matched whole, so `LOAD:X` misses `LOAD:RX`."""
     if pattern.form is not Form.GLOB:
         return slip_in(pattern.text, Domain.MAPPING, "prefixed")
-    name, colon, permissions = in_our_spelling(pattern.text, domain).rpartition(":")
+    name, colon, permissions = tidy_permissions(pattern.text, domain).rpartition(":")
     usual = ("RW", "RWX") if name == "GNU_STACK" else _READABLE
     if not colon or any(fnmatchcase(each, permissions) for each in usual):
         return None
