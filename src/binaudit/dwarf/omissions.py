@@ -20,7 +20,7 @@ from binaudit.model.data_types import Array, DataType, Function, Pointer, Record
 from binaudit.names.mangling import owners
 
 _OF_THE_C_LIBRARY = re.compile(r"(?:_IO_|__)\w+")
-_NAME_OF_A_HANDLE = re.compile(r"(?:Impl|Private|Opaque|Handle|\bimpl|\bopaque)(?![a-z])[^:<>]*\Z")
+_NAME_OF_A_HANDLE = re.compile(r"(?:Impl|Private|Opaque|Handle|Rep|\bimpl)(?![a-z])[^:<>]*\Z")
 
 _PROCESSORS = {
     "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
@@ -51,22 +51,43 @@ class Omissions:
         if record.is_standard and len(record.arguments) == len(self._names.mentioned(place)):
             return ""
         origins = self._names.origins(place)
-        cure = max(origin.flags_for_definitions for origin in origins)
+        cure = max(origin.cure_for_omissions for origin in origins)
         is_reduced = any("-femit-struct-debug" in origin.producer for origin in origins)
         if is_reduced or (type_id in self._held and not cure):
             return "build without -femit-struct-debug-reduced or -baseonly"
-        is_clang = any(origin.is_clang for origin in origins)
         if type_id in self._held or self._names.lists_members(place):
-            is_omitted = True
-        elif not cure or any(origin.language == "C" for origin in origins):
-            is_omitted = False
-        elif self._looks_like_a_handle(type_id, record):
-            # A typedef's handle may be cast to the real type, and read as that.
-            use = _READ if is_clang and type_id not in self._renamed else _INDIRECT_CALL
-            is_omitted = self._any_has(use, self._takers[type_id])
-        else:
-            is_omitted = is_clang or (not record.is_standard and self._calls_indirectly)
-        return f"build with {cure}" if cure and is_omitted else ""
+            return cure
+        if not cure or any(origin.language == "C" for origin in origins):
+            return ""
+        is_clang = any(origin.is_clang for origin in origins)
+        return cure if self._may_be_used(type_id, record, is_clang=is_clang) else ""
+
+    def _may_be_used(self, type_id: TypeId, record: Record, *, is_clang: bool) -> bool:
+        """For a record that is only pointed to."""
+        takers = self._takers[type_id]
+        readers = [symbol for symbol in takers if self._would_read(symbol, type_id)]
+        if not self._looks_like_a_handle(type_id, record):
+            if is_clang or record.is_standard:
+                return is_clang
+            return self._calls_indirectly or self._any_has(_READ, readers)
+        # A typedef's handle may be cast to the real type, and read as that.
+        if is_clang and type_id not in self._renamed and self._any_has(_READ, readers):
+            return True
+        return self._any_has(_INDIRECT_CALL, takers)
+
+    def _would_read(self, symbol: Symbol, type_id: TypeId) -> bool:
+        """If it reads memory: it takes the record as const, or has no other pointer."""
+        function = self._table[self._exports[symbol]]
+        assert isinstance(function, Function)
+        others = [function.this] if function.this is not None else []
+        for parameter in function.parameters:
+            one = self._table[self._behind(parameter, (Typedef,))]
+            if isinstance(one, Pointer) and self._behind(one.target, (Typedef,)) == type_id:
+                if one.is_to_const:
+                    return True
+            elif isinstance(one, Pointer | Record):
+                others.append(parameter)
+        return not others
 
     def _looks_like_a_handle(self, type_id: TypeId, record: Record) -> bool:
         if _NAME_OF_A_HANDLE.search(record.name):

@@ -37,13 +37,13 @@ class UnitOrigin:
         return bool(levels) and levels[-1] not in ("0", "1")
 
     @property
-    def flags_for_definitions(self) -> str:
+    def cure_for_omissions(self) -> str:
         """Empty if it defines every class that it uses, and leaves none to another unit."""
         flag = "-fstandalone-debug" if self.is_clang else "-femit-class-debug-always"
         if self.language != "C++" or flag in self.producer:
             return ""
         # An opaque class looks omitted until the file shows that the flag was given.
-        return f"{flag} -grecord-command-line" if self.is_clang else flag
+        return f"build with {flag} -grecord-command-line" if self.is_clang else f"build with {flag}"
 
 
 @dataclass(frozen=True, kw_only=True)

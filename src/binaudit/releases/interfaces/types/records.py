@@ -8,8 +8,7 @@ from binaudit.releases.interfaces.types.layouts import Layout, compare_layouts
 from binaudit.releases.interfaces.types.steps import Difference, Doubt, Part, Step
 from binaudit.releases.interfaces.types.virtual_tables import compare_virtual_tables
 
-# GCC and Clang put these in other orders, and only GCC writes `long int`.
-_WORDS = re.compile(r"\b(?!int\b)[A-Za-z_]\w*")
+_WORD = re.compile(r"\b(?!int\b)(?:[A-Za-z_]\w*|\d+)")
 
 
 def compare_records(old: Layout, new: Layout) -> Iterator[Step]:
@@ -38,7 +37,7 @@ def template_arguments(old: Layout, new: Layout) -> Iterator[Step]:
 
 def _mentioned(old: Layout, new: Layout) -> Iterator[Step]:
     """Of a standard template that is only declared, nothing but the name tells the arguments."""
-    if sorted(_WORDS.findall(old.record.name)) != sorted(_WORDS.findall(new.record.name)):
+    if _spelling(old.record) != _spelling(new.record):
         yield Doubt(f"{old.record.name} is now {new.record.name}, and one is only declared")
         return
     declared = old if old.record.size is None else new
@@ -47,6 +46,11 @@ def _mentioned(old: Layout, new: Layout) -> Iterator[Step]:
         was, now = old.table.by_name.get(name), new.table.by_name.get(name)
         if was is not None and now is not None:
             yield Part(place=f"template argument {name}", old=was, new=now, use="pointer")
+
+
+def _spelling(template: Record) -> list[list[str]]:
+    """The same for GCC's `long unsigned int` and `3`, and Clang's `unsigned long` and `3UL`."""
+    return [sorted(_WORD.findall(part)) for part in re.split("[<,>]", template.name)]
 
 
 def _is_known_by_its_arguments(old: Record, new: Record) -> bool:
