@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO, NoReturn
+from typing import NoReturn
 
 from binaudit.errors import show_traceback, tracebacks_wanted
 
@@ -19,7 +19,6 @@ if sys.platform != "win32":
 
 CAN_RUN_WORKERS = hasattr(os, "fork") and hasattr(select, "poll")  # false on Windows
 STDOUT, STDERR = 1, 2
-LENGTH_SIZE = 8  # bytes in the length that precedes a message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,27 +48,6 @@ def open_pipes() -> tuple[Pipes, Pipes]:
     ours = Pipes(requests=writers[0], answers=readers[1], lifetime=writers[2])
     theirs = Pipes(requests=readers[0], answers=writers[1], lifetime=readers[2])
     return ours, theirs
-
-
-def send(pipe: int, message: bytes) -> None:
-    """Writes the message's length and the message."""
-    length = len(message).to_bytes(LENGTH_SIZE)
-    written = os.writev(pipe, [length, message]) - LENGTH_SIZE
-    while written < len(message):  # a signal came in between
-        written += os.write(pipe, memoryview(message)[written:])
-
-
-def receive(pipe: BinaryIO) -> bytes:
-    """Waits for the next message. Raises BrokenPipeError if the sender has gone."""
-    length = int.from_bytes(_read_exactly(pipe, LENGTH_SIZE))
-    return _read_exactly(pipe, length)
-
-
-def _read_exactly(pipe: BinaryIO, size: int) -> bytes:
-    data = pipe.read(size)
-    if len(data) < size:
-        raise BrokenPipeError
-    return data
 
 
 def above_standard_streams(descriptor: int) -> int:

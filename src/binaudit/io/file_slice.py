@@ -52,10 +52,8 @@ class FileSlice:
         return FileSlice(self.descriptor, self.start + offset, size)
 
     def read(self, offset: int, size: int, what: str = "the data") -> bytes:
-        if size == 0:
-            return b""
         self._require(offset, size, what)
-        data = _read_at(self.descriptor, min(size, _LARGEST_READ), self.start + offset)
+        data = b""
         while len(data) < size:
             count = min(size - len(data), _LARGEST_READ)
             piece = _read_at(self.descriptor, count, self.start + offset + len(data))

@@ -27,18 +27,18 @@ class Stream:
         self.position += len(taken)
         return taken
 
-    def skip(self, size: int) -> None:
+    def up_to(self, most: int) -> Iterator[bytes]:
         """It stops at the end."""
-        while size and (taken := self.take(size)):
-            size -= len(taken)
+        while most and (piece := self.take(most)):
+            most -= len(piece)
+            yield piece
 
     def pieces(self, size: int, what: str) -> Iterator[bytes]:
-        while size:
-            piece = self.take(size)
-            if not piece:
-                raise InputError(f"cut short: the data ends inside {what}")
+        for piece in self.up_to(size):
             size -= len(piece)
             yield piece
+        if size:
+            raise InputError(f"cut short: the data ends inside {what}")
 
     def read(self, size: int, what: str) -> bytes:
         return b"".join(self.pieces(size, what))

@@ -18,21 +18,19 @@ from typing import Generic, TypeVar
 
 from binaudit.errors import InputError, cause
 from binaudit.io.child_processes import (
-    LENGTH_SIZE,
     Pipes,
     die_when_closed,
     fork_child,
     interrupts_deferred,
     memory_limit_note,
     open_pipes,
-    receive,
-    send,
 )
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_INDEX_SIZE = 8
+_INDEX_SIZE = 8  # bytes in a request
+_LENGTH_SIZE = 8  # bytes in the length that precedes a result
 _READ_SIZE = 1 << 16  # what a pipe holds
 _LONGEST_POLL_SECONDS = 3600  # poll() refuses a huge time limit
 
@@ -53,8 +51,8 @@ class _Worker:
     received: bytearray = field(default_factory=bytearray)
 
     def has_whole_result(self) -> bool:
-        length = int.from_bytes(self.received[:LENGTH_SIZE])
-        return len(self.received) == LENGTH_SIZE + length
+        length = int.from_bytes(self.received[:_LENGTH_SIZE])
+        return len(self.received) == _LENGTH_SIZE + length
 
 
 def usable_processors() -> int:
@@ -127,7 +125,7 @@ class Pool(Generic[Task, Result]):
         worker.task_index = self._waiting.popleft()
         worker.deadline = time.monotonic() + self._seconds(self._tasks[worker.task_index])
         with contextlib.suppress(BrokenPipeError):  # it has died, which _receive will report
-            send(worker.pipes.requests, worker.task_index.to_bytes(_INDEX_SIZE))
+            os.write(worker.pipes.requests, worker.task_index.to_bytes(_INDEX_SIZE))
 
     def _collect(self) -> Iterator[tuple[Task, Result | Failure]]:
         readable = self._wait_for_data_or_deadline()
@@ -138,7 +136,8 @@ class Pool(Generic[Task, Result]):
                 yield from self._receive(worker, task)
             elif polled_at >= worker.deadline:
                 self._stop(worker)
-                yield task, _too_slow(self._seconds(task))
+                why = f"it was not judged within {self._seconds(task):.3g} s"
+                yield task, Failure(cause=f"{why}; --timeout raises the limit")
 
     def _wait_for_data_or_deadline(self) -> set[int]:
         first_deadline = min(worker.deadline for worker in self._workers)
@@ -156,7 +155,7 @@ class Pool(Generic[Task, Result]):
         worker.received += data
         if not worker.has_whole_result():
             return
-        pickled = memoryview(worker.received)[LENGTH_SIZE:]
+        pickled = memoryview(worker.received)[_LENGTH_SIZE:]
         worker.received = bytearray()
         self._give_next_task(worker)
         yield task, pickle.loads(pickled)
@@ -180,10 +179,12 @@ class Pool(Generic[Task, Result]):
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each processor
         # A symbol table is many small tuples with no cycles: collecting once a task is far faster.
         gc.disable()
-        with open(pipes.requests, "rb") as requests:
-            while True:
-                index = int.from_bytes(receive(requests))
-                send(pipes.answers, self._pickled_result(self._tasks[index]))
+        with open(pipes.requests, "rb") as requests, open(pipes.answers, "wb") as answers:
+            while index := requests.read(_INDEX_SIZE):
+                result = self._pickled_result(self._tasks[int.from_bytes(index)])
+                answers.write(len(result).to_bytes(_LENGTH_SIZE))
+                answers.write(result)
+                answers.flush()
                 gc.collect(generation=0)  # only what this task made
 
     def _pickled_result(self, task: Task) -> bytes:
@@ -191,10 +192,6 @@ class Pool(Generic[Task, Result]):
             return pickle.dumps(self._work(task), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             return pickle.dumps(Failure(cause=cause(error)))
-
-
-def _too_slow(limit: float) -> Failure:
-    return Failure(cause=f"it was not judged within {limit:.3g} s; --timeout raises the limit")
 
 
 def _describe_ending(exit_code: int | None) -> str:

@@ -166,17 +166,14 @@ class _ForwardReader(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         if not 0 <= size <= _LARGEST_READ:
             raise InputError("corrupt: a tar header is far too long")
-        taken = []
-        while size and (piece := self._stream.take(size)):
-            taken.append(piece)
-            size -= len(piece)
-        self.last_read = b"".join(taken)
+        self.last_read = b"".join(self._stream.up_to(size))
         return self.last_read
 
     def seek(self, offset: int, whence: int = 0) -> int:
         if whence or offset < self._stream.position:
             raise InputError("corrupt: the tar members overlap")
-        self._stream.skip(offset - self._stream.position)
+        for _ in self._stream.up_to(offset - self._stream.position):
+            pass
         return self._stream.position
 
     def seekable(self) -> bool:
