@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 
 from binaudit.elf.tables.headers import Headers, Section
 from binaudit.errors import InputError
@@ -19,13 +18,6 @@ _OLD_HEADER_SIZE = 12
 # A section is refused if it exceeds both. Debug information shrinks about five times.
 _LARGE_SIZE = 256 << 20
 _LARGE_RATIO = 200
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Stream:
-    codec: Codec
-    data: FileSlice
-    expanded_size: int
 
 
 def plain_name(section: Section) -> str:
@@ -49,7 +41,7 @@ def expanded_pieces(headers: Headers, section: Section) -> Iterator[bytes]:
         yield from headers.contents(section).pieces()
         return
     try:
-        yield from _expand(_stream_of(headers, section))
+        yield from _expand(headers, section)
     except InputError as error:
         raise InputError(f"section {section.name} cannot be expanded: {error}") from None
 
@@ -77,37 +69,32 @@ def _within_limit(pieces: Iterable[bytes], stored_size: int) -> Iterator[bytes]:
         yield piece
 
 
-def _stream_of(headers: Headers, section: Section) -> _Stream:
+def _stated(headers: Headers, section: Section) -> tuple[Codec, int, int]:
+    """The codec, the expanded size, and the size of the header that states them."""
     contents = headers.contents(section)
-    codec: Codec
-    if section.compressed:
-        layout = headers.records["Elf_Chdr"]
-        header_size = layout.size
-        header = layout.read(contents.read(0, header_size, "its header"))
-        if header.ch_type not in _CODECS:
-            raise InputError("it is compressed in an unknown way")
-        codec = _CODECS[header.ch_type]
-        expanded_size = header.ch_size
-    else:
-        header_size = _OLD_HEADER_SIZE
-        size_field = contents.read(0, header_size, "its header").removeprefix(_OLD_MARK)
-        codec = "zlib"
-        expanded_size = int.from_bytes(size_field, "big")
-    data = contents.part(header_size, contents.size - header_size, "its data")
-    return _Stream(codec=codec, data=data, expanded_size=expanded_size)
+    if not section.compressed:
+        size_field = contents.read(0, _OLD_HEADER_SIZE, "its header").removeprefix(_OLD_MARK)
+        return "zlib", int.from_bytes(size_field, "big"), _OLD_HEADER_SIZE
+    layout = headers.records["Elf_Chdr"]
+    header = layout.read(contents.read(0, layout.size, "its header"))
+    if header.ch_type not in _CODECS:
+        raise InputError("it is compressed in an unknown way")
+    return _CODECS[header.ch_type], header.ch_size, layout.size
 
 
-def _expand(stream: _Stream) -> Iterator[bytes]:
-    if stream.expanded_size > max(_LARGE_SIZE, _LARGE_RATIO * stream.data.size):
+def _expand(headers: Headers, section: Section) -> Iterator[bytes]:
+    codec, expanded_size, header_size = _stated(headers, section)
+    data = headers.contents(section).part(header_size, section.size - header_size, "its data")
+    if expanded_size > max(_LARGE_SIZE, _LARGE_RATIO * data.size):
         raise InputError(
-            f"its {show_size(stream.data.size)} would become {show_size(stream.expanded_size)}, "
+            f"its {show_size(data.size)} would become {show_size(expanded_size)}, "
             f"and the limit is {_LARGE_RATIO} times as much"
         )
-    remaining = stream.expanded_size
-    for piece in inflate(stream.data.pieces(), stream.codec):
+    remaining = expanded_size
+    for piece in inflate(data.pieces(), codec):
         remaining -= len(piece)
         if remaining < 0:
             break
         yield piece
     if remaining:
-        raise InputError(f"it does not hold the {stream.expanded_size} bytes that it declares")
+        raise InputError(f"it does not hold the {expanded_size} bytes that it declares")

@@ -47,7 +47,7 @@ class Facts:
         self.derived: dict[object, Any] = {}  # the results of `per_file` functions
         self.size = window.size
         self._tables = read_tables(window)
-        self.headers = self._tables.headers
+        self.headers = self._tables.dynamic.headers
         self.dynamic = self._tables.dynamic
         self.machine = self.headers.machine
         unloaded = unloaded_kind(self.headers)
@@ -68,6 +68,7 @@ class Facts:
 
     @cached_property
     def summary(self) -> Summary:
+        is_a_loader = self.kind in LOADED_KINDS and is_loader(self.soname or "")
         return Summary(
             kind=self.kind,
             machine=self.machine,
@@ -86,7 +87,7 @@ class Facts:
             abi_version=self.headers.abi_version,
             float_abi=self._float_abi(),
             libc=c_library_of(self.interpreter, self.needed),
-            default_directories=self._default_directories(),
+            default_directories=built_in_directories(self.headers) if is_a_loader else (),
         )
 
     def _float_abi(self) -> Literal["hard", "soft"] | None:
@@ -96,11 +97,6 @@ class Facts:
         if flags & _ARM_HARD_FLOAT:
             return "hard"
         return "soft" if flags & _ARM_SOFT_FLOAT else None
-
-    def _default_directories(self) -> tuple[str, ...]:
-        if self.kind not in LOADED_KINDS or not is_loader(self.soname or ""):
-            return ()
-        return built_in_directories(self.headers)
 
     @cached_property
     def notes(self) -> Notes:
@@ -138,8 +134,8 @@ class Facts:
         if self.kind not in LOADED_KINDS or not self.is_stripped:
             return []
         found = []
-        if self.headers.section(".gnu_debugdata"):
-            found.append(read_mini_debug_info(self.headers))
+        if mini := read_mini_debug_info(self.headers):
+            found.append(mini)
         if self.toolchain.is_go:
             is_pure_go = self.toolchain.is_pure_go
             if names := read_function_table(Memory(self.dynamic), is_pure_go=is_pure_go):
@@ -207,7 +203,7 @@ class Facts:
         """Why the names of its symbols may be incomplete."""
         if self.linkage_gap:
             return self.linkage_gap
-        if self.is_stripped and not any(names.is_complete for names in self.recovered_names):
+        if self.is_stripped:
             return "the file is stripped", self.stripped_advice
         return ()
 

@@ -4,16 +4,21 @@ from binaudit.elf.compressed import inflated_file
 from binaudit.elf.guard.headers import read_headers
 from binaudit.elf.recovered import RecoveredNames, function_at
 from binaudit.elf.tables.headers import Headers
-from binaudit.elf.tables.symbols import Symbol, static_table
+from binaudit.elf.tables.symbols import static_table
 from binaudit.errors import InputError
 
 _SECTION = ".gnu_debugdata"
 
 
-def read_mini_debug_info(headers: Headers) -> RecoveredNames:
+def read_mini_debug_info(headers: Headers) -> RecoveredNames | None:
     """It is never complete: its maker chooses the names, and usually keeps no variable's."""
+    section = headers.section(_SECTION)
+    if section is None:
+        return None
     try:
-        symbols = _read_functions(headers)
+        with inflated_file(headers.contents(section), "xz") as window:
+            table = static_table(read_headers(window))
+            symbols = table.defined_of_type("func") + table.defined_of_type("ifunc")
     except InputError as error:
         raise InputError(f"section {_SECTION} cannot be read: {error}") from None
     functions = []
@@ -22,11 +27,3 @@ def read_mini_debug_info(headers: Headers) -> RecoveredNames:
         placed = function_at(headers, name=symbol.name, address=symbol.value, size=symbol.size)
         functions.append(symbol._replace(section=placed.section))
     return RecoveredNames(origin="MiniDebugInfo", functions=functions)
-
-
-def _read_functions(headers: Headers) -> list[Symbol]:
-    section = headers.section(_SECTION)
-    assert section is not None
-    with inflated_file(headers.contents(section), "xz") as window:
-        table = static_table(read_headers(window))
-        return table.defined_of_type("func") + table.defined_of_type("ifunc")

@@ -34,8 +34,7 @@ lief.logging.disable()
 
 @dataclass(frozen=True, kw_only=True)
 class Tables:
-    headers: Headers
-    dynamic: Dynamic
+    dynamic: Dynamic  # with the headers
     dynamic_symbols: SymbolTable
     static_rows: SymbolRows = ()  # of `.symtab`, which is examined when first needed
 
@@ -43,20 +42,19 @@ class Tables:
 def read_tables(file: FileSlice) -> Tables:
     """Raises InputError for damage."""
     if headers := bare_device_code(file):
-        return _without_lief(Expected(headers=headers, dynamic=Dynamic(headers), symbol_count=0))
+        return _without_lief(Dynamic(headers))
     expected = examine(file)
     is_whole = file.size <= LARGEST_WHOLE_FILE
     parts = [file] if is_whole else without_bulk(expected)
     binary = parse(parts, _config(expected, is_whole=is_whole))
     with warnings.catch_warnings(action="ignore"):  # of each number that LIEF has no name for
         if not _finds_the_same_tables(binary, expected, is_whole=is_whole):
-            return _without_lief(expected)
+            return _without_lief(expected.dynamic, expected.symbol_count)
         headers = _headers(binary, expected.headers)
         entries = _entries(binary)[: len(expected.dynamic.entries)]
     dynamic = Dynamic(headers, entries, _versions(binary, expected.dynamic.versions))
     rows = _LiefSymbols(binary, binary.dynamic_symbols)
     return Tables(
-        headers=headers,
         dynamic=dynamic,
         dynamic_symbols=dynamic_table(dynamic, expected.symbol_count, rows),
         static_rows=_LiefSymbols(binary, binary.symtab_symbols),
@@ -84,12 +82,8 @@ def _config(expected: Expected, *, is_whole: bool) -> lief.ELF.ParserConfig:
     return config
 
 
-def _without_lief(expected: Expected) -> Tables:
-    return Tables(
-        headers=expected.headers,
-        dynamic=expected.dynamic,
-        dynamic_symbols=dynamic_table(expected.dynamic, expected.symbol_count),
-    )
+def _without_lief(dynamic: Dynamic, symbol_count: int = 0) -> Tables:
+    return Tables(dynamic=dynamic, dynamic_symbols=dynamic_table(dynamic, symbol_count))
 
 
 def _finds_the_same_tables(binary: lief.ELF.Binary, expected: Expected, *, is_whole: bool) -> bool:

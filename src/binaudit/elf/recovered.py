@@ -13,7 +13,6 @@ class RecoveredNames:
 
     origin: str  # it completes "named by ..." in a finding
     functions: Sequence[Symbol]
-    is_complete: bool = False  # whether no name of the file is missing now
     has_every_function: bool = False  # whether only the names of variables may be missing
 
     def holding(self, fragments: set[str] | None) -> Iterator[Symbol]:

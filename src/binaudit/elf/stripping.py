@@ -10,28 +10,22 @@ from binaudit.elf.tables.symbols import Symbol, SymbolTable
 
 # Static functions of the start-up objects of gcc and clang, which are in every ordinary link.
 _START_UP_LOCALS = ("frame_dummy", "__do_init")
-_SYMBOLS_AT_ONCE = 64  # the answer is nearly always among the first few
 
 
 def is_thinned(table: SymbolTable) -> bool:
-    """For a linked file. A whole table has the null symbol, and at least one more."""
-    return len(table) < 2 or _lost_its_locals(table)
-
-
-def _lost_its_locals(table: SymbolTable) -> bool:
-    """The linker adds locals of its own, so only a source file's count."""
+    """For a linked file. The linker adds locals of its own, so only a source file's count."""
+    if len(table) < 2:  # a whole table has the null symbol, and at least one more
+        return True
     headers = table.headers
     local_count = min(headers.sections_of("SYMTAB")[0].info, len(table))
     has_file = has_local = False
-    for start in range(0, local_count, _SYMBOLS_AT_ONCE):
-        end = min(start + _SYMBOLS_AT_ONCE, local_count)
-        for symbol in table.pick(range(start, end)):
-            if symbol.name in _START_UP_LOCALS:  # `strip -g` keeps these, and drops the file names
-                return False
-            if symbol.type == "file" and symbol.name:
-                has_file = True
-            if _names_code_or_data(symbol):
-                has_local = True
+    for symbol in table.each(range(local_count)):
+        if symbol.name in _START_UP_LOCALS:  # `strip -g` keeps these, and drops the file names
+            return False
+        if symbol.type == "file" and symbol.name:
+            has_file = True
+        if _names_code_or_data(symbol):
+            has_local = True
         if has_file and has_local:
             return False
     if not has_file:

@@ -65,15 +65,14 @@ def without_bulk(expected: Expected) -> list[FileSlice]:
         sections += section_layout.pack(sh_offset=append(names), sh_size=names.size)
 
     section_count = len(sections) // section_layout.size
-    new_header = header_layout.repack(
-        header,
+    new_header = header._replace(
         e_phoff=append(MemorySlice.of(segments)),
         e_phnum=len(segments) // segment_layout.size,
         e_shoff=append(MemorySlice.of(sections)),
         e_shnum=section_count,
         e_shstrndx=max(0, section_count - 1),
     )
-    return [MemorySlice.of(new_header), *parts[1:]]
+    return [MemorySlice.of(header_layout.pack(**new_header._asdict())), *parts[1:]]
 
 
 def _dynamic_tables(expected: Expected) -> list[_ExtraSegment]:

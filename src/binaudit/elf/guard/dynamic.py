@@ -18,10 +18,14 @@ def read_dynamic(headers: Headers) -> Dynamic:
 
 def _read_entries(headers: Headers) -> list[tuple[int, int]]:
     """The tag and value of each entry before the end mark."""
-    segment = _dynamic_segment(headers)
-    if segment is None:
+    segments = headers.segments_of("DYNAMIC")
+    if len(segments) > 1:
+        raise InputError("damaged: there is more than one dynamic segment")
+    if not segments and headers.sections_of("DYNAMIC"):
+        raise InputError("damaged: there is a dynamic section but no dynamic segment")
+    if not segments:
         return []
-    data = _locate(headers, segment).peek(0, segment.file_size)
+    data = _locate(headers, segments[0]).peek(0, segments[0].file_size)
     rows = list(headers.records["Elf_Dyn"].read_all(data))
     tags = [row.d_tag for row in rows]
     if 0 not in tags:
@@ -32,17 +36,6 @@ def _read_entries(headers: Headers) -> list[tuple[int, int]]:
     if is_linked and not {Tag.SYMTAB, Tag.STRTAB, Tag.STRSZ}.issubset(tags[:count]):
         raise InputError("damaged: the dynamic segment names no symbol or string table")
     return [(row.d_tag, row.d_val) for row in rows[:count]]
-
-
-def _dynamic_segment(headers: Headers) -> Segment | None:
-    segments = headers.segments_of("DYNAMIC")
-    if len(segments) > 1:
-        raise InputError("damaged: there is more than one dynamic segment")
-    if segments:
-        return segments[0]
-    if headers.sections_of("DYNAMIC"):
-        raise InputError("damaged: there is a dynamic section but no dynamic segment")
-    return None
 
 
 def _locate(headers: Headers, segment: Segment) -> FileSlice:

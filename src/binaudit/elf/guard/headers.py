@@ -1,6 +1,8 @@
 """Reads the ELF header and its two tables, and proves that all they describe lies in the file."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from elftools.elf.constants import SHN_INDICES
@@ -19,6 +21,11 @@ _EI_OSABI = 7
 _FILE_TYPES = ("REL", "EXEC", "DYN", "CORE")
 _BITS = {ENUM_EI_CLASS["ELFCLASS32"]: 32, ENUM_EI_CLASS["ELFCLASS64"]: 64}
 _ORDERS: dict[int, ByteOrder] = {ENUM_EI_DATA["ELFDATA2LSB"]: "<", ENUM_EI_DATA["ELFDATA2MSB"]: ">"}
+# The numbers of a `Segment` and of a `Section`, in their order there.
+_SEGMENT_FIELDS = attrgetter("p_flags", "p_offset", "p_vaddr", "p_filesz", "p_memsz", "p_align")
+_SECTION_FIELDS = attrgetter(
+    "sh_flags", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info", "sh_addralign"
+)
 
 
 def read_header(window: FileSlice) -> tuple[Any, Records]:
@@ -41,7 +48,7 @@ def read_headers(window: FileSlice) -> Headers:
         stated = layout.constant("e_type", header.e_type) or header.e_type
         raise InputError(f"damaged or unsupported: the ELF file type is {stated}")
 
-    sections = _read_sections(window, header, records["Elf_Shdr"])
+    sections = tuple(_read_sections(window, header, records["Elf_Shdr"]))
     segment_count = header.e_phnum
     if segment_count == _SEE_FIRST_SECTION and sections:
         segment_count = sections[0].info
@@ -57,105 +64,56 @@ def read_headers(window: FileSlice) -> Headers:
         entry=header.e_entry,
         program_headers=range(header.e_phoff, header.e_phoff + segment_count * header.e_phentsize),
         section_headers=range(header.e_shoff, header.e_shoff + len(sections) * header.e_shentsize),
-        segments=_read_segments(window, header, records["Elf_Phdr"], segment_count),
+        segments=tuple(_read_segments(window, header, records["Elf_Phdr"], segment_count)),
         sections=sections,
     )
-    _require_sections_in_file(headers)
+    for section in sections:
+        if section.offset + section.size > window.size:
+            headers.contents(section)  # raises, unless the section takes no room in the file
     if headers.is_debug:  # its segments describe the file that it was split from
         return replace(headers, program_headers=range(0))
-    _require_segments_in_file(headers)
+    for segment in headers.segments:
+        if segment.type != "NULL":
+            window.part(segment.offset, segment.file_size, f"the {segment.type} segment")
     return headers
 
 
-def _require_sections_in_file(headers: Headers) -> None:
-    for section in headers.sections:
-        if section.offset + section.size > headers.window.size:
-            headers.contents(section)  # raises, unless the section takes no room in the file
-
-
-def _require_segments_in_file(headers: Headers) -> None:
-    for segment in headers.segments:
-        if segment.type != "NULL":
-            headers.window.part(segment.offset, segment.file_size, f"the {segment.type} segment")
-
-
-def _read_columns(
-    window: FileSlice, layout: Layout, *, offset: int, count: int, stated_size: int, what: str
-) -> Any:
+def _read_rows(
+    window: FileSlice, layout: Layout, offset: int, count: int, stated_size: int, what: str
+) -> list[Any]:
     if count and stated_size != layout.size:
         raise InputError(
             f"damaged: each {what} claims {stated_size} bytes instead of {layout.size}"
         )
-    return layout.columns(window.read(offset, count * layout.size, f"the {what} table"))
+    return list(layout.read_all(window.read(offset, count * layout.size, f"the {what} table")))
 
 
-def _read_segments(
-    window: FileSlice, header: Any, layout: Layout, count: int
-) -> tuple[Segment, ...]:
-    table = _read_columns(
-        window,
-        layout,
-        offset=header.e_phoff,
-        count=count,
-        stated_size=header.e_phentsize,
-        what="program header",
-    )
-    segments = map(
-        Segment,
-        [layout.name_of("p_type", type) for type in table.p_type],
-        table.p_flags,
-        table.p_offset,
-        table.p_vaddr,
-        table.p_filesz,
-        table.p_memsz,
-        table.p_align,
-    )
-    return tuple(segments)
+def _read_segments(window: FileSlice, header: Any, layout: Layout, count: int) -> Iterator[Segment]:
+    rows = _read_rows(window, layout, header.e_phoff, count, header.e_phentsize, "program header")
+    for row in rows:
+        yield Segment(layout.name_of("p_type", row.p_type), *_SEGMENT_FIELDS(row))
 
 
-def _read_section_columns(window: FileSlice, header: Any, layout: Layout) -> Any:
-    def first(count: int) -> Any:
-        return _read_columns(
-            window,
-            layout,
-            offset=header.e_shoff,
-            count=count,
-            stated_size=header.e_shentsize,
-            what="section header",
-        )
+def _read_sections(window: FileSlice, header: Any, layout: Layout) -> Iterator[Section]:
+    def first(count: int) -> list[Any]:
+        offset, stated_size = header.e_shoff, header.e_shentsize
+        return _read_rows(window, layout, offset, count, stated_size, "section header")
 
-    if not header.e_shoff:
-        return first(0)
     # A count that is too large for the header is kept in the first section.
-    return first(header.e_shnum or first(1).sh_size[0])
-
-
-def _read_sections(window: FileSlice, header: Any, layout: Layout) -> tuple[Section, ...]:
-    table = _read_section_columns(window, header, layout)
-    types = [layout.name_of("sh_type", type) for type in table.sh_type]
-    if not types:
-        return ()
+    rows = first(header.e_shnum or first(1)[0].sh_size) if header.e_shoff else []
+    if not rows:
+        return
+    types = [layout.name_of("sh_type", row.sh_type) for row in rows]
     index = header.e_shstrndx
     if index == _SEE_FIRST_SECTION:
-        index = table.sh_link[0]
-    if index >= len(types) or types[index] != "STRTAB":
-        if not index and len(types) == 1:
-            return ()
+        index = rows[0].sh_link
+    if index >= len(rows) or types[index] != "STRTAB":
+        if not index and len(rows) == 1:
+            return
         raise InputError("damaged: the header does not point to a table of section names")
-    names = window.read(table.sh_offset[index], table.sh_size[index], "the table of section names")
-    sections = map(
-        Section,
-        [_section_name(names, offset) for offset in table.sh_name],
-        types,
-        table.sh_flags,
-        table.sh_addr,
-        table.sh_offset,
-        table.sh_size,
-        table.sh_link,
-        table.sh_info,
-        table.sh_addralign,
-    )
-    return tuple(sections)
+    names = window.read(rows[index].sh_offset, rows[index].sh_size, "the table of section names")
+    for row, type in zip(rows, types, strict=True):
+        yield Section(_section_name(names, row.sh_name), type, *_SECTION_FIELDS(row))
 
 
 def _section_name(names: bytes, offset: int) -> str:

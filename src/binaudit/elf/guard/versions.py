@@ -38,11 +38,8 @@ def _needed(dynamic: Dynamic) -> list[Version]:
             )
         for version in versions.values():
             name = dynamic.string_at(version.vna_name, "a version")
-            needed.append(
-                Version(
-                    index=version.vna_other, name=name, library=library, flags=version.vna_flags
-                )
-            )
+            index, flags = version.vna_other, version.vna_flags
+            needed.append(Version(index=index, name=name, library=library, flags=flags))
     return needed
 
 

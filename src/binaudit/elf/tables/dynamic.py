@@ -8,12 +8,12 @@ from elftools.elf.enums import ENUM_D_TAG_SOLARIS, ENUM_EI_OSABI
 
 from binaudit.elf.tables.headers import Headers
 from binaudit.elf.tables.strings import name_at
-from binaudit.elf.tables.tags import FLAG_BITS, Tag
+from binaudit.elf.tables.tags import FLAGS, FLAGS_1, Tag
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
-__all__ = ["FLAG_BITS", "Dynamic", "Tag", "Version", "Versions"]
+__all__ = ["Dynamic", "Tag", "Version", "Versions"]
 
 INDEX_MASK = 0x7FFF  # the top bit of a version's index marks it as hidden
 _WEAK = 0x2  # VER_FLG_WEAK
@@ -21,7 +21,6 @@ _SOLARIS = ENUM_EI_OSABI["ELFOSABI_SOLARIS"]
 _SOLARIS_LINKER = ENUM_D_TAG_SOLARIS["DT_SUNW_LDMACH"]
 # Solaris gave these numbers meanings of its own before Android did.
 _ANDROID_TAGS = (Tag.ANDROID_REL, Tag.ANDROID_RELSZ, Tag.ANDROID_RELA, Tag.ANDROID_RELASZ)
-_TABLE_NAMES = {tag: f"the table of DT_{tag.name}" for tag in Tag}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -70,7 +69,7 @@ class Dynamic:
         """Without a size, up to the end of the segment that holds the table."""
         if tag not in self:
             raise InputError(f"damaged: the dynamic segment has no DT_{tag.name}")
-        what = _TABLE_NAMES[tag]
+        what = f"the table of DT_{tag.name}"
         rest = self.headers.at(self.values[tag], what)
         if size is None:
             return rest
@@ -95,9 +94,10 @@ class Dynamic:
 
     @cached_property
     def flags(self) -> list[str]:
-        return [
-            name for name, flag in FLAG_BITS.items() if self.values.get(flag.tag, 0) & flag.mask
-        ]
+        names = []
+        for tag, masks in ((Tag.FLAGS, FLAGS), (Tag.FLAGS_1, FLAGS_1)):
+            names += [name for name, mask in masks.items() if self.values.get(tag, 0) & mask]
+        return names
 
     @cached_property
     def version_definitions(self) -> dict[int, Version]:

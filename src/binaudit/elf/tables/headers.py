@@ -1,7 +1,7 @@
 """The ELF header, segments and sections."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
 
@@ -11,11 +11,6 @@ from binaudit.io.file_slice import FileSlice
 
 PAGE = 4096
 _PERMISSIONS = {"R": P_FLAGS.PF_R, "W": P_FLAGS.PF_W, "X": P_FLAGS.PF_X}
-
-
-@lru_cache
-def _permissions(flags: int) -> str:
-    return "".join(letter for letter, bit in _PERMISSIONS.items() if flags & bit)
 
 
 # These two are not frozen and take no keywords, which would triple the cost of making them.
@@ -31,7 +26,7 @@ class Segment:
 
     @property
     def permissions(self) -> str:
-        return _permissions(self.flags)
+        return "".join(letter for letter, bit in _PERMISSIONS.items() if self.flags & bit)
 
     def is_aligned_to(self, page: int) -> bool:
         return (self.address - self.offset) % page == 0

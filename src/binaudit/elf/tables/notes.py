@@ -4,8 +4,8 @@ These are read with pyelftools' records, because LIEF changes a note's bytes: it
 multiple of four, and in a big-endian file it reverses each four, which gives a wrong build ID.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from elftools.elf.enums import ENUM_NOTE_GNU_PROPERTY_TYPE, ENUM_NOTE_N_TYPE
 
@@ -22,8 +22,7 @@ _LARGEST_AREA = 1 << 24
 _PROPERTY_SIZE = 4  # of every property that binaudit reads
 
 
-@dataclass(frozen=True, kw_only=True)
-class _NoteKind:
+class _NoteKind(NamedTuple):
     owner: bytes
     type: int
 

@@ -24,6 +24,7 @@ class Layout:
     def __init__(self, declaration: Any, order: ByteOrder) -> None:
         self._order = order
         self._codes: dict[str, str] = {}
+        self._offsets: dict[str, int] = {}
         self._constants: dict[str, Mapping[int, str]] = {}
         for field in declaration.subcons:
             if not self._add(field):
@@ -32,16 +33,14 @@ class Layout:
         self._record: Any = namedtuple("Record", self._codes)  # type: ignore[misc]
         self.size = self._struct.size
         self._zeros: dict[str, int | bytes] = dict.fromkeys(self._codes, 0)
-        # Every file asks for these, many times over.
-        self.name_of = cache(self._name_of)
-        self._width = cache(self._field_width)
-        self._offset = cache(self._field_offset)
+        self.name_of = cache(self._name_of)  # every file asks, many times over
 
     def _add(self, field: Any) -> bool:
         """False for a field whose size depends on the data."""
         name: str = field.name
         if isinstance(field, Value):  # computed from other fields, so it takes no room
             return True
+        self._offsets[name] = struct.calcsize(self._order + "".join(self._codes.values()))
         if isinstance(field, MappingAdapter):
             self._constants[name] = field.decoding
             field = field.subcon
@@ -62,23 +61,15 @@ class Layout:
         whole = len(data) - len(data) % self.size
         return map(self._record._make, self._struct.iter_unpack(data[:whole]))
 
-    def columns(self, data: bytes) -> Any:
-        """A record in which each field has the values of all the records in `data`."""
-        rows = self._struct.iter_unpack(data)
-        return self._record._make(zip(*rows, strict=True) if data else [()] * len(self._codes))
-
     def column(self, data: bytes, field: str) -> Sequence[int]:
         """One field of every record, without making the records."""
         values = numbers(data, self._codes[field].replace("1s", "B"), self._order)
-        width = self._width(field)
-        return values[self._offset(field) // width :: self.size // width]
+        width = struct.calcsize(self._order + self._codes[field])
+        return values[self._offsets[field] // width :: self.size // width]
 
     def pack(self, **fields: int | bytes) -> bytes:
         """A number that is left out is 0."""
         return self._struct.pack(*(self._zeros | fields).values())
-
-    def repack(self, record: Any, **changes: int) -> bytes:
-        return self._struct.pack(*record._replace(**changes))
 
     def constant(self, field: str, value: int) -> str | None:
         """pyelftools' name for a field's value, such as `PT_LOAD`."""
@@ -90,13 +81,6 @@ class Layout:
         if name is None:
             return f"{value:#x}"
         return name.partition("_")[2]
-
-    def _field_width(self, field: str) -> int:
-        return struct.calcsize(self._order + self._codes[field])
-
-    def _field_offset(self, field: str) -> int:
-        names = list(self._codes)
-        return sum(map(self._width, names[: names.index(field)]))
 
 
 class Records:

@@ -140,7 +140,7 @@ class SymbolTable:
     def __iter__(self) -> Iterator[Symbol]:
         if len(self) <= _MOST_KEPT:
             return iter(self._kept)
-        return self._symbols(range(len(self)))
+        return self.each(range(len(self)))
 
     def validate(self) -> None:
         """Raises InputError unless every name lies in the string table. LIEF would not say."""
@@ -152,7 +152,7 @@ class SymbolTable:
 
     def undefined_or_at(self, addresses: Set[int]) -> Iterator[Symbol]:
         places = zip(self._column("st_shndx"), self._column("st_value"), strict=True)
-        return self._symbols(
+        return self.each(
             number
             for number, (section, value) in enumerate(places)
             if not section or value in addresses
@@ -163,11 +163,11 @@ class SymbolTable:
         if self._versions is None or not libraries:
             return iter(())
         wanted = {at for at, one in self._versions.by_index.items() if one.library in libraries}
-        return self._symbols(_places_of(wanted, self._versions.indices))
+        return self.each(_places_of(wanted, self._versions.indices))
 
     def defined_of_type(self, type: str) -> list[Symbol]:
         wanted = {info for info, named in enumerate(_TYPE_BY_INFO) if named == type}
-        symbols = self._symbols(_places_of(wanted, self._column("st_info")))
+        symbols = self.each(_places_of(wanted, self._column("st_info")))
         return [symbol for symbol in symbols if symbol.section]
 
     def is_protected(self, symbol: Symbol) -> bool:
@@ -189,8 +189,13 @@ class SymbolTable:
             return []
         return self.pick(_places_of(wanted, self._column("st_name")))
 
+    def each(self, numbers: Iterable[int]) -> Iterator[Symbol]:
+        """A row is decoded only when it is taken."""
+        self.validate()
+        return map(self._symbol, numbers)
+
     def pick(self, numbers: Iterable[int]) -> list[Symbol]:
-        return list(self._symbols(numbers))
+        return list(self.each(numbers))
 
     def _name_offsets_near(self, fragments: set[bytes]) -> set[int] | None:
         """Every offset inside a string that holds a fragment; None if they are too many."""
@@ -209,10 +214,6 @@ class SymbolTable:
     @cached_property
     def _kept(self) -> list[Symbol]:
         return self.pick(range(len(self)))
-
-    def _symbols(self, numbers: Iterable[int]) -> Iterator[Symbol]:
-        self.validate()
-        return map(self._symbol, numbers)
 
     def _row(self, number: int) -> SymbolRow:
         if number < self._rows_returned:

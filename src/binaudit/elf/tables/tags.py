@@ -1,6 +1,5 @@
 """The tags and flags of the dynamic table."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 
 from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
@@ -59,28 +58,13 @@ class Tag(IntEnum):
     AUXILIARY = ENUM_D_TAG["DT_AUXILIARY"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Flag:
-    tag: Tag
-    mask: int
-
-
-def _flags() -> dict[str, Flag]:
-    masks = {
-        Tag.FLAGS: ENUM_DT_FLAGS,
-        # pyelftools lacks the last three that glibc's elf.h lists.
-        Tag.FLAGS_1: {
-            **ENUM_DT_FLAGS_1,
-            "DF_1_KMOD": 1 << 28,
-            "DF_1_WEAKFILTER": 1 << 29,
-            "DF_1_NOCOMMON": 1 << 30,
-        },
-    }
-    flags = {}
-    for tag, mask_by_name in masks.items():
-        for name, mask in mask_by_name.items():
-            flags[name] = Flag(tag=tag, mask=mask)
-    return flags
-
-
-FLAG_BITS = _flags()
+# The mask of each flag, by its name.
+FLAGS = dict(ENUM_DT_FLAGS)
+FLAGS_1 = {
+    **ENUM_DT_FLAGS_1,
+    # pyelftools lacks the last three that glibc's elf.h lists.
+    "DF_1_KMOD": 1 << 28,
+    "DF_1_WEAKFILTER": 1 << 29,
+    "DF_1_NOCOMMON": 1 << 30,
+}
+FLAG_BITS = FLAGS | FLAGS_1
