@@ -71,10 +71,10 @@ class Session:
 
     def discover_companions(self, texts: Sequence[str]) -> Iterator[Inventory]:
         """One at a time, since each has a root of its own."""
-        for companion in [parse_companion(text) for text in texts]:
-            for part in self.discover(Search(paths=[companion.path])):
+        for path, place in [parse_companion(text) for text in texts]:
+            for part in self.discover(Search(paths=[path])):
                 for bundle in part.bundles:
-                    bundle.place = companion.place
+                    bundle.place = place
                 yield part
 
     def read_all(

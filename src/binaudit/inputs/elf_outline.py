@@ -3,7 +3,6 @@
 from binaudit.elf.guard.headers import read_header, read_headers
 from binaudit.errors import InputError
 from binaudit.io.file_slice import FileSlice, MemorySlice
-from binaudit.names.encoding import decode
 
 
 def is_linked(head: bytes) -> bool:
@@ -41,10 +40,10 @@ def end_of_contents(file: FileSlice) -> int:
         return file.size
 
 
-def section_named(file: FileSlice, name: bytes) -> FileSlice | None:
+def section_named(file: FileSlice, name: str) -> FileSlice | None:
     try:
         headers = read_headers(file)
     except InputError:
         return None
-    section = headers.section(decode(name))
+    section = headers.section(name)
     return headers.contents(section) if section and section.in_file else None

@@ -84,6 +84,10 @@ class Binary:
     judged: bool = True  # false for a neighbour, which counts for bundle checks only
     homes: tuple[Item, ...] = ()  # where it lies, if it was named through a link from elsewhere
 
+    def __post_init__(self) -> None:
+        for entry in self.names:
+            entry.binary = self
+
     @property
     def location(self) -> Location:
         return self.names[0].location

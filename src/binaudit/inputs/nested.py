@@ -80,13 +80,9 @@ def _as_bundle(archive: BundlePath, members: list[BundlePath], outer: Bundle) ->
         entry: replace(entry, inner=InnerPath(entry.inner.layers[depth:])) for entry in members
     }
     binaries = []
-    for original in dict.fromkeys(entry.binary for entry in members):
-        if original is None:
-            continue
-        binary = Binary(source=original.source, names=[])
-        for name in original.names:
-            binary.add_name(copies[name])
-        binaries.append(binary)
+    for original in filter(None, dict.fromkeys(entry.binary for entry in members)):
+        names = [copies[name] for name in original.names]
+        binaries.append(Binary(source=original.source, names=names))
     packages = {
         InnerPath(root.layers[depth:]): package
         for root, package in outer.packages.items()

@@ -142,8 +142,7 @@ class Donors:
     def _read(self, file: str, path: str) -> Binary:
         """Judges the file as if it lay at `path`."""
         repair = self._repair
-        binary = Binary(source=_source(file), names=[])
-        binary.add_name(repair.new_entry(path))
+        binary = Binary(source=_source(file), names=[repair.new_entry(path)])
         item = repair.bundle.item(binary.names[0])
         rules = [active for active in repair.plan.rules if active.rule.selects(item)]
         plan = replace(repair.plan, rules_of={binary: rules})

@@ -1,8 +1,8 @@
 """Sorts the paths that the user gave into directories, loose files and archives."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from binaudit.errors import InputError
 from binaudit.inputs.discovery.archives import IGNORED
@@ -10,7 +10,7 @@ from binaudit.inputs.discovery.batches import list_archives
 from binaudit.inputs.discovery.bundles import BundleMaker, Directory
 from binaudit.inputs.discovery.disk import DiskFile, entry_at, group_names, open_file
 from binaudit.inputs.discovery.hollow import no_elf_file
-from binaudit.inputs.discovery.roots import Viewpoint, true_home
+from binaudit.inputs.discovery.roots import Search, true_home
 from binaudit.inputs.formats.image import is_image_directory
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.identify.impostors import impostor_errors
@@ -21,32 +21,14 @@ from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
 from binaudit.names.paths import without_empty_steps
-from binaudit.patterns import NO_PATTERNS, PatternSet
 
-
-@dataclass(frozen=True, kw_only=True)
-class Search:
-    """Where to look, and how."""
-
-    paths: Sequence[str]
-    ignore: PatternSet = NO_PATTERNS
-    neighbours: bool = False  # whether to list what lies beside files that are named one by one
-    viewpoint: Viewpoint = field(default_factory=Viewpoint)
-    all_archives: bool = False  # whether an archive with no ELF file is a bundle too
-    headers: bool = False  # whether to keep the text of C and C++ headers
+__all__ = ["Search", "discover", "tidy_path"]
 
 
 def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
     """The inputs, part by part. The files of a part can be read until the next is taken."""
     with Spool() as spool:
-        maker = BundleMaker(
-            spool=spool,
-            limits=limits,
-            ignore=search.ignore,
-            viewpoint=search.viewpoint,
-            all_archives=search.all_archives,
-            headers=search.headers,
-        )
+        maker = BundleMaker(search=search, spool=spool, limits=limits)
         found, paths, files = _sort_paths(search, spool)
         directories = {path: maker.from_directory(path) for path in paths}
         archives = [file for file in files if not file.is_build_output]
@@ -55,7 +37,7 @@ def discover(search: Search, limits: Limits, jobs: int) -> Iterator[Inventory]:
             archives += directory.archives
         loose = _not_yet_in(found.bundles, [file for file in files if file.is_build_output])
         if loose:
-            found.add(maker.from_loose_files(loose, neighbours=search.neighbours))
+            found.add(maker.from_loose_files(loose))
         yield found
     fruitful: set[str] = set()  # the archives that gave a bundle or an error
     for batch in list_archives(group_names(archives), maker, jobs):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from binaudit.errors import InputError
 from binaudit.inputs.content import Content
 from binaudit.inputs.discovery.disk import DiskFile
+from binaudit.inputs.discovery.roots import Search
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.formats.image import is_image_marker
@@ -26,7 +27,6 @@ from binaudit.model.location import InnerPath, Location
 from binaudit.names.encoding import decode
 from binaudit.names.libraries import named_like_library
 from binaudit.names.paths import is_header, without_empty_steps
-from binaudit.patterns import PatternSet
 
 IGNORED = "not read, as the policy's 'ignore' says"
 
@@ -38,15 +38,14 @@ class Scope:
     bundle: Bundle  # still empty; it gives the paths that patterns see
     spool: Spool
     limits: Limits
-    ignore: PatternSet
-    headers: bool
+    search: Search
 
     def ignores(self, entry: BundlePath) -> bool:
         """An ignored file is listed all the same, so `contents` sees it."""
         return entry.type == "file" and self.names_as_ignored(entry)
 
     def names_as_ignored(self, entry: BundlePath) -> bool:
-        return bool(self.ignore) and self.ignore.matches(self.bundle.item(entry))
+        return bool(self.search.ignore) and self.search.ignore.matches(self.bundle.item(entry))
 
     @property
     def ignored_notice(self) -> Diagnostic:
@@ -294,13 +293,12 @@ class _Reader:
 
     def _keep_header(self, content: Content, entry: BundlePath) -> None:
         path = entry.inner.layers[-1]
-        if self._scope.headers and entry.is_installed and is_header(path):
+        if self._scope.search.headers and entry.is_installed and is_header(path):
             add_headers(self.found.headers, {path: b"".join(content.pieces())})
 
     def _add_binary(self, content: Content, entry: BundlePath) -> None:
         carried = carried_by(content)
-        entry.binary = Binary(source=content.source(), names=[entry])
-        self.found.binaries.append(entry.binary)
+        self.found.binaries.append(Binary(source=content.source(), names=[entry]))
         if carried:
             self.read(content, _Archive(format=carried, location=entry.location, inner=entry.inner))
 

@@ -15,7 +15,7 @@ from binaudit.inputs.discovery.disk import (
     read_headers,
 )
 from binaudit.inputs.discovery.hollow import hollow_packages, impostors_claimed_for_linux
-from binaudit.inputs.discovery.roots import Viewpoint, real_path, true_home
+from binaudit.inputs.discovery.roots import Search, real_path, true_home
 from binaudit.inputs.formats.format import Format
 from binaudit.inputs.identify import Plain
 from binaudit.inputs.identify.impostors import impostor_errors
@@ -27,7 +27,6 @@ from binaudit.inputs.sources import Spool
 from binaudit.model.diagnostics import Diagnostic, errors_among, passed_over
 from binaudit.model.location import BUNDLE_ROOT, InnerPath, Location
 from binaudit.names.libraries import named_like_library
-from binaudit.patterns import PatternSet
 
 _NO_ELF_IN_ARCHIVE = "there is no ELF file in this archive; passed over"
 
@@ -45,10 +44,7 @@ class Directory:
 class BundleMaker:
     spool: Spool
     limits: Limits
-    ignore: PatternSet
-    viewpoint: Viewpoint
-    all_archives: bool  # whether an archive with no ELF file is a bundle too
-    headers: bool
+    search: Search
 
     def from_archive(self, names: ArchiveNames) -> Inventory:
         file = names[0]
@@ -58,9 +54,7 @@ class BundleMaker:
         for alias in names[1:]:  # a wheel answers for the tags in each of its names
             if isinstance(alias.kind, Format):
                 contents.add_package(BUNDLE_ROOT, alias.kind.package(alias.content(self.spool)))
-        found = _finish(
-            scope, contents, stored_size=file.stamp.size, files=names, keep_empty=self.all_archives
-        )
+        found = _finish(scope, contents, stored_size=file.stamp.size, files=names)
         if not found.bundles and not found.has_errors:
             found.diagnostics.append(passed_over(file.entry.location, _NO_ELF_IN_ARCHIVE))
         return found
@@ -69,7 +63,7 @@ class BundleMaker:
         """One with no ELF file or static library of its own stands for the archives in it."""
         scope = self._scope(path, "directory")
         contents = list_tree(path)
-        if self.headers:
+        if self.search.headers:
             read_headers(contents, scope.bundle.base_name)
         files = []
         for entry in contents.entries:
@@ -90,7 +84,7 @@ class BundleMaker:
             found.add(_gather(scope, beside, ptx_files))
         return Directory(inventory=found, archives=archives)
 
-    def from_loose_files(self, files: Sequence[DiskFile], *, neighbours: bool) -> Inventory:
+    def from_loose_files(self, files: Sequence[DiskFile]) -> Inventory:
         """They form one bundle, rooted at their deepest common directory."""
         named = {os.path.abspath(file.path): file for file in files}
         directories = {os.path.dirname(path): os.path.dirname(named[path].path) for path in named}
@@ -102,7 +96,7 @@ class BundleMaker:
             file.entry.inner = InnerPath((os.path.relpath(path, root),))
             contents.entries.append(file.entry)
         members = list(named.values())
-        if neighbours:
+        if self.search.neighbours:
             taken = {entry.inner for entry in contents.entries}
             for directory, as_written in directories.items():
                 prefix = "" if directory == root else os.path.relpath(directory, root) + "/"
@@ -136,22 +130,16 @@ class BundleMaker:
             return
         if home := true_home(file.path):
             entry.is_elsewhere = True
-            entry.binary.homes += (self.viewpoint.named_alone(home),)
+            entry.binary.homes += (self.search.viewpoint.named_alone(home),)
 
     def _scope(self, path: str, form: Form) -> Scope:
         bundle = Bundle(
             location=Location(path),
             form=form,
             base_name=os.path.basename(os.path.abspath(path)),
-            root=self.viewpoint.root_at(path, is_loose=form == "files"),
+            root=self.search.viewpoint.root_at(path, is_loose=form == "files"),
         )
-        return Scope(
-            bundle=bundle,
-            spool=self.spool,
-            limits=self.limits,
-            ignore=self.ignore,
-            headers=self.headers,
-        )
+        return Scope(bundle=bundle, spool=self.spool, limits=self.limits, search=self.search)
 
 
 def _unpacked_package(files: Iterable[DiskFile]) -> Package | None:
@@ -175,7 +163,8 @@ def _gather(scope: Scope, contents: Contents, files: Sequence[DiskFile]) -> Inve
     for names in groups:
         file = names[0]
         if file.kind is Plain.BINARY:
-            contents.binaries.append(_binary(names))
+            entries = [name.entry for name in names]
+            contents.binaries.append(Binary(source=file.source, names=entries, judged=file.named))
             if file.carried and file.named:
                 archive = replace(file, kind=file.carried)
                 contents.add(read_archive(archive, file.entry.inner, scope))
@@ -194,20 +183,8 @@ def _other_names(names: Sequence[DiskFile]) -> tuple[str, ...]:
     return tuple(name.entry.name for name in names[1:])
 
 
-def _binary(names: Sequence[DiskFile]) -> Binary:
-    binary = Binary(source=names[0].source, names=[], judged=names[0].named)
-    for name in names:
-        binary.add_name(name.entry)
-    return binary
-
-
 def _finish(
-    scope: Scope,
-    contents: Contents,
-    *,
-    stored_size: int,
-    files: Sequence[DiskFile],
-    keep_empty: bool = False,
+    scope: Scope, contents: Contents, *, stored_size: int, files: Sequence[DiskFile]
 ) -> Inventory:
     """A bundle with nothing to judge, and nothing wrong, is left out."""
     bundle = replace(
@@ -224,6 +201,7 @@ def _finish(
             found.stamps[file.path] = file.stamp
     if not contents.has_errors:
         found.diagnostics += hollow_packages(bundle)
+    keep_empty = scope.search.all_archives and bundle.form == "archive"
     rest, *systems = split_off_whole_systems(bundle)
     if _has_work(rest) or (not systems and (contents.has_errors or keep_empty)):
         found.bundles.append(rest)

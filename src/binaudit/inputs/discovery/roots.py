@@ -1,12 +1,14 @@
-"""Where a bundle or a file lies, as seen from the working directory."""
+"""Where to look, and where a bundle or a file lies as seen from the working directory."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from binaudit.model.file_paths import FilePath, Root
 from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.names.paths import path_below
+from binaudit.patterns import NO_PATTERNS, PatternSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,18 @@ class Viewpoint:
         directory, name = os.path.split(path)
         root = self.root_at(directory or ".", is_loose=True)
         return Item(name, location=Location(path), path=FilePath(name, root))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """Where to look, and how."""
+
+    paths: Sequence[str]
+    ignore: PatternSet = NO_PATTERNS
+    neighbours: bool = False  # whether to list what lies beside files that are named one by one
+    viewpoint: Viewpoint = field(default_factory=Viewpoint)
+    all_archives: bool = False  # whether an archive with no ELF file is a bundle too
+    headers: bool = False  # whether to keep the text of C and C++ headers
 
 
 def real_path(path: str) -> str:

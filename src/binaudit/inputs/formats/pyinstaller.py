@@ -15,7 +15,7 @@ from binaudit.io.compression import first_bytes
 from binaudit.io.file_slice import FileSlice
 from binaudit.names.encoding import decode
 
-SECTION = b"pydata"
+SECTION = "pydata"
 MARK = b"MEI\x0c\x0b\x0a\x0b\x0e"
 
 _CLOSING = struct.Struct("!8xIII68x")  # the archive's size, and its table's offset and size

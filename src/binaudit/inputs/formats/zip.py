@@ -148,8 +148,10 @@ def _member(record: zipfile.ZipInfo, archive: FileSlice, source: Source) -> Memb
     name, offset = _read_local_header(record, archive)
     if name.endswith("/") and not record.file_size:
         return Member(name=name, type="directory")
-    if obstacle := _obstacle(record):
-        return Member(name=name, size=record.file_size, pieces=partial(_refuse, obstacle))
+    if record.flag_bits & _ENCRYPTED:
+        return _unreadable(name, record, "encrypted")
+    if record.compress_type not in _CODECS:
+        return _unreadable(name, record, f"compressed with method {record.compress_type}")
     stored = archive.part(offset, record.compress_size, name)
     data = ZipData(codec=_CODECS[record.compress_type], size=record.file_size, crc=record.CRC)
     mode = record.external_attr >> 16
@@ -178,16 +180,11 @@ def _read_local_header(record: zipfile.ZipInfo, archive: FileSlice) -> tuple[str
     return decode(name).partition("\0")[0], name_offset + name_size + extra_size
 
 
-def _obstacle(record: zipfile.ZipInfo) -> str:
-    if record.flag_bits & _ENCRYPTED:
-        return "encrypted"
-    if record.compress_type not in _CODECS:
-        return f"compressed with method {record.compress_type}"
-    return ""
+def _unreadable(name: str, record: zipfile.ZipInfo, obstacle: str) -> Member:
+    def refuse() -> Iterator[bytes]:
+        raise InputError(f"the member is {obstacle}, which binaudit does not read")
 
-
-def _refuse(obstacle: str) -> Iterator[bytes]:
-    raise InputError(f"the member is {obstacle}, which binaudit does not read")
+    return Member(name=name, size=record.file_size, pieces=refuse)
 
 
 class _DirectoryReader(io.RawIOBase):
