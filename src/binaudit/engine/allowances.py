@@ -10,7 +10,6 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.systems import possible_systems
 from binaudit.inputs.cmake import build_tree_of
 from binaudit.inputs.model import Binary, Bundle
-from binaudit.inputs.package import PLAIN
 from binaudit.model.diagnostics import Code, Diagnostic, passed_over
 from binaudit.model.location import Location
 from binaudit.policy.loaded import Rule
@@ -74,7 +73,7 @@ class Allowances:
 
     def _is_own(self, entry: str) -> bool:
         inner = self._binary.inner
-        package = self._bundle.packages.get(inner.archive, PLAIN)
+        package = self._bundle.package_of(self._binary.names[0])
         if placeholder := package.placeholders.get(inner.layers[-1]):
             return entry.startswith(placeholder)
         if package.layout.prefix != "/" or not entry.startswith("/"):

@@ -87,7 +87,11 @@ def _tasks(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[BundleT
             check = written.check
             if not isinstance(check, BundleCheck) or isinstance(check, ReleaseCheck):
                 continue
-            conditions = _conditions_of_selected_files(rule, plan, results)
+            conditions = {  # of the files that the rule selects
+                binary: results[binary].conditions[rule.id]
+                for binary in plan.bundle.binaries
+                if binary in results and rule.id in results[binary].conditions
+            }
             if isinstance(check, FileCheck):
                 selected, applies = _file_by_file(conditions)
             else:
@@ -102,17 +106,6 @@ def _tasks(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[BundleT
                 selected=selected,
                 applies=applies,
             )
-
-
-def _conditions_of_selected_files(
-    rule: Rule, plan: Plan, results: Mapping[Binary, FileResult]
-) -> dict[Binary, Conditions]:
-    conditions = {}
-    for binary in plan.bundle.binaries:
-        result = results.get(binary)
-        if result and rule.id in result.conditions:
-            conditions[binary] = result.conditions[rule.id]
-    return conditions
 
 
 def _file_by_file(conditions: Mapping[Binary, Conditions]) -> tuple[list[Binary], Truth]:

@@ -110,15 +110,6 @@ def _is_for_other_inputs(rule: Rule) -> bool:
     return rule.is_inherited_on_condition or rule.is_unasked
 
 
-def _by_location(
-    outcome: Iterable[Violation | Notice],
-) -> dict[Location | None, list[Violation | Notice]]:
-    groups = defaultdict(list)
-    for said in outcome:
-        groups[said.location].append(said)
-    return groups
-
-
 class _Tally:
     def __init__(self) -> None:
         self.notices: list[Diagnostic] = []
@@ -152,7 +143,10 @@ class _Tally:
             return
         bundle = task.plan.bundle
         self._extents[task.rule.id].bundles[bundle.location] = None
-        for location, said in _by_location(outcome).items():
+        by_location = defaultdict(list)
+        for one in outcome:
+            by_location[one.location].append(one)
+        for location, said in by_location.items():
             context = Context(
                 bundle=bundle,
                 rule=task.rule,

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from binaudit.checks.framework.check import BundleCheck, FileCheck, Outcome
 from binaudit.engine.bundle_checks import BundleResults
@@ -20,24 +19,15 @@ from binaudit.policy.loaded import Rule
 _CURE = "correct the pattern, or set 'optional: true'"
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Candidates:
-    """The files that a rule's checks could look at."""
-
-    kind: str  # as a message calls one
-    names: list[Item]
-
-
-def _candidates(bundle: Bundle, rule: Rule) -> _Candidates:
+def _candidates(bundle: Bundle, rule: Rule) -> tuple[str, list[Item]]:
+    """What a message calls the files that a rule's checks could look at, and their names."""
     if rule.checks_of(FileCheck):
         binaries = [binary for binary in bundle.binaries if binary.judged]
     elif any(check.reads_binaries for check in rule.checks_of(BundleCheck)):
         binaries = bundle.binaries
     else:
-        files = [entry for entry in bundle.entries if entry.type != "directory"]
-        return _Candidates(kind="file", names=list(map(bundle.item, files)))
-    names = [name for binary in binaries for name in all_names(bundle, binary)]
-    return _Candidates(kind="ELF file", names=names)
+        return "file", [bundle.item(entry) for entry in bundle.entries if entry.type != "directory"]
+    return "ELF file", [name for binary in binaries for name in all_names(bundle, binary)]
 
 
 def _about(rule: Rule, bundle: Bundle, code: Code, problem: str, hint: str = "") -> Diagnostic:
@@ -67,13 +57,13 @@ def idle_selectors(
 
 def _unmatched(bundle: Bundle, rule: Rule, files: PatternSet) -> Iterator[Diagnostic]:
     """An error if the rule selects nothing; a notice for one pattern of several."""
-    candidates = _candidates(bundle, rule)
-    if not any(map(rule.selects, candidates.names)):
+    kind, names = _candidates(bundle, rule)
+    if not any(map(rule.selects, names)):
         beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
-        problem = f"files: {some(files.texts)} matches no {candidates.kind} here{beyond}"
+        problem = f"files: {some(files.texts)} matches no {kind} here{beyond}"
         yield _about(rule, bundle, Code.NO_FILE_SELECTED, problem, _CURE)
-    elif unused := [pattern.text for pattern in files.unmatched(candidates.names)]:
-        problem = f"files: {some(unused)} matches no {candidates.kind} here"
+    elif unused := [pattern.text for pattern in files.unmatched(names)]:
+        problem = f"files: {some(unused)} matches no {kind} here"
         yield _about(rule, bundle, Code.UNUSED_PATTERN, problem)
 
 
@@ -178,14 +168,14 @@ def _has_check_of_whole_bundle(rule: Rule) -> bool:
 
 
 def _emptied_by_exclude(rule: Rule, bundle: Bundle) -> Iterator[Diagnostic]:
-    candidates = _candidates(bundle, rule)
+    kind, names = _candidates(bundle, rule)
     files, exclude = rule.keys.files, rule.keys.exclude
-    wanted = [name for name in candidates.names if files is None or files.matches(name)]
+    wanted = [name for name in names if files is None or files.matches(name)]
     if not wanted or not all(map(exclude.matches, wanted)):
         return
     unused = exclude.unmatched(wanted)
     patterns = some([pattern.text for pattern in exclude if pattern not in unused])
-    problem = f"exclude: {patterns} leaves it no {candidates.kind} here"
+    problem = f"exclude: {patterns} leaves it no {kind} here"
     yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
 
 

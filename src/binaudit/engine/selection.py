@@ -103,11 +103,12 @@ def select(
 def search_for(
     paths: Sequence[str], policy: Policy, *, partial: bool, neighbours: bool = False
 ) -> Search:
+    directory = os.path.dirname(os.path.abspath(policy.files[0]))
     return Search(
         paths=paths,
         ignore=policy.ignore,
         neighbours=neighbours,
-        viewpoint=Viewpoint(partial=partial, policy_directory=_directory_of(policy)),
+        viewpoint=Viewpoint(partial=partial, policy_directory=directory),
         all_archives=policy.all_archives,
     )
 
@@ -130,10 +131,6 @@ def _not_built(path: str) -> Diagnostic:
         problem="does not exist, so nothing was checked there",
         hint="build it, or correct the path",
     )
-
-
-def _directory_of(policy: Policy) -> str:
-    return os.path.dirname(os.path.abspath(policy.files[0]))
 
 
 def _plans(bundle: Bundle, policy: Policy) -> Iterator[Plan]:

@@ -55,12 +55,7 @@ def may_be_cured(finding: Finding, check: Check) -> bool:
 @cache  # in a worker, for one bundle
 def _has_appended_data(binary: Binary) -> bool:
     with binary.source.open() as content:
-        headers = read_headers(content)
-        end = max(
-            headers.section_headers.stop,
-            *(segment.offset + segment.file_size for segment in headers.segments),
-            *(section.offset + section.size for section in headers.sections if section.in_file),
-        )
+        end = read_headers(content).end
         return content.size - end > _PADDING or any(content.peek(end, _PADDING))
 
 
