@@ -87,6 +87,12 @@ def owners(name: str) -> tuple[str, ...]:
     return tuple("::".join(scopes[: depth + 1]) for depth in range(len(scopes)))
 
 
+def scope_of(name: str) -> str:
+    """The innermost class or namespace. `owners` also counts a function template as one."""
+    text = brief(name) + "::" * bool(_TYPE_DATA.match(name, len(_ITANIUM_PREFIX)))
+    return next((one for one in reversed(owners(name)) if f"{one}::" in text), "")
+
+
 def _rust_scopes(text: str) -> list[str]:
     path = _RUST_PATH.search(text)
     if not path:

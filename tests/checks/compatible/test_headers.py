@@ -197,6 +197,29 @@ def test_a_lost_instance_that_the_library_also_uses(header, source, breaks):
     assert subjects(compare()) == ["_Z5twiceIiET_S0_"] * breaks
 
 
+def test_lost_instances_of_templates_in_a_namespace_and_a_class():
+    write(
+        "src/private.h", f"namespace n {{ {TWICE} template <class T> T A::get() {{ return 1; }} }}"
+    )
+    header = f"namespace n {{ {DECLARED} struct A {{ template <class T> T get(); }}; }}"
+    source = '#include "private.h"\nint use() { return n::twice(n::A().get<int>()); }'
+    instances = "template int n::twice(int); template int n::A::get();"
+    release("old", header, source + instances, "-O0", cc="g++")
+    release("new", header, source, "-O2", cc="g++")
+    assert old_client_breaks("n::twice(n::A().get<int>())", cc="g++")
+    assert subjects(compare()) == ["_ZN1n1A3getIiEET_v", "_ZN1n5twiceIiEET_S1_"]
+
+
+@pytest.mark.parametrize("body", ["", "struct __attribute__((packed)) L { virtual int f(); };"])
+def test_a_class_that_the_debug_information_only_declares(body):
+    for number, side in enumerate(("old", "new")):
+        source = f"int use(L *l, int (*call)(L *)) {{ return call(l) + {number}; }}"
+        release(side, f"struct L; int use(L *, int (*)(L *)); {body}", source, cc="g++")
+    (finding,) = compare_libraries().findings
+    assert finding.status == "unknown" and "'headers'" in finding.help
+    assert [one.status for one in compare().findings] == (["unknown"] if body else [])
+
+
 def test_a_lost_instance_when_no_header_is_shipped():
     header = DECLARED + "template <class T> struct Box { T get(); };"
     source = TWICE + "template <class T> T Box<T>::get() { return twice(2); }"

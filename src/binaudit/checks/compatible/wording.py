@@ -18,7 +18,7 @@ _NAME_HEADERS = (
     "with -p abi, as in --var headers='include/**'."
 )
 _GIVE_HEADERS = (
-    f"{RESTORE} If it was never public, give --against the last release's include directory or "
+    "If it was never public, give --against the last release's include directory or "
     "-dev package too, and name the public ones in 'headers'."
 )
 _PROBLEMS: dict[Aspect, str] = {
@@ -65,9 +65,11 @@ def _help(change: InterfaceChange, public: Public) -> str:
         return _HELP[change.aspect]
     if change.verdict == "unknown" and change.aspect == "removed":
         return "Instantiate it again, or list it under 'except' if programs make their own."
+    if change.verdict == "unknown":
+        return "" if public.has_text else f"Remove the cause that is named. {_GIVE_HEADERS}"
     if " " in change.subject:  # a type, and no symbol
         return "" if public.is_known else _NAME_HEADERS
-    return "" if public.has_text else _GIVE_HEADERS
+    return "" if public.has_text else f"{RESTORE} {_GIVE_HEADERS}"
 
 
 def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Violation:

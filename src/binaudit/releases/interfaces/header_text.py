@@ -18,6 +18,8 @@ _TEMPLATE_NAME = re.compile(r"(\w+)\s*(?:<[^()]*>)?\s*(?:\(|$)")
 _TYPE = re.compile(
     r"\b(?:struct|class|union|enum)\b[\w\s:]*?\b(\w+)(?:\s+final)?\s*(?::(?!:)|\{)|\}\s*(\w+)\s*;"
 )
+_FORWARD = re.compile(r"\b(?:struct|class)\s+(\w+)\s*;")
+_HEAD = re.compile(r"\b(?:struct|class)\b[^;{}]*\{")
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _HEADER_ONLY = re.compile(r"#\s*if(?:def|\s+defined)[\s(]+\w*HEADER_ONLY(?:[^#]|#(?!\s*e[ln]))*")
 
@@ -29,6 +31,8 @@ class HeaderText(NamedTuple):
     namespaces: set[str]
     extern_templates: set[str]  # each template's name with each word beside it, as `Box<int`
     types: set[str]  # that it defines
+    forward: set[str]  # classes that it declares with no body
+    heads: set[str]  # every word that stands before the body of a class
     includes: set[str]  # file names
     header_only_includes: set[str]  # which a program that links to the library does not see
 
@@ -46,6 +50,8 @@ def scan_header(data: bytes) -> HeaderText:
         namespaces=_words(_NAMESPACE.findall(text)),
         extern_templates=set(_extern_templates(text)),
         types={tag or typedef for tag, typedef in _TYPE.findall(text)},
+        forward=set(_FORWARD.findall(text)),
+        heads=_words(_HEAD.findall(text)),
         includes=_included(_HEADER_ONLY.sub("", text)),
         header_only_includes=_included("".join(_HEADER_ONLY.findall(text))),
     )

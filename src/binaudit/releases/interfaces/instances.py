@@ -2,7 +2,7 @@
 
 from posixpath import basename
 
-from binaudit.names.mangling import brief, demangle, owners
+from binaudit.names.mangling import brief, demangle, scope_of
 from binaudit.names.paths import is_source_file
 from binaudit.releases.interfaces.change import Verdict
 from binaudit.releases.interfaces.incidental import is_instance
@@ -30,7 +30,7 @@ def _is_offered(export: Export, file: str, new: Interface, public: Public) -> bo
         return False
     if public.has_text:
         # A header may mention another project's template, whose definition is not shipped.
-        scopes = "".join(owners(export.name)[-1:]).split("::")
+        scopes = scope_of(export.name).split("::")
         return is_source_file(file) or {scopes[0], scopes[-1]} - {""} <= public.defined_names
     if any(map(public.may_be_included, public.files_of_class(export))):
         return True

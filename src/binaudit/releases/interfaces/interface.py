@@ -52,6 +52,7 @@ class Export(NamedTuple):
 class Header:
     defines: tuple[str, ...]  # types and namespaces, without their scopes
     includes: tuple[str, ...]  # file names
+    handles: tuple[str, ...] = ()  # classes that it names, and that no shipped header defines
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from posixpath import basename, normpath
 
 from binaudit.dwarf.system_headers import is_system_header
 from binaudit.model.data_types import DataType, Enumeration, ExportTypes, Record
-from binaudit.names.mangling import demangle, owners
+from binaudit.names.mangling import demangle, scope_of
 from binaudit.names.paths import is_header, is_installed_header, is_source_file, parents
 from binaudit.patterns import PatternSet
 from binaudit.releases.interfaces.header_text import scan_header
@@ -25,6 +25,7 @@ _NEEDS_NO_HEADER = re.compile(
     r"__|_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|[a-z]\w*_$"
 )
 _QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
+_NO_HEADER = "<no header>"
 _MOST_DIRECTORIES = 20_000
 
 
@@ -82,20 +83,22 @@ class Public:
 
     @cached_property
     def types(self) -> ExportTypes | None:
-        """The old ones. A shipped header may be made from other files, and then has their types."""
+        """The old ones, placed as the shipped headers say: one may be made from other files."""
         if self.old.types is None:
             return None
         compiled = {basename(one.file) for one in _definitions(self.old.types)}
         made = [path for path in sorted(self._shipped) if basename(path) not in compiled]
         homes = {name: path for path in made for name in self.old.headers[path].defines}
 
+        handles = {name for path in self._shipped for name in self.old.headers[path].handles}
+
         def at_home(one: DataType) -> DataType:
-            if (
-                isinstance(one, Record | Enumeration)
-                and one.name
-                and self.is_private_file(one.file)
-            ):
+            if not isinstance(one, Record | Enumeration) or not one.name:
+                return one
+            if self.is_private_file(one.file):
                 return replace(one, file=homes.get(_last_name(one.name), one.file))
+            if self.has_text and not one.file and _last_name(one.name) in handles:
+                return replace(one, file=_NO_HEADER)
             return one
 
         return replace(self.old.types, table=[at_home(one) for one in self.old.types.table])
@@ -129,11 +132,11 @@ class Public:
         if not files or any(map(self.may_be_included, files)):
             return False
         # A header may name a class and keep its definition from programs.
-        return _last_name(owners(export.name)[-1]) not in self.defined_names
+        return _last_name(scope_of(export.name)) not in self.defined_names
 
     def files_of_class(self, export: Export) -> set[str]:
         """Those that define the class of which it is a member."""
-        return self._files_defining(owners(export.name)[-1:])
+        return self._files_defining([scope_of(export.name)])
 
     def files_of_types(self, export: Export) -> set[str]:
         """Those that define the types in its name. A template is told by its arguments."""

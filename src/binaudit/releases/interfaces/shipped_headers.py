@@ -68,10 +68,14 @@ class ShippedHeaders:
             path: Header(
                 defines=tuple(sorted(text.types | text.namespaces)),
                 includes=tuple(sorted(text.includes)),
+                handles=tuple(sorted(filter(self._is_never_defined, text.forward))),
             )
             for path, text in self._scanned.items()
             if not self._is_source(posixpath.basename(path))
         }
+
+    def _is_never_defined(self, name: str) -> bool:
+        return not self._having("heads", name) and not self._having("arguments", name)
 
     def _is_source(self, name: str) -> bool:
         """As fmt's `format-inl.h`: only a program that does without the library includes it."""
