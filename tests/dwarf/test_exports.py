@@ -209,7 +209,7 @@ def test_the_code_tells_a_handle_from_a_class_that_was_left_out(machine, flags):
 
 def test_the_types_of_a_header_are_read_only_when_asked_for():
     header = "#include <stdio.h>\nenum mode { READ }; typedef struct { FILE *f; } stream;"
-    write("api.h", header + "namespace geo { class Box {}; enum { LEFT, RIGHT }; }")
+    write("api.h", header + "namespace geo { class Box {}; enum { LEFT }; enum { RIGHT = 1 }; }")
     source = '#include "api.h"\nstruct own {}; int f() { return 0; }'
     assert not linked(("a.cc", source), flags=["-g", "-fno-eliminate-unused-debug-types"]).named
     types = types_of("a.so", wanted_header=lambda path: path.endswith(".h"))

@@ -22,6 +22,8 @@ _OP_ADDR, _OP_ADDRX, _OP_CONSTX = 0x03, 0xA1, 0xA2
 _OP_CONST4U, _OP_CONST8U = 0x0C, 0x0E
 _OPS_OF_THREADS = (0x9B, 0xE0)
 
+Site = tuple[bytes, int | None, Place]  # a name, a line and the entry
+
 
 class Address(NamedTuple):
     space: Literal["code", "data", "thread"]
@@ -39,6 +41,8 @@ class EntryIndex:
         # Records and enumerations outside functions, by their own names, which may be empty.
         self.definitions: dict[bytes, list[Place]] = defaultdict(list)
         self.declarations: dict[bytes, list[Place]] = defaultdict(list)
+        # The definitions again, with their lines, by a unit's number for their file.
+        self.by_file: dict[tuple[SkimmedUnit, int | None], list[Site]] = defaultdict(list)
         self.parents: dict[Place, Place] = {}  # of what is not global
         self.typedefs: dict[Place, Place] = {}  # the first that names each type
 
@@ -116,8 +120,13 @@ class EntryIndex:
         if "DW_AT_signature" in entry.fields:  # it only stands for the one in a type unit
             return
         name = entry.text() or self._units.declaration(entry).text()
-        found = self.declarations if entry.fields.get("DW_AT_declaration") else self.definitions
-        found[name].append(entry.place)
+        if entry.fields.get("DW_AT_declaration"):
+            self.declarations[name].append(entry.place)
+            return
+        self.definitions[name].append(entry.place)
+        fields = entry.fields
+        in_file = self.by_file[entry.unit, fields.get("DW_AT_decl_file")]
+        in_file.append((name, fields.get("DW_AT_decl_line"), entry.place))
 
     def _import(self, entry: SkimmedEntry) -> None:
         place = self._units.follow(entry, "DW_AT_import")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 from binaudit.dwarf.index import ENUMERATION, GLOBAL, LOCAL, RECORD_TAGS, EntryIndex
 from binaudit.dwarf.origins import UnitOrigin
-from binaudit.dwarf.skimming import Place, SkimmedUnits
+from binaudit.dwarf.skimming import Place, SkimmedUnit, SkimmedUnits
 from binaudit.dwarf.source_files import SourceFiles
 from binaudit.dwarf.system_headers import is_system_header
 from binaudit.names.encoding import decode, encode
@@ -24,8 +24,6 @@ _PARTS = frozenset(
 )
 _DEEPEST_SCOPE = 100
 _LONGEST_SKETCH = 16
-
-_Rank = tuple[bool, str, str, int, int]
 
 
 class NamedTypes:
@@ -108,13 +106,20 @@ class NamedTypes:
 
     def defined_in(self, wanted_header: Callable[[str], bool]) -> list[Place]:
         """One copy of each record and enumeration, in an order that the link has no say in."""
-        found: dict[tuple[_Rank, str], Place] = {}
-        for places in self._index.definitions.values():
-            for place in places:
-                file = self.file(place)
-                if file and not is_system_header(file) and wanted_header(file):
-                    found.setdefault((self._rank(place), self.name(place)), place)
-        return [found[key] for key in sorted(found)]
+        owners: dict[Hashable, SkimmedUnit] = {}  # one line may define several types with no name
+        found = []
+        for (unit, number), sites in self._index.by_file.items():
+            shared = self._files.path(unit, number)
+            for name, line, place in sites:
+                file = shared or self.file(place)
+                if owners.setdefault((file, line, name, self.scope(place)), unit) is unit:
+                    found.append((file, place))
+        wanted = [
+            place
+            for file, place in found
+            if file and not is_system_header(file) and wanted_header(file)
+        ]
+        return sorted(wanted, key=lambda place: (self._rank(place), self.name(place)))
 
     def scope(self, place: Place) -> str:
         """What comes before the names that are declared beside it, such as `geo::`."""
@@ -134,7 +139,7 @@ class NamedTypes:
         tag = self._units.skim(place).shape.tag
         return "DW_TAG_structure_type" if tag == "DW_TAG_class_type" else tag
 
-    def _rank(self, place: Place) -> _Rank:
+    def _rank(self, place: Place) -> tuple[bool, str, str, int, int]:
         """A header's definition comes first. The order of the link must have no say."""
         file, fields = self.file(place), self._units.skim(place).fields
         line, size = fields.get("DW_AT_decl_line", 0), fields.get("DW_AT_byte_size", 0)
