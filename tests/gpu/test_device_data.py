@@ -43,7 +43,7 @@ def test_what_nvcc_records_about_each_entry():
         assert entries["compute_120"].ptx_version == (9, 0)
         assert b".version 9.0" in entries["compute_120"].payload()
         assert toolkit_version(entries["sm_86"]) == (13, 0)
-        assert unit.registered and not unit.is_debug
+        assert not unit.is_debug
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from typing import Literal
 
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
-from binaudit.gpu.amd_processors import PROCESSORS
 from binaudit.gpu.units import TargetCode, Unit, whole_entry
 from binaudit.io import magic
 from binaudit.io.compression import first_bytes, inflate, stream_length
 from binaudit.io.file_slice import FileSlice, padded_records
+from binaudit.io.tables import table
 
 _LONGEST_TABLE = 1 << 16
 _TABLE_HEADER = struct.Struct(f"<{len(magic.OFFLOAD_BUNDLE)}xQ")  # the number of entries
@@ -85,9 +85,9 @@ def _compressed_entries(bundle: FileSlice) -> Iterator[TargetCode]:
     """One stream holds every target, so each is given its share of the stored bytes."""
     compressed = _read_compressed_header(bundle)
     expanded = inflate(compressed.stream.pieces(_LONGEST_TABLE), compressed.codec, _LONGEST_TABLE)
-    table = _parse_table(first_bytes(expanded, _LONGEST_TABLE))
-    expanded_size = max(table.end_of_entries, 1)
-    for entry in table.device_entries:
+    index = _parse_table(first_bytes(expanded, _LONGEST_TABLE))
+    expanded_size = max(index.end_of_entries, 1)
+    for entry in index.device_entries:
         yield TargetCode(
             target=_target_of(entry.id),
             size=entry.size * bundle.size // expanded_size,
@@ -100,8 +100,8 @@ def _compressed_entries(bundle: FileSlice) -> Iterator[TargetCode]:
 
 def bundle_length(rest: FileSlice) -> int:
     if not rest.starts_with(magic.COMPRESSED_BUNDLE):
-        table = _parse_table(rest.peek(0, _LONGEST_TABLE))
-        return max(table.size, table.end_of_entries)
+        index = _parse_table(rest.peek(0, _LONGEST_TABLE))
+        return max(index.size, index.end_of_entries)
     compressed = _read_compressed_header(rest)
     if compressed.version in _TOTAL_SIZE_WIDTHS:
         total_size = rest.read(_TOTAL_SIZE_OFFSET, _TOTAL_SIZE_WIDTHS[compressed.version])
@@ -152,7 +152,7 @@ def _target_of(entry_id: str) -> str:
 
 
 def code_object_entry(headers: Headers) -> TargetCode | None:
-    target = PROCESSORS.get(headers.flags & _PROCESSOR_MASK)
+    target = table("gpu/amd.yaml")["numbers"].get(headers.flags & _PROCESSOR_MASK)
     if target is None:
         return None
     if headers.abi_version >= _FIRST_ABI_WITH_FEATURE_STATES:

@@ -52,7 +52,7 @@ def find_device_code(regions: list[FileSlice]) -> DeviceCode:
                 continue
             if found:
                 end = offset + found.size
-                units += [Unit(entries=unit.entries, registered=False) for unit in found.units]
+                units += found.units
                 gap = gap or found.gap
     return DeviceCode(units=tuple(units), gap=gap)
 
@@ -80,21 +80,18 @@ def _read_at_start(rest: FileSlice) -> _Found | None:
         return _Found(size=record.size, units=tuple(amd.offload_bundles(record)))
     machine = head[_MACHINE_OFFSET : _MACHINE_OFFSET + 2]
     if head.startswith(magic.ELF) and machine in _DEVICE_MACHINES:
-        return _read_device_elf(rest.part(0, _elf_length(rest), "an ELF file"))
+        return _read_device_elf(rest)
     return None
 
 
-def _read_device_elf(file: FileSlice) -> _Found:
+def _read_device_elf(rest: FileSlice) -> _Found:
+    headers = read_headers(rest)
+    if not headers.sections and not headers.loads:
+        raise InputError("an ELF header describes nothing")
+    file = rest.part(0, min(headers.end, rest.size), "an ELF file")
     headers = read_headers(file)
     entry = ENTRY_READERS[headers.machine](headers)
     if entry is None:
         reason = f"its data holds code for a GPU that binaudit does not know ({headers.flags:#x})"
         return _Found(size=file.size, gap=(reason,))
     return _Found(size=file.size, units=(Unit(entries=(entry,)),))
-
-
-def _elf_length(rest: FileSlice) -> int:
-    headers = read_headers(rest)
-    if not headers.sections and not headers.loads:
-        raise InputError("an ELF header describes nothing")
-    return min(headers.end, rest.size)

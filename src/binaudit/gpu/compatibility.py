@@ -3,23 +3,13 @@
 import re
 from itertools import product
 
+from binaudit.io.tables import table
+
 _NVIDIA_TARGET = re.compile(r"(?P<form>sm|compute|lto|tile)_(?P<number>\d+)(?P<suffix>[af]?)")
 # The Jetson parts and 88 neither take nor give the cubins of other minor versions, by NVIDIA's
 # programming guide and nvlink. `coverage` has the one exception.
 _STANDING_APART = (53, 62, 72, 87, 88, 101, 110)
 _RENAMED = {101: 110}
-# The processors that each of AMD's generic targets runs on, as LLVM lists them.
-_GENERIC = {
-    "gfx9-generic": "900 902 904 906 909 90c",
-    "gfx9-4-generic": "942 950",
-    "gfx10-1-generic": "1010 1011 1012 1013",
-    "gfx10-3-generic": "1030 1031 1032 1033 1034 1035 1036",
-    "gfx11-generic": "1100 1101 1102 1103 1150 1151 1152 1153 1154",
-    "gfx11-7-generic": "1170 1171 1172",
-    "gfx12-generic": "1200 1201",
-    "gfx12-5-generic": "1250 1251",
-    "gfx13-generic": "1310",
-}
 
 
 def vendor(name: str) -> str:
@@ -62,11 +52,10 @@ def _runs_on_amd(target: str, gpu: str) -> bool | None:
         # Each ends in its setting, so `xnack+` rules out `xnack-`.
         if feature[:-1] == card_feature[:-1] and feature != card_feature:
             return False
-    if processor in _GENERIC:
-        return card.removeprefix("gfx") in _GENERIC[processor].split()
     if re.fullmatch(r"gfx[0-9a-f]+", processor):
         return processor == card
-    return None
+    generic = table("gpu/amd.yaml")["generic"]
+    return card in generic[processor] if processor in generic else None
 
 
 def flag_for(gpu: str) -> str:

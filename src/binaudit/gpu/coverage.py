@@ -36,13 +36,10 @@ def units_by_route(facts: Facts, gpu: str) -> dict[Route, list[Unit]]:
     """The registered units of the GPU's vendor. If `device_code` has a gap, there may be more."""
     units: dict[Route, list[Unit]] = {"native": [], "ptx": [], "missing": [], "undecided": []}
     for unit in device_code(facts).units:
-        if unit.registered and (route := _unit_route(unit, gpu)):
+        route: Route | None = "native" if _lent_to_orin(unit, gpu) else _route(unit.targets, gpu)
+        if route:
             units[route].append(unit)
     return units
-
-
-def _unit_route(unit: Unit, gpu: str) -> Route | None:
-    return "native" if _lent_to_orin(unit, gpu) else _route(unit.targets, gpu)
 
 
 def _lent_to_orin(unit: Unit, gpu: str) -> bool:

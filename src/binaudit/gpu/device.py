@@ -1,20 +1,17 @@
 """Where a file keeps its device code, and which reader understands it."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from binaudit.elf.bare_device_code import CUDA_SECTION, HIP_SECTION, PTX_SECTION
 from binaudit.elf.facts import Facts, per_file
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
-from binaudit.gpu import amd, nvidia, ptx
+from binaudit.gpu import amd, nvidia
 from binaudit.gpu.as_data import ENTRY_READERS, find_device_code
 from binaudit.gpu.units import DeviceCode, Unit
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice
 from binaudit.model.items import Evidence
-
-_SectionReader = Callable[[FileSlice], Iterator[Unit]]
 
 _RELOCATABLE_CUDA_SECTION = "__nv_relfatbin"
 
@@ -76,7 +73,7 @@ def device_data(facts: Facts) -> DeviceCode:
     """The code that a file keeps as data, to load or not. This reads all of its data sections."""
     headers = facts.headers
     if not headers.type:
-        return ptx.read_ptx(headers.window) if headers.section(PTX_SECTION) else DeviceCode()
+        return nvidia.read_ptx(headers.window) if headers.section(PTX_SECTION) else DeviceCode()
     if headers.machine in ENTRY_READERS:
         return DeviceCode()
     return find_device_code(_data_regions(headers))
@@ -107,7 +104,9 @@ def all_device_code(facts: Facts) -> DeviceCode:
 
 
 def _read_sections(headers: Headers) -> DeviceCode:
-    readers = _section_readers(headers)
+    readers = {CUDA_SECTION: nvidia.fat_binaries, HIP_SECTION: amd.offload_bundles}
+    if headers.type == "REL":  # in a linked file this section is a leftover that nothing loads
+        readers[_RELOCATABLE_CUDA_SECTION] = nvidia.fat_binaries
     found: list[Unit] = []
     gap: Evidence = ()
     for section in headers.sections:
@@ -124,13 +123,3 @@ def _read_sections(headers: Headers) -> DeviceCode:
         except InputError as error:
             gap = (f"section {section.name} cannot be understood: {error}",)
     return DeviceCode(units=tuple(found), gap=gap, is_damaged=bool(gap))
-
-
-def _section_readers(headers: Headers) -> dict[str, _SectionReader]:
-    readers: dict[str, _SectionReader] = {
-        CUDA_SECTION: nvidia.fat_binaries,
-        HIP_SECTION: amd.offload_bundles,
-    }
-    if headers.type == "REL":  # in a linked file this section is a leftover that nothing loads
-        readers[_RELOCATABLE_CUDA_SECTION] = nvidia.fat_binaries
-    return readers

@@ -1,4 +1,4 @@
-"""CUDA fat binaries and cubins. Only what may be a link stub is decompressed.
+"""CUDA fat binaries, cubins and PTX. Only what may be a link stub is decompressed.
 
 A fat binary is a header and a run of entries. Each entry has a header of its own and a payload:
 a cubin, which is an ELF file of machine code for one GPU, or PTX, or input for the optimiser.
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from binaudit.elf.tables.headers import Headers
 from binaudit.errors import InputError
-from binaudit.gpu.units import PayloadCodec, TargetCode, Unit, Version, whole_entry
+from binaudit.gpu.units import DeviceCode, PayloadCodec, TargetCode, Unit, Version, whole_entry
 from binaudit.io import magic
 from binaudit.io.file_slice import FileSlice, padded_records
 
@@ -40,6 +40,8 @@ _OPTIONS_NOTE = ".note.nv.tkinfo"
 _LONGEST_OPTIONS_NOTE = 1 << 16
 _FIRST_ABI_WITH_NEW_FLAGS = 8
 _ARCHITECTURE_MASK = 0xFF
+_PTX_TARGET = re.compile(rb"\b(?:sm|compute)_(\d{2,3}[af]?)\b")
+_PTX_DEBUG = re.compile(rb",\s*debug\b")
 
 
 class _EntryHeader(NamedTuple):
@@ -215,3 +217,15 @@ def _recorded_suffix(headers: Headers, architecture: int) -> str:
 def _toolkit_note(headers: Headers) -> bytes:
     note = headers.section(_OPTIONS_NOTE)
     return headers.contents(note).peek(0, _LONGEST_OPTIONS_NOTE) if note else b""
+
+
+def read_ptx(file: FileSlice) -> DeviceCode:
+    """A file of PTX is text. Its first two directives give its version and its target."""
+    start = re.match(magic.PTX_START, file.peek(0, magic.LONGEST_PTX_START))
+    target = _PTX_TARGET.search(start["targets"]) if start else None
+    if start is None or target is None:
+        return DeviceCode(gap=("its .target directive names no GPU that binaudit knows",))
+    entry = whole_entry(f"compute_{target[1].decode()}", file)
+    entry.ptx_version = (int(start["major"]), int(start["minor"]))
+    entry.is_debug = bool(_PTX_DEBUG.search(start["targets"]))
+    return DeviceCode(units=(Unit(entries=(entry,)),))

@@ -55,8 +55,7 @@ def support_table(facts: Facts) -> tuple[CardSupport, ...]:
     """The common cards of the file's vendors, and each other GPU that it has machine code for."""
     if facts.kind in ("debug", "core"):
         return ()
-    units = [unit for unit in device_code(facts).units if unit.registered]
-    targets = {target for unit in units for target in unit.targets}
+    targets = device_code(facts).totals()
     vendors = set(map(vendor, targets))
     gpus = {gpu for gpu in COMMON_CARDS if vendor(gpu) in vendors}
     for target in targets:

@@ -4,12 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache
-from pathlib import Path
-
-import yaml
 
 from binaudit.elf.facts import Facts
+from binaudit.io.tables import table
 from binaudit.names.libraries import library_stem, version_after_so
 
 
@@ -43,13 +40,7 @@ class Row:
         return f"{stem}.so.{major[0]}*" if self.same_major and major else f"{stem}.so*"
 
 
-@cache
-def _rows(toolkit: str) -> list[Row]:
-    table = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-    return [Row(**row) for row in table[toolkit]]
-
-
 def row_for(toolkit: str, soname: str) -> Row | None:
     stem = library_stem(soname)
-    rows = (row for row in _rows(toolkit) if row.library == stem)
+    rows = (Row(**row) for row in table("gpu/together.yaml")[toolkit] if row["library"] == stem)
     return next((row for row in rows if row.major in (None, *version_after_so(soname)[:1])), None)

@@ -92,7 +92,6 @@ class Unit:
     """A fat binary, an offload bundle or a lone piece of code. Its entries are alternatives."""
 
     entries: tuple[TargetCode, ...]
-    registered: bool = True  # false for code that is only data, which a program may never load
     toolkit: Version | None = None  # of its cubins; `coverage` fills it in when first asked
 
     @property

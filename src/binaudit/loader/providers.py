@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import yaml
-
+from binaudit.io.tables import table
 from binaudit.names.libraries import library_stem
 
+_TABLE = "loader/providers.yaml"
 # What deb, rpm and conda call the C and C++ runtime, and their own machinery.
 _RUNTIME_PACKAGE = re.compile(
     r"libc6(?:\.1|-\w+)?|glibc|musl|libgcc(?:1|-s1|-ng)?|libstdc\+\+6?|libstdcxx(?:-ng)?"
@@ -19,12 +17,6 @@ _RUNTIME_PACKAGE = re.compile(
 )
 _CUDA_SUFFIX = re.compile(r"-cu(\d\d)$")
 _FIRST_CUDA_WITHOUT_SUFFIX = 13
-
-
-@cache
-def _table() -> dict[str, Any]:
-    table: dict[str, Any] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-    return table
 
 
 def _is_among(library: str, patterns: Iterable[Any]) -> bool:
@@ -38,12 +30,12 @@ def _is_among(library: str, patterns: Iterable[Any]) -> bool:
 
 def toolkit_of(library: str) -> str | None:
     """`CUDA` or `ROCm`."""
-    toolkits: dict[str, list[str]] = _table()["toolkits"]
+    toolkits: dict[str, list[str]] = table(_TABLE)["toolkits"]
     return next((name for name in toolkits if _is_among(library, toolkits[name])), None)
 
 
 def is_part_of_glibc(library: str) -> bool:
-    return _is_among(library, _table()["glibc"])
+    return _is_among(library, table(_TABLE)["glibc"])
 
 
 def is_beyond_runtime(package: str) -> bool:
@@ -51,12 +43,12 @@ def is_beyond_runtime(package: str) -> bool:
 
 
 def is_known_provider(package: str) -> bool:
-    return any(fnmatchcase(package, pattern) for pattern in _table()["packages"])
+    return any(fnmatchcase(package, pattern) for pattern in table(_TABLE)["packages"])
 
 
 def may_provide(package: str, library: str) -> bool:
     """Its name says so, or the table does."""
-    for pattern, libraries in _table()["packages"].items():
+    for pattern, libraries in table(_TABLE)["packages"].items():
         if fnmatchcase(package, pattern) and _is_among(library, libraries):
             return True
     package = _CUDA_SUFFIX.sub("", package.partition("(")[0])  # as in rpm's `libz.so.1()(64bit)`
