@@ -56,6 +56,7 @@ _PRIVATE_PREFIX = "libcudart_static_"
 _RUNTIME_SYMBOL = re.compile(rf"{_PRIVATE_PREFIX}|cuda[A-Z]|__cuda")
 
 
+@per_file
 def has_static_runtime(facts: Facts) -> bool:
     return facts.static_symbols.mentions(_PRIVATE_PREFIX)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from binaudit.code.calls.references import ReferenceSearch, address_map
+from binaudit.code.calls.references import ReferenceSearch
 from binaudit.code.literals import split_literals
 from binaudit.code.processors.readers import PROCESSORS
 from binaudit.code.processors.state import VECTOR
@@ -72,5 +72,5 @@ def _in_use(facts: Facts, addresses: set[int]) -> set[int]:
     """Those that code or data refers to. Where code cannot be read, any may be."""
     if not addresses or facts.machine not in PROCESSORS:
         return addresses
-    search = ReferenceSearch(facts, address_map(facts))
+    search = ReferenceSearch(facts)
     return {found.target for found in search.find(addresses, {}) if found.in_code or found.certain}

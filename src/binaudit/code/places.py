@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 
-from binaudit.code.addresses import AddressMap
 from binaudit.code.calls.functions import source_name
 from binaudit.code.calls.references import ReferenceSearch, address_map
 from binaudit.code.processors.readers import PROCESSORS
@@ -53,13 +52,9 @@ class LeadSearch:
                 found += map(self._places.of_definition, defined)
         return [frames for frames in found if frames], len(sites) > MOST_SITES
 
-    @cached_property
-    def _addresses(self) -> AddressMap:
-        return address_map(self._facts)
-
     def _uses_of(self, imports: Sequence[Symbol]) -> dict[str, list[int]]:
-        search = ReferenceSearch(self._facts, self._addresses)
-        targets = {symbol.number: self._addresses.address_of(symbol) for symbol in imports}
+        search = ReferenceSearch(self._facts)
+        targets = {symbol.number: address_map(self._facts).address_of(symbol) for symbol in imports}
         sites = defaultdict(list)
         for reference in search.find(set(targets.values()), targets):
             if reference.in_code and reference.certain:
@@ -80,7 +75,7 @@ class LeadSearch:
 
     def _remoteness(self, site: int) -> tuple[bool, bool]:
         """Lines take long to read, so the function and its unit choose whose are."""
-        owner = self._addresses.owner(site)
+        owner = address_map(self._facts).owner(site)
         is_template = bool(owner and _OF_THE_CXX_LIBRARY.match(owner.name))
         with suppress(InputError), reading_dwarf():
             if self._places:
@@ -89,7 +84,7 @@ class LeadSearch:
         return is_template, True
 
     def _of_site(self, site: int) -> Frames:
-        owner = self._addresses.owner(site)
+        owner = address_map(self._facts).owner(site)
         name = brief(source_name(owner.name)) if owner else None
         with suppress(InputError), reading_dwarf():
             if self._places and (frames := self._places.of_instruction(self._as_in_dwarf(site))):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from binaudit.code.cuda_runtime import without_suffixes
 from binaudit.code.literals import SplitLiteral, split_literals
 from binaudit.code.regions import program_regions, string_chunks
-from binaudit.elf.facts import Facts
+from binaudit.elf.facts import Facts, per_file
 from binaudit.io.file_slice import strings_holding
 from binaudit.names.encoding import encode
 from binaudit.patterns import PatternSet
@@ -31,6 +31,7 @@ class NameString:
     is_whole: bool
 
 
+@per_file
 def looks_up_names(facts: Facts) -> bool:
     return any(symbol.name in _LOOKUP_FUNCTIONS for symbol in facts.imports)
 
@@ -92,7 +93,7 @@ def _is_whole_string(chunk: bytes, start: int, end: int) -> bool:
 def split_names(facts: Facts, wanted: PatternSet) -> Iterator[SplitLiteral]:
     """Those that the compiler split into pieces, as it does for a short `std::string`."""
     fragments = {encode(text) for text in wanted.fragments or wanted.known_fragments}
-    if wanted.fragments is None and _imports_a_lookup(facts):
+    if wanted.fragments is None and any(_ANY_LOOKUP.match(one.name) for one in facts.imports):
         # To follow every literal is slow, so it is kept for the files that look names up.
         fragments = {_ANY_TEXT}
     if not fragments:
@@ -100,7 +101,3 @@ def split_names(facts: Facts, wanted: PatternSet) -> Iterator[SplitLiteral]:
     for literal in split_literals(facts, fragments):
         if _NAME.fullmatch(literal.text) and wanted.matches_name(literal.text):
             yield literal
-
-
-def _imports_a_lookup(facts: Facts) -> bool:
-    return any(_ANY_LOOKUP.match(symbol.name) for symbol in facts.imports)

@@ -15,7 +15,7 @@ from binaudit.code.pointers import find_pointers
 from binaudit.code.processors.hits import Confirmation
 from binaudit.code.processors.readers import PROCESSORS
 from binaudit.code.regions import program_regions, region_at
-from binaudit.elf.facts import Facts
+from binaudit.elf.facts import Facts, per_file
 from binaudit.elf.tables.relocations import section_relocations
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.errors import InputError
@@ -32,18 +32,19 @@ class Reference:
     certain: bool = True
 
 
+@per_file
 def address_map(facts: Facts) -> AddressMap:
     has_runtime = stripped_runtime(facts) is not None
     return AddressMap(facts, recovered_names(facts), has_stripped_runtime=has_runtime)
 
 
 class ReferenceSearch:
-    def __init__(self, facts: Facts, symbols: AddressMap) -> None:
+    def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        self._symbols = symbols
+        self._symbols = address_map(facts)
         self._regions = program_regions(facts)
         self._processor = PROCESSORS[facts.machine]
-        self._reader = self._processor.references(facts, symbols)
+        self._reader = self._processor.references(facts, self._symbols)
         self._finished_targets: set[int] = set()
 
     def find(self, targets: Set[int], symbol_targets: Mapping[int, int]) -> Iterator[Reference]:

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from binaudit.code import cuda_runtime
-from binaudit.code.addresses import HIGHEST_ADDRESS, AddressMap
+from binaudit.code.addresses import HIGHEST_ADDRESS
 from binaudit.code.calls.functions import GO_ABI_SUFFIX, defined_functions, source_name
 from binaudit.code.calls.name_strings import NameStringSearch, looks_up_names, split_names
 from binaudit.code.calls.references import Reference, ReferenceSearch, address_map
@@ -85,6 +84,7 @@ class CallSearch:
         self._has_unrecognised_runtime = (
             cuda_runtime.has_stripped_runtime(facts) and not self._runtime
         )
+        self._has_static_runtime = cuda_runtime.has_static_runtime(facts)
         self._runtime_gap: Evidence = ()
 
     def run(self) -> Listing:
@@ -112,18 +112,6 @@ class CallSearch:
         if facts.toolchain.is_go:
             self._doubt_go_functions(defined)
         return self._listing()
-
-    @cached_property
-    def _has_static_runtime(self) -> bool:
-        return cuda_runtime.has_static_runtime(self._facts)
-
-    @cached_property
-    def _looks_up_names(self) -> bool:
-        return looks_up_names(self._facts)
-
-    @cached_property
-    def _addresses(self) -> AddressMap:
-        return address_map(self._facts)
 
     def _add_launchers(self, imported: list[Symbol], defined: list[Symbol]) -> None:
         """A call to a launcher is a call to the function that it jumps to."""
@@ -155,7 +143,7 @@ class CallSearch:
                 self._candidates[string.name].doubt = self._string_doubt("the file holds")
             elif known and known.symbol:
                 # The name of a function in this file is harmless unless something looks it up.
-                if self._looks_up_names or self._has_static_runtime:
+                if looks_up_names(self._facts) or self._has_static_runtime:
                     to_trace[string.address] = string.name
             elif string.is_whole and not self._has_static_runtime:
                 self._candidates[string.name].doubt = self._string_doubt("the file holds")
@@ -180,9 +168,9 @@ class CallSearch:
             candidate = self._candidates[literal.text]
             if candidate.is_called or candidate.doubt:
                 continue
-            if candidate.symbol and not (self._looks_up_names or self._has_static_runtime):
+            if candidate.symbol and not (looks_up_names(self._facts) or self._has_static_runtime):
                 continue
-            owner = self._addresses.owner(literal.address)
+            owner = address_map(self._facts).owner(literal.address)
             user = source_name(owner.name) if owner else ""
             if user == literal.text:  # a function may hold its own name, for its messages
                 continue
@@ -212,10 +200,10 @@ class CallSearch:
 
     def _trace(self, functions: Sequence[Symbol], strings: Mapping[int, str]) -> None:
         """Find what refers to each function and string, and record it in their candidates."""
-        search = ReferenceSearch(self._facts, self._addresses)
+        search = ReferenceSearch(self._facts)
         function_names: dict[int, set[str]] = defaultdict(set)
         for symbol in functions:
-            function_names[self._addresses.address_of(symbol)].add(symbol.name)
+            function_names[address_map(self._facts).address_of(symbol)].add(symbol.name)
         targets = function_names.keys() | strings.keys()
         for reference in search.find(targets, self._dynamic_symbol_targets(function_names)):
             target = reference.target
@@ -230,7 +218,7 @@ class CallSearch:
         """The address of each traced function, by the number that relocations know it by."""
         targets = {}
         for symbol in self._facts.dynamic_symbols.holding(self._wanted.fragments):
-            address = self._addresses.address_of(symbol)
+            address = address_map(self._facts).address_of(symbol)
             if symbol.name in function_names.get(address, ()):
                 targets[symbol.number] = address
         return targets
@@ -250,9 +238,7 @@ class CallSearch:
 
     def _record_function_use(self, names: Set[str], reference: Reference) -> bool:
         """Returns whether further references to the function would add nothing."""
-        if self._is_from_itself(names, reference):
-            return False
-        if self._is_within_runtime(names, reference):
+        if self._is_from_itself(names, reference) or self._is_within_runtime(names, reference):
             return False
         candidates = [self._candidates[name] for name in names]
         for candidate in candidates:
@@ -273,7 +259,7 @@ class CallSearch:
             return True
         if reference.owner is None:
             return False
-        return self._addresses.address_of(reference.owner) == reference.target
+        return address_map(self._facts).address_of(reference.owner) == reference.target
 
     def _listing(self) -> Listing:
         certain = []

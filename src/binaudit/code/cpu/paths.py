@@ -65,12 +65,12 @@ def by_paths(program: Program) -> list[CpuNeed]:
     for root in roots_of(program):
         if len(program.steps) > _MOST_STEPS:
             break
-        if root.export and _is_used_within(root.export, program, is_quick=True):
-            continue
+        if root.export and root.export.number in program.relocated_symbols:
+            continue  # it is used within, and that was quick to see
         found = dict(_needs_from(root, program, seen))
         if not root.export:
             needs = found | needs
-        elif found and not _is_used_within(root.export, program, is_quick=False):
+        elif found and not _is_used_within(root.export, program):
             of_exports = found | of_exports
     if _AVX_512 in of_exports and _exports_older_form(program):
         of_exports = {}  # so wide a gap is meant: it offers variants, and its callers choose
@@ -112,7 +112,7 @@ def _needs_from(
             flow.steps.values() if is_main and _has_many_newer(flow, program) else flow.unguarded()
         )
         for level, step in program.dialect.newer(steps).items():
-            where = f"{step.mnemonic} at {step.address:#x}, in {demangle(program.name_of(address))}"
+            where = program.where(step, address)
             why = f"no test of the processor lies on the way from {root.role}"
             yield level, CpuNeed(level=level, evidence=(where, why), sites=(step.address,))
 
@@ -165,10 +165,8 @@ def _initializers(program: Program) -> Iterator[int]:
             yield address
 
 
-def _is_used_within(export: Symbol, program: Program, *, is_quick: bool) -> bool:
+def _is_used_within(export: Symbol, program: Program) -> bool:
     """Then it may be a variant that the library chooses, and is judged through its callers."""
-    if is_quick:
-        return any(row.symbol == export.number for row in program.relocations.values())
     from binaudit.code.processors.readers import PROCESSORS  # it brings numpy
 
     if any(row.addend == export.value for row in program.relocations.values()):

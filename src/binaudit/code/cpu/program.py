@@ -9,6 +9,7 @@ from binaudit.code.unwind import Functions
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.relocations import INDIRECT, Relocation, dynamic_relocations
 from binaudit.errors import InputError
+from binaudit.names.mangling import demangle
 
 _BYTES_AT_ONCE = 96
 _POINTER_SIZE = 8
@@ -68,7 +69,14 @@ class Program:
         rows = dynamic_relocations(self.facts.dynamic)
         return {row.address: row for row in rows if row.symbol or low <= row.addend < high}
 
-    def name_of(self, function: int) -> str:
+    @cached_property
+    def relocated_symbols(self) -> set[int]:
+        return {row.symbol for row in self.relocations.values()}
+
+    def where(self, step: Step, function: int) -> str:
+        return f"{step.mnemonic} at {step.address:#x}, in {demangle(self._name_of(function))}"
+
+    def _name_of(self, function: int) -> str:
         for table in (self.facts.dynamic_symbols, self.facts.static_symbols):
             for symbol in table.undefined_or_at({function}):
                 if symbol.section and symbol.type == "func":

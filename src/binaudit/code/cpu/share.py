@@ -10,7 +10,6 @@ from binaudit.code.cpu.program import Program
 from binaudit.code.processors.dialect import Step
 from binaudit.model.cpu import CpuNeed
 from binaudit.names.cpu_levels import Level
-from binaudit.names.mangling import demangle
 
 _SAMPLES = 400
 _STEPS_OF_EACH = 100
@@ -51,21 +50,18 @@ def by_share(program: Program) -> list[CpuNeed]:
         if not newer or older > len(newer) or may_test_processor(program):
             return []
         why += ", and nothing in it tests the processor"
-    return [
-        CpuNeed(level=level, evidence=(_where(own[0], program), why), sites=(own[0].step.address,))
-        for level, own in uses.items()
-        if _is_throughout(own, len(newer))
-    ]
+    needs = []
+    for level, own in uses.items():
+        if _is_throughout(own, len(newer)):
+            first = own[0]
+            evidence = (program.where(first.step, first.function), why)
+            needs.append(CpuNeed(level=level, evidence=evidence, sites=(first.step.address,)))
+    return needs
 
 
 def _is_throughout(uses: list[_Use], functions: int) -> bool:
     unchosen = sum(not use.may_be_chosen for use in uses)
     return len(uses) >= _FOR_A_HIGHER_LEVEL * functions or unchosen >= _FEWEST_UNCHOSEN
-
-
-def _where(use: _Use, program: Program) -> str:
-    function = demangle(program.name_of(use.function))
-    return f"{use.step.mnemonic} at {use.step.address:#x}, in {function}"
 
 
 def _sample(program: Program) -> Iterator[int]:

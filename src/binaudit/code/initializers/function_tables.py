@@ -24,11 +24,6 @@ _TAGS = {
     INIT_ARRAY: (Tag.INIT_ARRAY, Tag.INIT_ARRAYSZ),
     FINI_ARRAY: (Tag.FINI_ARRAY, Tag.FINI_ARRAYSZ),
 }
-_TABLE_OF_TYPE = {
-    "PREINIT_ARRAY": PREINIT_ARRAY,
-    "INIT_ARRAY": INIT_ARRAY,
-    "FINI_ARRAY": FINI_ARRAY,
-}
 _TABLE_NAME = re.compile(r"(\.preinit_array|\.init_array|\.ctors|\.fini_array)(?:\.(\d{1,9}))?")
 _LAST_PRIORITY = 65535
 
@@ -161,7 +156,8 @@ def _table_of(section: Section) -> str | None:
     match = _TABLE_NAME.fullmatch(section.name)
     if match:
         return match[1]
-    return _TABLE_OF_TYPE.get(section.type)
+    by_type = f".{section.type.lower()}"  # INIT_ARRAY is that of .init_array
+    return by_type if by_type in _TAGS else None
 
 
 def _priority(section: Section) -> int:

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Set
 from functools import cached_property
-from typing import NamedTuple
 
 from binaudit.code.addresses import AddressMap
 from binaudit.code.arrays import positions_in
@@ -23,13 +22,6 @@ _ADRP_REACH = 4096  # how far an ADRP is followed where no symbol bounds its fun
 # The assembler's mapping symbols mark where data starts among code, and where code resumes.
 _DATA_MARK = "$d"
 _CODE_MARK = "$x"
-
-
-class _Marker(NamedTuple):
-    """A tuple, so that marks sort by address, with data before code."""
-
-    address: int
-    starts_code: bool
 
 
 class ArmReferences:
@@ -79,21 +71,20 @@ class ArmReferences:
         return Confirmation.MAYBE
 
     @cached_property
-    def _marks(self) -> list[_Marker]:
+    def _marks(self) -> list[tuple[int, bool]]:
+        """Each address, and whether code starts there. At one address, data comes first."""
         marks = []
         for symbol in self._symbols.table.holding({_DATA_MARK, _CODE_MARK}):
             if symbol.name.startswith((_DATA_MARK, _CODE_MARK)):
-                address = self._symbols.address_of(symbol)
-                starts_code = symbol.name.startswith(_CODE_MARK)
-                marks.append(_Marker(address=address, starts_code=starts_code))
+                marks.append((self._symbols.address_of(symbol), symbol.name.startswith(_CODE_MARK)))
         return sorted(marks)
 
     def _is_data(self, site: int) -> bool:
-        marks_so_far = bisect_right(self._marks, _Marker(address=site, starts_code=True))
+        marks_so_far = bisect_right(self._marks, (site, True))
         if not marks_so_far:
             return False
-        mark = self._marks[marks_so_far - 1]
-        if mark.starts_code:
+        address, starts_code = self._marks[marks_so_far - 1]
+        if starts_code:
             return False
         function = self._symbols.extent(site)
-        return function is None or mark.address >= function.start
+        return function is None or address >= function.start

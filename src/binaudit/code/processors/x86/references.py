@@ -66,7 +66,9 @@ class X86References:
 
     def confirm(self, region: Region, hit: Hit) -> Confirmation:
         """MAYBE if the code just before the site cannot be decoded."""
-        start = self._decoding_start(region, hit.site)
+        start = max(region.address, hit.site - _DECODED_BEFORE_SITE)
+        if function := self._symbols.extent(hit.site):
+            start = max(start, function.start)
         code = region.read(start, hit.site + LONGEST_INSTRUCTION)
         last_undecoded = None
         for address, size, mnemonic, operands in X86_64.decode(code, start):
@@ -85,13 +87,6 @@ class X86References:
         if ends_in_referring_opcode(code[: hit.site - start]):
             return Confirmation.MAYBE
         return Confirmation.NO
-
-    def _decoding_start(self, region: Region, site: int) -> int:
-        start = max(region.address, site - _DECODED_BEFORE_SITE)
-        function = self._symbols.extent(site)
-        if function:
-            return max(start, function.start)
-        return start
 
     def _addresses_in(self, mnemonic: str, operands: str, end: int) -> list[int]:
         """The addresses that an instruction names. `end` is where the next one starts."""
