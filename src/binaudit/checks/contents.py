@@ -98,9 +98,9 @@ class Contents(BundleListCheck):
         if entry.type == "directory":
             return False
         is_of_type = self.type is None or entry.type in self.type
-        if self.type and "empty-file" in self.type and entry.is_empty:
+        if self._asks_for("empty-file") and entry.is_empty:
             is_of_type = True
-        is_dangling = self._asks_for_dangling_links and entry in faults
+        is_dangling = self._asks_for("dangling-link") and entry in faults
         if not is_of_type and not is_dangling and not self._sees_as_false_library(entry, view):
             return False
         if self.kind is not None and not _may_be_of_kind(entry, view, self.kind):
@@ -111,29 +111,24 @@ class Contents(BundleListCheck):
         return is_file and entry.executable in (None, self.executable)
 
     def _sees_as_false_library(self, entry: BundlePath, view: BundleView) -> bool:
-        if entry.impostor is None or not self._asks_for_false_libraries:
+        if entry.impostor is None or not self._asks_for("false-library"):
             return False
         if view.partial and entry.impostor.is_foreign_binary:
             return False
         return linux_would_load(entry, view.bundle.package_of(entry))
 
-    @property
-    def _asks_for_false_libraries(self) -> bool:
-        return self.type is not None and "false-library" in self.type
-
-    @property
-    def _asks_for_dangling_links(self) -> bool:
-        return self.type is not None and "dangling-link" in self.type
+    def _asks_for(self, path_type: _Type) -> bool:
+        return self.type is not None and path_type in self.type
 
     def _item(self, entry: BundlePath, bundle: Bundle, fault: LinkFault | None) -> Item:
         item = bundle.item(entry)
         if entry.is_compressed:  # `libx.so.gz` does not meet a need for `libx.so`
             return item._replace(defined=False)
-        if entry.impostor and self._asks_for_false_libraries:
+        if entry.impostor and self._asks_for("false-library"):
             return item._replace(evidence=(f"it is {entry.impostor.what}",))
         if fault is None:
             return item
-        meets_require = fault.may_work or self._asks_for_dangling_links
+        meets_require = fault.may_work or self._asks_for("dangling-link")
         return item._replace(evidence=(fault.evidence,), defined=meets_require)
 
     @property
@@ -165,7 +160,7 @@ class Contents(BundleListCheck):
 
     def _met_only_by(self, links: Mapping[Item, LinkFault], listing: Listing) -> Iterator[Notice]:
         """Names each required path that is there only as a link that may not work for users."""
-        if self._asks_for_dangling_links:
+        if self._asks_for("dangling-link"):
             return
         faulty = {link.name for link in links}
         sound = [item for item in listing.certain if item.name not in faulty]

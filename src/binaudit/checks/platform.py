@@ -230,36 +230,27 @@ def _glibc_stand_ins(facts: Facts) -> frozenset[str]:
 
 def _files(view: BundleView) -> Iterator[tuple[Binary, _File]]:
     """The selected programs and libraries."""
-    shipped_in = cache(partial(_shipped_libraries, view=view))
-    stand_ins_in = cache(partial(_shipped_stand_ins, view=view))
+    installed_with = cache(partial(_installed_with, view=view))
     for binary in view.selected:
         if demands := view.collected[binary]:
-            wheel = view.bundle.package_root(binary.inner)
-            file = _File(
-                summary=view.summaries[binary],
-                demands=demands,
-                shipped=shipped_in(wheel),
-                stand_ins=stand_ins_in(wheel),
-            )
+            shipped, stand_ins = installed_with(view.bundle.package_root(binary.inner))
+            summary = view.summaries[binary]
+            file = _File(summary=summary, demands=demands, shipped=shipped, stand_ins=stand_ins)
             yield binary, file
 
 
-def _shipped_stand_ins(wheel: InnerPath, view: BundleView) -> set[str]:
-    names: set[str] = set()
-    for binary in view.installed_with(wheel):
-        if demands := view.collected.get(binary):
-            names |= demands.glibc_stand_ins
-    return names
-
-
-def _shipped_libraries(wheel: InnerPath, view: BundleView) -> set[str]:
-    names: set[str] = set()
+def _installed_with(wheel: InnerPath, view: BundleView) -> tuple[set[str], set[str]]:
+    """The names of the libraries, and the stand-ins of all files."""
+    libraries: set[str] = set()
+    stand_ins: set[str] = set()
     for binary in view.installed_with(wheel):
         summary = view.summaries.get(binary)
         # A damaged file may be a library, and musl loads a program as one.
         if summary is None or summary.kind == "library" or summary.libc == "musl":
-            names.update(library_names(binary, summary))
-    return names
+            libraries.update(library_names(binary, summary))
+        if demands := view.collected.get(binary):
+            stand_ins |= demands.glibc_stand_ins
+    return libraries, stand_ins
 
 
 def _is_shipped(library: str, file: _File) -> bool:
@@ -346,23 +337,18 @@ def _another_machine(machine: str, why: str) -> Violation:
 
 
 def _absent_symbols(tag: PlatformTag, file: _File) -> Iterator[Violation]:
-    imports = file.demands.strong_c_imports
-    for library in file.summary.needed:
-        for name in tag.absent_symbols(library):
-            if name in imports:
-                yield _absent_symbol(name, library, tag)
-    if _WITHDRAWN_FROM_PYTHON in imports:
-        yield _absent_symbol(_WITHDRAWN_FROM_PYTHON, "Python", tag)
-
-
-def _absent_symbol(name: str, library: str, tag: PlatformTag) -> Violation:
-    return Violation(
-        subject=name,
-        operator="symbol",
-        problem="imports {n} symbol{s} that the tag does not promise",
-        evidence=(f"not in every {library} of {tag}",),
-        help=OLDER_SYSTEM,
-    )
+    absent = {library: tag.absent_symbols(library) for library in file.summary.needed}
+    absent["Python"] = [_WITHDRAWN_FROM_PYTHON]
+    for library, names in absent.items():
+        for name in names:
+            if name in file.demands.strong_c_imports:
+                yield Violation(
+                    subject=name,
+                    operator="symbol",
+                    problem="imports {n} symbol{s} that the tag does not promise",
+                    evidence=(f"not in every {library} of {tag}",),
+                    help=OLDER_SYSTEM,
+                )
 
 
 def _newer_versions(tag: PlatformTag, file: _File) -> Iterator[Violation]:

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from binaudit.inputs.model import Binary
-from binaudit.loader.c_library import symbols_of_libc
 from binaudit.loader.loaded import Loaded
 from binaudit.loader.process import Process
 from binaudit.names.c_libraries import is_part_of_musl
@@ -92,13 +92,11 @@ class Binder:
             return False
         if symbol.version and not process.is_musl:
             return False
-        return symbol.name in symbols_of_libc(is_musl=process.is_musl)
+        return symbol.name in _symbols_of_libc(is_musl=process.is_musl)
 
     def imports(self, loaded: Loaded) -> Sequence[Import]:
         linkage = self._linkages.get(loaded.binary)
-        if linkage is None:
-            return ()
-        return linkage.imports
+        return linkage.imports if linkage else ()
 
     def _not_met_directly(self, loaded: Loaded, *, is_musl: bool) -> list[Import]:
         """A file's own needs meet most of its imports under any root, so the answer is kept."""
@@ -165,3 +163,10 @@ def _is_asked_of_system(symbol: Import, process: Process) -> bool:
         return False
     edge = process.requested.get(library)
     return edge is not None and edge.state == "system"
+
+
+@cache
+def _symbols_of_libc(*, is_musl: bool) -> frozenset[str]:
+    """What musl 1.2.3 defines, or libc.so.6 since 2.17. See scripts/generate_libc_symbols.py."""
+    name = "musl_symbols.txt" if is_musl else "glibc_symbols.txt"
+    return frozenset(Path(__file__).with_name(name).read_text().split())

@@ -58,18 +58,24 @@ class Cache:
         return [entry.path for entry in entries if entry.flags in accepted][:1]
 
 
-def _read(data: bytes) -> list[_CachedLibrary]:
+def _read(data: bytes) -> Iterator[_CachedLibrary]:
     """The loader goes on without a cache that is damaged."""
-    old = _rows(data, _OLD)
-    if old is not None:
-        aligned = old.end + -old.end % 8
-        if not data.startswith(_NEW.magic, aligned):
-            return list(_entries(old, strings=data[old.end :]))
-        data = data[aligned:]
-    new = _rows(data, _NEW)
-    if new is None:
-        return []
-    return list(_entries(new, strings=data))
+    table = _rows(data, _OLD)
+    new_start = table.end + -table.end % 8 if table else 0
+    if table and not data.startswith(_NEW.magic, new_start):
+        strings = data[table.end :]
+    else:
+        strings = data[new_start:]
+        table = _rows(strings, _NEW)
+    if table is None:
+        return
+    for flags, name_at, path_at, *hwcaps in table.rows:
+        if any(hwcaps):  # only some processors get this copy
+            continue
+        name = _string(strings, name_at)
+        path = _string(strings, path_at)
+        if name and path:
+            yield _CachedLibrary(flags=flags, name=name, path=path)
 
 
 def _rows(data: bytes, table: _CacheFormat) -> _Rows | None:
@@ -83,16 +89,6 @@ def _rows(data: bytes, table: _CacheFormat) -> _Rows | None:
         if end <= len(data):
             return _Rows(rows=list(entry.iter_unpack(data[table.entries_at : end])), end=end)
     return None
-
-
-def _entries(table: _Rows, *, strings: bytes) -> Iterator[_CachedLibrary]:
-    for flags, name_at, path_at, *hwcaps in table.rows:
-        if any(hwcaps):  # only some processors get this copy
-            continue
-        name = _string(strings, name_at)
-        path = _string(strings, path_at)
-        if name and path:
-            yield _CachedLibrary(flags=flags, name=name, path=path)
 
 
 def _string(strings: bytes, start: int) -> str:

@@ -11,7 +11,7 @@ from binaudit.inputs.model import Binary
 from binaudit.inputs.package import Declared
 from binaudit.loader import providers
 from binaudit.loader.layout import Layout
-from binaudit.loader.supplier import Supplier
+from binaudit.loader.loaded import Supplier
 from binaudit.names.libraries import without_hashes
 
 Leniency = Literal["fail", "warn", "pass"]

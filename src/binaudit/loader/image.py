@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from binaudit.inputs.model import Binary
@@ -136,15 +135,13 @@ class ImageSystem:
 
     def configured_directory_with(self, name: str) -> str | None:
         """One that ldconfig would have put in the cache. The loader never reads ld.so.conf."""
-        for directory in self._configured_directories():
-            if self.binary_at(f"{directory}/{name}") is not None:
-                return directory
-        return None
-
-    def _configured_directories(self) -> Iterator[str]:
         for path in sorted(self._image.loader_files):
-            if path.startswith(_CONF):
-                yield from directories_in_loader_settings(self._text(path))
+            if not path.startswith(_CONF):
+                continue
+            for directory in directories_in_loader_settings(self._text(path)):
+                if self.binary_at(f"{directory}/{name}") is not None:
+                    return directory
+        return None
 
     def _text(self, path: str) -> str:
         return decode(self._image.loader_files.get(path, b""))

@@ -53,8 +53,8 @@ class Layout:
         home = self._install.home
         self.root = f"{self._top}/{home}" if home else self._top
         self.loses_links = self._install.loses_links if bundle.form == "archive" else ""
-        self.companion_binaries = [binary for other in companions for binary in other.binaries]
         self._companion_of = {binary: other for other in companions for binary in other.binaries}
+        self.companion_binaries = list(self._companion_of)
         self._own_libraries: dict[str, list[Binary]] = defaultdict(list)  # by name and SONAME
         self._places: dict[BundlePath, str] = {}
         self._entries: dict[str, BundlePath] = {}
@@ -89,16 +89,14 @@ class Layout:
             self._places[entry] = path
             if source is not self.bundle and source.form == "files":
                 self._followed_links.add(entry)  # a companion named as a link is its target
-            for name in self._library_names(entry, entry.binary):
+            names = {entry.name}
+            summary = self.summaries.get(entry.binary)
+            if summary and summary.soname and entry is entry.binary.names[0]:
+                names.add(summary.soname)
+            for name in names:
                 self._copies[name].append(str(entry.location))
                 if source is self.bundle:
                     self._own_libraries[name].append(entry.binary)
-
-    def _library_names(self, entry: BundlePath, binary: Binary) -> set[str]:
-        summary = self.summaries.get(binary)
-        if summary and summary.soname and entry is binary.names[0]:
-            return {entry.name, summary.soname}
-        return {entry.name}
 
     def _installed_path(self, inner: InnerPath, source: Bundle) -> str:
         outermost = inner.layers[0]

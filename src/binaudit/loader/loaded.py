@@ -1,14 +1,28 @@
 """What a process holds: the files that are loaded, and what became of each library they need."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 
 from binaudit.inputs.model import Binary
 from binaudit.loader.layout import Layout
-from binaudit.loader.supplier import Supplier
 from binaudit.model.graph import Resolution
 from binaudit.model.items import Evidence
 from binaudit.model.summary import Summary
 from binaudit.model.units import listed
+
+
+class Supplier(Enum):
+    """Why a library that was not found is taken to be there. `tree` prints the values."""
+
+    RUNTIME = "runtime"
+    HOST = "host"
+    WHEEL_TAG = "wheel tag"
+    DEPENDENCY = "declared dependency"
+    USER = "for users to install"  # a GPU toolkit that nothing declares
+    UNKNOWN = "not checked"
+
+
+OF_THE_MACHINE = (Supplier.RUNTIME, Supplier.HOST, Supplier.WHEEL_TAG)
 
 
 @dataclass(eq=False, kw_only=True)

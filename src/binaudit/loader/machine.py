@@ -6,9 +6,9 @@ from typing import Literal
 
 from binaudit.loader.elsewhere import Elsewhere
 from binaudit.loader.image import MUSL_DIRECTORIES, ImageSystem
+from binaudit.loader.loaded import Supplier
 from binaudit.loader.platform_tags import PlatformTag
 from binaudit.loader.preloaded import Preloaded
-from binaudit.loader.supplier import Supplier
 from binaudit.names.c_libraries import CLibrary, is_another_libc, is_loader
 from binaudit.names.libraries import without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet

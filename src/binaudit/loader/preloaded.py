@@ -23,18 +23,16 @@ class Preloaded:
 
     def before(self, root: Binary) -> list[Binary]:
         """One copy of each: the nearest, since a bundle may hold two Java runtimes."""
-        summary = self._layout.summaries[root]
+        summaries = self._layout.summaries
+        summary = summaries[root]
         if summary.kind != "library":  # a program's needs are met before any of its code runs
             return []
         found = []
         for soname, copies in self._copies.items():
-            usable = [one for one in copies if self._machine_of(one) == summary.machine]
+            usable = [one for one in copies if summaries[one].machine == summary.machine]
             if usable and soname != summary.soname:
                 found.append(max(usable, key=lambda copy: self._nearness(copy, root)))
         return found
-
-    def _machine_of(self, binary: Binary) -> str:
-        return self._layout.summaries[binary].machine
 
     def _nearness(self, one: Binary, other: Binary) -> int:
         places = [self._layout.place(binary.names[0]) for binary in (one, other)]

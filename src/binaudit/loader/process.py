@@ -1,7 +1,7 @@
 """Loading one program or library and all that it needs, as glibc and musl do it."""
 
 import posixpath
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -9,13 +9,12 @@ from itertools import islice
 from binaudit.inputs.model import Binary, BundlePath
 from binaudit.loader.dlopen import open_library, searcher
 from binaudit.loader.layout import Layout
-from binaudit.loader.loaded import Edge, Loaded
+from binaudit.loader.loaded import OF_THE_MACHINE, Edge, Loaded, Supplier
 from binaudit.loader.machine import Machine, host_supplies, is_in_every_process
 from binaudit.loader.platform_tags import parse_tags
 from binaudit.loader.search import Accepted, Refused, Search, SearchResult
 from binaudit.loader.search_paths import SearchPaths, with_hwcaps
 from binaudit.loader.sharing import Sharing
-from binaudit.loader.supplier import OF_THE_MACHINE, Supplier
 from binaudit.model.summary import Summary
 from binaudit.names.c_libraries import (
     is_another_libc,
@@ -102,6 +101,10 @@ class Process:
         if self.is_of_a_program or self._search_paths.is_default(self.root.origin):
             return False
         return not self._layout.reaches("lib", [self.root.origin])
+
+    def edges(self) -> Iterator[Edge]:
+        for loaded in self.loaded:
+            yield from loaded.edges
 
     def holds(self, binary: Binary, *, when_binding: Loaded) -> bool:
         """What a later dlopen loads defines nothing for the files that were there before."""
@@ -214,7 +217,7 @@ class Process:
             return set()
         start = len(self.loaded)
         for binary in self._machine.preloaded.before(self.root.binary):
-            self._load(binary, self._layout.place(binary.names[0]), parent=None)
+            self._load_in_place(binary, None)
         for needer in islice(self.loaded, start, None):  # this too sees the list grow
             self._load_needs(needer)
         return set(self.loaded[start:])
@@ -246,13 +249,11 @@ class Process:
             return
         for name in needer.summary.needed:
             self._add_edge(needer, self._reuse_or_find(name, needer))
-        if not self.is_musl:  # which knows no filters
-            self._load_filtees(needer, needer.summary)
-
-    def _load_filtees(self, needer: Loaded, summary: Summary) -> None:
-        for name in summary.filters:
+        if self.is_musl:  # which knows no filters
+            return
+        for name in needer.summary.filters:
             self._add_edge(needer, self._reuse_or_find(name, needer))
-        for name in summary.auxiliaries:
+        for name in needer.summary.auxiliaries:
             edge = self._reuse_or_find(name, needer)
             if edge.is_found:
                 self._add_edge(needer, edge)
@@ -273,7 +274,7 @@ class Process:
             return edge
         if known.target is None:
             return known
-        return Edge(name=name, state="bundled", target=known.target, reason=("already loaded",))
+        return _bundled(name, known.target, "already loaded")
 
     def _find(self, name: str, needer: Loaded) -> Edge:
         is_the_loader = is_part_of_musl(name) if self.is_musl else is_loader(name)
@@ -342,7 +343,7 @@ class Process:
         places = self._search_paths.places_for(name, needer)
         return any(self._layout.is_fixed_place(place.directory) for place in places)
 
-    def _load_in_place(self, binary: Binary, needer: Loaded) -> Loaded:
+    def _load_in_place(self, binary: Binary, needer: Loaded | None) -> Loaded:
         """For a file that no search path led to."""
         return self._load(binary, self._layout.place(binary.names[0]), parent=needer)
 

@@ -104,21 +104,17 @@ def _dynamically_linked(layout: Layout) -> dict[Binary, Summary]:
     return found
 
 
-def _filtees(summary: Summary) -> tuple[str, ...]:
-    if summary.libc == "musl":
-        return ()
-    return (*summary.filters, *summary.auxiliaries)
-
-
 def _needers(summaries: Mapping[Binary, Summary]) -> dict[Binary, set[Binary]]:
     """For each file, the others that need a library of its name, wherever they look for it."""
     by_name: dict[str, set[Binary]] = defaultdict(set)
     for binary, summary in summaries.items():
-        for name in (*summary.needed, *_filtees(summary)):
-            by_name[posixpath.basename(name)].add(binary)
+        names = list(summary.needed)
+        if summary.libc != "musl":  # which knows no filters
+            names += (*summary.filters, *summary.auxiliaries)
         for library in summary.opened:
-            for name in library.names:
-                by_name[posixpath.basename(name)].add(binary)
+            names += library.names
+        for name in names:
+            by_name[posixpath.basename(name)].add(binary)
 
     found = {}
     for binary, summary in summaries.items():

@@ -105,7 +105,7 @@ class Search:
         summary = self._layout.summaries.get(entry.binary)
         if summary is None:  # it is damaged, which is an error of its own
             return accepted
-        if not self._is_for_this_machine(summary):
+        if (summary.machine, summary.bits) != (self._root.machine, self._root.bits):
             reason = f"{entry.location} is for {summary.machine}"
             if self._is_musl:
                 return Refused(reason=reason)
@@ -137,9 +137,6 @@ class Search:
             )
         where = "not in the image" if self._layout.bundle.package.image else "outside the bundle"
         return PassedOver(reason=f"{link.location} links to '{link.link_target}', {where}")
-
-    def _is_for_this_machine(self, summary: Summary) -> bool:
-        return summary.machine == self._root.machine and summary.bits == self._root.bits
 
 
 class _Misses:

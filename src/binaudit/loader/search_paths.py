@@ -64,23 +64,29 @@ class SearchPaths:
     @cached_property
     def _defaults(self) -> list[Place]:
         if self._image is None:
-            return list(map(_system_place, self._installed_default_directories()))
+            return self._defaults_of_machine() if self._layout.is_installed else []
         interpreter = self._image.interpreter_of(self._root)
         directories = self._image.default_directories(interpreter, is_musl=self._is_musl)
         if directories is None:
             doubt = f"the default directories of {interpreter} could not be read"
             return [Place(directory="", label="default directories", doubt=doubt)]
-        return list(map(_default_place, directories))
+        return [
+            Place(directory=one, label=f"default directory {one}", search_list="default")
+            for one in directories
+        ]
 
-    def _installed_default_directories(self) -> list[str]:
+    def _defaults_of_machine(self) -> list[Place]:
         """The loader's own directories, where the bundle is installed into them."""
-        if not self._layout.is_installed:
-            return []
         bundle = self._layout.bundle
         found = default_directories(self._root.machine, is_musl=self._is_musl, system=bundle.format)
         for package in (bundle, *self._layout.companions):
             found = [*package.package.library_directories, *found]
-        return [one for one in found if path_below(one, self._layout.root) is not None]
+        label = "the system's library directories"
+        return [
+            Place(directory=one, label=label, is_one_of_many=True, search_list="default")
+            for one in found
+            if path_below(one, self._layout.root) is not None
+        ]
 
     def is_default(self, directory: str) -> bool:
         return any(directory == place.directory for place in self._defaults)
@@ -179,15 +185,6 @@ class SearchPaths:
                 label=f"{tag} {entry or '(empty)'}{whose}",
                 search_list=owner,
             )
-
-
-def _default_place(directory: str) -> Place:
-    return Place(directory=directory, label=f"default directory {directory}", search_list="default")
-
-
-def _system_place(directory: str) -> Place:
-    label = "the system's library directories"
-    return Place(directory=directory, label=label, is_one_of_many=True, search_list="default")
 
 
 def _library_path_place(directory: str, label: str) -> Place:

@@ -22,7 +22,7 @@ FORTIFIABLE = frozenset(_NAMES.split())
 _EMITTED = frozenset(("memcpy", "memmove", "memset", "wmemcpy", "wmemmove", "wmemset"))
 _CHECKED = re.compile(r"__(?:nldbl___)?(\w+)_chk(?:ieee128)?")
 # On POWER, a function that takes a long double has a second name, as in `__printfieee128`.
-_PLAIN_LONG_DOUBLE = re.compile(r"__(\w+)ieee128")
+_PLAIN_LONG_DOUBLE = re.compile(r"\A__(\w+)ieee128\Z")
 
 
 def fortified_calls(names: Iterable[str]) -> list[str]:
@@ -37,10 +37,5 @@ def fortified_calls(names: Iterable[str]) -> list[str]:
 
 def plain_calls(names: Iterable[str]) -> list[str]:
     """The functions among the names whose checked form could have been called instead."""
-    functions = {_usual_name(name) for name in names}
+    functions = {_PLAIN_LONG_DOUBLE.sub(r"\1", name) for name in names}
     return sorted((functions & FORTIFIABLE) - _EMITTED)
-
-
-def _usual_name(name: str) -> str:
-    long_double = _PLAIN_LONG_DOUBLE.fullmatch(name)
-    return long_double[1] if long_double else name

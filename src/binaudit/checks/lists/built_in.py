@@ -1,6 +1,6 @@
 """Every built-in list, by its name, in the order that `explain` and `inspect` show."""
 
-from binaudit.checks.lists import dlopen, go, gpu, identity, initializers, layout, linkage, symbols
+from binaudit.checks.lists import go, gpu, identity, initializers, layout, linkage, symbols
 from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS
 
 _ALL = (
@@ -10,7 +10,7 @@ _ALL = (
     symbols.CALLS,
     initializers.INITIALIZERS,
     linkage.NEEDED,
-    dlopen.DLOPEN,
+    linkage.DLOPEN,
     linkage.ALSO_LOADED,
     linkage.SEARCH_PATH,
     linkage.RUNPATH,

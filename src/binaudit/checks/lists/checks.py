@@ -26,7 +26,6 @@ from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
 from binaudit.code.calls.functions import defined_functions
 from binaudit.dwarf.recorded_flags import recorded_flags
 from binaudit.elf.facts import Facts
-from binaudit.elf.tables.symbols import Symbol
 from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import listed
@@ -214,35 +213,19 @@ class _Symbols(SymbolCheck):
         return super().admits(item)
 
 
-class _UsedSymbols(SymbolSearch):
-    """Gives notice of a denied function that the file uses under the name that glibc gave it."""
-
-    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
-        return [*found, *self._renamed_imports(facts)]
-
-    def _renamed_imports(self, facts: Facts) -> Iterator[Notice]:
-        if not self.deny:
-            return
-        for symbol in facts.imports:
-            written = _name_in_source(symbol)
-            if not written or not self.deny.matches_name(written):
-                continue
-            if not self.deny.matches(symbol.as_item()):
-                cause = f"which is what glibc's headers make of {written}"
-                yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
+def _renamed_by_glibc(facts: Facts, deny: PatternSet) -> Iterator[Notice]:
+    """For each denied function that the file uses under the name that glibc's headers gave it."""
+    for symbol in facts.imports:
+        match = _RENAMED_BY_GLIBC.fullmatch(symbol.name)
+        if match is None or not symbol.version.startswith("GLIBC_"):
+            continue
+        written = match[1] or match[2]
+        if deny.matches_name(written) and not deny.matches(symbol.as_item()):
+            cause = f"which is what glibc's headers make of {written}"
+            yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
 
-def _name_in_source(symbol: Symbol) -> str | None:
-    """The name that glibc's headers turned into this one, if they did."""
-    if not symbol.version.startswith("GLIBC_"):
-        return None
-    match = _RENAMED_BY_GLIBC.fullmatch(symbol.name)
-    if match is None:
-        return None
-    return match[1] or match[2]
-
-
-class _Calls(_UsedSymbols):
+class _Calls(SymbolSearch):
     strict: Flag = Field(
         False, description="Report a file whose function names were stripped as unknown."
     )
@@ -259,14 +242,18 @@ class _Calls(_UsedSymbols):
         return listing
 
     def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
-        said = [*super().amend(found, facts, rule), *self._wrapped_by_cuda(facts)]
-        if found or not self.deny or not facts.function_gap:
+        if not self.deny:
+            return found
+        said: list[Said] = [
+            *found,
+            *_renamed_by_glibc(facts, self.deny),
+            *self._wrapped_by_cuda(facts),
+        ]
+        if found or not facts.function_gap:
             return said
         return [*said, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
 
     def _wrapped_by_cuda(self, facts: Facts) -> Iterator[Notice]:
-        if not self.deny:
-            return
         for wrapper, called in WRAPPERS.items():
             if not self.deny.matches_name(wrapper) or self.deny.matches_name(called):
                 continue
@@ -276,19 +263,23 @@ class _Calls(_UsedSymbols):
                 yield Notice(message=f"can call {called}, {cause}; deny that too")
 
 
-class _Imports(_UsedSymbols, SetCheck):
+class _Imports(SymbolSearch, SetCheck):
     """Also gives notice of a denied function that is linked statically, and so is no import."""
 
     def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
-        said = [*super().amend(found, facts, rule), *self._renamed_by_cuda(facts)]
+        if not self.deny:
+            return found
+        said: list[Said] = [
+            *found,
+            *_renamed_by_glibc(facts, self.deny),
+            *self._renamed_by_cuda(facts),
+        ]
         already_denied = any(violation.operator == DENY for violation in found)
         if already_denied or _is_checked(CALLS, rule):
             return said
         return [*said, *self._static_copies(facts)]
 
     def _renamed_by_cuda(self, facts: Facts) -> Iterator[Notice]:
-        if not self.deny:
-            return
         renamed = with_cuda_renames(self.deny)
         for symbol in facts.imports:
             item = symbol.as_item()
@@ -297,8 +288,6 @@ class _Imports(_UsedSymbols, SetCheck):
                 yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
 
     def _static_copies(self, facts: Facts) -> Iterator[Notice]:
-        if not self.deny:
-            return
         defined = defined_functions(facts, self.deny)
         names = {symbol.name for symbol in defined if not self.except_.matches(symbol.as_item())}
         if names:

@@ -20,9 +20,7 @@ _OS_BY_OTHER_NAME = {"gnu": "linux", "none": "sysv", "android": "sysv"}
 
 
 def _note(facts: Facts, value: str | None) -> Listing:
-    if value:
-        return listing_of([value])
-    return listing_of([value], facts.notes.gap)
+    return listing_of([value], () if value else facts.notes.gap)
 
 
 def _check_spelling(noun: str, by_other_name: dict[str, str], pattern: Pattern) -> None:

@@ -1,6 +1,7 @@
 """The lists that tell the dynamic loader what to load, from where, and how."""
 
 from binaudit.checks.framework.file_list import HIGH_RISKS, FileList, Risks, Wording
+from binaudit.code.dlopen import opened
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import FLAG_BITS, Tag
 from binaudit.model.items import Evidence, Item, Listing, listing_of
@@ -37,6 +38,14 @@ def _also_loaded(facts: Facts, wanted: PatternSet | None) -> Listing:
     return Listing(certain=items)
 
 
+def _opened(facts: Facts, wanted: PatternSet | None) -> Listing:
+    items = {}
+    for library in opened(facts).libraries:
+        for name in library.names:
+            items[name] = Item(name, evidence=(library.source,))
+    return Listing(certain=list(items.values()), gap=opened(facts).gap)
+
+
 NEEDED = FileList(
     name="needed",
     doc="The libraries in DT_NEEDED, in their order.",
@@ -49,6 +58,21 @@ NEEDED = FileList(
     example="{deny: [libcublas, libcudnn]}",
     risks=Risks(added="high", removed="low"),
     domain=Domain.LIBRARY,
+)
+
+DLOPEN = FileList(
+    name="dlopen",
+    doc=(
+        "The libraries in `.note.dlopen`, and the library names held by a file that can call "
+        "dlopen. A name that is computed at run time is not seen."
+    ),
+    items=_opened,
+    wording=Wording(verb="may open", noun="librar{y}"),
+    fix="Change the code that passes the name to dlopen, or the build option that turns it on.",
+    example="{deny: [libcublas, libnccl]}",
+    risks=Risks(added="medium", removed="low"),
+    domain=Domain.LIBRARY,
+    long=True,
 )
 
 ALSO_LOADED = FileList(

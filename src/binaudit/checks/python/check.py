@@ -193,7 +193,9 @@ def _judge(
 ) -> Iterator[Violation]:
     name = parse_module_name(binary.inner.name)
     if name is not None:
-        yield from _wrong_machine(name, view.summaries[binary].machine)
+        machine = view.summaries[binary].machine
+        if name.machine and name.machine != machine:
+            yield _bad_suffix(f"the suffix says {name.machine}, and the file is for {machine}")
         yield from _wrong_suffix(binary, name, symbols, wheel)
         yield from _wrong_hook(binary, name, symbols, wheel)
     if name is None or not name.is_for_one_python:
@@ -241,11 +243,6 @@ def _unstable_imports(binary: Binary, symbols: _Symbols, wheel: _Wheel) -> Itera
             status="unknown" if is_doubtful else "fail",
             help=f"Compile with -DPy_LIMITED_API=0x03{oldest:02X}0000, or change the tag.",
         )
-
-
-def _wrong_machine(name: ModuleName, machine: str) -> Iterator[Violation]:
-    if name.machine and name.machine != machine:
-        yield _bad_suffix(f"the suffix says {name.machine}, and the file is for {machine}")
 
 
 def _wrong_suffix(

@@ -12,8 +12,8 @@ from binaudit.checks.framework.check import Violation
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import Linkage
 from binaudit.loader.layout import Layout
+from binaudit.loader.loaded import Supplier
 from binaudit.loader.process import Process
-from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Evidence
 from binaudit.patterns import PatternSet
 
@@ -143,20 +143,19 @@ def _runtime_symbols() -> frozenset[str]:
 
 def _machine_may_define(name: str, process: Process) -> bool:
     is_cxx = name.startswith("_Z")
-    for loaded in process.loaded:
-        for edge in loaded.edges:
-            if edge.state != "system":
-                continue
-            if edge.name.startswith("libstdc++"):
-                may_define = _OF_LIBSTDCXX.match(name) is not None
-            elif edge.supplier is Supplier.RUNTIME:
-                may_define = process.is_musl and not is_cxx
-            elif edge.supplier is Supplier.WHEEL_TAG or edge.name.startswith(_C_DRIVERS):
-                may_define = not is_cxx
-            else:
-                may_define = True
-            if may_define:
-                return True
+    for edge in process.edges():
+        if edge.state != "system":
+            continue
+        if edge.name.startswith("libstdc++"):
+            may_define = _OF_LIBSTDCXX.match(name) is not None
+        elif edge.supplier is Supplier.RUNTIME:
+            may_define = process.is_musl and not is_cxx
+        elif edge.supplier is Supplier.WHEEL_TAG or edge.name.startswith(_C_DRIVERS):
+            may_define = not is_cxx
+        else:
+            may_define = True
+        if may_define:
+            return True
     return False
 
 

@@ -218,17 +218,22 @@ class Resolves(BundleCheck):
         directories = []
         for entry in self.library_path:
             directories += entry.split(":")
-        image = self._image_system(layout)
+        image = layout.bundle.package.image
+        system = None
         has_runtime = self.runtime == "host"
-        if image is not None and "runtime" not in self.model_fields_set:
-            has_runtime = False
+        # Under another prefix, an image is only files that are unpacked there.
+        if image is not None and layout.is_installed_at_root:
+            is_overridden = "library_path" in self.model_fields_set
+            system = ImageSystem(layout, image, uses_library_path=not is_overridden)
+            if "runtime" not in self.model_fields_set:
+                has_runtime = False
         return Machine(
             host=self.host,
             has_runtime=has_runtime,
             library_path=tuple(directories),
             libc=self.libc,
             use_shipped=self.use_shipped,
-            image=image,
+            image=system,
             preloaded=Preloaded(layout, self.preloaded) if self.preloaded else None,
             elsewhere=Elsewhere(
                 layout=layout,
@@ -237,14 +242,6 @@ class Resolves(BundleCheck):
                 out_of_reach=self.out_of_reach,
             ),
         )
-
-    def _image_system(self, layout: Layout) -> ImageSystem | None:
-        """Under another prefix, an image is only files that are unpacked there."""
-        image = layout.bundle.package.image
-        if image is None or not layout.is_installed_at_root:
-            return None
-        is_overridden = "library_path" in self.model_fields_set
-        return ImageSystem(layout, image, uses_library_path=not is_overridden)
 
     def _extra_roots(self, layout: Layout) -> Iterator[BundlePath]:
         if not self.roots:

@@ -8,7 +8,6 @@ from binaudit.checks.resolves.certain import CertainlyUndefined
 from binaudit.checks.resolves.glibc import read_glibc_release
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.refusals import (
-    Exporters,
     MuslFacts,
     Refusals,
     fault_of_opened_root,
@@ -83,7 +82,7 @@ class Findings:
         versions = {binary: file.versions for binary, file in files.items()}
         self._versions = VersionFindings(versions, excepted=excepted)
         self._musl = {binary: file.musl for binary, file in files.items() if file.musl}
-        self._exporters = Exporters(self._musl)
+        self._refusals = Refusals(self._musl)
         linkages = {binary: file.linkage for binary, file in files.items() if file.linkage}
         self._symbols = SymbolFindings(linkages) if linkages else None
         self._binds_only_programs = binds_only_programs
@@ -110,15 +109,15 @@ class Findings:
         self, process: Process, judged: Container[Binary], *, is_opened: bool
     ) -> Iterator[tuple[Binary, list[Violation]]]:
         """`is_opened` says that `dlopen` loads the root."""
-        refusals = Refusals(process, self._musl, self._exporters, is_opened=is_opened)
         for loaded in process.new:
             if loaded.binary not in judged:
                 if (user := self._user_of(loaded)) and user.binary in judged:
                     yield user.binary, list(self._libraries.of_companion(loaded, process))
                 continue
-            refused = list(refusals.of(loaded))
-            if (is_opened or loaded.opening) and not process.is_musl:
-                refused += self._static_tls(loaded.binary)
+            by_dlopen = is_opened or loaded.opening > 0
+            refused = list(self._refusals.of(loaded, process, is_opened=by_dlopen))
+            if by_dlopen and not process.is_musl and loaded.binary in self._files:
+                refused += too_much_static_tls(self._files[loaded.binary].static_tls)
             if is_opened and loaded is process.root and loaded.summary is not None:
                 refused += fault_of_opened_root(loaded.summary, is_musl=process.is_musl)
             if self._symbols is not None and self._certain is None:
@@ -139,10 +138,6 @@ class Findings:
         if violation.subject in self._module_sonames:
             return replace(violation, is_warning=True)
         return violation
-
-    def _static_tls(self, binary: Binary) -> Iterator[Violation]:
-        if binary in self._files:
-            yield from too_much_static_tls(self._files[binary].static_tls)
 
     def _user_of(self, loaded: Loaded) -> Loaded | None:
         """The bundle's file that a companion's is loaded for. The machine meets its own needs."""

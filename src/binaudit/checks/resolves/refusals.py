@@ -1,5 +1,6 @@
 """The findings of `resolves` about files that the loader finds, and then refuses."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -78,48 +79,36 @@ def fault_of_opened_root(summary: Summary, *, is_musl: bool) -> Iterator[Violati
         yield _not_opened("dlopen", f"it {fault}", "Link it with -shared, for this system.")
 
 
-class Exporters:
-    """The files of a bundle that export each ifunc and thread-local variable."""
+class Refusals:
+    """For the files of one bundle, in any number of processes."""
 
     def __init__(self, files: Mapping[Binary, MuslFacts]) -> None:
-        self.ifuncs: dict[str, list[Binary]] = {}
-        self.tls: dict[str, list[Binary]] = {}
+        self._files = files
+        self._ifunc_exporters: dict[str, list[Binary]] = defaultdict(list)
+        self._tls_exporters: dict[str, list[Binary]] = defaultdict(list)
         for binary, facts in files.items():
             for name in facts.exported_ifuncs:
-                self.ifuncs.setdefault(name, []).append(binary)
+                self._ifunc_exporters[name].append(binary)
             for name in facts.exported_tls:
-                self.tls.setdefault(name, []).append(binary)
+                self._tls_exporters[name].append(binary)
 
-
-class Refusals:
-    """For the files of one process."""
-
-    def __init__(
-        self,
-        process: Process,
-        files: Mapping[Binary, MuslFacts],
-        exporters: Exporters,
-        *,
-        is_opened: bool,
-    ) -> None:
-        self._process = process
-        self._files = files
-        self._is_opened = is_opened
-        self._is_musl = process.is_musl and process.root.binary in files
-        self._exporters = exporters
-
-    def of(self, loaded: Loaded) -> Iterator[Violation]:
-        is_opened = self._is_opened or loaded.opening > 0
-        if self._is_musl and loaded.binary in self._files:
-            yield from self._under_musl(loaded, is_opened=is_opened)
-        if self._process.is_musl or not is_opened or loaded.summary is None:
-            return
-        if loaded.summary.refuses_dlopen:
+    def of(self, loaded: Loaded, process: Process, *, is_opened: bool) -> Iterator[Violation]:
+        """`is_opened` says that `dlopen` loads this file."""
+        if process.is_musl:
+            if process.root.binary in self._files and loaded.binary in self._files:
+                yield from self._under_musl(loaded, process, is_opened=is_opened)
+        elif is_opened and loaded.summary is not None and loaded.summary.refuses_dlopen:
             yield _not_opened("DF_1_NOOPEN", "it has that flag", "Link it without -z nodlopen.")
 
-    def _under_musl(self, loaded: Loaded, *, is_opened: bool) -> Iterator[Violation]:
+    def _under_musl(
+        self, loaded: Loaded, process: Process, *, is_opened: bool
+    ) -> Iterator[Violation]:
+        def binds(names: frozenset[str], exporters: Mapping[str, list[Binary]]) -> bool:
+            definers = (binary for name in names for binary in exporters.get(name, ()))
+            return any(process.holds(binary, when_binding=loaded) for binary in definers)
+
         facts = self._files[loaded.binary]
-        if facts.calls_own_ifunc or self._binds(loaded, facts.imports, self._exporters.ifuncs):
+        if facts.calls_own_ifunc or binds(facts.imports, self._ifunc_exporters):
             yield Violation(
                 subject="ifunc",
                 operator="refused",
@@ -128,19 +117,9 @@ class Refusals:
             )
         if not is_opened:
             return
-        uses_another_s = self._binds(loaded, facts.initial_exec_imports, self._exporters.tls)
-        if facts.has_own_initial_exec or uses_another_s:
+        if facts.has_own_initial_exec or binds(facts.initial_exec_imports, self._tls_exporters):
             why = "musl allows it only in what a program loads at its start"
             yield _not_opened("initial-exec TLS", why, "Build it with -ftls-model=global-dynamic.")
-
-    def _binds(
-        self, loaded: Loaded, names: frozenset[str], exporters: Mapping[str, list[Binary]]
-    ) -> bool:
-        for name in names:
-            for binary in exporters.get(name, ()):
-                if self._process.holds(binary, when_binding=loaded):
-                    return True
-        return False
 
 
 def _not_opened(subject: str, why: str, fix: str) -> Violation:

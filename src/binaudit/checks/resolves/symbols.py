@@ -13,9 +13,8 @@ from binaudit.elf.facts import Facts
 from binaudit.elf.tables.tags import Tag
 from binaudit.inputs.model import Binary
 from binaudit.loader.binding import NO_VERSION, Binder, Import, Linkage
-from binaudit.loader.loaded import Edge, Loaded
+from binaudit.loader.loaded import Loaded, Supplier
 from binaudit.loader.process import Process
-from binaudit.loader.supplier import Supplier
 from binaudit.model.findings import Lead
 from binaudit.model.items import Evidence, Item
 from binaudit.model.units import listed
@@ -120,15 +119,10 @@ class SymbolFindings:
             yield _doubtful(symbol, evidence, which="that the bundle does not define")
 
 
-def _edges(process: Process) -> Iterator[Edge]:
-    for loaded in process.loaded:
-        yield from loaded.edges
-
-
 def _libraries_not_loaded(process: Process) -> list[str]:
     """Those that were not found, or are damaged."""
     names = set()
-    for edge in _edges(process):
+    for edge in process.edges():
         is_damaged = edge.target is not None and edge.target.summary is None
         if is_damaged or not edge.is_found:
             names.add(edge.name)
@@ -138,7 +132,7 @@ def _libraries_not_loaded(process: Process) -> list[str]:
 def _libraries_not_read(process: Process) -> list[str]:
     """Those of the machine that may define an import which names no library."""
     names = set()
-    for edge in _edges(process):
+    for edge in process.edges():
         # Imports from glibc's runtime carry a version, which names the library. musl's have none.
         versions_everything = edge.supplier is Supplier.RUNTIME and not process.is_musl
         if edge.state == "system" and not versions_everything:

@@ -7,9 +7,9 @@ from binaudit.checks.framework.advice import FROM_ELSEWHERE
 from binaudit.checks.framework.check import Notice, Said, Violation
 from binaudit.inputs.model import Binary
 from binaudit.loader.layout import Layout
+from binaudit.loader.loaded import Supplier
 from binaudit.loader.process import Process
 from binaudit.loader.providers import toolkit_of
-from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Item
 from binaudit.model.units import listed
 from binaudit.patterns import PatternSet

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from binaudit.checks.framework.check import Violation
 from binaudit.elf.facts import Facts, per_file
 from binaudit.inputs.model import Binary
-from binaudit.loader.loaded import Loaded
+from binaudit.loader.loaded import Loaded, Supplier
 from binaudit.loader.machine import is_in_every_process, is_runtime
 from binaudit.loader.process import Process
-from binaudit.loader.supplier import Supplier
 from binaudit.patterns import PatternSet
 
 

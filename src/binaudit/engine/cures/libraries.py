@@ -12,9 +12,8 @@ from binaudit.engine.cures.repair import Repair
 from binaudit.engine.cures.search_path import from_origin
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.loader.layout import Layout
-from binaudit.loader.loaded import Edge, Loaded
+from binaudit.loader.loaded import Edge, Loaded, Supplier
 from binaudit.loader.sharing import Sharing
-from binaudit.loader.supplier import Supplier
 from binaudit.model.items import Item
 
 
