@@ -223,6 +223,12 @@ def test_the_types_of_a_header_are_read_only_when_asked_for():
     assert types.table[types.named["enumerator geo::RIGHT"]].values == {"RIGHT": 1}
 
 
+def test_a_struct_of_a_header_goes_by_its_typedef_in_c():
+    write("api.h", "typedef struct { int x; } point; typedef point *place; typedef int number;")
+    linked(("a.c", '#include "api.h"\nstatic place p; void *f(number n) { return p; }'))
+    assert set(types_of("a.so", wanted_header=bool).named) == {"struct point"}
+
+
 def test_a_long_chain_of_structs():
     source = "struct s0 { int n; };"
     source += "".join(f"struct s{n + 1} {{ struct s{n} inner; }};" for n in range(1500))

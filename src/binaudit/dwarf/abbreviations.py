@@ -47,8 +47,16 @@ class Abbreviation:
         self.forms = {attribute.name: attribute.form for attribute in attributes}
         self._attributes = attributes
         self._format = format
-        self._sizes = sizes = [format.size_of(attribute.form) for attribute in attributes]
+        sizes = [format.size_of(attribute.form) for attribute in attributes]
+        sized = list(zip(attributes, sizes, strict=True))
+        self._stored = [(one.name, size) for one, size in sized if size]
+        self._constants = {
+            one.name: 1 if one.value is None else one.value for one, size in sized if not size
+        }
         self.size = sum(sizes) if min(sizes, default=0) >= 0 else None  # None if it varies
+        # gcc ends an entry that has children with the offset of the next one.
+        last = [(one.name, one.form) for one in attributes[-1:]]
+        self.ends_in_sibling = bool(self.size) and last == [("DW_AT_sibling", "DW_FORM_ref4")]
 
     @cached_property
     def for_pyelftools(self) -> AbbrevDecl:
@@ -58,12 +66,10 @@ class Abbreviation:
 
     def skim(self, data: bytes, position: int) -> tuple[Fields, int]:
         """The entry's fields, and where it ends."""
-        fields = {}
-        for (name, _, value), size in zip(self._attributes, self._sizes, strict=True):
-            if size == 0:
-                fields[name] = 1 if value is None else value
-            else:
-                fields[name], position = self._format.read(data, position, size)
+        fields: Fields = dict(self._constants)
+        read = self._format.read
+        for name, size in self._stored:
+            fields[name], position = read(data, position, size)
         return fields, position
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
+from binaudit.dwarf.abbreviations import Abbreviation
 from binaudit.dwarf.forms import read_number
 from binaudit.dwarf.skimming import Place, SkimmedEntry, SkimmedUnit, SkimmedUnits
 
@@ -16,6 +17,7 @@ GLOBAL, LOCAL = 0, -1
 _FUNCTION, _VARIABLE, _TYPEDEF = "DW_TAG_subprogram", "DW_TAG_variable", "DW_TAG_typedef"
 _SCOPES = frozenset((*RECORD_TAGS, "DW_TAG_namespace"))
 _TYPES = frozenset((*RECORD_TAGS, ENUMERATION))
+_NAMED_BY_OTHERS = frozenset((*RECORD_TAGS, "DW_TAG_array_type", "DW_TAG_subroutine_type"))
 _INDEXED = _SCOPES | {ENUMERATION, _FUNCTION, _VARIABLE, _TYPEDEF, "DW_TAG_imported_unit"}
 
 _OP_ADDR, _OP_ADDRX, _OP_CONSTX = 0x03, 0xA1, 0xA2
@@ -41,7 +43,7 @@ class EntryIndex:
         # Records and enumerations outside functions, by their own names, which may be empty.
         self.definitions: dict[bytes, list[Place]] = defaultdict(list)
         self.declarations: dict[bytes, list[Place]] = defaultdict(list)
-        # The definitions again, with their lines, by a unit's number for their file.
+        # The definitions and typedefs, by a unit's number for their file.
         self.by_file: dict[tuple[SkimmedUnit, int | None], list[Site]] = defaultdict(list)
         self.parents: dict[Place, Place] = {}  # of what is not global
         self.typedefs: dict[Place, Place] = {}  # the first that names each type
@@ -77,6 +79,9 @@ class EntryIndex:
                 continue
             abbreviation = abbreviations[code]
             tag = abbreviation.tag
+            if is_c and abbreviation.ends_in_sibling and _is_nameless(abbreviation):
+                position = unit.skip(abbreviation, position)
+                continue
             if tag not in _INDEXED and abbreviation.size is not None:
                 position += abbreviation.size
                 if abbreviation.has_children:
@@ -113,6 +118,8 @@ class EntryIndex:
             self.parents[entry.place] = scope
         if tag == _TYPEDEF and (target := self._units.follow(entry, "DW_AT_type")):
             self.typedefs.setdefault(target, entry.place)
+            if scope != LOCAL:
+                self._note_site(entry, entry.text())
         elif tag in _TYPES and scope != LOCAL and entry.unit.origin.language != "other":
             self._note_type(entry)
 
@@ -124,6 +131,9 @@ class EntryIndex:
             self.declarations[name].append(entry.place)
             return
         self.definitions[name].append(entry.place)
+        self._note_site(entry, name)
+
+    def _note_site(self, entry: SkimmedEntry, name: bytes) -> None:
         fields = entry.fields
         in_file = self.by_file[entry.unit, fields.get("DW_AT_decl_file")]
         in_file.append((name, fields.get("DW_AT_decl_line"), entry.place))
@@ -151,6 +161,11 @@ class EntryIndex:
             name = entry.text()
         if name and name in self._names:
             self.with_name[name].append(entry.place)
+
+
+def _is_nameless(shape: Abbreviation) -> bool:
+    """A type that only another entry leads to. They are most of what libpython's units hold."""
+    return shape.tag in _NAMED_BY_OTHERS and "DW_AT_name" not in shape.forms
 
 
 def address_of(entry: SkimmedEntry) -> Address | None:

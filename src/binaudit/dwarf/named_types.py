@@ -115,11 +115,19 @@ class NamedTypes:
                 if owners.setdefault((file, line, name, self.scope(place)), unit) is unit:
                     found.append((file, place))
         wanted = [
-            place
+            self._defined_at(place)
             for file, place in found
             if file and not is_system_header(file) and wanted_header(file)
         ]
-        return sorted(wanted, key=lambda place: (self._rank(place), self.name(place)))
+        return sorted(filter(None, wanted), key=lambda place: (self._rank(place), self.name(place)))
+
+    def _defined_at(self, site: Place) -> Place | None:
+        """A typedef counts if it gives a record its only name."""
+        entry = self._units.skim(site)
+        if entry.shape.tag != "DW_TAG_typedef":
+            return site
+        target = self._units.skim(self._units.follow(entry, "DW_AT_type") or site)
+        return target.place if target.shape.tag in RECORD_TAGS and not target.text() else None
 
     def scope(self, place: Place) -> str:
         """What comes before the names that are declared beside it, such as `geo::`."""

@@ -109,6 +109,12 @@ class SkimmedUnit:
             elif abbreviation.has_children:
                 depth += 1
 
+    def skip(self, abbreviation: Abbreviation, position: int) -> int:
+        """Past the children of an entry that `ends_in_sibling`, from the start of its fields."""
+        end = position + (abbreviation.size or 0)
+        offset = int.from_bytes(self.data[end - 4 : end], self.format.order)
+        return self.sibling(abbreviation, {"DW_AT_sibling": offset}, end) or end
+
     def sibling(self, abbreviation: Abbreviation, fields: Fields, end: int) -> int | None:
         """Where the entry's children end, if it says so."""
         if abbreviation.forms.get("DW_AT_sibling") not in IN_THE_UNIT:
