@@ -1,4 +1,4 @@
-"""Single entries as pyelftools decodes them, apart from its cache and its walks through a unit."""
+"""Single entries, and those that they lead to."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import Any
 from elftools.dwarf.die import DIE
 
 from binaudit.dwarf.abbreviations import Abbreviation
-from binaudit.dwarf.compiled_units import text_of
 from binaudit.dwarf.skimming import Place, SkimmedUnits
+from binaudit.names.encoding import decode
 
 QUALIFIERS = frozenset(
     f"DW_TAG_{name}_type" for name in ("const", "volatile", "restrict", "atomic")
@@ -26,38 +26,38 @@ class DwarfEntry:
     def __init__(self, units: SkimmedUnits, place: Place) -> None:
         self._units = units
         self.place = place
-        self.unit = units.holding(place)
-        self.decoded = DIE(self.unit.decoder, self.unit.stream, place - self.unit.base)
-        if self.decoded.is_null():
-            raise ValueError("a reference leads to no entry")
-        self.tag = str(self.decoded.tag)
+        self._stored = units.skim(place)
+        self.unit = self._stored.unit
+        self.tag = self._stored.shape.tag
+
+    @cached_property
+    def decoded(self) -> DIE:
+        """By pyelftools, which is slow, and knows ranges and signed numbers."""
+        return DIE(self.unit.decoder, self.unit.stream, self.place - self.unit.base)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.decoded.attributes
+        return name in self._stored.fields
 
     def value(self, name: str) -> Any:
-        attribute = self.decoded.attributes.get(name)
-        return None if attribute is None else attribute.value
+        if self._stored.shape.forms.get(name) == "DW_FORM_sdata":
+            return self.decoded.attributes[name].value
+        return self._stored.fields.get(name)
 
     def number(self, name: str) -> int | None:
         """None also if it is worked out at run time."""
-        attribute = self.decoded.attributes.get(name)
-        if attribute is None or attribute.form.startswith("DW_FORM_ref"):
+        if self._stored.shape.forms.get(name, "").startswith("DW_FORM_ref"):
             return None
-        return attribute.value if isinstance(attribute.value, int) else None
+        return value if isinstance(value := self.value(name), int) else None
 
     def text(self, *names: str) -> str:
-        return text_of(self.decoded, *names)
+        return decode(next(filter(None, map(self._stored.text, names)), b""))
 
     @property
     def name(self) -> str:
         return self.text("DW_AT_name")
 
     def reference(self, name: str = "DW_AT_type") -> Place | None:
-        attribute = self.decoded.attributes.get(name)
-        if attribute is None:
-            return None
-        return self._units.target(self.unit, attribute.form, attribute.raw_value)
+        return self._units.follow(self._stored, name)
 
     def follow(self, *names: str) -> "DwarfEntry | None":
         """The first of these references that it has."""
