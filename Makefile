@@ -66,4 +66,3 @@ bench: $(VENV)/.has-test build/peers/.ready
 	$(BIN)/python -m benchmarks.init_pairs
 	$(BIN)/python -m benchmarks.processor_scores
 	$(BIN)/python -m benchmarks.hardening_scores
-	$(BIN)/python -m benchmarks.compatibility_scores

@@ -1,13 +1,14 @@
-"""Scores binaudit and abidiff on pairs of releases, each labelled as a break or as harmless."""
+"""Scores binaudit and abidiff on pairs of published releases, each a break or sound.
 
-import shutil
-import tempfile
-from contextlib import chdir
+A pair is a directory. Its `old` and `new` are two installed releases, with `lib` and `include`,
+and the first line of its file `label` is `break` or `sound`.
+"""
 
-from benchmarks.measure import WORK, heading, row
-from tests.fixtures import pairs
-from tests.fixtures.pairs import PAIRS
-from tests.fixtures.workspace import run
+import argparse
+import subprocess
+from pathlib import Path
+
+from benchmarks.measure import BINAUDIT, heading, row
 
 # The bits of abidiff's exit status.
 ERROR = 1 | 2
@@ -15,60 +16,67 @@ CHANGED = 4
 INCOMPATIBLE = 8
 
 
-def ask_abidiff(pair):
+def status(*command):
+    return subprocess.run(command, capture_output=True, check=False).returncode
+
+
+def ask_binaudit(old, new):
+    answer = status(BINAUDIT, "check", "-p", "abi", new, "--against", old)
+    return {0: "pass", 1: "fail"}.get(answer, "unknown")
+
+
+def library(release):
+    (path,) = {one.resolve() for one in (release / "lib").glob("*.so*")}
+    return path
+
+
+def ask_abidiff(old, new):
     """With the headers it passes over private types, and without added symbols over additions."""
-    done = run(
-        "abidiff",
-        "--no-added-syms",
-        *("--headers-dir1", pair.sources("old") / "include"),
-        *("--headers-dir2", pair.sources("new") / "include"),
-        *(f"{side}/{pair.library}" for side in pairs.SIDES),
-        check=False,
-    )
-    return done.returncode
+    headers = ("--headers-dir1", old / "include", "--headers-dir2", new / "include")
+    return status("abidiff", "--no-added-syms", *headers, library(old), library(new))
 
 
-def gate(status, failing_bits):
-    if status < 0 or status & ERROR:
+def gate(answer, failing_bits):
+    if answer < 0 or answer & ERROR:
         return "unknown"
-    return "fail" if status & failing_bits else "pass"
+    return "fail" if answer & failing_bits else "pass"
 
 
-def score(tool, verdicts):
-    """Prints a row, and returns the names of the pairs that the tool did not get right."""
-    results = list(zip(PAIRS, verdicts, strict=True))
-    breaks = [verdict for pair, verdict in results if pair.breaks]
-    harmless = [verdict for pair, verdict in results if not pair.breaks]
-    row(
-        tool,
-        f"{breaks.count('fail')} of {len(breaks)}",
-        f"{harmless.count('pass')} of {len(harmless)}",
-        verdicts.count("unknown"),
-    )
-    return [pair.name for pair, said in results if said != ("fail" if pair.breaks else "pass")]
+def verdicts(pair):
+    old, new = pair / "old", pair / "new"
+    abidiff = ask_abidiff(old, new)
+    return {
+        "binaudit": ask_binaudit(old, new),
+        "binaudit, without the headers": ask_binaudit(old / "lib", new / "lib"),
+        "abidiff, bit 4 or 8": gate(abidiff, CHANGED | INCOMPATIBLE),
+        "abidiff, bit 8": gate(abidiff, INCOMPATIBLE),
+    }
+
+
+def right_verdict(pair):
+    label = (pair / "label").read_text().splitlines()[0]
+    return {"break": "fail", "sound": "pass"}[label]
+
+
+def tally(said):
+    return " / ".join(str(said.count(one)) for one in ("pass", "fail", "unknown"))
 
 
 def main():
-    WORK.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=WORK) as scratch, chdir(scratch):
-        pairs.build_releases()
-        confirmed = pairs.for_each(PAIRS, lambda pair: pairs.client_notices(pair) == pair.breaks)
-        print(f"{len(PAIRS)} pairs; a client confirms the label of {sum(confirmed)}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pairs", nargs="+", type=Path)
+    pairs = parser.parse_args().pairs
+    said = {pair: verdicts(pair) for pair in pairs}
+    sound = [pair for pair in pairs if right_verdict(pair) == "pass"]
+    breaks = [pair for pair in pairs if right_verdict(pair) == "fail"]
+    tools = list(said[pairs[0]])
 
-        found = pairs.findings("new", "old")
-        tools = {"binaudit": [pairs.verdict(found[pair.library]) for pair in PAIRS]}
-        if shutil.which("abidiff"):
-            print(run("abidiff", "--version").stdout.strip())
-            statuses = pairs.for_each(PAIRS, ask_abidiff)
-            tools["abidiff, bit 4 or 8"] = [gate(one, CHANGED | INCOMPATIBLE) for one in statuses]
-            tools["abidiff, bit 8"] = [gate(one, INCOMPATIBLE) for one in statuses]
-        else:
-            print("left out abidiff: it is not installed")
-
-    heading("Tool", "Breaks that fail", "Harmless pairs that pass", "No answer")
-    wrong = {tool: score(tool, verdicts) for tool, verdicts in tools.items()}
-    for tool, names in wrong.items():
-        print(f"\nWrong with {tool}: {', '.join(names) or 'none'}")
+    heading("Tool", "Sound: pass / fail / unknown", "Breaks: pass / fail / unknown")
+    for tool in tools:
+        row(tool, *(tally([said[pair][tool] for pair in group]) for group in (sound, breaks)))
+    for tool in tools:
+        wrong = [pair.name for pair in pairs if said[pair][tool] != right_verdict(pair)]
+        print(f"\nWrong with {tool}: {', '.join(wrong) or 'none'}")
 
 
 if __name__ == "__main__":
