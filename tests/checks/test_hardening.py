@@ -157,7 +157,7 @@ def test_the_built_in_policies():
     lib("hard.so", FUNCTION, *HARD)
     assert audit("hardened", "hard", "hard.so").exit_code == 0
     exe("soft", SOURCE, "-fno-pie", "-no-pie", "-Wl,-z,lazy")
-    assert broken_rules(audit("hardened", "soft")) == {"pie", "full-relro"}
+    assert broken_rules(audit("hardened", "soft")) == {"pie", "full-relro", "buffer-checks"}
     report = audit("default", lib("paths.so", FUNCTION, f"{ORIGIN}/a:$ORIGINAL:lib::/opt"))
     assert {(f.subject, f.severity) for f in report.findings} == {
         *((entry, "error") for entry in ("$ORIGINAL", "lib", "")),
@@ -175,3 +175,13 @@ def test_inspect_shows_files_against_features():
 
 def test_a_feature_that_applies_to_no_file_is_skipped():
     assert check("hardening: {require: pie}", lib("a.so")).rules[0].skipped
+
+
+def test_with_bind_now_the_jump_slots_must_lie_inside_relro():
+    script = run("ld", "--verbose", "-shared", "-z", "lazy").stdout.split("=" * 50)[1]
+    flags = "-Wl,-z,relro,-z,now"
+    lib("good.so", calling("g"), flags)
+    lib("bad.so", calling("g"), flags, f"-Wl,-T,{write('lazy.ld', script)}")
+    both = check("hardening: {require: [relro, bind_now]}", "good.so", "bad.so")
+    assert rows(both) == ["fail bad.so relro"]
+    assert rows(check("hardening: {require: relro}", "bad.so")) == []

@@ -19,7 +19,7 @@ _STACK_PROTECTOR = re.compile(r"(?<!\S)-f(?:no-)?stack-protector(?:-[a-z]+)?(?!\
 RUNTIME_UNIT = re.compile(
     r"-fbuilding-libgcc|-fgnu89-inline.*-frounding-math|-ffreestanding.*-frounding-math"
 )
-_RUST_MARK = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}")
+_RUST_MARK = re.compile(rb"rustc version \d|/rustc/[0-9a-f]{40}|/rustc-1\.\d+\.\d+/library")
 _RUST_SECTIONS = (".comment", ".rodata")
 _LONGEST_LINE = 1 << 16
 

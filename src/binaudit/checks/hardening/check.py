@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 from binaudit.checks.framework.check import Check, FileCheck, Glossary, Outcome, Violation
 from binaudit.checks.framework.options import OneOrMore, parsed_by
 from binaudit.checks.hardening.features import FEATURES
+from binaudit.checks.hardening.linked import full_relro
 from binaudit.elf.facts import Facts
 from binaudit.errors import suggest
 from binaudit.model.summary import CODE_KINDS
@@ -50,6 +51,8 @@ class Hardening(FileCheck):
         answers = {name: FEATURES[name].answer(facts) for name in self.require}
         if all(answer.state == "n/a" for answer in answers.values()):
             return None
+        if {"relro", "bind_now"} <= {name for name in answers if answers[name].state == "pass"}:
+            answers["relro"] = full_relro(facts)
         violations = []
         for name, answer in answers.items():
             if answer.state != "fail" and answer.state != "unknown":

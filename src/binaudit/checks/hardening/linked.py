@@ -3,6 +3,7 @@
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.headers import PAGE, Segment
+from binaudit.elf.tables.relocations import plt_relocations
 from binaudit.elf.tables.tags import Tag
 
 # The machines on which glibc makes the stack executable for a file that does not say.
@@ -20,6 +21,9 @@ _EXECUTABLE_STACK_PREFIXES = (
     "sh",
 )
 _EXECUTABLE_STACK_NAMES = ("ppc", "microblaze", "openrisc")  # whole names: ppc64 is not among them
+
+# On these machines the linker puts the slots outside RELRO, whatever the flags.
+_SLOTS_ALWAYS_WRITABLE = ("ppc", "sparc", "mips", "alpha", "hppa")
 
 _TABLE_TAGS = (Tag.SYMTAB, Tag.STRTAB, Tag.RELA, Tag.REL, Tag.JMPREL)
 _ELF_HEADER_SIZE = 64
@@ -98,6 +102,22 @@ def bind_now(facts: Facts) -> Answer:
     if not dynamic.values.get(Tag.PLTRELSZ) and not facts.machine.startswith("mips"):
         return not_applicable("it has no PLT relocations, so nothing binds lazily")
     return missing("it has PLT relocations, and none of DT_BIND_NOW, DF_BIND_NOW and DF_1_NOW")
+
+
+def full_relro(facts: Facts) -> Answer:
+    """For a file that has both `relro` and `bind_now`: whether the one covers the other's slots."""
+    segment = facts.headers.segment("GNU_RELRO")
+    if segment is None or facts.machine.startswith(_SLOTS_ALWAYS_WRITABLE):
+        return present("PT_GNU_RELRO")
+    end = segment.address + segment.memory_size
+    pages = range(segment.address // PAGE, end // PAGE)
+    for slot in plt_relocations(facts.dynamic):
+        if slot.address // PAGE not in pages:
+            return missing(
+                f"the jump slot at {slot.address:#x} lies outside PT_GNU_RELRO, and stays writable",
+                "a linker script must put .got.plt before DATA_SEGMENT_RELRO_END",
+            )
+    return present("PT_GNU_RELRO covers the jump slots")
 
 
 def no_textrel(facts: Facts) -> Answer:

@@ -94,6 +94,13 @@ def dynamic_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
     yield from packed_relocations(dynamic)
 
 
+def plt_relocations(dynamic: Dynamic) -> Iterator[Relocation]:
+    if size := dynamic.values.get(Tag.PLTRELSZ):
+        has_addends = dynamic.values.get(Tag.PLTREL) == Tag.RELA
+        table = dynamic.table(Tag.JMPREL, size)
+        yield from _plain_relocations(dynamic.headers, table, has_addends=has_addends)
+
+
 def section_relocations(headers: Headers, section: Section) -> Iterator[Relocation]:
     """The rows of a REL or RELA section, as an object file has them."""
     table = headers.contents(section)
