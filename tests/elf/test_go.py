@@ -1,9 +1,10 @@
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from tests.fixtures.go_files import MAGICS, TEXT, go, go_program, parse, tiny_file
-from tests.fixtures.workspace import check, drop_section_headers, lib, rows, run, write
+from tests.fixtures.workspace import check, drop_section_headers, lib, poke, rows, run, write
 
 SOURCE = """package main
 %s
@@ -88,3 +89,17 @@ def test_the_list_skips_other_files_and_is_unknown_where_it_cannot_be_read():
     report = check("go: {require: [CGO_ENABLED=0, 'go1.*'], deny: '-tags=*fips*'}", "d")
     found = {tuple(row.split()[:2]) for row in rows(report)}
     assert found == {("unknown", "d/damaged"), ("fail", "d/tagged")}
+
+
+def test_a_damaged_table_does_not_pass():
+    go_program("whole", PURE, "-ldflags=-s -w")
+    data = Path("whole").read_bytes()
+    with open("whole", "rb") as stream:
+        table = ELFFile(stream).get_section_by_name(".gopclntab")["sh_offset"]
+    rule = "calls: {deny: main.secret}"
+    for field, offset, value in (("magic", 0, 0), ("count", 8, 5), ("names", 32, 1)):
+        write(field, data)
+        poke(field, table + offset, value.to_bytes(4, "little"))
+        assert check(rule, field).verdict != "pass", field
+    write("cut", data.replace(bytes.fromhex("f932433186182072"), bytes(8)))
+    assert check("go: {deny: '-tags=*'}", "cut").verdict == "incomplete"

@@ -16,6 +16,7 @@ _POINTERS_AT = 16
 _HEADER_SIZE = 32
 _STRINGS_FOLLOW = 2  # a flag since Go 1.18; before that, the header points to them
 _SENTINEL_SIZE = 16  # around the module's text
+_END_SENTINEL = bytes.fromhex("f932433186182072008242104116d8f2")
 _LONGEST_VARINT = 10
 _LONGEST_TEXT = 1 << 24
 _SETTING = "build\t"
@@ -70,6 +71,8 @@ def _texts(data: FileSlice, memory: Memory) -> tuple[bytes, bytes]:
         module = b""  # those versions recorded no settings
     if not version.startswith((b"go", b"devel")):
         raise InputError("it names no version of Go")
+    if module and not module.endswith(_END_SENTINEL):
+        raise InputError("its settings are cut short")
     return version, module
 
 

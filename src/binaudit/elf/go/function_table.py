@@ -39,10 +39,15 @@ _FORMATS = {
 def read_function_table(memory: Memory, *, is_pure_go: bool) -> RecoveredNames | None:
     """None if there is no table in a known format."""
     for address, form in _tables(memory):
-        functions = list(_FunctionTable(memory, address, form).functions())
+        table = _FunctionTable(memory, address, form)
+        functions = list(table.functions())
+        names = {function.name for function in functions}
+        is_whole = table.counts_every_row() and "runtime.main" in names and "" not in names
         # C code that cgo links in is not in the table.
         has_no_c = is_pure_go and "CGO_ENABLED=0" in read_build_info(memory).settings
-        return RecoveredNames(origin=_WHAT, functions=functions, has_every_function=has_no_c)
+        return RecoveredNames(
+            origin=_WHAT, functions=functions, has_every_function=is_whole and has_no_c
+        )
     return None
 
 
@@ -87,10 +92,20 @@ class _FunctionTable:
             if end < start:
                 raise InputError(f"damaged: {_WHAT} is out of order")
             record = records + self._number(row + self._field_size, self._field_size)
+            if self._code_address(record) != start:
+                raise InputError(f"damaged: a row of {_WHAT} leads to another function")
             name = self._name(names + self._number(record + self._field_size, 4))
             yield function_at(
                 self._memory.headers, name=name, address=text + start, size=end - start
             )
+
+    def counts_every_row(self) -> bool:
+        """From Go 1.16, the first function's record follows the last row."""
+        if self._form.rows is None:
+            return True
+        rows = self._header_word(self._form.rows)
+        first_record = self._number(rows + self._field_size, self._field_size)
+        return first_record <= (2 * self._count + 2) * self._field_size
 
     def _text_start(self) -> int:
         """From Go 1.26, only the runtime's record of the module has it. Under cgo, it is not
