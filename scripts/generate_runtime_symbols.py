@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-TABLE = Path(__file__).parents[1] / "src/binaudit/checks/resolves/runtime_symbols.txt"
+TABLE = Path(__file__).parents[1] / "src/binaudit/names/runtime_symbols.txt"
 _DIRECTORIES = ("lib/*-linux-gnu*", "*-linux-gnu*/lib")
 _LIBRARIES = ("libc.so.6", "libm.so.6", "libresolv.so.2", "libgcc_s.so.1", "ld*.so.[0-9]")
 

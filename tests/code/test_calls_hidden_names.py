@@ -21,14 +21,6 @@ def test_a_name_matches_its_cuda_renames(pattern):
     assert rows(check(f"calls: {{require: '{pattern}'}}", "a.so")) == []
 
 
-def test_lit_and_imports_match_no_rename():
-    lib("a.so", calling("cuMemAlloc_v2"))
-    assert rows(check("calls: {deny: 'lit:cuMemAlloc'}", "a.so")) == []
-    report = check("imports: {deny: cuMemAlloc}", "a.so")
-    assert rows(report) == []
-    assert "cuMemAlloc_v2, which is what CUDA's" in str(report.notices)
-
-
 @pytest.mark.parametrize("pattern", ["cu*Peer*", "re:^cu.*Peer"])
 def test_a_name_that_the_compiler_split(pattern):
     for name in ("cuMemcpyPeer", "cuMemcpyDtoH"):
@@ -48,21 +40,22 @@ def test_a_name_in_arm_immediates(pattern):
     assert rows(check(f"calls: {{deny: '{pattern}'}}", "a.so")) == ["unknown a.so cuAPeer"]
 
 
-def test_a_pass_without_names_has_one_notice_or_is_unknown():
-    lib("d/named.so")
-    lib("d/a.so", calling("f1"), "-s")
-    lib("d/b.so", calling("f2"), "-s")
-    report = check("calls: {deny: secret}", "d")
-    assert rows(report) == []
-    assert len(report.notices) == 1
-    assert report.notices[0].file == "d/a.so"
-    assert report.notices[0].message.endswith("The same holds for d/b.so")
-    strict = check("calls: {deny: secret, strict: true}", "d")
-    assert [row.split()[:2] for row in rows(strict)] == [
-        ["unknown", "d/a.so"],
-        ["unknown", "d/b.so"],
-    ]
-    assert not strict.notices
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ("calls: {deny: secret}", "incomplete"),
+        ("calls: {deny: [system, 'debug_*']}", "incomplete"),
+        ("calls: {deny: '*init*'}", "incomplete"),
+        ("calls: {deny: 're:^cuInit|secret'}", "incomplete"),
+        ("calls: {deny: secret, strict: false}", "pass"),
+        ("calls: {deny: [system, stat, 'exec*', '*printf', 'cu*Peer*', cudaMallocHost]}", "pass"),
+        ("calls: {deny: system, strict: true}", "incomplete"),
+        ("when: {calls: secret}, exports: {deny: '*'}", "incomplete"),
+    ],
+)
+def test_a_stripped_file_decides_only_for_the_c_library_and_cuda(rule, verdict):
+    report = check(rule, lib("a.so", calling("f1"), "-s"))
+    assert (report.verdict, list(report.notices)) == (verdict, [])
 
 
 @pytest.mark.parametrize(("first_entry", "is_table"), [('.ascii "text"', False), (".long 1", True)])

@@ -88,7 +88,7 @@ class Contents(BundleListCheck):
             named = self.deny + self.require
             certain += filter(named.matches, _directories_above(view.bundle))
         # These operators count or rank only the items that are certain.
-        if possible and (self.count or self.order):
+        if possible and self.order:
             return Listing(certain=certain, possible=possible, gap=_NO_MODE)
         return Listing(certain=certain, possible=possible)
 

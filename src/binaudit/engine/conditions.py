@@ -8,8 +8,9 @@ from binaudit.elf.facts import Facts
 from binaudit.engine.toolkits import toolkits_in
 from binaudit.inputs.model import Bundle
 from binaudit.inputs.nested import archives_with_binaries, nested_packages
-from binaudit.model.items import Evidence
+from binaudit.model.items import Evidence, Item
 from binaudit.model.location import InnerPath
+from binaudit.names.libraries import named_like_library
 from binaudit.patterns import PatternSet
 from binaudit.policy.loaded import ALWAYS, Rule, WayIn
 from binaudit.policy.models import Condition, Variables
@@ -80,9 +81,19 @@ def is_for(rule: Rule, bundle: Bundle, variables: Variables) -> bool:
 
 
 def _is_open(way: WayIn, bundle: Bundle, variables: Variables) -> bool:
-    return any(
+    return all(_ships(bundle, condition) for condition in way) and any(
         all(condition.can_hold_in(name, bundle.format, variables) for condition in way)
         for name in (bundle.base_name, *bundle.other_names)
+    )
+
+
+def _ships(bundle: Bundle, condition: Condition) -> bool:
+    if condition.bundled is None:
+        return True
+    return any(
+        condition.bundled.matches(Item(entry.name, path=bundle.item(entry).path))
+        for entry in bundle.entries
+        if entry.binary and entry.is_installed and named_like_library(entry.name)
     )
 
 
@@ -93,7 +104,7 @@ def activate(rule: Rule, bundle: Bundle, variables: Variables) -> ActiveRule | N
     ways_in = tuple(tuple(one for one in way if one.toolkit) for way in open_ways)
     # A package in it has a format of its own.
     excused = nested_packages(bundle) if rule.goes_by_format else ()
-    unless = rule.unless
+    unless = rule.unless if rule.unless and _ships(bundle, rule.unless) else None
     if unless is not None and unless.can_hold_in(bundle.base_name, bundle.format, variables):
         if not unless.asks_each_file:
             return None

@@ -13,7 +13,8 @@ from binaudit.inputs.nested import archives_with_binaries
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.items import Item
 from binaudit.model.units import some
-from binaudit.patterns import PatternSet
+from binaudit.patterns import Pattern, PatternSet
+from binaudit.patterns.paths import is_full_name
 from binaudit.policy.loaded import Rule
 
 _CURE = "correct the pattern, or set 'optional: true'"
@@ -42,6 +43,7 @@ def idle_selectors(
     bundle_outcomes: dict[tuple[Plan, str], list[Outcome]] = defaultdict(list)
     for task, outcome in bundles.outcomes.items():
         bundle_outcomes[task.plan, task.rule.id].append(outcome)
+    unused: dict[tuple[Plan, Rule], list[Pattern]] = {}
     for plan in selection.plans:
         if not plan.bundle.whole:  # what they name may be in the part that could not be listed
             continue
@@ -49,22 +51,41 @@ def idle_selectors(
             rule = active.rule
             if rule.keys.files is None or rule.keys.optional:
                 continue
-            yield from _unmatched(plan.bundle, rule, rule.keys.files)
+            kind, names = _candidates(plan.bundle, rule)
+            if any(map(rule.selects, names)):
+                unused[plan, rule] = rule.keys.files.unmatched(names)
+            else:
+                beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
+                problem = f"files: {some(rule.keys.files.texts)} matches no {kind} here{beyond}"
+                yield _about(rule, plan.bundle, Code.NO_FILE_SELECTED, problem, _CURE)
             outcomes = bundle_outcomes[plan, rule.id]
             if all(outcome is None for outcome in outcomes):
                 yield from _unjudged(plan, active, files.results, bundle_checked=bool(outcomes))
+    all_is_there = all(plan.bundle.whole for plan in selection.plans) and not any(
+        one.code is Code.NOT_BUILT for one in selection.inputs.diagnostics
+    )
+    yield from _unused_patterns(unused, all_is_there=all_is_there)
 
 
-def _unmatched(bundle: Bundle, rule: Rule, files: PatternSet) -> Iterator[Diagnostic]:
-    """An error if the rule selects nothing; a notice for one pattern of several."""
-    kind, names = _candidates(bundle, rule)
-    if not any(map(rule.selects, names)):
-        beyond = " that 'exclude' leaves" if rule.keys.exclude else ""
-        problem = f"files: {some(files.texts)} matches no {kind} here{beyond}"
-        yield _about(rule, bundle, Code.NO_FILE_SELECTED, problem, _CURE)
-    elif unused := [pattern.text for pattern in files.unmatched(names)]:
-        problem = f"files: {some(unused)} matches no {kind} here"
-        yield _about(rule, bundle, Code.UNUSED_PATTERN, problem)
+def _unused_patterns(
+    unused: Mapping[tuple[Plan, Rule], list[Pattern]], *, all_is_there: bool
+) -> Iterator[Diagnostic]:
+    """Of several patterns: an error for a full name that no bundle has, or else a notice."""
+    used = set()
+    for (_, rule), patterns in unused.items():
+        texts = {pattern.text for pattern in patterns}
+        used |= {(rule.id, one.text) for one in rule.keys.files or () if one.text not in texts}
+    for (plan, rule), patterns in unused.items():
+        if not patterns:
+            continue
+        absent = [one for one in patterns if is_full_name(one) and (rule.id, one.text) not in used]
+        kind, _ = _candidates(plan.bundle, rule)
+        if absent and all_is_there:
+            problem = f"files: {some(PatternSet(absent).texts)} matches no {kind} of any input"
+            yield _about(rule, plan.bundle, Code.NO_FILE_SELECTED, problem, _CURE)
+        else:
+            problem = f"files: {some(PatternSet(patterns).texts)} matches no {kind} here"
+            yield _about(rule, plan.bundle, Code.UNUSED_PATTERN, problem)
 
 
 def _unjudged(
@@ -156,6 +177,8 @@ def _entries_of_unless(rule: Rule) -> str:
     entries = dict(rule.unless.vars)
     if rule.unless.bundle:
         entries["bundle"] = rule.unless.bundle
+    if rule.unless.bundled:
+        entries["bundled"] = rule.unless.bundled
     written = [f"{key}: {some(patterns.texts)}" for key, patterns in entries.items()]
     if rule.unless.format:
         written.append(f"format: {some(rule.unless.format)}")

@@ -113,9 +113,11 @@ def _read_sections(headers: Headers) -> DeviceCode:
         for prefix, reason in _CODE_OUT_OF_REACH.items():
             if section.name.startswith(prefix):
                 return DeviceCode(units=tuple(found), gap=(reason,))
-        if section.name not in readers or not section.size:
+        if section.name not in readers:
             continue
         try:
+            if not section.size:
+                raise InputError("it is empty, so its device code was removed")
             if not section.in_file:
                 raise InputError("its bytes are not in the file")
             for unit in readers[section.name](headers.contents(section)):

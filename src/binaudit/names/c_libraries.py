@@ -1,6 +1,8 @@
 """Which C library a name belongs to."""
 
 from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 CLibrary = Literal["glibc", "musl"]
@@ -50,3 +52,9 @@ def is_part_of_musl(name: str) -> bool:
 def is_another_libc(name: str) -> bool:
     """Whether this is how musl or Android, and not glibc, names a part of the C library."""
     return name in ("libc.so", "libm.so", "libdl.so") or name.startswith(_MUSL_OF_ALPINE)
+
+
+@cache
+def runtime_symbols() -> frozenset[str]:
+    """What glibc and libgcc export. Written by scripts/generate_runtime_symbols.py."""
+    return frozenset(Path(__file__).with_name("runtime_symbols.txt").read_text().split())

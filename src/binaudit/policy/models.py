@@ -112,6 +112,9 @@ class Condition(Options):
     bundle: BundlePatterns | None = Field(
         None, description="The base name of the bundle, or of an archive that the file lies in."
     )
+    bundled: Annotated[PatternSet, patterns_in(Domain.BUNDLED, at_least=1)] | None = Field(
+        None, description="The libraries that the bundle ships, by the name of a file or link."
+    )
     format: OneOrMore[BundleFormat] | None = Field(
         None,
         min_length=1,
@@ -123,7 +126,7 @@ class Condition(Options):
 
     @model_validator(mode="after")
     def _has_entries(self) -> Self:
-        if not (self.vars or self.bundle or self.format or self.asks_each_file):
+        if not (self.vars or self.bundle or self.bundled or self.format or self.asks_each_file):
             raise ValueError("the condition is empty; give it an entry, as in {kind: library}")
         return self
 
@@ -154,7 +157,7 @@ class Extension(Options):
     policy: Text = Field(description="A built-in name, or a path relative to this file.")
     when: Condition | None = Field(
         None,
-        description="Its rules apply only where `format`, `bundle`, `toolkit` and `vars` hold.",
+        description="Its rules apply only where this holds. It may not name a list of a file.",
     )
     warnings: OneOrMore[Text] = Field(
         (), description="Ids of its rules that only warn, unless it is also extended without this."
@@ -221,9 +224,12 @@ def condition_on(*lists: FileList, excuses: bool = False) -> type[Condition]:
     for file_list in lists:
         patterns = patterns_in(file_list.domain, at_least=1, excuses=excuses)
         can_hold = AfterValidator(partial(reject_impossible, file_list))
+        annotated: Any = Annotated[PatternSet, patterns, can_hold]
+        if not excuses:
+            annotated = Annotated[annotated, AfterValidator(file_list.widen)]
         # An installed list may be named like an attribute of the model.
         field = Field(NO_PATTERNS, alias=file_list.name, description=file_list.doc)
-        fields[f"list_{file_list.name}"] = (Annotated[PatternSet, patterns, can_hold], field)
+        fields[f"list_{file_list.name}"] = (annotated, field)
     model = create_model("Condition", __base__=Condition, __doc__=Condition.__doc__, **fields)
     model.lists = lists
     return model

@@ -57,6 +57,8 @@ class FileList:
     long: bool = False  # `inspect` shows it sorted, without repeats, and folded
     values: tuple[str, ...] = ()  # all that there can be, if the set is closed
     check_spelling: Callable[[Pattern], None] | None = None  # raises ValueError for a mistake
+    # Gives patterns that deny or select the other names of what they match.
+    widen: Callable[[PatternSet], PatternSet] = lambda patterns: patterns
 
     def applies_to(self, facts: Facts) -> bool:
         if self.elf_only and not facts.headers.type:

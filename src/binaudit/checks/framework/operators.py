@@ -110,10 +110,11 @@ def _why_it_may_be_there(selection: Selection, pattern: Pattern) -> Evidence:
 def count(
     selection: Selection, *, fewest: int, most: int | None, of: PatternSet | None
 ) -> Iterator[Violation]:
-    items = selection.certain
     if of is not None:
-        items = [item for item in items if of.matches(item)]
-    number = len({item.identity or item.name for item in items})
+        selection = selection.where(of.matches)
+    if selection.possible and not selection.gap:
+        selection = replace(selection, gap=selection.possible[0].evidence)
+    number = len({item.identity or item.name for item in selection.certain})
     counted = f"{number} that match {listed(of.texts)}" if of else str(number)
     wording = selection.wording
     out_of_range = partial(Violation, subject="count", subject_is_label=True, value=number)

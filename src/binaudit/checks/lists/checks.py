@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from binaudit.checks.framework.check import Check, FileCheck, Notice, Outcome, Said, Violation
 from binaudit.checks.framework.file_list import FileList, reject_impossible
-from binaudit.checks.framework.list_check import SearchCheck, SetCheck
+from binaudit.checks.framework.list_check import Count, SearchCheck, SetCheck
 from binaudit.checks.framework.operators import DENY
 from binaudit.checks.framework.options import ExcusingNames, Flag, NamePatterns, OneOrMore
 from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, require_in_every_unit
@@ -21,22 +21,16 @@ from binaudit.checks.lists.initializers import (
     read_initializers,
 )
 from binaudit.checks.lists.linkage import RPATH, RUNPATH, SEARCH_PATH
+from binaudit.checks.lists.renames import with_renames
 from binaudit.checks.lists.symbol_sections import in_sections, section_names
-from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS
+from binaudit.checks.lists.symbols import CALLS, EXPORTS, IMPORTS, SYMBOLS, list_calls
 from binaudit.code.calls.functions import defined_functions
 from binaudit.dwarf.recorded_flags import recorded_flags
 from binaudit.elf.facts import Facts
-from binaudit.gpu.renames import WRAPPERS, with_cuda_renames
 from binaudit.model.items import Item, Listing
 from binaudit.model.units import listed
 from binaudit.patterns import NO_PATTERNS, Domain, PatternSet
 
-# As `__isoc99_scanf`, `__printf_chk`, `__open_2` and `fopen64` are.
-_RENAMED_BY_GLIBC = re.compile(r"__(?:isoc\d\d_)?([a-z]\w*?)(?:64)?(?:_chk|_2)?|([a-z_]+)64")
-_PASSED_WITHOUT_NAMES = (
-    "passes, but it is stripped, and 'calls' cannot see a function that lost its name; "
-    "'strict: true' makes that unknown"
-)
 _USE_RUNPATH = (
     "Link with -Wl,--enable-new-dtags. "
     "To accept either tag, check 'search_path' instead of 'runpath'."
@@ -166,11 +160,18 @@ class SymbolSearch(FileListSearch):
             return cls.model_validate(data, context={"domain": Domain.DEMANGLED})
         return super().parse(data)
 
+    @field_validator("deny")
+    @classmethod
+    def _widen_denied(cls, patterns: PatternSet) -> PatternSet:
+        return cls.file_list.widen(patterns)
+
     def admits(self, item: Item) -> bool:
         # A name that is known only as a string has no binding or type, and stays in doubt.
         if self.binding and item.binding and item.binding not in self.binding:
             return False
-        if self.type and item.type:
+        # The linker learns an import's type only from a library that it is given.
+        may_be_of_any_type = item.type == "notype" and not item.defined
+        if self.type and item.type and not may_be_of_any_type:
             return item.type in self.type
         return True
 
@@ -213,79 +214,37 @@ class _Symbols(SymbolCheck):
         return super().admits(item)
 
 
-def _renamed_by_glibc(facts: Facts, deny: PatternSet) -> Iterator[Notice]:
-    """For each denied function that the file uses under the name that glibc's headers gave it."""
-    for symbol in facts.imports:
-        match = _RENAMED_BY_GLIBC.fullmatch(symbol.name)
-        if match is None or not symbol.version.startswith("GLIBC_"):
-            continue
-        written = match[1] or match[2]
-        if deny.matches_name(written) and not deny.matches(symbol.as_item()):
-            cause = f"which is what glibc's headers make of {written}"
-            yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
-
-
 class _Calls(SymbolSearch):
-    strict: Flag = Field(
-        False, description="Report a file whose function names were stripped as unknown."
+    strict: Flag | None = Field(
+        None,
+        description="Whether a file that lost its function names is unknown. By default it is, "
+        "unless each pattern is for the C library's or CUDA's API.",
     )
 
-    @field_validator("deny", "require")
+    @field_validator("require")
     @classmethod
-    def _with_cuda_renames(cls, patterns: PatternSet) -> PatternSet:
-        return with_cuda_renames(patterns)
+    def _with_renames(cls, patterns: PatternSet) -> PatternSet:
+        return with_renames(patterns)
 
     def listing(self, facts: Facts) -> Listing:
-        listing = super().listing(facts)
-        if self.strict and not listing.gap:
-            return replace(listing, gap=facts.function_gap)
-        return listing
-
-    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
-        if not self.deny:
-            return found
-        said: list[Said] = [
-            *found,
-            *_renamed_by_glibc(facts, self.deny),
-            *self._wrapped_by_cuda(facts),
-        ]
-        if found or not facts.function_gap:
-            return said
-        return [*said, Notice(message=_PASSED_WITHOUT_NAMES, once=True)]
-
-    def _wrapped_by_cuda(self, facts: Facts) -> Iterator[Notice]:
-        for wrapper, called in WRAPPERS.items():
-            if not self.deny.matches_name(wrapper) or self.deny.matches_name(called):
-                continue
-            wanted = with_cuda_renames(PatternSet.of([called], Domain.SYMBOL))
-            if self.file_list.items(facts, wanted).certain:
-                cause = f"which is what CUDA's C++ headers may make of {wrapper}"
-                yield Notice(message=f"can call {called}, {cause}; deny that too")
+        return list_calls(facts, self.wanted(), strict=self.strict)
 
 
 class _Imports(SymbolSearch, SetCheck):
     """Also gives notice of a denied function that is linked statically, and so is no import."""
 
-    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
-        if not self.deny:
-            return found
-        said: list[Said] = [
-            *found,
-            *_renamed_by_glibc(facts, self.deny),
-            *self._renamed_by_cuda(facts),
-        ]
-        already_denied = any(violation.operator == DENY for violation in found)
-        if already_denied or _is_checked(CALLS, rule):
-            return said
-        return [*said, *self._static_copies(facts)]
+    @field_validator("count")
+    @classmethod
+    def _widen_counted(cls, count: Count | None) -> Count | None:
+        if count is None or count.of is None:
+            return count
+        return count.model_copy(update={"of": with_renames(count.of)})
 
-    def _renamed_by_cuda(self, facts: Facts) -> Iterator[Notice]:
-        renamed = with_cuda_renames(self.deny)
-        for symbol in facts.imports:
-            item = symbol.as_item()
-            if renamed.matches(item) and not self.deny.matches(item):
-                cause = "which is what CUDA's headers make of a denied name"
-                yield Notice(message=f"imports {symbol.name}, {cause}; deny that too")
+    def amend(self, found: list[Violation], facts: Facts, rule: Sequence[Check]) -> Sequence[Said]:
+        already_denied = any(violation.operator == DENY for violation in found)
+        if not self.deny or already_denied or _is_checked(CALLS, rule):
+            return found
+        return [*found, *self._static_copies(facts)]
 
     def _static_copies(self, facts: Facts) -> Iterator[Notice]:
         defined = defined_functions(facts, self.deny)
@@ -323,7 +282,8 @@ class _CompilerFlags(FileListCheck):
         return [*require_in_every_unit(recorded_flags(facts), self.required), *violations]
 
     def listing(self, facts: Facts) -> Listing:
-        return self.file_list.items(facts, self.deny)
+        counted = self.count.of if self.count else None
+        return self.file_list.items(facts, self.deny + self.order + (counted or NO_PATTERNS))
 
 
 # Every other list gets a plain FileListCheck.

@@ -1,15 +1,22 @@
 """The lists of symbols."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 
 from binaudit.checks.framework.advice import TRACE_SYMBOL
 from binaudit.checks.framework.file_list import FileList, Risks, Wording
+from binaudit.checks.lists.renames import with_wrapped_calls
 from binaudit.code.names import named_symbols
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.items import Evidence, Listing
 from binaudit.model.summary import ALL_KINDS, CODE_KINDS
-from binaudit.patterns import Domain, PatternSet
+from binaudit.names.c_libraries import runtime_symbols
+from binaudit.patterns import Domain, Form, Pattern, PatternSet
+
+_CUDA_API = re.compile(r"(?:lit:|re:\^?)?(?:__)?cu(?:da)?[^a-z_|][^|]*")
 
 
 def _listing(symbols: Iterable[Symbol], gap: Evidence) -> Listing:
@@ -26,11 +33,29 @@ def _symbols(facts: Facts, wanted: PatternSet | None) -> Listing:
     return _listing(named_symbols(facts, fragments), facts.symbol_gap)
 
 
-def _calls(facts: Facts, wanted: PatternSet | None) -> Listing:
+def list_calls(facts: Facts, wanted: PatternSet | None, *, strict: bool | None = None) -> Listing:
+    """`strict` says whether a function that lost its name matters. By default the patterns do."""
     from binaudit.code.calls.search import CallSearch  # the disassembler is slow to import
 
     assert wanted is not None  # `calls` has no operator that needs the whole list
-    return CallSearch(facts, wanted).run()
+    listing = CallSearch(facts, wanted).run()
+    if listing.gap or strict is False or not facts.function_gap:
+        return listing
+    if strict or not all(map(_outlasts_stripping, wanted)):
+        return replace(listing, gap=facts.function_gap)
+    return listing
+
+
+@cache
+def _outlasts_stripping(pattern: Pattern) -> bool:
+    """The C library's functions are imported, and the CUDA runtime's hold their own names."""
+    if _CUDA_API.fullmatch(pattern.text):
+        return True
+    if pattern.form is Form.REGEX or pattern.text[0] == pattern.text[-1] == "*":
+        return False  # it may match anything else as well
+    if pattern.literal in runtime_symbols() or "@GLIBC" in pattern.text:
+        return True
+    return any(map(PatternSet([pattern]).matches_spelling, runtime_symbols()))
 
 
 IMPORTS = FileList(
@@ -47,6 +72,7 @@ IMPORTS = FileList(
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     long=True,
+    widen=with_wrapped_calls,
 )
 
 EXPORTS = FileList(
@@ -91,7 +117,7 @@ CALLS = FileList(
         "Functions that the code can reach by name, even when they are linked statically: imports, "
         "calls, jumps, taken addresses and pointer tables."
     ),
-    items=_calls,
+    items=list_calls,
     wording=Wording(verb="can call", noun="function{s}"),
     fix="Change the code of the caller that is named.",
     example='{deny: "cu*Peer*"}',
@@ -99,4 +125,5 @@ CALLS = FileList(
     domain=Domain.SYMBOL,
     kinds=CODE_KINDS,
     costly=True,
+    widen=with_wrapped_calls,
 )

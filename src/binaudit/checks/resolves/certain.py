@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
-from pathlib import Path
 
 from binaudit.checks.framework.advice import PRELOADED
 from binaudit.checks.framework.check import Violation
@@ -15,6 +14,7 @@ from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import Supplier
 from binaudit.loader.process import Process
 from binaudit.model.items import Evidence
+from binaudit.names.c_libraries import runtime_symbols
 from binaudit.patterns import PatternSet
 
 _OF_LIBSTDCXX = re.compile(
@@ -79,7 +79,7 @@ class CertainlyUndefined:
     def _proof(self, name: str, process: Process) -> Evidence | None:
         """None if something that was not read may define the name."""
         is_program = process.root.summary is not None and process.root.summary.kind != "library"
-        if name in _runtime_symbols():
+        if name in runtime_symbols():
             return None
         if not is_program and (name.startswith(_NODE_API) or name in self._defined_anywhere):
             return None
@@ -133,12 +133,6 @@ class CertainlyUndefined:
 
 def _is_addon(library: Binary) -> bool:
     return library.names[0].name.endswith(".node")
-
-
-@cache
-def _runtime_symbols() -> frozenset[str]:
-    """Written by scripts/generate_runtime_symbols.py."""
-    return frozenset(Path(__file__).with_name("runtime_symbols.txt").read_text().split())
 
 
 def _machine_may_define(name: str, process: Process) -> bool:

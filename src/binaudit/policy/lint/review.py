@@ -13,6 +13,7 @@ from binaudit.checks.lists.compiler_flags import COMPILER_FLAGS, is_omitted_by_g
 from binaudit.patterns import Domain, Pattern, PatternSet
 from binaudit.policy.lint.commas import Reading, reading_of
 from binaudit.policy.lint.doubts import doubt_about
+from binaudit.policy.lint.vacuous import vacuous_options
 from binaudit.policy.nodes import Mapping, Mark, Node, Problems, elements, is_unresolved
 
 _LABELS = ("count", "DT_RPATH", "DT_RUNPATH")  # subjects of findings, but not items of the list
@@ -25,6 +26,9 @@ class _Written:
 
 
 def review(model: BaseModel, node: Node, problems: Problems) -> None:
+    if isinstance(model, SearchCheck) and isinstance(node, Mapping):
+        for key, complaint in vacuous_options(model):
+            problems.warn(node.keys[key], f"'{key}' {complaint}")
     file_list = model.file_list if isinstance(model, FileListSearch) else None
     for written in _patterns_in(model, node):
         _review_pattern(written, [written.pattern.domain], problems)
