@@ -40,11 +40,17 @@ def test_a_failure_costs_one_task(action, cause, faulty):
 
 
 def test_a_task_that_hangs_costs_only_itself():
-    found = outcomes(lambda task: signal.pause() if task == 5 else task, limit=1)
+    found = outcomes(lambda task: signal.pause() if task == 5 else task, limit=0.2)
     assert [task for task, result in found.items() if isinstance(result, Failure)] == [5]
 
 
 @pytest.mark.slow
 def test_tasks_that_are_too_slow_only_together_all_end():
-    found = outcomes(lambda task: time.sleep(0.6 if 4 <= task < 8 else 0) or task, limit=2)
+    def work(task):
+        end = time.process_time() + (0.3 if 4 <= task < 8 else 0)
+        while time.process_time() < end:
+            pass
+        return task
+
+    found = outcomes(work, limit=1)
     assert found == {task: task for task in TASKS}

@@ -36,7 +36,7 @@ class ReadingOptions:
             min=0.001,
             max=1e9,
             metavar="SECONDS",
-            help="The time for one file. Default: 60, and 1 more for each 4 MiB.",
+            help="Processor time for one file. Default: 60, and 1 more for each 4 MiB.",
         ),
     ] = None
     max_depth: Annotated[

@@ -18,7 +18,7 @@ if sys.platform != "win32":
     import resource
 
 CAN_RUN_WORKERS = hasattr(os, "fork") and hasattr(select, "poll")  # false on Windows
-STDOUT, STDERR = 1, 2
+STDIN, STDOUT, STDERR = 0, 1, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +121,7 @@ def _reset_signals() -> None:
     signal.set_wakeup_fd(-1)  # the event loop of a program that uses the API
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_IGN)
-    for number in (signal.SIGTERM, signal.SIGIO, signal.SIGCHLD):
+    for number in (signal.SIGTERM, signal.SIGIO, signal.SIGCHLD, signal.SIGPROF):
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
 

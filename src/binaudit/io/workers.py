@@ -33,6 +33,8 @@ _INDEX_SIZE = 8  # bytes in a request
 _LENGTH_SIZE = 8  # bytes in the length that precedes a result
 _READ_SIZE = 1 << 16  # what a pipe holds
 _LONGEST_POLL_SECONDS = 3600  # poll() refuses a huge time limit
+_LONGEST_TIMER_SECONDS = 1e8  # and so does setitimer()
+_PATIENCE = 10  # a worker that is blocked uses no processor time, so the clock limits it too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ def usable_processors() -> int:
 
 
 class Pool(Generic[Task, Result]):
-    """Runs `work` on each task, starting them in order. `seconds` gives a task's time limit."""
+    """Runs `work` on each task, starting them in order. `seconds` limits its processor time."""
 
     def __init__(
         self,
@@ -123,7 +125,8 @@ class Pool(Generic[Task, Result]):
             self._stop(worker)
             return
         worker.task_index = self._waiting.popleft()
-        worker.deadline = time.monotonic() + self._seconds(self._tasks[worker.task_index])
+        seconds = self._seconds(self._tasks[worker.task_index])
+        worker.deadline = time.monotonic() + _PATIENCE * seconds
         with contextlib.suppress(BrokenPipeError):  # it has died, which _receive will report
             os.write(worker.pipes.requests, worker.task_index.to_bytes(_INDEX_SIZE))
 
@@ -136,8 +139,7 @@ class Pool(Generic[Task, Result]):
                 yield from self._receive(worker, task)
             elif polled_at >= worker.deadline:
                 self._stop(worker)
-                why = f"it was not judged within {self._seconds(task):.3g} s"
-                yield task, Failure(cause=f"{why}; --timeout raises the limit")
+                yield task, _too_slow(f"{_PATIENCE * self._seconds(task):g} s on the clock")
 
     def _wait_for_data_or_deadline(self) -> set[int]:
         first_deadline = min(worker.deadline for worker in self._workers)
@@ -149,8 +151,11 @@ class Pool(Generic[Task, Result]):
         """Reads what has arrived, and yields if that ends the task."""
         data = os.read(worker.pipes.answers, _READ_SIZE)
         if not data:
-            ending = _describe_ending(self._stop(worker))
-            yield task, Failure(cause=f"the worker that was reading it {ending}")
+            code = self._stop(worker)
+            if code == -signal.SIGPROF:
+                yield task, _too_slow(f"{self._seconds(task):.3g} s of processor time")
+            else:
+                yield task, Failure(cause=f"the worker that was reading it {_ending(code)}")
             return
         worker.received += data
         if not worker.has_whole_result():
@@ -188,13 +193,20 @@ class Pool(Generic[Task, Result]):
                 gc.collect(generation=0)  # only what this task made
 
     def _pickled_result(self, task: Task) -> bytes:
+        signal.setitimer(signal.ITIMER_PROF, min(self._seconds(task), _LONGEST_TIMER_SECONDS))
         try:
             return pickle.dumps(self._work(task), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             return pickle.dumps(Failure(cause=cause(error)))
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _describe_ending(exit_code: int | None) -> str:
+def _too_slow(limit: str) -> Failure:
+    return Failure(cause=f"it was not judged within {limit}; --timeout raises the limit")
+
+
+def _ending(exit_code: int | None) -> str:
     if exit_code is None:
         return "ended"
     if exit_code == -signal.SIGKILL:
