@@ -62,17 +62,18 @@ class TargetCode:
         return read_headers(MemorySlice.of(self.payload()) if self.codec else self.stored)
 
     def _expand_block(self) -> bytes:
-        import lz4.block
+        import cramjam
 
         size = self.shared_size or self.expanded_size
         is_too_short = self.stored.size * _GREATEST_LZ4_RATIO < size
         if is_too_short or max(size, self.stored.size) > LARGEST_PAYLOAD:
             raise InputError(f"corrupt lz4 data: the code for {self.target} has impossible sizes")
+        block = bytearray(size)
         try:
-            block = bytes(lz4.block.decompress(self.stored.read_all(), size))
-        except lz4.block.LZ4BlockError as error:
+            length = cramjam.lz4.decompress_block_into(self.stored.read_all(), block, size)
+        except cramjam.DecompressionError as error:
             raise InputError(f"corrupt lz4 data: {error}") from None
-        return block[self.expanded_offset : self.expanded_offset + self.expanded_size]
+        return bytes(memoryview(block)[self.expanded_offset : length][: self.expanded_size])
 
     def _expand_stream(self, codec: Literal["zlib", "zstd"]) -> bytes:
         if self.expanded_offset > _FURTHEST_PAYLOAD:

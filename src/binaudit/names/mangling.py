@@ -1,12 +1,23 @@
 """C++ and Rust symbol names: how they read, and which namespace owns them."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import pycxxfilt
 
+from binaudit.errors import InputError
+from binaudit.io.child_processes import CAN_RUN_WORKERS
+from binaudit.io.helper import call_within
+
 _ITANIUM_PREFIX = "_Z"  # C++, and Rust's older scheme
 _RUST_PREFIX = "_R"
+
+_LONGEST_TEXT = 4 << 20
+_SECONDS = 0.1  # many times what the longest text takes; it bounds the memory too
+_DEEPEST = 2048  # the demangler recurses, at worst once for each character
+# Each reference to an earlier part may double the text, and a pack's expansion may multiply it.
+_REFERENCES = {_ITANIUM_PREFIX: re.compile(r"[ST][0-9A-Z]*_"), _RUST_PREFIX: re.compile("B")}
+_EXPANSION = re.compile(r"Dp|sp|sZ|sP|f[lrLR]")
 
 # The parts of an Itanium name, in the order in which they may follow the prefix.
 _TYPE_DATA = re.compile(r"T[VTISC][PKVr]*")  # a vtable or typeinfo, and the type's qualifiers
@@ -42,13 +53,46 @@ _RUST_ESCAPES = re.compile(r"\$\w+?\$")
 
 
 def demangle(name: str) -> str:
-    """The source spelling. A name that is not mangled, or that the demangler rejects, stays raw."""
+    """The source spelling. A name that is not mangled, or that the demangler rejects, stays raw.
+
+    Raises InputError if that is too long, since nothing can then be said of it.
+    """
     if not name.startswith((_ITANIUM_PREFIX, _RUST_PREFIX)):
         return name
+    is_unguarded = _is_surely_small(name) or not CAN_RUN_WORKERS
+    text = _expand(name) if is_unguarded else _expand_in_helper(name)
+    if text is None:
+        raise InputError(f"the symbol {name[:60]}... is too large to demangle")
+    return text
+
+
+def readable(name: str) -> str:
+    """For showing a name, which may as well stay raw."""
     try:
-        return pycxxfilt.demangle(name) or name
+        return demangle(name)
+    except InputError:
+        return name
+
+
+def _is_surely_small(name: str) -> bool:
+    if len(name) > _DEEPEST:
+        return False
+    references = len(_REFERENCES[name[:2]].findall(name))
+    expansions = min(references, len(_EXPANSION.findall(name)))
+    return bool(len(name) ** (1 + expansions) << references <= _LONGEST_TEXT // 2)
+
+
+@lru_cache(maxsize=16)
+def _expand_in_helper(name: str) -> str | None:
+    return call_within(_SECONDS, _expand, name)
+
+
+def _expand(name: str) -> str | None:
+    try:
+        text = pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+    return text if len(text) <= _LONGEST_TEXT else None
 
 
 def brief(name: str) -> str:

@@ -8,7 +8,7 @@ from binaudit.commands.diff import RISKS, Change, Comparison
 from binaudit.commands.diff.change import Risk
 from binaudit.model.location import Location
 from binaudit.model.units import plural, some
-from binaudit.names.mangling import demangle
+from binaudit.names.mangling import readable
 from binaudit.report import markdown
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA
@@ -135,7 +135,7 @@ def _describe_all(changes: Sequence[Change], style: Style) -> str:
 
 
 def _describe(change: Change) -> str:
-    subject = demangle(change.subject) or '""'
+    subject = readable(change.subject) or '""'
     if change.detail:
         return f"{subject} ({change.detail})"
     return subject

@@ -9,7 +9,7 @@ from binaudit.checks.lists.built_in import LISTS
 from binaudit.commands.inspection import FileFacts, Inspection
 from binaudit.model.graph import CardSupport, DeviceTarget
 from binaudit.model.units import plural, show_size
-from binaudit.names.mangling import demangle
+from binaudit.names.mangling import readable
 from binaudit.names.versions import newest
 from binaudit.report.escape import json_text, printable
 from binaudit.report.json_report import SCHEMA, diagnostic_json
@@ -120,7 +120,7 @@ def _row(name: str, text: str) -> str:
 
 
 def _shown(item: str) -> str:
-    return printable(demangle(item)) or '""'
+    return printable(readable(item)) or '""'
 
 
 def _device_table(targets: Sequence[DeviceTarget], style: Style) -> Iterator[str]:
