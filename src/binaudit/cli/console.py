@@ -1,6 +1,7 @@
 """Standard output, standard error and report files."""
 
 import contextlib
+import errno
 import os
 import stat
 import sys
@@ -26,6 +27,8 @@ _STDERR = 2
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _BAR_WIDTH = 30
+# A file is mounted by itself, or its directory is not ours to change.
+_NOT_REPLACEABLE = (errno.EBUSY, errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def style_for(*, verbose: bool = False, quiet: bool = False) -> Style:
@@ -92,7 +95,7 @@ def stop_on(errors: Sequence["Diagnostic"]) -> None:
 
 
 def write_file(path: str, text: str) -> None:
-    """Atomically: a reader sees the old file or the whole new one. Raises OSError."""
+    """Atomically if it can: a reader sees the old file or the whole new one. Raises OSError."""
     data = text.encode("utf-8", "backslashreplace")
     try:
         mode = os.stat(path).st_mode
@@ -100,10 +103,15 @@ def write_file(path: str, text: str) -> None:
         _replace_file(path, data, permissions=None)
         return
     is_open_stream = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
-    if stat.S_ISREG(mode) and not is_open_stream:
-        _replace_file(path, data, permissions=stat.S_IMODE(mode))
-        return
-    with open(path, "ab", buffering=0) as stream:  # a device or a pipe cannot be replaced
+    is_file = stat.S_ISREG(mode) and not is_open_stream  # a device or a pipe cannot be replaced
+    if is_file:
+        try:
+            _replace_file(path, data, permissions=stat.S_IMODE(mode))
+            return
+        except OSError as error:
+            if error.errno not in _NOT_REPLACEABLE:
+                raise
+    with open(path, "wb" if is_file else "ab", buffering=0) as stream:
         _write(stream.fileno(), data)
 
 

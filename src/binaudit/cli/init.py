@@ -8,6 +8,7 @@ from binaudit.cli import options
 from binaudit.cli.console import mention, save, show, stop_on
 from binaudit.cli.reading import ReadingOptions, with_reading_options
 from binaudit.errors import UsageError
+from binaudit.report.escape import without_ci_commands
 
 
 @with_reading_options
@@ -46,4 +47,4 @@ def init(
     assert policy is not None
     for path, text in policy.export_lists.items():
         save(path, text)
-    show(policy.text)
+    show(without_ci_commands(policy.text))

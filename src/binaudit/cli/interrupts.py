@@ -1,4 +1,4 @@
-"""Ctrl-C ends the command at once.
+"""Ctrl-C or SIGTERM ends the command at once.
 
 A KeyboardInterrupt would not do: Python drops one that is raised in a finaliser or a callback, as
 during any import, and the run goes on. Child processes end by themselves when their pipes close.
@@ -10,19 +10,20 @@ import signal
 from collections.abc import Iterator
 from typing import NoReturn
 
-_INTERRUPTED = 130
+_KILLED = 128  # a shell adds the number of the signal
 
 _scratch_files: set[str] = set()
 
 
 def exit_on_interrupt() -> None:
-    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as in a script's background job
-        signal.signal(signal.SIGINT, _exit_interrupted)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as in a script's background job
+            signal.signal(number, _exit_interrupted)
 
 
 @contextlib.contextmanager
 def scratch_file(path: str) -> Iterator[None]:
-    """Removes the file afterwards, even after Ctrl-C."""
+    """Removes the file afterwards, even after such a signal."""
     _scratch_files.add(path)
     try:
         yield
@@ -31,10 +32,13 @@ def scratch_file(path: str) -> Iterator[None]:
         _scratch_files.remove(path)
 
 
-def _exit_interrupted(*_: object) -> NoReturn:
+def _exit_interrupted(number: int, _: object) -> NoReturn:
     for path in _scratch_files:
         _remove(path)
-    os._exit(_INTERRUPTED)
+    if number == signal.SIGTERM:  # whoever sent it expects a death by that signal
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+    os._exit(_KILLED + number)
 
 
 def _remove(path: str) -> None:

@@ -7,6 +7,7 @@ import typer
 from binaudit.cli import options
 from binaudit.cli.console import mention, save, show, stop_on
 from binaudit.cli.reading import ReadingOptions, with_reading_options
+from binaudit.report.escape import without_ci_commands
 
 
 @with_reading_options
@@ -33,7 +34,8 @@ def snapshot(
         taken = take_snapshot(paths, settings)
     mention(taken.notices)
     stop_on(taken.errors)
+    text = without_ci_commands(taken.text)
     if output == "-":
-        show(taken.text)
+        show(text)
     else:
-        save(output, taken.text)
+        save(output, text)

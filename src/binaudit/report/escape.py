@@ -45,7 +45,12 @@ def prose(text: str) -> str:
 def json_text(document: object) -> str:
     """ASCII JSON that strict readers accept and that holds no CI command."""
     text = _SURROGATE_IN_JSON.sub(_spell_out_lone_surrogate, json.dumps(document, indent=2))
-    return _CI_COMMAND.sub(r"#\\u0023", text) + "\n"
+    return without_ci_commands(text) + "\n"
+
+
+def without_ci_commands(document: str) -> str:
+    """For JSON or YAML with its names in double quotes. They read back as they were."""
+    return _CI_COMMAND.sub(r"#\\u0023", document)
 
 
 def _spell_out_lone_surrogate(match: re.Match[str]) -> str:
