@@ -51,7 +51,7 @@ def test_one_file_is_lost_and_the_others_are_judged(monkeypatch, jobs, action, c
         lib(f"d/{name}.so")
     sabotage(monkeypatch, action)
     policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, {RULE}}}]"))
-    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(jobs=jobs, timeout=3)))
+    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(jobs=jobs, timeout=1)))
     assert cause in causes(report)["d/victim.so"] and not report.complete
     assert [finding.file for finding in report.findings] == ["d/a.so", "d/z.so"]
 
@@ -66,7 +66,7 @@ def test_a_check_of_a_bundle_is_supervised_too(monkeypatch, action, cause):
     lib("d/a.so")
     monkeypatch.setattr(Resolves, "check_bundle", lambda *_: action())
     policy = binaudit.load_policy(write("p.yaml", f"rules: [{{id: r, resolves: true, {RULE}}}]"))
-    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(timeout=3)))
+    report, _ = run_audit(policy, Request(paths=["d"], settings=Settings(timeout=1)))
     assert "rule 'r'" in causes(report)["d"] and cause in causes(report)["d"]
     assert [finding.subject for finding in report.findings] == ["f"]
 
@@ -81,6 +81,22 @@ def test_a_file_replaced_between_the_inventory_and_its_worker(monkeypatch):
 
     monkeypatch.setattr(session.Session, "read_together", replace_then_read)
     assert "changed" in causes(check(RULE, "a.so"))["a.so"]
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_new_hard_link_is_no_change(monkeypatch, is_rewritten):
+    data = lib("a.so").read_bytes()
+    real = session.Session.read_together
+
+    def link_then_read(*arguments):
+        if not os.path.exists("cached"):
+            os.link("a.so", "cached")
+        if is_rewritten:
+            write("cached", data)
+        return real(*arguments)
+
+    monkeypatch.setattr(session.Session, "read_together", link_then_read)
+    assert check(RULE, "a.so").complete != is_rewritten
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from binaudit.errors import InputError
+from binaudit.inputs.checkpoints import TENSOR, without_tensors
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes, inflate
@@ -89,14 +90,18 @@ class Content:
     def source(self) -> Source:
         """Where a worker can find the bytes later."""
         if self.known_source is None:
-            self.known_source = self.spool.keep(self.pieces())
+            self.known_source = self._set_aside()
         return self.known_source
 
     def plain_source(self) -> Source:
         """Where the bytes lie uncompressed, for a format that jumps about in them."""
         if self.source().zipped:
-            self.known_source = self.spool.keep(self.pieces())
+            self.known_source = self._set_aside()
         return self.source()
+
+    def _set_aside(self) -> Source:
+        pieces = self.pieces()
+        return self.spool.keep(without_tensors(pieces) if TENSOR.match(self.head) else pieces)
 
     @cached_property
     def expanded(self) -> "Content":

@@ -1,7 +1,7 @@
 """The bundles that were found, and what could not be read on the way."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from binaudit.inputs.model import Binary, Bundle, add_headers
 from binaudit.model.diagnostics import Diagnostic
@@ -17,6 +17,7 @@ class Stamp:
     size: int
     modified: int
     changed: int
+    links: int
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
@@ -26,13 +27,17 @@ class Stamp:
             size=status.st_size,
             modified=status.st_mtime_ns,
             changed=status.st_ctime_ns,
+            links=status.st_nlink,
         )
 
     def still_fits(self, path: str) -> bool:
         try:
-            return Stamp.of(os.stat(path)) == self
+            now = Stamp.of(os.stat(path))
         except OSError:
             return False
+        if now.links != self.links:  # which moves the time of the last change too
+            now = replace(now, links=self.links, changed=self.changed)
+        return now == self
 
 
 @dataclass(kw_only=True)

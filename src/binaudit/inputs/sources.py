@@ -14,7 +14,7 @@ from typing import IO
 
 from isal.isal_zlib import crc32
 
-from binaudit.errors import InputError, cause
+from binaudit.errors import BinauditError, InputError, cause
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import CHUNK, FileSlice
 
@@ -23,6 +23,7 @@ _LZMA_SETTINGS = range(4, 9)
 _LZMA_UNKNOWN_SIZE = b"\xff" * 8
 # If a FIFO has taken a file's place, it must not block the run. Windows has O_BINARY instead.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+HOLE = bytes(1 << 16)  # this very piece takes no room in a spool
 
 
 # These two are not frozen, since one is made for each member of an archive.
@@ -119,8 +120,8 @@ class Spool:
 
     def create(self) -> IO[bytes]:
         if self._file is None:
-            with _temporary_storage():
-                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            with _temporary_storage() as directory:
+                self._file = tempfile.TemporaryFile(buffering=0, dir=directory)  # noqa: SIM115
         return self._file
 
     def keep(self, pieces: Iterable[bytes]) -> Source:
@@ -128,16 +129,12 @@ class Spool:
         start = file.tell()
         size = 0
         for piece in pieces:
-            _write_all(file, piece)
+            if piece is HOLE:
+                file.seek(len(HOLE), os.SEEK_CUR)
+            else:
+                _write_all(file, piece)
             size += len(piece)
         return Source(file=file.fileno(), offset=start, stored_size=size)
-
-    def shorten_last(self, kept: Source, size: int) -> Source:
-        """Gives back the room of all but the first bytes of what was kept last."""
-        file = self.create()
-        with _temporary_storage():
-            file.truncate(file.seek(kept.offset + size))
-        return kept.part(0, size)
 
 
 def _write_all(file: IO[bytes], piece: bytes) -> None:
@@ -148,9 +145,12 @@ def _write_all(file: IO[bytes], piece: bytes) -> None:
 
 
 @contextmanager
-def _temporary_storage() -> Iterator[None]:
+def _temporary_storage() -> Iterator[str | None]:
+    """Gives the directory. Left to itself, `tempfile` would pass over an unusable TMPDIR."""
+    directory = os.environ.get("TMPDIR") or None
     try:
-        yield
+        yield directory
     except OSError as error:
-        advice = "set TMPDIR to a place with room"
-        raise InputError(f"cannot write a temporary file: {cause(error)}; {advice}") from None
+        problem = f"cannot write a temporary file in {directory or tempfile.tempdir or '/tmp'}"
+        # No InputError, which a reader might take for damage in data that does not matter.
+        raise BinauditError(f"{problem}: {cause(error)}; set TMPDIR to a place with room") from None

@@ -5,7 +5,7 @@ import re
 from enum import Enum, auto
 
 from binaudit.errors import InputError
-from binaudit.inputs.content import HEAD, Content, codec_of
+from binaudit.inputs.content import Content
 from binaudit.inputs.formats import FORMATS
 from binaudit.inputs.formats.compressed import Compressed
 from binaudit.inputs.formats.format import Format
@@ -15,6 +15,7 @@ from binaudit.inputs.formats.zip import PrefixedZip, may_have_a_prefix
 from binaudit.inputs.identify.unread import refuse_appimage, refuse_unread
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io import magic
+from binaudit.io.file_slice import CHUNK
 
 _BINARIES = (magic.ELF, magic.FAT_BINARY_HEADER, *magic.OFFLOAD_HEADERS)
 _SAMPLE = 1 << 16
@@ -81,11 +82,15 @@ def _is_worth_opening(expanded: Content) -> bool:
     return kind not in (Plain.OTHER, Plain.LINKER_SCRIPT)
 
 
-def is_data(path: str, source: Source) -> bool:
-    """Whether a file is no binary and no archive, and not a broken one either."""
+def is_data(content: Content) -> bool:
+    """Whether it is no binary and no archive, and not a broken one either. None is used up."""
     with Spool() as spool:
+        if not content.known_source:
+            if may_have_a_prefix(content):
+                return False
+            content = Content(content.name, iter([content.start(CHUNK)]), spool=spool)
         try:
-            return identify(Content.at(source, os.path.basename(path), spool)) is Plain.OTHER
+            return identify(content) is Plain.OTHER
         except InputError:
             return False
 
@@ -98,6 +103,7 @@ def may_be_an_input(path: str) -> bool:
     """Whether a file is a binary or an archive, or a broken one."""
     try:
         source = Source(file=path, stored_size=os.path.getsize(path))
-        return not is_data(path, source) or codec_of(source.peek(0, HEAD), path) is not None
+        content = Content.at(source, os.path.basename(path), Spool())  # which stays unused
+        return content.codec is not None or not is_data(content)
     except OSError:
         return False

@@ -15,6 +15,7 @@ from binaudit.inputs.formats.tar import Tar, plain_tar, tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.model import Limits
 from binaudit.inputs.sources import Source
+from binaudit.io.compression import first_bytes
 
 _PEEKED_BYTES = 1 << 16
 _PEEKED_MEMBERS = 32
@@ -48,7 +49,7 @@ class ContainerImage(Format):
         if content.directory:
             files = directory_files(content.directory, budget)
         else:
-            files = archive_files(plain_tar(content), budget, content.spool)
+            files = archive_files(content, budget, content.spool)
         store = Store(files)
         is_layout = _is_layout(store.find("oci-layout", claims=False))
         is_saved = _is_saved(store.find("manifest.json", claims=False))
@@ -88,12 +89,13 @@ def is_image_marker(content: Content) -> bool:
     return content.name == "manifest.json" and _lists_saved_images(content.head)
 
 
-def _is_layout(marker: Source | None) -> bool:
-    return marker is not None and _LAYOUT_KEY in marker.peek(0, HEAD)
+def _is_layout(marker: Member | Source | None) -> bool:
+    return marker is not None and _LAYOUT_KEY in first_bytes(marker.pieces(), HEAD)[:HEAD]
 
 
-def _is_saved(manifest: Source | None) -> bool:
-    return manifest is not None and _lists_saved_images(manifest.peek(0, _PEEKED_BYTES))
+def _is_saved(manifest: Member | Source | None) -> bool:
+    start = first_bytes(manifest.pieces(), _PEEKED_BYTES) if manifest else b""
+    return _lists_saved_images(start[:_PEEKED_BYTES])
 
 
 def _lists_saved_images(start: bytes) -> bool:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from binaudit.errors import InputError
 from binaudit.inputs.formats.image.documents import Config, Descriptor, Manifest, SavedList, parse
-from binaudit.inputs.formats.image.store import Store
+from binaudit.inputs.formats.image.store import LARGEST_DOCUMENT, Store
 from binaudit.inputs.members import Budget
 
-_LARGEST_DOCUMENT = 16 << 20
 _DEEPEST_INDEX = 16
 _TAG_KEYS = ("io.containerd.image.name", "org.opencontainers.image.ref.name")
 _IMAGE_CONFIGS = ("", "application/vnd.oci.image.config.v1+json")
@@ -124,13 +123,13 @@ class Catalogue:
         return parse(Config, self._read(path, what, digest), what)
 
     def _read(self, path: str, what: str, digest: str | None = None) -> bytes:
-        source = self._store.find(path)
-        if source is None:
+        file = self._store.find(path)
+        if file is None:
             raise InputError(f"{what} is missing")
-        if source.size > _LARGEST_DOCUMENT:
+        if file.size > LARGEST_DOCUMENT:
             raise InputError(f"{what} is larger than 16 MiB, which binaudit does not read")
-        self._budget.spend(size=source.size)
-        return b"".join(verified(source.pieces(), digest, what))
+        self._budget.spend(size=file.size)
+        return b"".join(verified(file.pieces(), digest, what))
 
 
 def _is_statement(layer: Descriptor) -> bool:

@@ -36,9 +36,9 @@ def image_members(
         yield Member(name="", notice=f"{notice}; passed over")
     strays = []
     for member in store.unused_files():
-        assert member.source is not None
-        content = Content.at(member.source, posixpath.basename(member.name), spool)
-        if not content.codec and is_data(member.name, member.source):
+        name = posixpath.basename(member.name)
+        content = Content(name, member.pieces(), spool=spool, source=member.source)
+        if not content.codec and is_data(content):
             continue
         if _is_layer(member.name, content):
             yield Member(name="", notice="a layer that belongs to no image; passed over")
@@ -47,6 +47,7 @@ def image_members(
     # An image alone is the archive itself. Among other things it needs a name.
     names = _names(catalogue.images) if strays or len(catalogue.images) > 1 else [""]
     layers = LayerReader(store, budget, spool, is_data)
+    layers.read_streamed({layer for image in catalogue.images for layer in image.layers})
     for name, image in zip(names, catalogue.images, strict=True):
         size = sum(blob.size for layer in image.layers if (blob := store.find(layer.path)))
         yield Member(name=name, size=size, part=_part(image, layers, budget))

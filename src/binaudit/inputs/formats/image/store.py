@@ -3,18 +3,21 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from binaudit.errors import InputError, cause
 from binaudit.inputs.content import HEAD, Content
-from binaudit.inputs.formats.tar import tar_members
+from binaudit.inputs.formats.tar import plain_tar, tar_members
 from binaudit.inputs.members import Budget, Member
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io.file_slice import CHUNK
+from binaudit.io.stream import Stream
 
-# Whether the file at a path is no binary and no archive, and not a broken one either.
-DataTest = Callable[[str, Source], bool]
+# Whether a file is no binary and no archive, and not a broken one either.
+DataTest = Callable[[Content], bool]
 
+LARGEST_DOCUMENT = 16 << 20
 _MOST_LINKS = 40
 
 
@@ -24,8 +27,8 @@ class Store:
         self._by_name = {tidy(member.name): member for member in self.members}
         self._used: set[int] = set()
 
-    def find(self, name: str, *, claims: bool = True) -> Source | None:
-        """The file's bytes, with links followed. With `claims` it counts as part of an image."""
+    def find(self, name: str, *, claims: bool = True) -> Member | None:
+        """The file, with links followed. With `claims` it counts as part of an image."""
         for _ in range(_MOST_LINKS):
             member = self._by_name.get(tidy(name))
             if member is None:
@@ -37,11 +40,11 @@ class Store:
             elif member.type == "hard link":
                 name = member.link_target
             else:
-                return member.source
+                return member if member.type == "file" else None
         return None
 
     def unused_files(self) -> list[Member]:
-        return [one for one in self.members if one.source and id(one) not in self._used]
+        return [one for one in self.members if one.type == "file" and id(one) not in self._used]
 
 
 def tidy(name: str) -> str:
@@ -63,11 +66,34 @@ def in_place(member: Member, archive: Source | None) -> Source | None:
 
 
 def archive_files(content: Content, budget: Budget, spool: Spool) -> Iterator[Member]:
-    for member in tar_members(content.pieces(CHUNK), budget):
-        if member.type == "file":
-            source = in_place(member, content.known_source) or spool.keep(member.pieces())
-            member = stored_at(member, source)
-        yield member
+    """A large file of a compressed archive gets no source: it is expanded again when it is read."""
+    tar = plain_tar(content)
+    again = _Replay(content)
+    for member in tar_members(tar.pieces(CHUNK), budget):
+        if member.type != "file":
+            yield member
+        elif stored := in_place(member, tar.known_source):
+            yield stored_at(member, stored)
+        elif member.size > LARGEST_DOCUMENT and content.known_source and member.offset:
+            yield replace(member, pieces=partial(again.pieces, member.offset, member.size))
+        else:
+            yield stored_at(member, spool.keep(member.pieces()))
+
+
+class _Replay:
+    """Parts of a compressed tar archive. Taken in their order, they cost one pass together."""
+
+    def __init__(self, archive: Content) -> None:
+        self._archive = archive
+        self._stream: Stream | None = None
+
+    def pieces(self, offset: int, size: int) -> Iterator[bytes]:
+        if self._stream is None or self._stream.position > offset:
+            archive = Content(self._archive.name, self._archive.pieces(), spool=self._archive.spool)
+            self._stream = Stream(plain_tar(archive).pieces())
+        for _ in self._stream.up_to(offset - self._stream.position):
+            pass
+        return self._stream.pieces(size, "a member")
 
 
 def directory_files(root: str, budget: Budget) -> Iterator[Member]:
