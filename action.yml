@@ -28,6 +28,9 @@ inputs:
   sarif-file:
     description: Where to write the SARIF report.
     default: binaudit.sarif
+  python:
+    description: A Python of 3.11 or later that the job already has. By default, the action fetches one for itself.
+    default: ""
 outputs:
   sarif-file:
     description: The SARIF report. Empty if none was written, as after a bad policy.
@@ -39,6 +42,7 @@ runs:
   using: composite
   steps:
     - id: python
+      if: inputs.python == ''
       uses: actions/setup-python@v6
       with:
         python-version: "3.12"
@@ -46,10 +50,9 @@ runs:
     - name: Install binaudit
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
-      run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/binaudit"
-        "$RUNNER_TEMP/binaudit/bin/python" -m pip install -q "$GITHUB_ACTION_PATH"
+        INPUT_PYTHON: ${{ inputs.python }}
+        FETCHED_PYTHON: ${{ steps.python.outputs.python-path }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action_install.sh" "$RUNNER_TEMP/binaudit"
     - id: check
       name: Check
       shell: bash
@@ -63,4 +66,4 @@ runs:
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
-      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" "$RUNNER_TEMP/binaudit/bin/binaudit"
+      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" "$RUNNER_TEMP/binaudit/run"

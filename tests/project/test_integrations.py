@@ -124,9 +124,9 @@ def action(**inputs):
     environment = {
         key: values[text.split(".")[1].rstrip(" }")] for key, text in step["env"].items()
     }
-    write(
-        "temp/binaudit/bin/binaudit", f'#!/bin/sh\nexec "{sys.executable}" -m binaudit "$@"\n'
-    ).chmod(0o755)
+    if not os.path.exists("temp/binaudit/run"):
+        launcher = f'#!/bin/sh\nexec "{sys.executable}" -m binaudit "$@"\n'
+        write("temp/binaudit/run", launcher).chmod(0o755)
     runner = {"RUNNER_TEMP": "temp", "GITHUB_ACTION_PATH": str(REPOSITORY)}
     runner |= {name: str(write(name, "")) for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
     return run(
@@ -138,6 +138,32 @@ def action(**inputs):
         env=os.environ | environment | runner,
         check=False,
     )
+
+
+def install_action(source, *, fetched="", own=""):
+    step = yaml.safe_load((source / "action.yml").read_text())["runs"]["steps"][1]
+    environment = dict(zip(step["env"], (own, fetched), strict=True))
+    environment |= {"RUNNER_TEMP": os.path.abspath("temp"), "GITHUB_ACTION_PATH": str(source)}
+    return run(program("bash"), "-ec", step["run"], env=os.environ | environment, check=False)
+
+
+def test_the_action_with_a_python_that_cannot_find_its_library(source):
+    """As in a container, where setup-python's directory is not where its Python was built."""
+    library = lib("tool cache/lib/libmoved.so", "int f(void) { return 0; }", soname="libmoved.so")
+    python = write("tool cache/bin/python", Path(sys.executable).read_bytes()).absolute()
+    python.chmod(0o755)
+    run(program("patchelf"), "--add-needed", library.name, python)
+    os.symlink(Path(os.__file__).parent, f"tool cache/lib/{Path(os.__file__).parent.name}")
+    assert "libmoved.so" in run(python, "-V", check=False).stderr
+    assert "the input 'python'" in install_action(source, own=str(python)).stdout
+
+    done = install_action(source, fetched=str(python))
+    assert done.returncode == 0, done.stderr
+    lib("out/a.so", calling("f"), str(library))
+    assert action(paths="out").returncode == 0
+    write("p.yaml", "rules: [{id: r, resolves: true}]")
+    done = action(policy="p.yaml", paths="out")
+    assert done.returncode == 1 and "libmoved.so" in done.stdout
 
 
 def test_the_action_names_a_link_that_it_does_not_search():
@@ -183,9 +209,8 @@ def test_the_action_compares_with_the_last_release():
 
 
 def test_shell_scripts():
-    scripts = [
-        REPOSITORY / name for name in ("scripts/action.sh", ".ci/run", "examples/demo/run.sh")
-    ]
+    scripts = [REPOSITORY / name for name in (".ci/run", "examples/demo/run.sh")]
+    scripts += REPOSITORY.glob("scripts/*.sh")
     assert run(program("shellcheck"), *scripts, check=False).stdout == ""
 
 
