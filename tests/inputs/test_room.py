@@ -68,12 +68,12 @@ def failing(path):
 def test_weights_take_no_room(room, guilty, make):
     files = [
         file("model.safetensors", WEIGHTS),
-        file("model.pt", checkpoint(**{"0": WEIGHTS, "x.so": guilty + bytes(1 << 18)})),
+        file("model.pt", checkpoint(**{"0": WEIGHTS, "1.so": guilty + bytes(1 << 18)})),
         file("table.gz", gzip.compress(random.Random(0).randbytes(17 << 20), 0)),
         file("y.so", guilty),
     ]
     path = make(files)
-    assert failing(path) == ["model.pt!model/data/x.so", "y.so"]
+    assert failing(path) == ["model.pt!model/data/1.so", "y.so"]
     assert max(room) < 3 << 20
 
 

@@ -12,7 +12,8 @@ from binaudit.io.stream import Stream
 
 # The header of a member that is stored as it is, with a name that fits one.
 TENSOR = re.compile(
-    rb"PK\x03\x04.{4}\0\0.{20}[^\0]{0,255}?(?:/data/\d+|/data\.pkl|/version|\.npy)", re.DOTALL
+    rb"PK\x03\x04.{4}\0\0.{20}[^\0]{0,255}?(?:/data/\d++|/data\.pkl|/version|\.npy)(?![a-z._/-])",
+    re.DOTALL,
 )
 _RECORD = re.compile(rb"PK(?:\x01\x02|\x03\x04)")
 _KEPT_START = 4096
