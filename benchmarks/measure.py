@@ -3,12 +3,15 @@
 import argparse
 import compileall
 import os
+import re
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +22,13 @@ BINAUDIT = str(Path(sys.executable).with_name("binaudit"))
 COMPLETE_STATUSES = (0, 1)
 SLOW_SECONDS = 10
 SLOW_RUNS = 3
+SAMPLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
     seconds: float
-    megabytes: float  # of the largest single process
+    megabytes: float
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -41,8 +45,9 @@ def option_parser(description):
     return parser
 
 
-def parse_options(description):
+def parse_options(description, *, runs):
     parser = option_parser(description)
+    parser.add_argument("--runs", type=int, default=runs, help="how often to run each command")
     parser.add_argument(
         "--beside",
         metavar="PATH",
@@ -71,6 +76,7 @@ def peer(name):
 
 
 def run_once(command, statuses=COMPLETE_STATUSES):
+    """Wall time, and the peak memory of the largest single process."""
     # A child starts with its parent's peak memory, so the small `time` is the parent, not Python.
     # It sees every descendant that was waited for, and binaudit waits for all of its own.
     gnu_time = shutil.which("time") or sys.exit("needs GNU time")
@@ -89,7 +95,33 @@ def run_once(command, statuses=COMPLETE_STATUSES):
     return Cost(seconds=seconds, megabytes=kibibytes * 1024 / 1e6)
 
 
-def measure(commands, *, runs, statuses=COMPLETE_STATUSES):
+def run_tree_once(command, statuses=COMPLETE_STATUSES):
+    """Processor time and peak memory, both summed over the command and its descendants."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    kibibytes = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            kibibytes = max(kibibytes, tree_kibibytes(child.pid))
+            time.sleep(SAMPLE_SECONDS)
+    if child.returncode not in statuses:
+        sys.exit(f"exit {child.returncode}: {command[:6]}")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(seconds=seconds, megabytes=kibibytes * 1024 / 1e6)
+
+
+def tree_kibibytes(pid):
+    """The proportional set size, in which a page that forked workers share counts once."""
+    total = 0
+    with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+        memory = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        total += sum(map(int, re.findall(r"^Pss: +(\d+)", memory, re.MULTILINE)))
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            total += tree_kibibytes(child)
+    return total
+
+
+def measure(commands, *, runs, statuses=COMPLETE_STATUSES, run=run_once):
     """Each named command's median time and highest memory. A slow one is run fewer times."""
     compileall.compile_dir(REPOSITORY / "src", quiet=1)  # as pip does for an ordinary install
     samples = {name: [] for name in commands}
@@ -97,7 +129,7 @@ def measure(commands, *, runs, statuses=COMPLETE_STATUSES):
         for name, command in commands.items():
             earlier = samples[name]
             if len(earlier) < SLOW_RUNS or earlier[0].seconds < SLOW_SECONDS:
-                earlier.append(run_once(command, statuses))
+                earlier.append(run(command, statuses))
     return {name: summarise(costs) for name, costs in samples.items()}
 
 

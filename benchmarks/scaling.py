@@ -1,26 +1,34 @@
-"""Ten times the work should take at most twelve times the time."""
+"""Ten times the work should take at most twelve times the processor time and memory.
+
+Both are of the whole process tree. Start-up is the same command on the least input.
+"""
 
 import os
 import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.measure import (
     BINAUDIT,
     WORK,
+    Cost,
     check,
     heading,
     is_selected,
     measure,
     parse_options,
     row,
+    run_tree_once,
 )
-from tests.fixtures.workspace import lib, run, write
+from tests.fixtures.workspace import FUNCTION, defining, lib, run, write
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}, resolves: true}'
 RUNS = 3
+LEAST = 4
+MARK = "000000"  # in a template, where each copy has its own number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,21 +74,93 @@ def findings(count):
     return check("{id: r, exports: {deny: 'v*'}}", library_exporting(count), "-f", "json")
 
 
+def numbered(number):
+    return f"{number:0{len(MARK)}}"
+
+
+def write_copies(template, directory, count):
+    data = template.read_bytes()
+    for number in map(numbered, range(count)):
+        path = f"{directory}/{template.name.replace(MARK, number)}"
+        write(path, data.replace(MARK.encode(), number.encode()))
+    return directory
+
+
+def libraries_under_abi(count):
+    for side, body in (("old", "return x;"), ("new", "return x + 1;")):
+        source = f"int f{MARK}(int x) {{ {body} }}"
+        write_copies(lib(f"lib{MARK}.so", source, "-g"), f"{side}-{count}", count)
+    return ["check", "-p", "abi", f"new-{count}", "--against", f"old-{count}"]
+
+
+def files_with_debug(count):
+    build_id = f"build {MARK}".encode().hex()
+    library = lib(f"lib{MARK}.so", FUNCTION, "-g", f"-Wl,--build-id=0x{build_id}")
+    debug = Path(f"lib{MARK}.debug")
+    run("objcopy", "--only-keep-debug", library, debug)
+    run("strip", library)
+    return check(
+        "{id: r, symbols: {deny: 'debug_*'}}",
+        write_copies(library, f"stripped-{count}", count),
+        "--debug",
+        write_copies(debug, f"debug-{count}", count),
+    )
+
+
+def rule_for_each_file(count):
+    library = lib(f"lib{MARK}.so", defining(f"f{MARK}"))
+    rules = (
+        f"{{id: r{number}, files: lib{number}.so, exports: {{allow: f{number}}}}}"
+        for number in map(numbered, range(count))
+    )
+    return check(", ".join(rules), write_copies(library, f"ruled-{count}", count))
+
+
+def waivers(count):
+    library = library_exporting(count)
+    lines = ["rules: [{id: r, exports: {deny: 'v*'}}]", "waivers:"]
+    for number in range(count):
+        lines.append(f"- {{rule: r, files: {library}, subject: v{number}, reason: known}}")
+    return ["check", "-p", write(f"waivers-{count}.yaml", "\n".join(lines)), library]
+
+
+def write_libraries(directory, needs):
+    """Each has an undefined import, and finds its one need beside it. All names have one length."""
+    run("as", "-o", "import.o", input=".data\n.dc.a undefined\n")
+    link = ["ld", "-shared", "import.o", "-rpath", "$ORIGIN", "-z", "max-page-size=4096"]
+    last, needer = "libAAAAAA.so", "libBBBBBB.so"
+    run(*link, "-soname", last, "-o", last)
+    run(*link, last, "-soname", needer, "-o", needer)
+    for name, needed in needs.items():
+        data = Path(needer if needed else last).read_bytes()
+        data = data.replace(needer.encode(), name.encode())
+        write(f"{directory}/{name}", data.replace(last.encode(), (needed or name).encode()))
+    return directory
+
+
+def names(prefix, count):
+    return [f"{prefix}{numbered(number)}.so" for number in range(count)]
+
+
 def plugins(count, *, options="true"):
-    """Half are plugins. They share a chain of the others, and each file has an undefined import."""
-    directory = Path(f"plugins-{count}")
-    if not directory.exists():
-        directory.mkdir()
-        run("as", "-o", "import.o", input=".data\n.dc.a undefined\n")
-        link = ["ld", "-shared", "import.o", "-rpath", "$ORIGIN"]
-        needed = []
-        for number in range(count // 2):
-            name = f"lib{number}.so"
-            run(*link, *needed, "-soname", name, "-o", directory / name)
-            needed = [directory / name]
-        for number in range(count // 2):
-            run(*link, *needed, "-soname", f"{number}.so", "-o", directory / f"{number}.so")
-    return check(f"{{id: r, resolves: {options}}}", str(directory))
+    """Half are plugins. They share a chain of the others."""
+    chain = names("lib", count // 2)
+    needs = {chain[0]: None} | {later: earlier for earlier, later in pairwise(chain)}
+    needs |= dict.fromkeys(names("mod", count // 2), chain[-1])
+    return check(f"{{id: r, resolves: {options}}}", write_libraries(f"plugins-{count}", needs))
+
+
+def differing_plugins(count, *, chain_length=100):
+    """Half are plugins. Each needs another of the libraries, and those form chains.
+
+    The chains keep their length, so that the loader's own work grows as the files do.
+    """
+    libraries = names("lib", count // 2)
+    needs = {}
+    for number, plugin in enumerate(names("mod", count // 2)):
+        needs[libraries[number]] = libraries[number - 1] if number % chain_length else None
+        needs[plugin] = libraries[number]
+    return check("{id: r, resolves: true}", write_libraries(f"differing-{count}", needs))
 
 
 def plugins_with_symbols(count):
@@ -95,43 +175,50 @@ DIMENSIONS = [
     Dimension(name="Findings", count=20_000, prepare=findings),
     Dimension(name="Plugins and libraries", count=200, prepare=plugins),
     Dimension(name="The same, with `symbols`", count=200, prepare=plugins_with_symbols),
+    Dimension(name="Plugins with differing needs", count=200, prepare=differing_plugins),
+    Dimension(name="Libraries under `abi`", count=300, prepare=libraries_under_abi),
+    Dimension(name="Files with `--debug`", count=300, prepare=files_with_debug),
+    Dimension(name="One rule for each file", count=100, prepare=rule_for_each_file),
+    Dimension(name="Waivers with `files` and `subject`", count=300, prepare=waivers),
 ]
 
 
-def run_dimension(dimension, beside):
-    """The cells of its row."""
-    arguments = {
-        "small": dimension.prepare(dimension.count),
-        "large": dimension.prepare(10 * dimension.count),
-    }
-    commands = {}
-    for size in arguments:
-        commands[size] = [BINAUDIT, *arguments[size]]
-        if beside:
-            commands[f"{size} beside"] = [beside, *arguments[size]]
-    costs = measure(commands, runs=RUNS)
+def costs_of(arguments, programs, runs):
+    """For each program. The time is still with start-up."""
+    commands = {program: [program, *arguments] for program in programs}
+    return measure(commands, runs=runs, run=run_tree_once)
 
-    ratio = costs["large"].seconds / costs["small"].seconds
-    cells = [dimension.name, f"{dimension.count:,}", costs["small"], costs["large"], f"{ratio:.1f}"]
-    if beside:
-        for size in arguments:
-            other = costs[f"{size} beside"]
-            cells += [other, costs[size].relative_to(other)]
+
+def less_start_up(cost, start_up):
+    return Cost(seconds=cost.seconds - start_up.seconds, megabytes=cost.megabytes)
+
+
+def run_dimension(dimension, options):
+    """The cells of its row."""
+    programs = [BINAUDIT, options.beside] if options.beside else [BINAUDIT]
+    least = costs_of(dimension.prepare(LEAST), programs, options.runs)
+    small = costs_of(dimension.prepare(dimension.count), programs, options.runs)
+    large = costs_of(dimension.prepare(10 * dimension.count), programs, 1)  # long, and so steady
+    cells = [dimension.name, f"{dimension.count:,}"]
+    for program in programs:
+        first = less_start_up(small[program], least[program])
+        second = less_start_up(large[program], least[program])
+        cells += [first, second, second.relative_to(first)]
     return cells
 
 
 def main():
-    options = parse_options(__doc__)
+    options = parse_options(__doc__, runs=RUNS)
     WORK.mkdir(parents=True, exist_ok=True)
     titles = ["What grows", "From", "Cost", "At ten times", "Ratio"]
     if options.beside:
-        titles += ["The other binaudit", "Ours over it", "It, at ten times", "Ours over it"]
+        titles += ["The other binaudit", "It, at ten times", "Its ratio"]
     heading(*titles)
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         os.chdir(scratch)
         for dimension in DIMENSIONS:
             if is_selected(dimension.name, options):
-                row(*run_dimension(dimension, options.beside))
+                row(*run_dimension(dimension, options))
 
 
 if __name__ == "__main__":

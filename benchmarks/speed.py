@@ -237,14 +237,14 @@ CASES = {
 }
 
 
-def run_case(case, beside):
+def run_case(case, beside, runs):
     """The cells of its row, after the name."""
     commands = {"ours": [BINAUDIT, *case.arguments]}
     if beside:
         commands["beside"] = [beside, *case.arguments]
     if case.peer.program:
         commands["peer"] = [case.peer.program, *case.peer.arguments]
-    costs = measure(commands, runs=RUNS, statuses=case.statuses)
+    costs = measure(commands, runs=runs, statuses=case.statuses)
 
     cells = [costs["ours"], case.peer.name]
     if case.peer.program:
@@ -270,7 +270,7 @@ def format_target(target, ratio):
 
 
 def main():
-    options = parse_options(__doc__)
+    options = parse_options(__doc__, runs=RUNS)
     WORK.mkdir(parents=True, exist_ok=True)
     titles = ["Work", "binaudit", "Peer", "Its cost", "Ratio", "Target"]
     if options.beside:
@@ -284,7 +284,7 @@ def main():
         except Unavailable as reason:
             row(name, reason)
             continue
-        row(name, *run_case(case, options.beside))
+        row(name, *run_case(case, options.beside, options.runs))
 
 
 if __name__ == "__main__":
