@@ -1,7 +1,8 @@
 """Which debug file belongs to a file. One of another build would give wrong names."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ from binaudit.io.file_slice import FileSlice
 _DATA_SECTIONS = (".rodata", ".data", ".data.rel.ro", ".bss", ".eh_frame")
 _LONGEST_LINK = 8192
 _CRC_SIZE = 4
+_ANY_ID = "*"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,19 +36,21 @@ class Build:
     link_crc: int | None  # of the debug file that `.gnu_debuglink` names
     shared_as: str | None  # by which others name it, if dwz made it to be shared
 
-    def may_use(self, debug: "Build") -> bool:
-        """Without two build IDs, the CRC has still to be compared."""
-        if self.build_id and debug.build_id:
-            return self.build_id == debug.build_id and self._has_layout_of(debug)
-        return self.link_crc is not None and self._has_layout_of(debug)
+    def wanted_keys(self) -> set[Hashable]:
+        """Its debug file offers one of them. Without two build IDs, the CRC must be compared too.
 
-    def _has_layout_of(self, debug: "Build") -> bool:
-        """A build ID can be a constant, or a copy."""
-        if self.machine != debug.machine:
-            return False
-        if self.sections:
-            return self.sections == debug.sections
-        return bool(self.code_segments) and self.code_segments == debug.code_segments
+        A build ID can be a constant, or a copy, so each key holds the layout as well.
+        """
+        layout = self.sections or self.code_segments
+        ids: list[str | None] = [self.build_id] if self.build_id else []
+        if self.link_crc is not None:
+            ids.append(None if self.build_id else _ANY_ID)
+        return {(self.machine, id, layout) for id in ids if layout}
+
+    def offered_keys(self) -> set[Hashable]:
+        ids = (self.build_id or None, _ANY_ID)
+        layouts = (self.sections, self.code_segments)
+        return {(self.machine, id, layout) for id in ids for layout in layouts}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,6 +66,27 @@ class DebugFile:
             return read_headers(cleanup.enter_context(self.open()))
         except (InputError, OSError) as error:
             raise InputError(f"its debug file {self.name} cannot be read: {cause(error)}") from None
+
+
+class DebugFiles:
+    """Those of a run, filed so that a look-up finds the few that may be a file's."""
+
+    def __init__(self, files: Iterable[DebugFile] = ()) -> None:
+        self._by_key: dict[Hashable, list[DebugFile]] = defaultdict(list)
+        self.shared: dict[str | None, DebugFile] = {}  # by `shared_as`
+        for file in files:
+            self.add(file)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def add(self, file: DebugFile) -> None:
+        self.shared.setdefault(file.build.shared_as, file)
+        for key in file.build.offered_keys():
+            self._by_key[key].append(file)
+
+    def likely_for(self, build: Build) -> list[DebugFile]:
+        return [file for key in build.wanted_keys() for file in self._by_key.get(key, ())]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,15 +114,11 @@ def has_dwarf(headers: Headers) -> bool:
     return any(name in (".debug_info", ".debug_str") for name in names)
 
 
-def matches_among(
-    files: Sequence[DebugFile], own: Headers, notes: Notes, cleanup: ExitStack
-) -> list[Match]:
+def matches_among(files: DebugFiles, own: Headers, notes: Notes, cleanup: ExitStack) -> list[Match]:
     """All that are of this build, the most useful first. None, if they contradict each other."""
     build = build_of(own, notes)
     matches = []
-    for file in files:
-        if not build.may_use(file.build):
-            continue
+    for file in files.likely_for(build):
         headers = file.headers(cleanup)
         has_both_ids = build.build_id and file.build.build_id
         if not has_both_ids and _crc(headers) != build.link_crc:
@@ -109,11 +130,11 @@ def matches_among(
     return sorted(matches, key=lambda match: (not has_dwarf(match.headers), match.file.name))
 
 
-def shared_file_of(headers: Headers, files: Sequence[DebugFile]) -> DebugFile | None:
+def shared_file_of(headers: Headers, files: DebugFiles) -> DebugFile | None:
     """The one into which dwz moved what several debug files have in common."""
     _, _, build_id = _link(headers, ".gnu_debugaltlink").partition(b"\0")
     wanted = build_id.hex() or _sup_checksum(headers, is_shared=False)
-    return next((file for file in files if wanted and file.build.shared_as == wanted), None)
+    return files.shared.get(wanted) if wanted else None
 
 
 def _sup_checksum(headers: Headers, *, is_shared: bool) -> str:

@@ -1,10 +1,9 @@
 """What the debug files of a run give to one file. None is opened until it is asked for."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
-from binaudit.elf.debug_files import DebugFile, Match, has_dwarf, matches_among, shared_file_of
+from binaudit.elf.debug_files import DebugFiles, Match, has_dwarf, matches_among, shared_file_of
 from binaudit.elf.debug_sections import DebugSections
 from binaudit.elf.stripping import is_thinned
 from binaudit.elf.tables.headers import Headers
@@ -14,7 +13,7 @@ from binaudit.elf.tables.symbols import SymbolTable, static_table
 
 class DebugSearch:
     def __init__(
-        self, headers: Headers, notes: Notes, files: Sequence[DebugFile], cleanup: ExitStack
+        self, headers: Headers, notes: Notes, files: DebugFiles, cleanup: ExitStack
     ) -> None:
         self._headers = headers
         self._notes = notes

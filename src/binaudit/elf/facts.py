@@ -1,12 +1,12 @@
 """Everything that rules can ask about one file. Costly facts are read when first asked for."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, wraps
 from typing import Any, Literal, TypeVar
 
-from binaudit.elf.debug_files import DebugFile
+from binaudit.elf.debug_files import DebugFiles
 from binaudit.elf.debug_search import DebugSearch
 from binaudit.elf.debug_sections import DebugSections
 from binaudit.elf.go.function_table import read_function_table
@@ -39,7 +39,7 @@ _ARM_HARD_FLOAT = 0x400
 class Facts:
     """Construction raises InputError for a damaged file, whatever the rules would have asked."""
 
-    def __init__(self, window: FileSlice, debug_files: Sequence[DebugFile] = ()) -> None:
+    def __init__(self, window: FileSlice, debug_files: DebugFiles | None = None) -> None:
         from binaudit.elf.reader import read_tables  # importing LIEF takes half a second
 
         self._cleanup = ExitStack()
@@ -108,8 +108,8 @@ class Facts:
 
     @cached_property
     def debug_search(self) -> DebugSearch:
-        files = self._debug_files if self.kind in LOADED_KINDS else ()
-        return DebugSearch(self.headers, self.notes, files, self._cleanup)
+        files = self._debug_files if self.kind in LOADED_KINDS else None
+        return DebugSearch(self.headers, self.notes, files or DebugFiles(), self._cleanup)
 
     @cached_property
     def own_static_symbols(self) -> SymbolTable:

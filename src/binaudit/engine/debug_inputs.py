@@ -1,10 +1,10 @@
 """The debug files of a run. They outlive the batches of archives that they came in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass, field, replace
 
-from binaudit.elf.debug_files import Build, DebugFile, build_of, has_dwarf
+from binaudit.elf.debug_files import Build, DebugFile, DebugFiles, build_of, has_dwarf
 from binaudit.elf.facts import Facts
 from binaudit.inputs.inventory import Stamp
 from binaudit.inputs.model import Binary
@@ -54,19 +54,19 @@ def as_detached_debug_file(binary: Binary, facts: Facts) -> Build | None:
 @dataclass(kw_only=True)
 class DebugInputs:
     spool: Spool = field(default_factory=Spool)
-    files: list[DebugFile] = field(default_factory=list)
+    files: DebugFiles = field(default_factory=DebugFiles)
     errors: list[Diagnostic] = field(default_factory=list)
     stamps: dict[str, Stamp] = field(default_factory=dict)
     given: dict[str, list[str]] = field(default_factory=dict)  # the files' names, by `--debug` path
     _used: set[str] = field(default_factory=set)
     _offers: list[tuple[str, Build]] = field(default_factory=list)  # with the path on disk
-    _wants: set[Build] = field(default_factory=set)
+    _wanted_keys: set[Hashable] = field(default_factory=set)
 
     def keep(self, binary: Binary, build: Build) -> str:
         """Returns its name."""
         name = str(binary.location)
         source = self._lasting(binary.source)
-        self.files.append(DebugFile(name=name, build=build, open=source.open))
+        self.files.add(DebugFile(name=name, build=build, open=source.open))
         return name
 
     def _lasting(self, source: Source) -> Source:
@@ -80,11 +80,11 @@ class DebugInputs:
         if use.offers:
             self._offers.append((binary.location.artifact, use.offers))
         if use.wants:
-            self._wants.add(use.wants)
+            self._wanted_keys |= use.wants.wanted_keys()
 
     def helpful_inputs(self) -> list[str]:
         """The inputs that hold debug files, if one of those may be what a check lacked."""
-        if not any(want.may_use(offer) for _, offer in self._offers for want in self._wants):
+        if not any(self._wanted_keys & offer.offered_keys() for _, offer in self._offers):
             return []
         return self.offering_inputs()  # all, since the file that dwz shares out matches no input
 
