@@ -1,12 +1,12 @@
 """Whether the programs that were linked against the last release still run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from binaudit.checks.compatible.libraries import libraries_of, pair_libraries, shipped_dependencies
+from binaudit.checks.compatible.libraries import ShippedLibraries, libraries_of, pair_libraries
 from binaudit.checks.compatible.wording import RESTORE, gone, notices, violation
 from binaudit.checks.framework.check import Notice, Outcome, Release, ReleaseCheck, Said, Violation
 from binaudit.checks.framework.options import ExcusingSymbols, Flag, PathPatterns, as_list
@@ -69,11 +69,13 @@ class Compatible(ReleaseCheck):
         pairing = pair_libraries(old, new)
         pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
         shipped = ShippedHeaders(old.headers)
+        libraries = ShippedLibraries(libraries_of(new))
         said: list[Said] = []
         for pair in pairs:
-            for one in self._compare_pair(pair, old, new, shipped, partial=partial):
+            for one in self._compare_pair(pair, old, new, shipped, libraries, partial=partial):
                 said.append(replace(one, location=pair.new.location))
-        removed = [one for one in pairing.removed if not _is_spare_copy(one, pairs, old)]
+        kept = {old.collected[pair.old].digest for pair in pairs}
+        removed = [one for one in pairing.removed if not _is_spare_copy(one, kept, old)]
         said += self._gone(old, new, removed, partial=partial)
         return said if pairs or (not partial and said) else None
 
@@ -94,6 +96,7 @@ class Compatible(ReleaseCheck):
         old: Release,
         new: Release,
         shipped: ShippedHeaders,
+        libraries: ShippedLibraries,
         *,
         partial: bool,
     ) -> Iterator[Said]:
@@ -104,7 +107,7 @@ class Compatible(ReleaseCheck):
             before,
             after,
             scope=Scope(types=self.types, headers=self.headers, excepted=self.excepted),
-            dependencies=shipped_dependencies(after, libraries_of(new)),
+            dependencies=libraries.dependencies(new.collected[pair.new]),
         )
         if soname_changed(before, after) and before.machine == after.machine:
             yield _new_soname(before, after, changes)
@@ -114,7 +117,8 @@ class Compatible(ReleaseCheck):
             violation(one, public) for one in changes if one.verdict in ("break", "unknown")
         )
         yield from notices(changes)
-        if not partial and new.bundle.form != "files" and _lost_its_link(pair, before, after, new):
+        is_whole = not partial and new.bundle.form != "files"
+        if is_whole and _lost_its_link(pair, before, after, libraries):
             yield Violation(
                 subject=before.soname,
                 operator="link",
@@ -129,23 +133,24 @@ def _is_wanted(pair: Pair[Binary], old: Release, new: Release) -> bool:
     return pair.new in new.selected or (pair.old in old.selected and pair.new not in new.exempt)
 
 
-def _is_spare_copy(binary: Binary, pairs: Sequence[Pair[Binary]], old: Release) -> bool:
+def _is_spare_copy(binary: Binary, kept_digests: Container[object], old: Release) -> bool:
     """A wheel holds copies where links were. Programs need only the one with the SONAME."""
     interface = old.collected[binary]
     if interface.soname in (None, *_names(binary)):
         return False
-    return any(old.collected[pair.old].digest == interface.digest for pair in pairs)
+    return interface.digest in kept_digests
 
 
 def _names(binary: Binary) -> list[str]:
     return [entry.name for entry in binary.names]
 
 
-def _lost_its_link(pair: Pair[Binary], before: Interface, after: Interface, new: Release) -> bool:
+def _lost_its_link(
+    pair: Pair[Binary], before: Interface, after: Interface, libraries: ShippedLibraries
+) -> bool:
     if before.soname not in _names(pair.old):
         return False
-    copies = (one for one, found in libraries_of(new).items() if found.digest == after.digest)
-    return not any((after.soname or before.soname) in _names(copy) for copy in copies)
+    return not libraries.has_copy(after, named=after.soname or before.soname)
 
 
 def _new_soname(before: Interface, after: Interface, changes: Sequence[InterfaceChange]) -> Notice:

@@ -1,5 +1,6 @@
 """Which library of the last release became which of this one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 
 from binaudit.checks.framework.check import Release
@@ -50,20 +51,29 @@ def pair_libraries(old: Release, new: Release) -> Pairing[Binary]:
     return pair_by_keys(before, after, keys=keys)
 
 
-def shipped_dependencies(
-    library: Interface, libraries: Mapping[Binary, Interface]
-) -> list[Interface]:
-    """Those that the loader would load with it, in its order."""
-    by_name: dict[str | None, Interface] = {}
-    for binary, interface in libraries.items():
-        if interface.machine == library.machine and interface is not library:
-            for name in (interface.soname, *(entry.name for entry in binary.names)):
-                by_name.setdefault(name, interface)
-    found: dict[int, Interface] = {}
-    names = list(library.needed)
-    for name in names:  # grows as it goes
-        dependency = by_name.get(name)
-        if dependency and id(dependency) not in found:
-            found[id(dependency)] = dependency
-            names += dependency.needed
-    return list(found.values())
+class ShippedLibraries:
+    """Those of one bundle, by the names that the loader may ask for."""
+
+    def __init__(self, libraries: Mapping[Binary, Interface]) -> None:
+        self._by_name: dict[str | None, list[Interface]] = defaultdict(list)
+        self._copies: set[tuple[Hashable, str]] = set()
+        for binary, interface in libraries.items():
+            self._by_name[interface.soname].append(interface)
+            for entry in binary.names:
+                self._by_name[entry.name].append(interface)
+                self._copies.add((interface.digest, entry.name))
+
+    def has_copy(self, library: Interface, *, named: str | None) -> bool:
+        return (library.digest, named) in self._copies
+
+    def dependencies(self, library: Interface) -> list[Interface]:
+        """Those that the loader would load with it, in its order."""
+        found: dict[int, Interface] = {}
+        names = list(library.needed)
+        for name in names:  # grows as it goes
+            others = (one for one in self._by_name.get(name, ()) if one is not library)
+            dependency = next((one for one in others if one.machine == library.machine), None)
+            if dependency and id(dependency) not in found:
+                found[id(dependency)] = dependency
+                names += dependency.needed
+        return list(found.values())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from binaudit.checks.compatible.libraries import shipped_dependencies
+from binaudit.checks.compatible.libraries import ShippedLibraries
 from binaudit.commands.diff import interfaces
 from binaudit.commands.diff.change import RISKS, Change, Risk, Verb
 from binaudit.commands.diff.files import FILE_CHECKS, compare_files, compare_sizes
@@ -54,11 +54,13 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     for pair, files in files_of.items():
         news += [one for one in newly_out_of_reach(pair, old, new) if one not in news]
         changes += _compare_bundles(pair, files, new)
+        own = {one: new.interfaces[one] for one in pair.new.binaries if one in new.interfaces}
+        shipped = ShippedLibraries(own)
         for binaries in paired_binaries(files):
             location = binaries.new.location
             before, after = old.facts[binaries.old], new.facts[binaries.new]
             of_file = _compare_in_bundle(before, after, builds[pair.new].pairs)
-            found = _compare_libraries(binaries, pair.new, old=old, new=new)
+            found = _compare_libraries(binaries, shipped, old=old, new=new)
             if found is None:
                 changes += of_file
                 continue
@@ -74,15 +76,14 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
 
 
 def _compare_libraries(
-    binaries: Pair[Binary], bundle: Bundle, *, old: Inspection, new: Inspection
+    binaries: Pair[Binary], shipped: ShippedLibraries, *, old: Inspection, new: Inspection
 ) -> Sequence[InterfaceChange] | None:
     """None unless both are libraries for one machine."""
     before = old.interfaces.get(binaries.old)
     after = new.interfaces.get(binaries.new)
     if before is None or after is None or before.machine != after.machine:
         return None
-    shipped = {one: new.interfaces[one] for one in bundle.binaries if one in new.interfaces}
-    return compare_interfaces(before, after, dependencies=shipped_dependencies(after, shipped))
+    return compare_interfaces(before, after, dependencies=shipped.dependencies(after))
 
 
 def _paired_needs(
