@@ -13,7 +13,7 @@ from tests.fixtures.devices import (
     fat_binary,
     offload_bundle,
 )
-from tests.fixtures.workspace import check, cli, lib, program, rows, run, subjects, write
+from tests.fixtures.workspace import audit, check, cli, lib, program, rows, run, subjects, write
 
 SOURCE = """
 namespace ops {
@@ -111,3 +111,13 @@ def test_diff_names_a_kernel_that_is_gone():
     changes = json.loads(cli("diff", "old", "new", "-f", "json").stdout)["changes"]
     removed = [one for one in changes if (one["check"], one["change"]) == ("kernels", "removed")]
     assert {one["subject"]: one["risk"] for one in removed} == {old[0]: "high", GEMM: "medium"}
+
+
+@pytest.mark.parametrize("files", ["", "files: a.so, "])
+def test_a_waiver_may_name_a_kernel_by_its_short_name(files):
+    lib("a.so", embedding(ptx_unit("_Z5scalePf", "_Z5otherPf")))
+    policy = f"""
+    rules: [{{id: r, kernels: {{deny: '*'}}}}]
+    waivers: [{{rule: r, {files}subject: scale, reason: known}}]
+    """
+    assert subjects(audit(policy, "a.so")) == ["_Z5otherPf"]

@@ -11,6 +11,7 @@ from binaudit.model.file_paths import Root
 from binaudit.model.items import Item
 from binaudit.model.location import InnerPath, Location
 from binaudit.patterns import Domain, PatternSet, parse_pattern
+from binaudit.patterns.path_index import PathIndex
 
 # The working directory, which is the only fixture, plays no part here.
 modest = settings(
@@ -149,3 +150,23 @@ def test_an_expression_excuses_no_more_than_it_would_deny(expression):
 def test_any_text_gives_a_pattern_or_a_value_error(prefix, body, domain):
     with suppress(ValueError):
         assert parse_pattern(prefix + body, domain).text == prefix + body
+
+
+path_patterns = st.builds(
+    "{}{}".format,
+    st.sampled_from(["", "/", "./", "lit:", "t!"]),
+    joined(["a", "b", "ab", ".so", "/", "!", "*", "?", "**/", "[ab]"], most=5),
+)
+
+
+@modest
+@given(st.lists(path_patterns, max_size=8), st.booleans())
+def test_the_index_of_paths_hides_no_match(texts, excuses):
+    lists = [PatternSet.of([text], Domain.FILES, excuses=excuses) for text in texts]
+    index = PathIndex(lists)
+    bundle = Bundle(location=Location("t"), form="archive", base_name="t", root=Root())
+    for path in ("a", "ab", "a/b", "b/ab/a", "a!b", "a.so", "a/b.so.1", "b!ab.so"):
+        inner = InnerPath(tuple(path.split("!")))
+        item = bundle.item_at(inner, Location("t", inner.layers))
+        matching = {at for at, patterns in enumerate(lists) if patterns.matches(item)}
+        assert matching <= set().union(*index.likely([item]))

@@ -89,7 +89,7 @@ def _tasks(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[BundleT
                 continue
             conditions = {  # of the files that the rule selects
                 binary: results[binary].conditions[rule.id]
-                for binary in plan.bundle.binaries
+                for binary in plan.likely[rule]
                 if binary in results and rule.id in results[binary].conditions
             }
             if isinstance(check, FileCheck):

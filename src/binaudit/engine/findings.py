@@ -97,9 +97,9 @@ def _without_echoes(drafts: list[Draft], policy: Policy) -> list[Draft]:
 
 def _running(plan: Plan, files: FileResults) -> Iterator[str]:
     """A rule that is inherited for a toolkit runs only where a file has that."""
-    results = [files.results[one] for one in plan.bundle.binaries if one in files.results]
     for active in plan.rules:
         id = active.rule.id
+        results = (files.results[one] for one in plan.likely[active.rule] if one in files.results)
         asked = (result.conditions[id] for result in results if id in result.conditions)
         if () in active.ways_in or any(conditions.when.value for conditions in asked):
             yield id

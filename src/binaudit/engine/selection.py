@@ -20,6 +20,7 @@ from binaudit.inputs.model import Binary, Bundle, BundlePath, all_names
 from binaudit.inputs.nested import names_of_archives, nested_bundles, nested_packages
 from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
+from binaudit.patterns.path_index import PathIndex
 from binaudit.policy.loaded import Policy, Rule, UnfitBundleError
 from binaudit.policy.models import Variables
 
@@ -31,6 +32,7 @@ class Plan:
     bundle: Bundle
     rules: Sequence[ActiveRule]
     rules_of: dict[Binary, list[ActiveRule]]  # those that select each file
+    likely: dict[Rule, list[Binary]]  # the files that each rule's `files` may match
     switched_off: Sequence[Rule]  # by the `vars` or `bundle` of their `unless`
     takes_variables: bool = False  # from the bundle's name
     is_nested: bool = False  # the bundle is an archive in another, which has a plan too
@@ -177,11 +179,20 @@ def _plan(bundle: Bundle, rules: Sequence[Rule], variables: Variables) -> Plan:
             active_rules.append(active)
         else:
             switched_off.append(rule)
-    rules_of = {binary: _selecting(active_rules, bundle, binary) for binary in bundle.binaries}
-    return Plan(bundle=bundle, rules=active_rules, rules_of=rules_of, switched_off=switched_off)
-
-
-def _selecting(rules: Sequence[ActiveRule], bundle: Bundle, binary: Binary) -> list[ActiveRule]:
-    names = all_names(bundle, binary)
-    reaching = (active for active in rules if active.reaches(binary.inner))
-    return [active for active in reaching if any(map(active.rule.selects, names))]
+    index = PathIndex([active.rule.keys.files for active in active_rules])
+    rules_of: dict[Binary, list[ActiveRule]] = {binary: [] for binary in bundle.binaries}
+    likely: dict[Rule, list[Binary]] = {active.rule: [] for active in active_rules}
+    for binary in bundle.binaries:
+        names = all_names(bundle, binary)
+        for position in sorted(set().union(*index.likely(names))):
+            active = active_rules[position]
+            likely[active.rule].append(binary)
+            if active.reaches(binary.inner) and any(map(active.rule.selects, names)):
+                rules_of[binary].append(active)
+    return Plan(
+        bundle=bundle,
+        rules=active_rules,
+        rules_of=rules_of,
+        likely=likely,
+        switched_off=switched_off,
+    )

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from datetime import date
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 from binaudit.checks.framework.check import Check, Violation
+from binaudit.checks.framework.list_check import SetCheck
 from binaudit.errors import suggest
 from binaudit.model.findings import Finding
 from binaudit.model.identity import Fingerprinter, Identity, Site
@@ -16,6 +17,8 @@ from binaudit.model.items import Item
 from binaudit.model.location import Location
 from binaudit.model.results import RuleResult
 from binaudit.names.libraries import base_name, library_forms
+from binaudit.patterns import Domain, spellings
+from binaudit.patterns.path_index import PathIndex
 from binaudit.policy.loaded import Policy, Waiver
 from binaudit.policy.models import STALE_WAIVER
 from binaudit.releases.artifacts import unversioned_library
@@ -23,8 +26,7 @@ from binaudit.releases.artifacts import unversioned_library
 _STALE_DESCRIPTION = "A waiver that matches nothing would hide the next real finding"
 _STALE_HELP = "Delete the waiver, or correct its rule, files or subject."
 _ANY_KEY = ""
-_PLAIN_NAME = re.compile(r"\w+")
-_PLAIN_PATH = re.compile(r"[\w./+-]*\w")
+_PLAIN_NAME = re.compile(r"[\w.+-]+")
 
 
 class Draft(NamedTuple):
@@ -39,23 +41,26 @@ class Draft(NamedTuple):
 class WaiverIndex:
     """Thousands of waivers need not each be tried on thousands of findings.
 
-    A waiver is filed under keys, and a finding that it covers has one of them.
+    A waiver is filed by its files, and by keys of which a finding that it covers has one.
     """
 
     def __init__(self, waivers: Sequence[Waiver]) -> None:
         self._waivers = waivers
-        self._positions: dict[str, dict[str, list[int]]] = {}  # by rule, then by key
+        self._by_files = PathIndex([waiver.keys.files for waiver in waivers])
+        self._positions: dict[str, dict[str, set[int]]] = {}  # by rule, then by key
         for position, waiver in enumerate(waivers):
-            by_key = self._positions.setdefault(waiver.keys.rule, defaultdict(list))
+            by_key = self._positions.setdefault(waiver.keys.rule, defaultdict(set))
             for key in _keys_of_waiver(waiver):
-                by_key[key].append(position)
+                by_key[key].add(position)
 
     def matching(self, draft: Draft) -> list[Waiver]:
         """Those that match it under any of its file's names, in the order of the policy."""
         by_key = self._positions.get(draft.finding.rule)
         if by_key is None:
             return []
-        positions = {position for key in _keys_of_draft(draft) for position in by_key.get(key, ())}
+        of_subject = [by_key[key] for key in _keys_of_draft(draft) if key in by_key]
+        of_file = self._by_files.likely(chain.from_iterable(draft.site.names))
+        positions = {at for one, other in product(of_subject, of_file) for at in one & other}
         likely = (self._waivers[position] for position in sorted(positions))
         return [waiver for waiver in likely if _matches(waiver, draft)]
 
@@ -74,10 +79,8 @@ def _names_file(waiver: Waiver, names: Sequence[Item]) -> bool:
 
 
 def _keys_of_waiver(waiver: Waiver) -> set[str]:
-    files, subject = waiver.keys.files, waiver.keys.subject
-    if files and all(map(_PLAIN_PATH.fullmatch, files.texts)):
-        return set(map(_file_key, files.texts))
-    if subject and not files and all(map(_PLAIN_NAME.fullmatch, subject.texts)):
+    subject = waiver.keys.subject
+    if subject and all(map(_PLAIN_NAME.fullmatch, subject.texts)):
         # A segment's subject lacks the prefix that a waiver may give it.
         return {*subject.texts, *(text.removeprefix("PT_") for text in subject.texts)}
     return {_ANY_KEY}
@@ -88,13 +91,9 @@ def _keys_of_draft(draft: Draft) -> set[str]:
     keys = {_ANY_KEY, subject, subject.partition(":")[0], base_name(subject)}
     keys.add(subject.rpartition(" ")[2])  # a type, without its keyword
     keys.update(library_forms(subject))
-    for name in chain.from_iterable(draft.site.names):
-        keys.update((_file_key(name.name), _file_key(str(name.location))))
+    if isinstance(draft.check, SetCheck) and draft.check.domain is Domain.KERNEL:
+        keys.update(spellings.kernel(Item(subject)))
     return keys
-
-
-def _file_key(path: str) -> str:
-    return "/" + base_name(path).partition(".so")[0]
 
 
 def waived(draft: Draft, waivers: Sequence[Waiver], today: date) -> Finding:
