@@ -189,6 +189,14 @@ def test_a_wheel_s_python_directory_follows_its_tag():
     assert failures(bundle=path.rename(f"demo-1.0-cp311-cp311-{tag}.whl")) == ["libb.so"]
 
 
+def test_what_a_library_finds_through_one_plugin_it_may_miss_under_another():
+    shared = lib("d/libs.so", FUNCTION, lib("d/deep/libdeep.so"), OLD_ORIGIN)
+    lib("d/a.so", FUNCTION, shared, f"{OLD_ORIGIN}:$ORIGIN/deep")
+    lib("d/b.so", FUNCTION, shared, OLD_ORIGIN)
+    assert opens("d/a.so") and not opens("d/b.so")
+    assert failures() == ["libdeep.so"]
+
+
 def test_plugins_with_the_same_needs_are_still_told_apart():
     shared = lib("d/libs.so", calling("back"), lib("d/deep/libdeep.so"))
     reach = f"{OLD_ORIGIN}:$ORIGIN/deep"

@@ -4,8 +4,9 @@ import fnmatch
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
+from typing import Any
 
 from binaudit.inputs.model import Binary, Bundle, BundlePath
 from binaudit.inputs.package import ANYWHERE, PLAIN
@@ -65,6 +66,7 @@ class Layout:
         listed = {path for path, entry in self._entries.items() if entry.type == "directory"}
         self._directories = listed | directories_above(self._entries)
         self._resolved: dict[str, str | None] = {}
+        self.finds: dict[Hashable, dict[Hashable, Any]] = defaultdict(dict)  # kept by processes
         self.directories_like = cache(self._directories_like)
 
     def _top_directory(self, prefix: str | None) -> str:

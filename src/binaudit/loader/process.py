@@ -95,7 +95,7 @@ class Process:
         for caller in self.loaded:
             self._load_opened(caller)
 
-    @property
+    @cached_property
     def starts_at_a_plugin(self) -> bool:
         """The root is a library that lies where the loader never looks of its own accord."""
         if self.is_of_a_program or self._search_paths.is_default(self.root.origin):
@@ -287,10 +287,7 @@ class Process:
         if is_the_loader and (running := self._running_loader(name)):
             return _bundled(name, self._load_in_place(running, needer), "the image's loader")
 
-        places = self._search_paths.places_for(name, needer)
-        if self._machine.hwcaps and not self.is_musl and "/" not in name:
-            places = with_hwcaps(places, self._machine.hwcaps)
-        result = self._search.look_for(name, places)
+        result = self._look_for(name, needer)
         if isinstance(result.ending, Accepted):
             target = self._load(result.ending.binary, result.ending.path, parent=needer)
             return _bundled(name, target, result.ending.place.label)
@@ -302,6 +299,30 @@ class Process:
             if loader is not None:
                 return _bundled(name, self._load_in_place(loader, needer), "the shipped loader")
         return self._find_on_machine(name, needer, result=result)
+
+    def _look_for(self, name: str, needer: Loaded) -> SearchResult:
+        """What a file's own search path finds, it finds whoever has loaded that file."""
+        key = name, needer.binary, needer.origin
+        if known := self._own_finds.get(key):
+            return known
+        places = self._search_paths.places_for(name, needer)
+        if self._machine.hwcaps and not self.is_musl and "/" not in name:
+            places = with_hwcaps(places, self._machine.hwcaps)
+        result = self._search.look_for(name, places)
+        found = result.ending
+        if not isinstance(found, Accepted) or found.binary in self._by_binary:
+            return result  # a file that is loaded already is taken without a look at its faults
+        if found.place.search_list is needer and needer is not self.root:
+            found.place.search_list = None  # or it would keep this process alive
+            self._own_finds[key] = result
+        return result
+
+    @cached_property
+    def _own_finds(self) -> dict[Hashable, SearchResult]:
+        """Shared by the processes that take the same files, and search the same places first."""
+        sort = replace(self._root_summary, soname=None, needed=(), rpath=None, runpath=None)
+        first = self._search_paths.library_directories
+        return self._layout.finds[sort, self.is_musl, self._machine.hwcaps, first]
 
     def _find_on_machine(self, name: str, needer: Loaded, *, result: SearchResult) -> Edge:
         """For a library that the search did not find in the bundle."""

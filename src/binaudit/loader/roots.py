@@ -1,5 +1,6 @@
 """The files at which loading can start, and a process for each."""
 
+import gc
 import posixpath
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ _HWCAPS = (
     ("z17", "z16", "z15", "z14", "z13"),
 )
 _HWCAPS_MARK = "/glibc-hwcaps/"
+_MOST_KEPT = 20_000  # loaded files, of all the processes that are done
 
 
 def load_all(
@@ -37,17 +39,25 @@ def load_all(
     summaries = _dynamically_linked(layout)
     needers = _needers(summaries)
     reached: set[Binary] = set()
+    kept = 0
 
     machines = [machine, *_newer_processors(layout, machine)]
 
     def start(root: Binary, name: BundlePath) -> Iterator[Process]:
+        nonlocal kept
         if only is not None and root not in only:
             return
+        if kept > _MOST_KEPT:
+            kept = 0
+            if sharing:
+                sharing.forget()
+            gc.collect()  # a process is full of cycles, and a worker collects only between tasks
         shared = None if needers[root] else sharing
         seen = []
         for each in machines:
             process = Process(layout, each, root=root, name=name, sharing=shared)
             reached.update(loaded.binary for loaded in process.new)
+            kept += len(process.new)
             if len(machines) > 1:
                 binaries = [loaded.binary for loaded in process.loaded]
                 if binaries in seen:

@@ -88,6 +88,10 @@ class SearchPaths:
             if path_below(one, self._layout.root) is not None
         ]
 
+    @property
+    def library_directories(self) -> tuple[str, ...]:
+        return tuple(place.directory for place in self._library_path)
+
     def is_default(self, directory: str) -> bool:
         return any(directory == place.directory for place in self._defaults)
 

@@ -22,3 +22,6 @@ class Sharing(Generic[Process]):
     def first_like(self, process: Process, root: Binary, start: Hashable) -> Process:
         """`start` is all that decides the rest of the loading. This process may be the first."""
         return self._first.setdefault((start, self._role(root)), process)
+
+    def forget(self) -> None:
+        self._first.clear()
