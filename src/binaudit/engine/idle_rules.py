@@ -20,12 +20,13 @@ from binaudit.policy.loaded import Rule
 _CURE = "correct the pattern, or set 'optional: true'"
 
 
-def _candidates(bundle: Bundle, rule: Rule) -> tuple[str, list[Item]]:
-    """What a message calls the files that a rule's checks could look at, and their names."""
+def _candidates(plan: Plan, rule: Rule) -> tuple[str, list[Item]]:
+    """What a message calls the files that a rule's checks could look at, and the likely names."""
+    bundle = plan.bundle
     if rule.checks_of(FileCheck):
-        binaries = [binary for binary in bundle.binaries if binary.judged]
+        binaries = [binary for binary in plan.likely[rule] if binary.judged]
     elif any(check.reads_binaries for check in rule.checks_of(BundleCheck)):
-        binaries = bundle.binaries
+        binaries = plan.likely[rule]
     else:
         return "file", [bundle.item(entry) for entry in bundle.entries if entry.type != "directory"]
     return "ELF file", [name for binary in binaries for name in all_names(bundle, binary)]
@@ -51,7 +52,7 @@ def idle_selectors(
             rule = active.rule
             if rule.keys.files is None or rule.keys.optional:
                 continue
-            kind, names = _candidates(plan.bundle, rule)
+            kind, names = _candidates(plan, rule)
             if any(map(rule.selects, names)):
                 unused[plan, rule] = rule.keys.files.unmatched(names)
             else:
@@ -79,7 +80,7 @@ def _unused_patterns(
         if not patterns:
             continue
         absent = [one for one in patterns if is_full_name(one) and (rule.id, one.text) not in used]
-        kind, _ = _candidates(plan.bundle, rule)
+        kind, _ = _candidates(plan, rule)
         if absent and all_is_there:
             problem = f"files: {some(PatternSet(absent).texts)} matches no {kind} of any input"
             yield _about(rule, plan.bundle, Code.NO_FILE_SELECTED, problem, _CURE)
@@ -95,7 +96,7 @@ def _unjudged(
     rule, bundle = active.rule, plan.bundle
     unfit = []
     others = []
-    for binary in bundle.binaries:
+    for binary in plan.likely[rule]:
         if not binary.judged or active not in plan.rules_of[binary]:
             continue
         if binary in results and _is_unfit(results[binary], rule, bundle_checked=bundle_checked):
@@ -146,7 +147,7 @@ def switched_off(plan: Plan, results: Mapping[Binary, FileResult]) -> Iterator[D
     for active in plan.rules:
         rule = active.rule
         if rule.keys.exclude:
-            yield from _emptied_by_exclude(rule, bundle)
+            yield from _emptied_by_exclude(rule, plan)
         if active.unless and not rule.is_built_in and _has_check_of_whole_bundle(rule):
             yield from _stopped_by_a_file(rule, bundle, results)
 
@@ -190,8 +191,8 @@ def _has_check_of_whole_bundle(rule: Rule) -> bool:
     return any(not isinstance(check, FileCheck) for check in rule.checks_of(BundleCheck))
 
 
-def _emptied_by_exclude(rule: Rule, bundle: Bundle) -> Iterator[Diagnostic]:
-    kind, names = _candidates(bundle, rule)
+def _emptied_by_exclude(rule: Rule, plan: Plan) -> Iterator[Diagnostic]:
+    kind, names = _candidates(plan, rule)
     files, exclude = rule.keys.files, rule.keys.exclude
     wanted = [name for name in names if files is None or files.matches(name)]
     if not wanted or not all(map(exclude.matches, wanted)):
@@ -199,7 +200,7 @@ def _emptied_by_exclude(rule: Rule, bundle: Bundle) -> Iterator[Diagnostic]:
     unused = exclude.unmatched(wanted)
     patterns = some([pattern.text for pattern in exclude if pattern not in unused])
     problem = f"exclude: {patterns} leaves it no {kind} here"
-    yield _about(rule, bundle, Code.SWITCHED_OFF, problem)
+    yield _about(rule, plan.bundle, Code.SWITCHED_OFF, problem)
 
 
 def _stopped_by_a_file(
