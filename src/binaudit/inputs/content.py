@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from binaudit.errors import InputError
-from binaudit.inputs.checkpoints import TENSOR, without_tensors
+from binaudit.inputs.checkpoints import starts_tensor, without_tensors
 from binaudit.inputs.sources import Source, Spool
 from binaudit.io import magic
 from binaudit.io.compression import Codec, first_bytes, inflate
@@ -101,7 +101,7 @@ class Content:
 
     def _set_aside(self) -> Source:
         pieces = self.pieces()
-        return self.spool.keep(without_tensors(pieces) if TENSOR.match(self.head) else pieces)
+        return self.spool.keep(without_tensors(pieces) if starts_tensor(self.head) else pieces)
 
     @cached_property
     def expanded(self) -> "Content":
