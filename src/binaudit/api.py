@@ -97,7 +97,7 @@ def audit(
     if paths is not None and not names:
         raise UsageError("nothing to check: the list of paths is empty")
     require_working_directory()
-    loaded = _loaded(policy)
+    loaded = load([], {}, compares=bool(_texts(against))) if policy is None else _loaded(policy)
     request = Request(
         paths=names,
         companions=_texts(companions),

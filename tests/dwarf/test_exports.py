@@ -189,7 +189,8 @@ def test_a_declaration_gets_the_definition_in_its_own_namespace():
 def test_clang_may_have_omitted_a_definition(cc, flags, other, expected):
     source = "struct Thing; struct user { Thing *t; } u;"
     types = linked(("a.cc", source), ("b.c", other), flags=flags.split(), cc=cc)
-    assert bool(named(types, "Thing").omission) == expected
+    thing = named(types, "Thing")
+    assert bool(thing.omission and not thing.looks_opaque) == expected
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
@@ -202,9 +203,10 @@ def test_the_code_tells_a_handle_from_a_class_that_was_left_out(machine, flags):
     program("ld.lld")
     target = [f"--target={machine}-linux-gnu", "-nostdlib", "-fuse-ld=lld"]
     types = linked(("a.cc", source), flags=["-g", flags, *target], cc="clang")
-    assert not named(types, "handle").omission
+    assert named(types, "handle").looks_opaque
     for record in (named(types, "sink"), named(types, "options")):
         assert record.size or "-fstandalone-debug" in record.omission
+        assert not record.looks_opaque
 
 
 def test_the_types_of_a_header_are_read_only_when_asked_for():

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import binaudit
 from tests.fixtures.images import image, oci
 from tests.fixtures.workspace import (
     MAIN,
@@ -52,10 +53,19 @@ def test_a_rule_that_is_off_needs_none():
     assert audit(policy, "new").verdict == "pass"
 
 
-def test_a_notice_if_no_rule_uses_it():
+def test_an_error_if_no_rule_uses_it():
     lib("new/liba.so")
-    done = cli("check", "-q", "-p", "essentials", "new", "--against", "old", status=0)
+    done = cli("check", "-q", "-p", "essentials", "new", "--against", "old", status=3)
     assert "no rule compares with --against" in done.stdout + done.stderr
+
+
+def test_it_switches_on_abi_if_there_is_no_policy():
+    lib("old/liba.so", defining("f", "g"))
+    lib("new/liba.so", defining("f"))
+    report = binaudit.audit("new", against="old")
+    assert report.policies == ("default", "abi") and report.verdict == "fail"
+    assert "types=false" in cli("check", "old", "--against", "new", status=3).stdout
+    cli("check", "old", "--against", "new", "--var", "types=false", status=0)
 
 
 def test_a_notice_if_it_is_the_input_itself():

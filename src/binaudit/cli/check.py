@@ -89,7 +89,7 @@ def check(
     from binaudit.policy.load import load
 
     outputs = parse_outputs(format=format, output=output, reports=report or [])
-    loaded = load(policy or [], options.parse_variables(var))
+    loaded = load(policy or [], options.parse_variables(var), compares=bool(against))
 
     inputs = [*(paths or []), *(companions or []), *(reading.debug or []), *map(str, loaded.files)]
     inputs += against or []

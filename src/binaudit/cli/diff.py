@@ -56,3 +56,5 @@ def diff(
         show(changes_text(comparison, old, new, listed, style_for(verbose=verbose)))
     if fail_on and any(change.reaches(fail_on) for change in comparison.changes):
         raise typer.Exit(1)
+    if fail_on:
+        stop_on(comparison.doubts)

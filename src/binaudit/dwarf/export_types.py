@@ -100,7 +100,7 @@ class _ExportReader:
             if isinstance(one, Record) and one.name in is_abstract:
                 table[type_id] = one = replace(one, is_abstract=is_abstract[one.name])
             if isinstance(one, Record) and (place := self.table.undefined.get(type_id)):
-                table[type_id] = replace(one, omission=omissions.cure(type_id, one, place))
+                table[type_id] = omissions.judged(type_id, one, place)
         return table
 
     def type_of(self, symbol: Symbol) -> TypeId | None:

@@ -7,6 +7,7 @@ its constructors. What they write instead is just what they write for `struct ha
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import capstone
@@ -19,6 +20,7 @@ from binaudit.elf.tables.symbols import Symbol
 from binaudit.model.data_types import Array, DataType, Function, Pointer, Record, Typedef, TypeId
 from binaudit.names.mangling import owners
 
+_CURE_FOR_REDUCED = "build without -femit-struct-debug-reduced or -baseonly"
 _OF_THE_C_LIBRARY = re.compile(r"(?:_IO_|__)\w+")
 _NAME_OF_A_HANDLE = re.compile(r"(?:Impl|Private|Opaque|Handle|Rep|\bimpl)(?![a-z])[^:<>]*\Z")
 
@@ -44,23 +46,24 @@ class Omissions:
         self._table = table
         self._exports = exports
 
-    def cure(self, type_id: TypeId, record: Record, place: Place) -> str:
-        """How to get its definition. Empty if the library does not seem to rely on one."""
+    def judged(self, type_id: TypeId, record: Record, place: Place) -> Record:
+        """With how to get its definition, if the library may rely on one."""
         if _OF_THE_C_LIBRARY.fullmatch(record.name) or record.name in self._of_other_libraries:
-            return ""
+            return record
         if record.is_standard and len(record.arguments) == len(self._names.mentioned(place)):
-            return ""
+            return record
         origins = self._names.origins(place)
         cure = max(origin.cure_for_omissions for origin in origins)
         is_reduced = any("-femit-struct-debug" in origin.producer for origin in origins)
         if is_reduced or (type_id in self._held and not cure):
-            return "build without -femit-struct-debug-reduced or -baseonly"
+            return replace(record, omission=_CURE_FOR_REDUCED)
         if type_id in self._held or self._names.lists_members(place):
-            return cure
+            return replace(record, omission=cure)
         if not cure or any(origin.language == "C" for origin in origins):
-            return ""
+            return record
         is_clang = any(origin.is_clang for origin in origins)
-        return cure if self._may_be_used(type_id, record, is_clang=is_clang) else ""
+        is_used = self._may_be_used(type_id, record, is_clang=is_clang)
+        return replace(record, omission=cure, looks_opaque=not is_used)
 
     def _may_be_used(self, type_id: TypeId, record: Record, *, is_clang: bool) -> bool:
         """For a record that is only pointed to."""

@@ -173,10 +173,10 @@ def _stored_file(interface: Interface, plan: Plan) -> FileResult:
 
 def _unused(path: str) -> Diagnostic:
     return Diagnostic(
-        code=Code.SWITCHED_OFF,
+        code=Code.NOT_COMPARED,
         location=Location(path),
         problem="no rule compares with --against, so it was not read",
-        hint="add '-p abi', or a rule with 'compatible'",
+        hint="add 'abi' to the policy's 'extends' or with a second -p, or leave out --against",
     )
 
 

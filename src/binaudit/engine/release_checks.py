@@ -140,7 +140,7 @@ class _Comparison:
                 selected=(),
                 applies=any_holds([*old_truths, *new_truths] or [TRUE]),
                 old=before and replace(before, headers=self.last.headers),
-                new=after,
+                new=after and replace(after, headers=self.selection.inputs.headers),
                 partial=self._is_partial(old, new),
             )
 

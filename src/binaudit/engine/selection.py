@@ -94,7 +94,7 @@ def select(
     asked = [rule for rule in policy.rules if not rule.is_unasked]
     neighbours = with_neighbours or any(rule.checks_of(BundleCheck) for rule in asked)
     search = search_for(present, policy, partial=partial, neighbours=neighbours)
-    for inputs in session.discover(search):
+    for inputs in session.discover(replace(search, headers=bool(request.against))):
         yield Selection(partial=partial, inputs=inputs, plans=plan_inputs(inputs, policy))
     if not present:
         return

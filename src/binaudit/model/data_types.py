@@ -108,6 +108,7 @@ class Record:
     name: str  # with its namespaces; that of its typedef, or empty, if it has none
     size: int | None  # None if no unit of the file defines it
     omission: str = ""  # if the compiler may have left its definition out: how to get that
+    looks_opaque: bool = False  # then it is taken for a handle, unless a header defines it
     is_system: bool = False  # a header of the C or C++ library defines it
     is_abstract: bool | None = None  # None unless its virtual table is exported
     file: str = ""  # where it is defined; empty if that is not recorded
@@ -174,3 +175,9 @@ class ExportTypes:
     # What the headers that were asked for define, as `enum mode` or `struct point`, which is also
     # the key of a class. An enumeration with no name has one `enumerator READ` for each value.
     named: Mapping[str, TypeId] = field(default_factory=dict)
+
+    @property
+    def omitted(self) -> set[str]:
+        """The names of the user's classes whose definitions the compiler may have left out."""
+        records = (one for one in self.table if isinstance(one, Record))
+        return {one.name for one in records if one.omission and not one.is_standard}

@@ -28,19 +28,22 @@ from binaudit.policy.nodes import (
 )
 from binaudit.policy.per_bundle import RulesPerBundle
 from binaudit.policy.rules import RuleBuilder
-from binaudit.policy.sources import locate, nearest_policy
+from binaudit.policy.sources import DEFAULT, locate, nearest_policy
 from binaudit.policy.validation import validated
 from binaudit.policy.variables import DeclaredVariables
 
 
-def load(names: Sequence[str], given: Variables, *, need_values: bool = True) -> Policy:
-    """With no name, loads the nearest policy file or else the default.
+def load(
+    names: Sequence[str], given: Variables, *, need_values: bool = True, compares: bool = False
+) -> Policy:
+    """With no name, loads the nearest policy file or else the default, with `abi` if it `compares`.
 
     Without `need_values`, a variable may lack a value. Such a policy can be shown, but not run.
     """
     if not names:
         nearest = nearest_policy()
-        policy = load([nearest.name], given, need_values=need_values)
+        names = [DEFAULT, "abi"] if compares and nearest.name == DEFAULT else [nearest.name]
+        policy = load(names, given, need_values=need_values)
         return replace(policy, warnings=(*nearest.warnings, *policy.warnings))
     try:
         files = [locate(name, Path()) for name in names]

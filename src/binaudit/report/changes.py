@@ -78,6 +78,8 @@ def _summary(changes: Sequence[Change]) -> str:
 
 
 def _title(change: Change, quote: str) -> str:
+    if change.check == "compatible":  # "compatible changed" would read as a harmless change
+        return "ABI changed"
     return change.news or f"{quote}{change.check}{quote} {change.change}"
 
 

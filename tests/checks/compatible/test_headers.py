@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from binaudit.releases.interfaces.definitions import Definitions
 from tests.fixtures.workspace import (
     audit,
     check,
@@ -217,7 +218,110 @@ def test_a_class_that_the_debug_information_only_declares(body):
         release(side, f"struct L; int use(L *, int (*)(L *)); {body}", source, cc="g++")
     (finding,) = compare_libraries().findings
     assert finding.status == "unknown" and "'headers'" in finding.help
-    assert [one.status for one in compare().findings] == (["unknown"] if body else [])
+    assert compare().verdict == "pass"
+
+
+SINK = """#include <memory>
+#define EXPORT __attribute__((visibility("default")))
+namespace n {
+%s
+struct EXPORT sink : base { virtual count a() = 0; MORE };
+void set(std::shared_ptr<sink>); int fire();
+}"""
+PARTS = """struct __attribute__((unused)) base { virtual ~base() {} };
+typedef int count;
+#if 1
+#define MORE
+#endif"""
+
+
+def interface_that_programs_implement(before, after, cc="g++"):
+    source = """static std::shared_ptr<n::sink> g; int n::fire() { return g->a() + %d; }
+        void n::set(std::shared_ptr<sink> s) { g = s; }"""
+    release("old", SINK % PARTS, source % 0, "-O2", cc=cc)
+    release("new", (SINK % PARTS).replace(before, after), source % 1, "-O2", cc=cc)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_a_class_that_is_left_out_goes_by_the_text_of_the_headers(cc):
+    interface_that_programs_implement("int fire();", "int fire(); /* new */ int more(int);", cc)
+    cli("snapshot", "old", "-o", "abi.json", status=0)
+    assert compare().verdict == audit("abi", "new", against="abi.json").verdict == "pass"
+    assert audit("abi", "new/lib", against="old").verdict == "incomplete"
+
+    interface_that_programs_implement("virtual count", "virtual int b() = 0; virtual count", cc)
+    stored = audit("abi", "new", against="abi.json")
+    for report in (compare(), stored, compare_libraries("{headers: api.h}")):
+        assert [(one.status, one.subject) for one in report.findings] == [
+            ("unknown", "struct n::sink")
+        ]
+    assert "n::sink" in cli("diff", "old", "new", "--fail-on", "high", status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        ("a() = 0;", "a ( )=0; // why\n", True),
+        ("int fire();", "inline int more(int a) { return a; } struct sink;", True),
+        ("~base() {}", "~base() {} virtual void first();", False),
+        ("int fire();", "struct other { enum count { A }; };", True),
+        ("int count", "long count", False),
+        ("#define MORE", "#define MORE virtual void b();", False),
+        ("#if 1", "#if 0", False),
+        ("namespace n", "#pragma pack(1)\nnamespace n", False),
+    ],
+)
+def test_the_text_of_a_class_takes_in_what_it_mentions(before, after, is_same):
+    old = SINK % PARTS
+    was, now = (Definitions([text.encode()]) for text in (old, old.replace(before, after)))
+    assert (was["n::sink"] == now["n::sink"]) == is_same
+
+
+def test_a_macro_that_is_a_plain_integer():
+    header = """#define REUSE {0}
+        #define BIT (1U << {0})
+        #define SAME 0{0:o} - {0}
+        #define A_VERSION_MINOR {0}
+        #ifndef LIMIT
+        #define LIMIT {0}
+        #endif
+        int is_reuse(int);"""
+    for side, value in (("old", 4), ("new", 9)):
+        release(side, header.format(value), "int is_reuse(int n) { return n == REUSE; }")
+    assert old_client_breaks("return !is_reuse(REUSE)")
+    cli("snapshot", "old", "-o", "abi.json", status=0)
+    assert subjects(compare()) == subjects(audit("abi", "new", against="abi.json"))
+    assert subjects(compare()) == ["BIT", "REUSE"]
+    assert subjects(compare("{except: 'B*'}")) == ["REUSE"]
+
+
+@pytest.mark.parametrize(("names", "are_public"), [(["__a"], False), (["__a", "__b", "__c"], True)])
+def test_undeclared_names_with_two_underscores(names, are_public):
+    release("old", "", defining(*names))
+    release("new", "", "")
+    assert subjects(compare()) == names * are_public
+
+
+def test_a_private_header_with_the_name_of_a_shipped_one():
+    for side, members in (("old", "int n;"), ("new", "long cache; int n;")):
+        write("src/core/api.h", f"struct db {{ {members} }};")
+        source = '#include "core/api.h"\nint count(db *d) { return d->n; }'
+        release(side, "typedef struct db db; int count(db *);", source)
+    assert compare().verdict == "pass"
+
+
+def test_an_old_version_keeps_the_old_layout():
+    get = "int %s(struct %s *p) { return p->a; }\n"
+    script = write("old.map", "V1 { global: f; kept; local: *; };")
+    header = "struct p { %s int a; }; int f(struct p *);"
+    release("old", header % "", get % ("f", "p"), f"-Wl,--version-script={script}")
+    script = write("new.map", script.read_text() + "V2 { global: f; } V1;")
+    source = "struct p1 { int a; };" + get % ("f1", "p1") + get % ("f2", "p")
+    source += '__asm__(".symver f1,f@V1"); __asm__(".symver f2,f@@V2");'
+    release("new", header % "long z;", source, f"-Wl,--version-script={script}")
+    assert not old_client_breaks("struct p p = {5}; return f(&p) != 5")
+    assert compare().verdict == "pass"
 
 
 def test_a_lost_instance_when_no_header_is_shipped():

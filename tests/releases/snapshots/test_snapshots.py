@@ -106,6 +106,24 @@ def test_headers_are_chosen_later(directory, headers, fails):
     assert found == [("fail", "struct point")] * fails
 
 
+@pytest.mark.parametrize("headers", ["src/api.h", "src"])
+def test_a_header_that_moved_since_the_snapshot(headers):
+    release("old", headers="src")
+    release("new", "int x, z, y;", headers="include")
+    Path("new-tree/src").rename("new-tree/core")
+    run("gcc", "-g", "-shared", "-Inew-tree/include", "new-tree/core/a.c", "-o", "new/liba.so")
+    found = agree(f"compatible: {{headers: '{headers}'}}", ["new"], "old")
+    assert found == [("fail", "struct point")]
+
+
+def test_diff_follows_a_library_that_moved():
+    lib("old/usr/lib/liba.so.1.0", defining("f", "g"), soname="liba.so.1")
+    lib("new/lib/liba.so.1.1", soname="liba.so.1")
+    snapshot("old")
+    changes = compare(*inspect_both("abi.json", "new", Settings())).changes
+    assert [(one.check, one.subject) for one in changes] == [("exports", "g")]
+
+
 def test_shipped_headers_and_types_that_no_signature_names():
     for side, first, more in (("old", "", "int helper;"), ("new", "NONE, ", "")):
         write(f"{side}/include/api.h", f"enum mode {{ {first}READ, WRITE }}; int can(int);")

@@ -42,7 +42,7 @@ class Compatible(ReleaseCheck):
         description="The public headers. By default those that the last release ships, or all.",
     )
     excepted: ExcusingSymbols = Field(
-        NO_PATTERNS, alias="except", description="Symbols and types that may change."
+        NO_PATTERNS, alias="except", description="Symbols, types and macros that may change."
     )
 
     @field_validator("excepted", mode="before")
@@ -68,7 +68,7 @@ class Compatible(ReleaseCheck):
             return list(self._gone(old, new, list(libraries_of(old)), partial=partial)) or None
         pairing = pair_libraries(old, new)
         pairs = [pair for pair in pairing.pairs if _is_wanted(pair, old, new)]
-        shipped = ShippedHeaders(old.headers)
+        shipped = Pair(old=ShippedHeaders(old.headers), new=ShippedHeaders(new.headers))
         libraries = ShippedLibraries(libraries_of(new))
         said: list[Said] = []
         for pair in pairs:
@@ -95,14 +95,14 @@ class Compatible(ReleaseCheck):
         pair: Pair[Binary],
         old: Release,
         new: Release,
-        shipped: ShippedHeaders,
+        shipped: Pair[ShippedHeaders],
         libraries: ShippedLibraries,
         *,
         partial: bool,
     ) -> Iterator[Said]:
         before, after = old.collected[pair.old], new.collected[pair.new]
         if before.digest != after.digest:
-            before = shipped.describe(before)
+            before, after = shipped.old.describe(before), shipped.new.describe(after)
         changes = compare_interfaces(
             before,
             after,

@@ -21,6 +21,11 @@ _GIVE_HEADERS = (
     "If it was never public, give --against the last release's include directory or "
     "-dev package too, and name the public ones in 'headers'."
 )
+_REMOVE_DOUBT = (
+    "Remove the cause that is named. A class that was left out also passes if the headers of "
+    "both releases define it alike; else review it, and waive it or list it under 'except'."
+)
+_PRIVATE_METHOD = "A private method that no inline code calls may go: list it under 'except'."
 _PROBLEMS: dict[Aspect, str] = {
     "machine": "is built for another machine than in the last release",
     "removed": "no longer exports {n} symbol{s}",
@@ -28,13 +33,15 @@ _PROBLEMS: dict[Aspect, str] = {
     "kind": "has changed the kind of {n} symbol{s}",
     "size": "has changed the size of {n} symbol{s}",
     "types": "has changed {n} type{s}",
+    "macro": "has changed the value of {n} macro{s}",
     "debug": "may have changed its types",
 }
 _HELP: dict[Aspect, str] = {
+    "macro": f"{RESTORE} If no program holds its value, list it under 'except'.",
     "machine": "Build it for the same machine, or give --against the release for this one.",
     "debug": (
         "Build both releases with -g, give their debug files with --debug, "
-        "or set 'types: false' to compare only symbols."
+        "or leave types out with 'types: false' (for the built-in, --var types=false)."
     ),
 }
 
@@ -66,10 +73,13 @@ def _help(change: InterfaceChange, public: Public) -> str:
     if change.verdict == "unknown" and change.aspect == "removed":
         return "Instantiate it again, or list it under 'except' if programs make their own."
     if change.verdict == "unknown":
-        return "" if public.has_text else f"Remove the cause that is named. {_GIVE_HEADERS}"
+        return _REMOVE_DOUBT if public.has_text else f"{_REMOVE_DOUBT} {_GIVE_HEADERS}"
     if " " in change.subject:  # a type, and no symbol
         return "" if public.is_known else _NAME_HEADERS
-    return "" if public.has_text else f"{RESTORE} {_GIVE_HEADERS}"
+    if not public.has_text:
+        return f"{RESTORE} {_GIVE_HEADERS}"
+    is_method = change.aspect == "removed" and change.subject.startswith("_ZN")
+    return f"{RESTORE} {_PRIVATE_METHOD}" if is_method else ""
 
 
 def gone(binary: Binary, interface: Interface, *, with_its_bundle: bool) -> Violation:

@@ -85,7 +85,7 @@ class Release:
     collected: Mapping[Binary, Any]  # a damaged file has nothing here
     selected: Set[Binary]  # by `files` and `when`
     exempt: Set[Binary]  # by `exclude` or `unless`
-    headers: Mapping[str, bytes] = field(default_factory=dict)  # in any part of the last release
+    headers: Mapping[str, bytes] = field(default_factory=dict)  # in any part of the release
 
 
 @dataclass(frozen=True, kw_only=True)

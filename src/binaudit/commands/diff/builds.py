@@ -1,6 +1,6 @@
 """The changes between two builds: in the bundles that they have, and in the files of each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from binaudit.checks.compatible.libraries import ShippedLibraries
@@ -36,6 +36,7 @@ class Comparison:
     changes: Sequence[Change]
     notices: Sequence[str]  # what could not be compared
     errors: Sequence[Diagnostic] = ()  # for each bundle with several counterparts
+    doubts: Sequence[Diagnostic] = ()  # what debug information on both sides could not settle
 
 
 def compare(old: Inspection, new: Inspection) -> Comparison:
@@ -43,7 +44,8 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
     changes = [_bundle_change(bundle, "removed") for bundle in bundles.removed]
     changes += [_bundle_change(bundle, "added") for bundle in bundles.added]
     without_types = []
-    files_of = {pair: pair_files(pair.old, pair.new) for pair in bundles.pairs}
+    doubts: list[Diagnostic] = []
+    files_of = {pair: _pair_files(pair, old, new) for pair in bundles.pairs}
     # One directory may succeed several packages. What any of them had is not new.
     known = {one.new for files in files_of.values() for one in files.pairs}
     added = {entry for files in files_of.values() for entry in files.added} - known
@@ -65,6 +67,8 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
                 changes += of_file
                 continue
             changes += interfaces.with_interface_changes(of_file, found, location)
+            if old.interfaces[binaries.old].types and new.interfaces[binaries.new].types:
+                doubts += interfaces.doubts(found, location)
             if any(one.aspect == "debug" for one in found):
                 without_types.append(location.name)
     notices = [_types_not_compared(without_types, old, new)] if without_types else []
@@ -72,7 +76,25 @@ def compare(old: Inspection, new: Inspection) -> Comparison:
         changes=news + sorted(changes, key=_riskiest_first),
         notices=[*filter(None, [old.gap or new.gap]), *notices],
         errors=list(bundles.errors.values()),
+        doubts=doubts,
     )
+
+
+def _pair_files(bundles: Pair[Bundle], old: Inspection, new: Inspection) -> Pairing[BundlePath]:
+    """Against a snapshot only interfaces count, so a library may move, as with `compatible`."""
+    files = pair_files(bundles.old, bundles.new)
+    if not old.gap and not new.gap:
+        return files
+    libraries = {**old.interfaces, **new.interfaces}
+
+    def soname(entry: BundlePath) -> Hashable:
+        assert entry.binary
+        library = libraries[entry.binary]
+        return library.machine, library.soname or entry.name, library.soname == entry.name
+
+    keys = [lambda entry: (soname(entry), entry.name), soname]
+    moved = pair_by_keys(files.removed, files.added, keys=keys)
+    return replace(moved, pairs=files.pairs + moved.pairs)
 
 
 def _compare_libraries(

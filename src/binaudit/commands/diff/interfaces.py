@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from binaudit.commands.diff.change import Change, Risk
+from binaudit.model.diagnostics import Code, Diagnostic
 from binaudit.model.location import Location
 from binaudit.releases.interfaces.change import InterfaceChange, Verdict
 
@@ -43,6 +44,13 @@ def with_interface_changes(
             risk=_RISKS[one.verdict],
             detail=_detail(one),
         )
+
+
+def doubts(found: Sequence[InterfaceChange], location: Location) -> Iterator[Diagnostic]:
+    for one in found:
+        if one.verdict == "unknown":
+            problem = f"not compared: {one.sentence()}"
+            yield Diagnostic(code=Code.NOT_COMPARED, location=location, problem=problem)
 
 
 def _is_lost_export(change: Change) -> bool:

@@ -8,7 +8,7 @@ from binaudit.model.items import Evidence
 from binaudit.names.mangling import demangle
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
-Aspect = Literal["machine", "removed", "version", "kind", "size", "types", "debug"]
+Aspect = Literal["machine", "removed", "version", "kind", "size", "types", "macro", "debug"]
 # `private`: what programs cannot have seen. `incidental`: a weak C++ symbol that is gone.
 Verdict = Literal["break", "unknown", "private", "incidental"]
 

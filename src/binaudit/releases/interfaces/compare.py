@@ -1,13 +1,12 @@
 """The changes between two releases of one library, which `compatible` judges and `diff` shows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from binaudit.names.libraries import without_hashes
 from binaudit.releases.interfaces.change import InterfaceChange, Scope
 from binaudit.releases.interfaces.interface import Interface
+from binaudit.releases.interfaces.macros import compare_macros
 from binaudit.releases.interfaces.public import Public
-from binaudit.releases.interfaces.source_paths import placed_like
 from binaudit.releases.interfaces.symbols import Binding, bind, compare_kept, compare_lost
 from binaudit.releases.interfaces.type_names import matches_export
 from binaudit.releases.interfaces.typed_exports import compare_typed_exports
@@ -29,10 +28,8 @@ def compare_interfaces(
         difference = f"was {old.machine}, and is now {new.machine}"
         return [InterfaceChange(aspect="machine", subject="machine", differences=(difference,))]
 
-    if old.types and new.types and not old.types.directories:
-        old = replace(old, types=placed_like(old.types, new.types))
     public = Public(old, scope.headers)
-    changes: list[InterfaceChange] = []
+    changes = list(compare_macros(public, new, scope.excepted))
     bindings: list[Binding] = []
     for export in old.exports:
         if scope.excepted and matches_export(scope.excepted, export.as_item()):
@@ -49,7 +46,7 @@ def compare_interfaces(
     if scope.types:
         for provider in (new, *dependencies):
             provided = [binding for binding in bindings if binding.provider is provider]
-            changes += compare_typed_exports(public, provider, provided, scope)
+            changes += compare_typed_exports(public, provider, provided, scope, new.definitions)
     return list(dict.fromkeys(changes))
 
 

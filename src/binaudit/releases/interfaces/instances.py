@@ -36,7 +36,7 @@ def _is_offered(export: Export, file: str, new: Interface, public: Public) -> bo
         return True
     name = brief(export.name).replace("::", " ").split()[-1]
     return is_source_file(file) and (
-        name in public.words_in_checkout or _has_successor(export, new, public)
+        any(name in one.words for one in public.in_checkout) or _has_successor(export, new, public)
     )
 
 

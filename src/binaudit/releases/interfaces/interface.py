@@ -53,6 +53,7 @@ class Header:
     defines: tuple[str, ...]  # types and namespaces, without their scopes
     includes: tuple[str, ...]  # file names
     handles: tuple[str, ...] = ()  # classes that it names, and that no shipped header defines
+    macros: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +71,7 @@ class Interface:
     types: ExportTypes | None  # None without debug information, or if they were not asked for
     headers: Mapping[str, Header] = field(default_factory=dict)  # by their paths in the release
     has_own_headers: bool = False  # they are this library's, and not only another's beside it
+    definitions: Mapping[str, str] = field(default_factory=dict)  # a digest of each class in them
 
     @cached_property
     def _by_name(self) -> dict[str, list[Export]]:

@@ -13,20 +13,26 @@ from posixpath import basename, normpath
 from binaudit.dwarf.system_headers import is_system_header
 from binaudit.model.data_types import DataType, Enumeration, ExportTypes, Record
 from binaudit.names.mangling import demangle, scope_of
-from binaudit.names.paths import is_header, is_installed_header, is_source_file, parents
-from binaudit.patterns import PatternSet
-from binaudit.releases.interfaces.header_text import scan_header
+from binaudit.names.paths import (
+    is_header,
+    is_in_include_directory,
+    is_installed_header,
+    is_source_file,
+    parents,
+)
+from binaudit.patterns import NO_PATTERNS, Form, Pattern, PatternSet, parse_pattern
+from binaudit.releases.interfaces.header_text import HeaderText, scan_header
 from binaudit.releases.interfaces.interface import Export, Interface
+from binaudit.releases.interfaces.type_names import last_name
 from binaudit.releases.interfaces.types.table import template_name
 
 _PRIVATE_VERSION = re.compile(r"(?:^|_)PRIVATE(?:_|$)")
 # Compilers, interpreters and Fortran call these with no header.
-_NEEDS_NO_HEADER = re.compile(
-    r"__|_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|[a-z]\w*_$"
-)
+_NEEDS_NO_HEADER = re.compile(r"_Unwind_|GOMP_|GOACC_|PyInit_|Java_|JNI_|napi_|luaopen_|[a-z]\w*_$")
 _QUALIFIED_NAME = re.compile(r"\w+(?:::\w+)*")
 _NO_HEADER = "<no header>"
 _MOST_DIRECTORIES = 20_000
+_MOST_STRAY_NAMES = 2
 
 
 class Public:
@@ -48,7 +54,22 @@ class Public:
 
     def is_public_header(self, path: str) -> bool:
         """A header is installed elsewhere than it is built, so only its name can tell."""
-        return basename(path) in self._shipped_names or _matches(self._patterns, path)
+        if basename(path) in self._shipped_names or _matches(self._patterns, path):
+            return True
+        return not path.startswith("/") and self._file_names.matches_name(basename(path))
+
+    @cached_property
+    def _file_names(self) -> PatternSet:
+        """What is left of the patterns that may name a directory which a snapshot has left out."""
+        if self.old.types is None or self.old.types.directories:
+            return NO_PATTERNS
+        known = {*self.old.headers, *(one.file for one in _definitions(self.old.types))}
+        return PatternSet(
+            _last_part(pattern)
+            for pattern in self._patterns
+            if not is_in_include_directory(f"{pattern.text}/*")
+            and not any(_matches(PatternSet([pattern]), path) for path in known)
+        )
 
     def _is_private_file(self, path: str) -> bool:
         if not self.is_known:
@@ -96,8 +117,11 @@ class Public:
             if not isinstance(one, Record | Enumeration) or not one.name:
                 return one
             if self.is_private_file(one.file):
-                return replace(one, file=homes.get(_last_name(one.name), one.file))
-            if self.has_text and not one.file and _last_name(one.name) in handles:
+                return replace(one, file=homes.get(last_name(one.name), one.file))
+            # A private header may have the file name of a shipped one.
+            is_namesake = basename(one.file) in self._shipped_names
+            is_unseen = not one.file or (is_namesake and not is_installed_header(one.file))
+            if self.has_text and is_unseen and last_name(one.name) in handles:
                 return replace(one, file=_NO_HEADER)
             return one
 
@@ -112,12 +136,17 @@ class Public:
         return not any(map(self.is_public_header, chain(files, _working_tree())))
 
     @cached_property
-    def words_in_checkout(self) -> set[str]:
+    def in_checkout(self) -> list[HeaderText]:
         """These are today's headers: they can show that a name is public, but never private."""
         paths = _working_tree() if self._patterns else ()
         files = [Path(one) for one in paths if is_header(one) and self.is_public_header(one)]
         readable = [file for file in files if file.is_file() and os.access(file, os.R_OK)]
-        return {word for file in readable for word in scan_header(file.read_bytes()).words}
+        return [scan_header(file.read_bytes()) for file in readable]
+
+    @cached_property
+    def _is_a_compilers_runtime(self) -> bool:
+        names = {one.name for one in self.old.exports if not one.declared_in}
+        return sum(name.startswith("__") for name in names) > _MOST_STRAY_NAMES
 
     def hides(self, export: Export) -> bool:
         """Whether no program can have used it."""
@@ -126,13 +155,15 @@ class Public:
         # A hidden version serves programs that were built with earlier headers.
         if not self.has_text or export.hidden or _NEEDS_NO_HEADER.match(export.name):
             return False
+        if export.name.startswith("__") and self._is_a_compilers_runtime:
+            return False
         if not any(map(self.may_be_included, export.declared_in)):
             return True
         files = self.files_of_class(export)
         if not files or any(map(self.may_be_included, files)):
             return False
         # A header may name a class and keep its definition from programs.
-        return _last_name(scope_of(export.name)) not in self.defined_names
+        return last_name(scope_of(export.name)) not in self.defined_names
 
     def files_of_class(self, export: Export) -> set[str]:
         """Those that define the class of which it is a member."""
@@ -159,8 +190,10 @@ def _matches(patterns: PatternSet, path: str) -> bool:
     return any(map(patterns.matches_name, (tidy, *parents(tidy))))
 
 
-def _last_name(name: str) -> str:
-    return name.partition("<")[0].rpartition("::")[2]
+def _last_part(pattern: Pattern) -> Pattern:
+    name = basename(pattern.text)
+    names_a_file = pattern.form is Form.GLOB and "." in name
+    return parse_pattern(name if names_a_file else "*", pattern.domain)
 
 
 def _definitions(types: ExportTypes | None) -> Iterable[Record | Enumeration]:

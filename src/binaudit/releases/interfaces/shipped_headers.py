@@ -11,6 +11,7 @@ from itertools import product
 from binaudit.names.mangling import brief, demangle
 from binaudit.names.paths import is_in_include_directory
 from binaudit.releases.artifacts import unversioned_path
+from binaudit.releases.interfaces.definitions import Definitions
 from binaudit.releases.interfaces.header_text import HeaderText, scan_header
 from binaudit.releases.interfaces.interface import Export, Header, Interface
 
@@ -26,11 +27,12 @@ class ShippedHeaders:
     """Those of one release. `texts` is `Inventory.headers`, from a `Search` with `headers=True`.
 
     No policy has a say in what `describe` adds, so its result may be stored, and later be
-    compared under any `headers`. A comparison needs it only of the older release.
+    compared under any `headers`.
     """
 
     def __init__(self, texts: Mapping[str, bytes]) -> None:
         self._texts = texts
+        self._definitions = Definitions(texts.values())
 
     def describe(self, interface: Interface) -> Interface:
         if interface.headers or not self._texts:  # a snapshot may have its own
@@ -40,6 +42,7 @@ class ShippedHeaders:
             exports=[self._describe_export(export) for export in interface.exports],
             headers=self._headers,
             has_own_headers=self._are_those_of(interface),
+            definitions=self._definitions,
         )
 
     @cached_property
@@ -69,6 +72,7 @@ class ShippedHeaders:
                 defines=tuple(sorted(text.types | text.namespaces)),
                 includes=tuple(sorted(text.includes)),
                 handles=tuple(sorted(filter(self._is_never_defined, text.forward))),
+                macros=text.macros,
             )
             for path, text in self._scanned.items()
             if not self._is_source(posixpath.basename(path))

@@ -18,6 +18,11 @@ def without_keyword(subject: str) -> str:
     return _KEYWORD.sub("", subject)
 
 
+def last_name(name: str) -> str:
+    """`geo::Box<int>` gives `Box`."""
+    return name.partition("<")[0].rpartition("::")[2]
+
+
 def matches_export(patterns: PatternSet, export: Item) -> bool:
     """A virtual table goes with its class, and a thunk with its method."""
     if patterns.matches(export):

@@ -1,10 +1,10 @@
 """Compares the types of the exports that both releases have, and says which it could not."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from posixpath import basename
 
-from binaudit.model.data_types import Enumeration, ExportTypes, Record
+from binaudit.model.data_types import DataType, Enumeration, ExportTypes, Record
 from binaudit.model.units import listed, plural
 from binaudit.names.mangling import brief, demangle
 from binaudit.names.paths import is_source_file
@@ -13,7 +13,7 @@ from binaudit.releases.interfaces.incidental import is_plumbing
 from binaudit.releases.interfaces.interface import Export, Interface
 from binaudit.releases.interfaces.public import Public
 from binaudit.releases.interfaces.symbols import Binding
-from binaudit.releases.interfaces.type_names import matches_type
+from binaudit.releases.interfaces.type_names import last_name, matches_type
 from binaudit.releases.interfaces.types.walk import Root, TypeChange, compare_types
 
 _LONGEST_PATH = 5
@@ -21,9 +21,13 @@ _HEADERS_MATCH_NOTHING = "it may be public, since 'headers' matches no file"
 
 
 def compare_typed_exports(
-    public: Public, provider: Interface, bindings: Sequence[Binding], scope: Scope
+    public: Public,
+    provider: Interface,
+    bindings: Sequence[Binding],
+    scope: Scope,
+    definitions: Mapping[str, str],
 ) -> Iterator[InterfaceChange]:
-    """`provider` is the new library in which the `bindings` end."""
+    """`provider` is the new library in which the `bindings` end, `definitions` its release's."""
     bindings = [binding for binding in bindings if not is_plumbing(binding.old)]
     if not bindings:
         return
@@ -32,11 +36,12 @@ def compare_typed_exports(
         yield _no_debug_information(public.old, provider)
         return
 
+    old, new = _as_headers_say(old, new, public, definitions)
     roots = list(_roots(bindings, old, new, public))
     named = list(_named_roots(old, new, public))
 
     def changes_if(is_private: Callable[[str], bool]) -> list[InterfaceChange]:
-        changes = compare_types(old, new, roots + named, is_private, scope.excepted.matches_name)
+        changes = compare_types(old, new, roots, named, is_private, scope.excepted.matches_name)
         return [_change(one) for one in changes if not matches_type(scope.excepted, one.subject)]
 
     found = changes_if(public.is_private_file)
@@ -47,6 +52,32 @@ def compare_typed_exports(
         ]
     yield from found
     yield from _undescribed(bindings, old, new)
+
+
+def _as_headers_say(
+    old: ExportTypes, new: ExportTypes, public: Public, definitions: Mapping[str, str]
+) -> tuple[ExportTypes, ExportTypes]:
+    """A class that a public header defines is no handle. Its text may show that it is unchanged."""
+    before = public.old.definitions
+    same = {
+        name for name in old.omitted if name in before and before[name] == definitions.get(name)
+    }
+
+    def judged(one: DataType) -> DataType:
+        if not isinstance(one, Record) or not one.omission or one.is_standard:
+            return one
+        if one.name in same:
+            return replace(one, omission="")
+        name = last_name(one.name)
+        is_shipped = name in public.defined_names and one.name in before
+        if is_shipped or any(name in text.types for text in public.in_checkout):
+            return replace(one, looks_opaque=False)
+        return one
+
+    return (
+        replace(old, table=list(map(judged, old.table))),
+        replace(new, table=list(map(judged, new.table))),
+    )
 
 
 def _roots(

@@ -69,8 +69,11 @@ def telling_exports(interface: Interface) -> list[Export]:
 def dump_library(interface: Interface, shipped: Set[str | None]) -> Json:
     """Without what changes with the compiler's options and has no say in a verdict."""
     needed = [name for name in interface.needed if name in shipped]
+    omitted = sorted(interface.types.omitted) if interface.types else []
+    digests = {name: digest for name in omitted if (digest := interface.definitions.get(name))}
     found = dump(
-        replace(interface, needed=needed), without=("digest", "headers", "exports", "types")
+        replace(interface, needed=needed, definitions=digests),
+        without=("digest", "headers", "exports", "types"),
     )
     exports = telling_exports(interface)
     found["symbols"] = {_label(export): _dump_export(export) for export in exports}

@@ -34,7 +34,11 @@ def compare_enumerations(
 def _is_renamed(value: int, old: Enumeration, new: Enumeration) -> bool:
     """Or it was a second name for a value that is still there."""
     before, after = old.values or {}, new.values or {}
-    return any(now == value and before.get(name, value) == value for name, now in after.items())
+    names = [name for name, now in after.items() if now == value]
+    if any(before.get(name) == value for name in names):
+        return True
+    # If the enumeration also grew, the old meaning may have moved to one of the new values.
+    return set(before.values()) == set(after.values()) and not before.keys() >= set(names)
 
 
 def _signed(value: int, size: int) -> int:

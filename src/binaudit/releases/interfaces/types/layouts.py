@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from binaudit.model.data_types import Array, Base, Member, Record
+from binaudit.releases.interfaces.types.scalars import is_byte
 from binaudit.releases.interfaces.types.steps import Difference, Part, Step
 from binaudit.releases.interfaces.types.table import ReleaseTypes, template_name
 
@@ -115,7 +116,8 @@ def _members(old: Layout, new: Layout, *, inherited: bool) -> Iterator[Step]:
             yield Difference(f"member {was.name} was removed")
             continue
         added.remove(now)
-        yield from _member(was, now)
+        if not _only_holds_room(old, was, new, now):
+            yield from _member(was, now)
 
     if old.record.keyword == "union":
         return  # its size and alignment tell whether a new member fits
@@ -146,6 +148,16 @@ def _is_reserve_taken(old: Layout, was: Member, new: Layout, now: Member | None)
     can_shrink = was.bit_size is not None or isinstance(old.table[was.type], Array)
     before, after = old.bits(was), new.bits(now)
     return can_shrink and len(after) < len(before) and after.stop == before.stop
+
+
+def _only_holds_room(old: Layout, was: Member, new: Layout, now: Member) -> bool:
+    """An array that fills a union beside its real members, and is now made of bytes."""
+    before, after = old.table[was.type], new.table[now.type]
+    if not isinstance(before, Array) or not isinstance(after, Array):
+        return False
+    is_shared = old.record.keyword == "union" and len(old.record.members) > 1
+    fills_it = old.bits(was) == new.bits(now) == range((old.record.size or 0) * 8)
+    return is_shared and fills_it and is_byte(new.table[after.element])
 
 
 def _member(was: Member, now: Member) -> Iterator[Step]:

@@ -60,7 +60,14 @@ def _is_known_by_its_arguments(old: Record, new: Record) -> bool:
 def _undefined(old: Record, new: Record) -> Iterator[Step]:
     if (old.is_system or new.is_system) and "<" not in old.name:
         return
-    if cure := old.omission or new.omission:
-        yield Doubt(f"the compiler may have left its definition out; {cure}")
+    sides = {"the last release": old, "the new release": new}
+    cures = {
+        side: one.omission for side, one in sides.items() if one.omission and not one.looks_opaque
+    }
+    if cures:
+        where = " and ".join(cures)
+        yield Doubt(
+            f"the compiler may have left its definition out of {where}; {max(cures.values())}"
+        )
     elif old.size is not None and not old.is_standard:
         yield Doubt("the new debug information only declares it")

@@ -85,15 +85,21 @@ def compare_types(
     old: ExportTypes,
     new: ExportTypes,
     roots: Iterable[Root],
+    named: Iterable[Root],
     is_private: Callable[[str], bool],
     may_change: Callable[[str], bool],
 ) -> list[TypeChange]:
     """`is_private` says of a source file's path whether programs cannot have included it, and
-    `may_change` says of an enumerator's name whether it is excused.
+    `may_change` says of an enumerator's name whether it is excused. The `named` types count only
+    if no export reaches them, since an old version of a symbol may keep the old layout.
     """
     walk = _Walk(ReleaseTypes(old), ReleaseTypes(new), is_private, may_change)
     for root in roots:
         walk.start_at(root)
+    reached = walk.visit_public()
+    for root in named:
+        if root.old not in reached:
+            walk.start_at(root)
     return walk.finish()
 
 
@@ -134,14 +140,22 @@ class _Walk:
         self._take(spot, compare_functions(old, new, result_is_ignored=is_ignored))
         self._take(spot, compare_promises(self._old, old, self._new, new))
 
+    def visit_public(self) -> set[TypeId]:
+        """Returns the old types that were compared so far."""
+        while self._public:
+            self._visit(self._public.popleft())
+        return {old for old, _ in self._seen}
+
+    def _visit(self, visit: _Visit) -> None:
+        if (visit.old, visit.new) not in self._seen:
+            self._seen.add((visit.old, visit.new))
+            with self._within_depth(visit.spot):
+                self._compare_definitions(visit.spot, visit.old, visit.new)
+
     def finish(self) -> list[TypeChange]:
         # A type is private only if no public path leads to it, so those paths come first.
         while queue := self._public or self._private:
-            visit = queue.popleft()
-            if (visit.old, visit.new) not in self._seen:
-                self._seen.add((visit.old, visit.new))
-                with self._within_depth(visit.spot):
-                    self._compare_definitions(visit.spot, visit.old, visit.new)
+            self._visit(queue.popleft())
         return [
             TypeChange(
                 subject=subject,
