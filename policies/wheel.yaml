@@ -25,7 +25,7 @@ rules:
     resolves:
       host: $(host_libraries)
       preloaded: $(preloaded_libraries)
-      roots: ["*.cpython-*.so", "*.abi3.so", "*.pypy*.so"]
+      roots: ["*.cpython-*.so", "*.abi3*.so", "*.pypy*.so"]
       symbols: certain
       dependencies: true
   - id: wheel-links

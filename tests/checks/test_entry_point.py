@@ -105,8 +105,10 @@ def test_where_it_does_not_apply():
 def test_the_user_and_the_working_directory_must_be_usable():
     system()
     write("root/etc/passwd", "web:x:4242:4242::/:/bin/sh\n")
-    assert faults(User="web") == faults(User="77:77") == faults(User="root") == []
-    assert faults(User="nobody") == faults(User="web:staff") == ["/usr/bin/app"]
+    assert faults(User="web") == faults(User="77:77") == faults(User="0") == []
+    assert (
+        faults(User="nobody") == faults(User="root") == faults(User="web:staff") == ["/usr/bin/app"]
+    )
     assert faults(WorkingDir="/new") == []
     assert faults(WorkingDir="/etc/passwd") == ["/usr/bin/app"]
 
@@ -208,3 +210,10 @@ def test_a_command_behind_an_init(arguments, expected):
         os.symlink("app", f"root/usr/bin/{name}")
     first, *rest = arguments.split()
     assert faults(Entrypoint=[first], Cmd=rest) == expected
+
+
+def test_the_programs_of_nvidias_driver_are_mounted():
+    system()
+    assert faults(Entrypoint=["nvidia-smi"]) == faults(Entrypoint=["/usr/bin/nvidia-smi"]) == []
+    assert faults(Entrypoint=["nvidia-smi"], Env=["PATH=/opt"]) == ["nvidia-smi"]
+    assert faults(Entrypoint=["nvcc"]) == ["nvcc"]

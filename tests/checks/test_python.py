@@ -73,6 +73,13 @@ def test_a_library_may_define_names_like_pythons():
         (f"cp311-none-{LINUX}", [f"cpython-311-{TRIPLET}"], False),
         (f"py3-none-{LINUX}", [f"cpython-311-{TRIPLET}"], True),
         (f"py3-none-{LINUX}", ["abi3"], False),
+        (f"cp311-abi3-{LINUX}", [f"abi3-{TRIPLET}"], True),
+        (f"cp315-abi3-{LINUX}", [f"abi3-{TRIPLET}"], False),
+        (f"cp311-abi3-{LINUX}", ["abi3t"], True),
+        (f"cp315-abi3.abi3t-{LINUX}", ["abi3t"], False),
+        (f"cp315-abi3.abi3t-{LINUX}", ["abi3"], True),
+        (f"cp315-cp315t-{LINUX}", ["abi3"], True),
+        (f"cp314-cp314t-{LINUX}", ["abi3"], False),
         (f"pp310-pypy310_pp73-{LINUX}", [f"pypy310-pp73-{TRIPLET}"], False),
         (f"pp311-pypy311_pp73-{LINUX}", [f"pypy310-pp73-{TRIPLET}"], True),
         (f"graalpy311-graalpy242_311_native-{LINUX}", ["graalpy242-311-native-a-linux"], False),
@@ -129,4 +136,12 @@ def test_a_debug_file_in_place_of_the_module():
     run("objcopy", "--only-keep-debug", module("debug/m.abi3.so"))
     assert subjects(judge(f"cp311-abi3-{LINUX}")) == ["kind"]
     module("m.abi3.so")
+    assert subjects(judge(f"cp311-abi3-{LINUX}")) == []
+
+
+def test_only_a_new_python_calls_the_export_hook():
+    lib("w/m.abi3.so", defining("PyModExport_m"))
+    assert subjects(judge(f"cp311-abi3-{LINUX}")) == ["PyInit_m"]
+    assert subjects(judge(f"cp315-abi3-{LINUX}")) == []
+    lib("w/m.abi3.so", defining("PyModExport_m", "PyInit_m"))
     assert subjects(judge(f"cp311-abi3-{LINUX}")) == []

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.fixtures.workspace import (
+    audit,
     causes,
     check,
     cli,
@@ -88,7 +89,7 @@ def test_other_files_named_on_the_command_line():
 
 def test_notices_of_what_a_user_may_have_meant_to_check():
     lib("d/a.so", "int g;")
-    os.symlink(lib("elsewhere/b.so").parent.absolute(), "d/lib")
+    os.symlink("..", "d/lib")
     report = check(f"files: [a.so, typo.so], {RULE}", "d")
     assert report.exit_code == 0 and [notice.file for notice in report.notices] == ["d", "d/lib"]
     assert "typo.so matches no ELF file" in report.notices[0].message
@@ -181,3 +182,37 @@ def test_a_wheel_file_too_long_to_read_is_an_error():
     lib("t/a.so")
     write("t/p-1.dist-info/WHEEL", "Generator: x\n" * 100_000 + "Tag: py3-none-linux_s390x\n")
     assert "1 MiB" in causes(check("platform: true", "t"))["t/p-1.dist-info/WHEEL"]
+
+
+def test_a_link_to_a_directory_outside_is_followed_once():
+    lib("d/a.so", "int g;")
+    lib("real/deep/b.so")
+    links = {"d/lib": "../real", "d/lib64": "../real/deep", "d/source": "..", "real/back": "../d"}
+    for link, target in {**links, "real/deep/loop": ".."}.items():
+        os.symlink(target, link)
+    report = check(RULE, "d")
+    assert rows(report) == ["fail d/lib/deep/b.so f"]
+    assert [notice.file for notice in report.notices] == ["d/source"]
+    assert rows(check(f'files: "lib64/*", {RULE}', "d")) == ["fail d/lib/deep/b.so f"]
+    assert rows(audit(f'{{ignore: "lib/**", rules: [{{id: r, {RULE}}}]}}', "d")) == []
+
+
+def test_a_followed_link_will_still_dangle_once_it_is_moved():
+    os.symlink("b.so", lib("real/b.so").with_name("alias.so"))
+    os.mkdir("d")
+    os.symlink("../real", "d/lib")
+    (finding,) = check('contents: {type: dangling-link, deny: "**"}', "d").findings
+    assert finding.subject == "lib"
+
+
+@pytest.mark.parametrize("named", ["out", "out/root"])
+def test_an_absolute_link_stays_in_its_root_file_system(named):
+    machines = lib("machine/b.so").absolute()
+    lib("out/root/usr/lib/a.so")
+    os.mkdir("out/root/etc")
+    os.symlink("/usr/lib", "out/root/lib")
+    os.symlink("lib/a.so", "out/root/alias.so")
+    os.symlink(machines.parent, "out/root/usr/directory")
+    os.symlink(machines, "out/root/usr/file")
+    assert rows(check(RULE, named)) == ["fail out/root/usr/lib/a.so f"]
+    assert rows(check(f"files: alias.so, {RULE}", named)) == ["fail out/root/usr/lib/a.so f"]

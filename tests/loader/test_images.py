@@ -8,6 +8,8 @@ import pytest
 
 from binaudit.loader.cache import Cache
 from tests.fixtures.architecture import only_on
+from tests.fixtures.images import directory as directory_entry
+from tests.fixtures.images import file, image, oci, symlink
 from tests.fixtures.systems import ldconfig, packed, run_inside, system
 from tests.fixtures.workspace import (
     FUNCTION,
@@ -15,6 +17,7 @@ from tests.fixtures.workspace import (
     MAIN,
     audit,
     broken_rules,
+    calling,
     check,
     cli,
     exe,
@@ -220,3 +223,39 @@ def test_each_hard_link_of_a_program_has_its_own_origin():
     assert rows(check("resolves: true", packed())) == []
     Path("root/usr/sbin/hard").hardlink_to("root/usr/bin/app")
     assert rows(check("resolves: true", packed())) == MISSING
+
+
+@pytest.mark.slow
+def test_tls_is_searched_if_the_images_loader_does():
+    loader = app_needing("/usr/lib/tls")
+    starts = run_inside("/usr/bin/app").returncode == 0
+    assert rows(check("resolves: true", packed())) == ([] if starts else MISSING)
+    data = Path(f"root{loader}").read_bytes()
+    write(f"root{loader}", re.sub(rb"release version 2\.\d\d", b"release version 2.37", data))
+    assert MISSING[0] in rows(check("resolves: true", packed()))
+
+
+@pytest.mark.parametrize("name", ["getpid", "gnu_get_libc_release"])
+@pytest.mark.slow
+def test_glibcs_path_may_lead_to_musl(name):
+    musl = system(cc="musl-gcc")
+    glibc = system("other")
+    Path(f"root{glibc}").parent.mkdir(exist_ok=True)
+    Path(f"root{glibc}").symlink_to(musl)
+    write(f"root/etc/ld-musl-{MACHINE}.path", "/opt")
+    exe("root/usr/bin/app", MAIN + calling(name), lib("root/opt/libb.so.1"))
+    starts = run_inside("/usr/bin/app").returncode == 0
+    assert starts == (name == "getpid")
+    expected = [] if starts else [f"fail i.tar!usr/bin/app {name}"]
+    assert rows(check("resolves: true", packed())) == expected
+
+
+def test_a_layer_that_writes_below_a_lower_link():
+    def judge(*layers):
+        return rows(check("resolves: true", oci("i.tar", image("root", *layers))))
+
+    system()
+    link, below = symlink("opt/now", "../etc"), file("opt/now/note")
+    assert judge([link], [below]) == ["unknown i.tar /opt/now"]
+    assert judge([link, below]) == judge([link], [directory_entry("opt/now"), below]) == []
+    assert judge([link], [below], [link]) == []

@@ -270,3 +270,47 @@ def test_origin_works_among_files_that_share_only_the_root_directory():
     needer = lib("d/liba.so", calling("f"), "-Wl,--no-as-needed", "d/libb.so", ORIGIN).absolute()
     far_away = "/proc/self/cwd" / lib("e/libe.so")
     assert rows(check("resolves: true", needer, needed, far_away)) == []
+
+
+@pytest.mark.parametrize("home", ["opt", "bin"])
+def test_the_origin_of_a_program_that_is_named_through_a_link(home):
+    library = lib(f"{home}/libb.so")
+    exe("opt/app", MAIN, library, ORIGIN)
+    os.makedirs("bin", exist_ok=True)
+    os.symlink(os.path.abspath("opt/app"), "bin/absolute")
+    os.symlink("../opt/app", "bin/relative")
+    for link in ("bin/absolute", "bin/relative"):
+        starts = run(link, check=False).returncode == 0
+        assert starts == (home == "opt")
+        assert subjects(check(RESOLVES, link, library)) == ([] if starts else ["libb.so"])
+
+
+def test_a_glibc_file_where_musl_is():
+    on_musl = "resolves: {libc: musl}"
+    assert subjects(check(on_musl, lib("plain.so", calling("getpid")))) == []
+    library = lib("d/liba.so", calling("gnu_get_libc_release"))
+    assert subjects(check(on_musl, library)) == ["gnu_get_libc_release"]
+    (interpreter,) = subjects(check(on_musl, exe("app")))
+    assert "ld-linux" in interpreter
+
+    musl = program("musl-gcc")
+    stand_in = lib("d/libcompat.so", "int gnu_get_libc_release(void) { return 0; }", cc=musl)
+    for libraries in ([library, stand_in], [library]):
+        app = exe("d/app", MAIN, *libraries, ORIGIN, "-Wl,--allow-shlib-undefined", cc=musl)
+        starts = run(app, check=False).returncode == 0
+        assert starts == (stand_in in libraries)
+        assert subjects(check(RESOLVES, "d")) == ([] if starts else ["gnu_get_libc_release"])
+
+
+@pytest.mark.parametrize("version", ["V1", "V2"])
+def test_a_shipped_library_may_be_too_old_for_the_machines(version):
+    newer = versioned_lib("theirs/libb.so", {"V2": ["f"]})
+    driver = lib("theirs/libdriver.so", calling("f"), newer, ORIGIN)
+    shipped = versioned_lib("d/libb.so", {version: ["f"]})
+    app = exe("d/app", MAIN, shipped, driver, ORIGIN, "-Wl,--allow-shlib-undefined")
+    os.mkdir("machine")
+    shutil.copy(driver, "machine")
+    starts = run(app, check=False, env={"LD_LIBRARY_PATH": "machine"}).returncode == 0
+    assert starts == (version == "V2")
+    report = check("resolves: {host: libdriver}", "d", companions=["theirs:../elsewhere"])
+    assert rows(report) == ([] if starts else ["fail d/app V2"])

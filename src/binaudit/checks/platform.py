@@ -46,7 +46,7 @@ _PROMISES_LITTLE = (
     "it has no manylinux or musllinux tag, so it is held only to its machine; "
     "before you publish it, run auditwheel repair"
 )
-_TAGGED_MODULE = re.compile(r"\.(?:abi3|cpython-[^.]+)\.so\Z")
+_TAGGED_MODULE = re.compile(r"\.(?:abi3[^.]*|cpython-[^.]+)\.so\Z")
 _WITHDRAWN_FROM_PYTHON = "PyFPE_jbuf"  # only a Python built --with-fpectl ever had it
 
 

@@ -12,8 +12,9 @@ from binaudit.elf.debug_sections import DebugSections
 from binaudit.elf.go.function_table import read_function_table
 from binaudit.elf.go.memory import Memory
 from binaudit.elf.kinds import loaded_kind, read_interpreter, unloaded_kind
-from binaudit.elf.loader_directories import built_in_directories
+from binaudit.elf.loader_directories import built_in_directories, glibc_release
 from binaudit.elf.mini_debug_info import read_mini_debug_info
+from binaudit.elf.os_abi import foreign_to_glibc
 from binaudit.elf.recovered import RecoveredNames
 from binaudit.elf.stripping import has_unnamed_code, is_thinned
 from binaudit.elf.tables.dynamic import Tag
@@ -83,11 +84,11 @@ class Facts:
             skips_default_paths="DF_1_NODEFLIB" in self.dynamic.flags,
             refuses_dlopen="DF_1_NOOPEN" in self.dynamic.flags,
             is_only_a_program=self.headers.type == "EXEC" or "DF_1_PIE" in self.dynamic.flags,
-            os_abi=self.headers.os_abi,
-            abi_version=self.headers.abi_version,
+            foreign_header=foreign_to_glibc(self.headers),
             float_abi=self._float_abi(),
             libc=c_library_of(self.interpreter, self.needed),
             default_directories=built_in_directories(self.headers) if is_a_loader else (),
+            glibc_release=glibc_release(self.headers, self.soname or ""),
         )
 
     def _float_abi(self) -> Literal["hard", "soft"] | None:

@@ -1,12 +1,13 @@
 """Where the symbolic links of one archive or directory lead."""
 
+import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from binaudit.inputs.identify.unread import misnamed
 from binaudit.inputs.model import BundlePath
 from binaudit.model.diagnostics import Diagnostic, passed_over
-from binaudit.names.paths import directories_above, path_below, resolve
+from binaudit.names.paths import directories_above, parents, path_below, resolve
 
 # Stands for the unknown directory in which a tree is unpacked. No path can name it.
 _ANYWHERE = "/\0"
@@ -41,7 +42,7 @@ class LinkTree:
 
     def _link_target(self, absolute: str) -> str | None:
         entry = self._entries.get(path_below(absolute, self._top) or "")
-        if entry is None or entry.type != "link":
+        if entry is None or entry.type != "link" or entry.is_followed:
             return None
         return entry.link_target
 
@@ -50,6 +51,24 @@ class LinkTree:
         if inner in self._directories:
             return True
         return self._on_system and inner not in self._entries
+
+
+def link_on_disk(path: str, *, top: str) -> str | None:
+    """Its target. An absolute one starts at the root file system, in `top`, that holds the link."""
+    if not os.path.islink(path):
+        return None
+    target = os.readlink(path)
+    if not target.startswith("/"):
+        return target
+    inside = (directory for directory in parents(path) if path_below(directory, top) is not None)
+    return next((root + target for root in inside if _is_root_for(target, root)), target)
+
+
+def _is_root_for(target: str, directory: str) -> bool:
+    """A tree that `make install` staged has only a part of a system, and is the root for that."""
+    if not os.path.isdir(f"{directory}/usr"):
+        return os.path.isfile(f"{directory}/etc/passwd")
+    return any(os.path.lexists(f"{directory}/{name}") for name in ("etc", target.split("/")[1]))
 
 
 def dangling_notices(link: BundlePath) -> list[Diagnostic]:

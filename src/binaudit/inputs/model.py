@@ -62,12 +62,19 @@ class BundlePath:
     is_elsewhere: bool = False  # that link leads to another directory of the project
     leads_to_file: bool = False  # a link, at the end of which is a regular file
     linked_directory: str | None = None  # of a link: the directory in its archive that it leads to
+    is_followed: bool = False  # a link to a directory outside, whose files are listed below it
+    in_root: str = ""  # where a link of a root file system on disk leads, if not to this machine
     other_names: tuple[str, ...] = ()  # of an archive: the file names of the links to it
     executable: bool | None = False  # of the file that it is or leads to; None if not recorded
 
     @property
     def name(self) -> str:
         return self.inner.name
+
+    @property
+    def on_disk(self) -> str:
+        """The path by which to open it."""
+        return self.in_root or self.location.artifact
 
     @property
     def lost_link(self) -> str:

@@ -65,6 +65,7 @@ class Image:
     command: tuple[str, ...] = ()
     working_directory: str = "/"
     user: User | None = None
+    crossed_links: tuple[str, ...] = ()  # those below which a later layer wrote
     # The bytes of the loader's own settings, by absolute path, with links followed.
     loader_files: Mapping[str, bytes] = field(default_factory=dict)
 

@@ -7,10 +7,8 @@ from binaudit.loader.loaded import Edge, Loaded
 from binaudit.model.summary import OpenedLibrary
 
 
-def searcher(caller: Loaded, root: Loaded, *, is_musl: bool) -> Loaded:
-    """The file whose search path applies. For musl that is the program, whoever calls."""
-    if not is_musl:
-        return caller
+def program_of(root: Loaded) -> Loaded:
+    """Stands for the program of a process. That which opens a library has no known search path."""
     if root.summary is None or root.summary.kind == "executable":
         return root
     without_path = replace(root.summary, rpath=None, runpath=None)

@@ -13,6 +13,7 @@ from binaudit.model.summary import Summary
 from binaudit.names.c_libraries import is_loader, is_musl_loader
 from binaudit.names.encoding import decode
 from binaudit.names.paths import directories_in_loader_settings
+from binaudit.names.versions import parse_release
 
 CACHE = "/etc/ld.so.cache"
 MUSL_DIRECTORIES = ["/lib", "/usr/local/lib", "/usr/lib"]  # unless a file names others
@@ -73,6 +74,20 @@ class ImageSystem:
         entry = self._layout.open(self.absolute(path)) if path else None
         return entry.binary if entry else None
 
+    def musl_name(self, interpreter: str | None) -> str | None:
+        """musl's own name, if that is the loader there: Alpine can link glibc's path to it."""
+        binary = self.binary_at(interpreter)
+        summary = self._summary_at(interpreter)
+        if binary is None or summary is None or summary.default_directories:
+            return None
+        return next(filter(is_musl_loader, (entry.name for entry in binary.names)), None)
+
+    @property
+    def searches_tls(self) -> bool:
+        """Whether its glibc is older than 2.37, and so looks in `tls` below each directory."""
+        releases = (summary.glibc_release or "2.0" for _, summary in self._loaders)
+        return any((parse_release(release) or ()) < (2, 37) for release in releases)
+
     def _summary_at(self, path: str | None) -> Summary | None:
         binary = self.binary_at(path)
         return self._layout.summaries.get(binary) if binary else None
@@ -125,6 +140,7 @@ class ImageSystem:
         if interpreter is None:
             return MUSL_DIRECTORIES
         directory, name = posixpath.split(interpreter)
+        name = self.musl_name(interpreter) or name
         top = posixpath.dirname(directory).rstrip("/")
         path = f"{top}/etc/{name.partition('.so')[0]}.path"
         if path in self._image.loader_files:

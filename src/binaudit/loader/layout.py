@@ -136,6 +136,13 @@ class Layout:
         """The absolute path, once it is installed, of a name of a binary."""
         return self._places[entry]
 
+    def real_place(self, entry: BundlePath) -> str:
+        """The same with links followed, even out of the bundle."""
+        if entry.type == "link" and entry.binary is not None:
+            entry = entry.binary.places[0]
+        path = self.place(entry)
+        return resolve(path, self._read_link, lambda _: True) or path
+
     def launcher_directory(self, entry: BundlePath) -> str | None:
         """Where a program that carries this file unpacks it and has the loader look."""
         archive = entry.inner.archive
@@ -155,7 +162,7 @@ class Layout:
         entry = self._entries.get(path)
         if entry is None or entry.type != "link":
             return None
-        if self.loses_links or entry in self._followed_links:
+        if self.loses_links or entry.is_followed or entry in self._followed_links:
             return None
         return entry.link_target
 

@@ -40,7 +40,7 @@ class Machine:
     library_path: tuple[str, ...] = ()
     libc: CLibrary | Literal["auto"] = "auto"
     use_shipped: bool = False  # a library that is shipped must not come from the machine
-    hwcaps: tuple[str, ...] = ()  # the glibc-hwcaps levels of its processor, the best first
+    hwcaps: tuple[str, ...] = ()  # the subdirectories that glibc tries before each directory
     image: ImageSystem | None = None  # if the bundle is the whole file system
     preloaded: Preloaded | None = None
     elsewhere: Elsewhere | None = None

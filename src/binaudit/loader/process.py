@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import islice
 
 from binaudit.inputs.model import Binary, BundlePath
-from binaudit.loader.dlopen import open_library, searcher
+from binaudit.loader.dlopen import open_library, program_of
 from binaudit.loader.layout import Layout
 from binaudit.loader.loaded import OF_THE_MACHINE, Edge, Loaded, Supplier
 from binaudit.loader.machine import Machine, host_supplies, is_in_every_process
@@ -144,12 +144,14 @@ class Process:
         if caller.summary is None or not caller.summary.opened:
             return
         self._calls_dlopen = True
-        owner = searcher(caller, self.root, is_musl=self.is_musl)
-        find = partial(self._reuse_or_find, needer=owner)
+        program = program_of(self.root)
+        find = partial(self._reuse_or_find, needer=program if self.is_musl else caller)
         for library in caller.summary.opened:
             start = len(self.loaded)
             opening = self.loaded[-1].opening + 1
             caller.opened.append(open_library(library, find, is_musl=self.is_musl))
+            if len(self.loaded) > start:  # it inherits the program's RPATH, and not the caller's
+                self.loaded[start].parent = program
             for needer in islice(self.loaded, start, None):
                 needer.opening = opening
                 self._load_needs(needer)
@@ -194,6 +196,8 @@ class Process:
     def _follows_musl(self) -> bool:
         if self._machine.libc != "auto":
             return self._machine.libc == "musl"
+        if self._machine.image is not None and self._machine.image.musl_name(self._interpreter):
+            return True
         if self._root_summary.libc is not None:
             return self._root_summary.libc == "musl"
         if self._interpreter is not None:
@@ -224,10 +228,9 @@ class Process:
 
     def _path_of_root(self, name: BundlePath) -> str:
         """A program's $ORIGIN is found with links followed, and a library's is not."""
-        path = self._layout.place(name)
-        if self._root_summary.kind == "library" or self._layout.open(path) is None:
-            return path
-        return self._layout.real_path(path) or path
+        if self._root_summary.kind == "library":
+            return self._layout.place(name)
+        return self._layout.real_place(name)
 
     def _load(self, binary: Binary, path: str, *, parent: Loaded | None) -> Loaded:
         if binary in self._by_binary:

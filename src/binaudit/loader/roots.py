@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from binaudit.inputs.model import Binary, BundlePath
+from binaudit.loader.image import ImageSystem
 from binaudit.loader.layout import Layout
 from binaudit.loader.machine import Machine
 from binaudit.loader.process import Process, library_names
@@ -42,6 +43,9 @@ def load_all(
     kept = 0
 
     machines = [machine, *_newer_processors(layout, machine)]
+    in_tls = {one.name for one in layout.bundle.entries if "/tls/" in f"/{one.inner.layers[-1]}"}
+    if any(in_tls.intersection(summary.needed) for summary in summaries.values()):
+        machines = _with_tls(machines, machine.image)
 
     def start(root: Binary, name: BundlePath) -> Iterator[Process]:
         nonlocal kept
@@ -91,7 +95,16 @@ def _newer_processors(layout: Layout, machine: Machine) -> Iterator[Machine]:
     for levels in _HWCAPS:
         for number, level in enumerate(levels):
             if level in shipped:
-                yield replace(machine, hwcaps=levels[number:])
+                hwcaps = tuple(f"glibc-hwcaps/{one}" for one in levels[number:])
+                yield replace(machine, hwcaps=hwcaps)
+
+
+def _with_tls(machines: list[Machine], image: ImageSystem | None) -> list[Machine]:
+    """Until 2.37, glibc also tried `tls`. Only an image says which glibc it will have."""
+    older = [replace(machine, hwcaps=(*machine.hwcaps, "tls")) for machine in machines]
+    if image is None:
+        return machines + older
+    return older if image.searches_tls else machines
 
 
 def _hard_links_elsewhere(binary: Binary, summary: Summary, layout: Layout) -> list[BundlePath]:

@@ -5,12 +5,7 @@ from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 
 from binaudit.inputs.model import Binary
-from binaudit.loader.acceptance import (
-    abi_fault,
-    fault_as_library,
-    has_foreign_abi,
-    has_other_float_abi,
-)
+from binaudit.loader.acceptance import fault_as_library, has_other_float_abi
 from binaudit.loader.layout import Layout
 from binaudit.loader.search_paths import Place
 from binaudit.model.items import Evidence
@@ -120,8 +115,8 @@ class Search:
 
     def _fault_of(self, summary: Summary) -> str | None:
         # The files of another system are left to that system's loader.
-        if not self._is_musl and has_foreign_abi(summary) and not has_foreign_abi(self._root):
-            return abi_fault(summary)
+        if not self._is_musl and summary.foreign_header and not self._root.foreign_header:
+            return f"glibc refuses: {summary.foreign_header}"
         return fault_as_library(summary, is_musl=self._is_musl)
 
     def _broken_link(self, path: str) -> Refused | PassedOver | None:

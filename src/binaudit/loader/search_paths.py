@@ -201,8 +201,8 @@ def with_hwcaps(places: Iterable[Place], levels: Sequence[str]) -> list[Place]:
     for place in places:
         if place.file_name is None and not place.doubt and not place.is_relative:
             for level in levels:
-                directory = f"{place.directory}/glibc-hwcaps/{level}"
-                found.append(Place(directory=directory, label=f"{place.label}, for {level}"))
+                directory = f"{place.directory}/{level}"
+                found.append(Place(directory=directory, label=f"{place.label}, in {level}"))
         found.append(place)
     return found
 

@@ -36,8 +36,8 @@ class Summary:
     skips_default_paths: bool = False  # DF_1_NODEFLIB
     refuses_dlopen: bool = False  # DF_1_NOOPEN
     is_only_a_program: bool = False  # ET_EXEC or DF_1_PIE
-    os_abi: int = 0
-    abi_version: int = 0
+    foreign_header: str | None = None  # why glibc refuses its header in a library
     float_abi: Literal["hard", "soft"] | None = None  # on 32-bit Arm
     libc: CLibrary | None = None
     default_directories: tuple[str, ...] = ()  # of glibc's loader: those that it searches last
+    glibc_release: str | None = None  # only of glibc itself and its loader

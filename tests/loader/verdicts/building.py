@@ -94,6 +94,9 @@ class Builder:
                     poke(out, arguments[0], bytes(arguments[1:]))
                 else:
                     tool(command, *arguments, out)
+        for path, target in scenario.links.items():
+            (home / path).parent.mkdir(parents=True, exist_ok=True)
+            (home / path).symlink_to(target)
 
     def opener(self, libc):
         """A program that opens its argument with RTLD_NOW."""

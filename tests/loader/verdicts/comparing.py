@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from tests.loader.verdicts.features import draw
 POLICY = """
 rules:
   - id: loads
-    resolves: {{symbols: true, roots: "plugins/*", start_at: programs, libc: {libc}}}
+    resolves:
+      {{symbols: true, roots: "plugins/*", dlopen: "libopened*", start_at: programs, libc: {libc}}}
     loadable: {{}}
 """
 PLATFORM_RULE = """\
@@ -56,10 +58,12 @@ def compare(libc, seeds, builder, directory):
     complaints = {home: _ask_loader(scenario, home, builder) for home, scenario in homes.items()}
     for setting, companions in _settings(libc).items():
         remarks = {}
-        for fits_tag in (True, False):
-            group = [home for home in homes if homes[home].fits_tag == fits_tag]
-            if group:
-                remarks |= _audit(group, _policy(libc, directory, fits_tag=fits_tag), companions)
+        groups = defaultdict(list)
+        for home, scenario in homes.items():
+            groups[scenario.fits_tag, scenario.companion].append(home)
+        for (fits_tag, beside), group in groups.items():
+            own = [f"{group[0].parent / beside}:../{beside}"] if beside else []
+            remarks |= _audit(group, _policy(libc, directory, fits_tag=fits_tag), companions + own)
         for home, scenario in homes.items():
             statuses = {status for status, _ in remarks[home]}
             yield Result(
@@ -82,7 +86,7 @@ def _settings(libc):
 
 def _ask_loader(scenario, home, builder):
     """Why it did not load, or None if it did."""
-    root = home / scenario.files[0].path
+    root = home / (scenario.start or scenario.files[0].path)
     command = [root] if root.parent.name == "bin" else [builder.opener(scenario.libc), root]
     try:
         done = run(*command, check=False, env={"LD_BIND_NOW": "1"}, timeout=60)

@@ -1,11 +1,14 @@
 """The traits and risks of a scenario. Each has symbols of its own, so that they combine."""
 
+import os
+
 from tests.fixtures.workspace import MACHINE, calling, defining
 from tests.loader.verdicts.scenarios import Piece, draw_graph
 
-TRAITS, RISKS = [], []
+TRAITS, RISKS, LAYOUTS = [], [], []
 DESCRIPTORS = "-mtls-dialect=gnu2" if MACHINE == "x86_64" else "-mtls-dialect=desc"
 EI_OSABI, EI_ABIVERSION = 7, 8
+GLIBC = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")))
 
 
 def trait(function):
@@ -18,11 +21,19 @@ def risk(function):
     return function
 
 
+def layout(function):
+    """Every fourth scenario ends with one of these, which add files that no other feature edits."""
+    LAYOUTS.append(function)
+    return function
+
+
 def draw(libc, seed):
     scenario = draw_graph(libc, seed)
     choose = scenario.choose
     features = choose.sample(TRAITS, choose.randint(1, 4))
     features += choose.sample(RISKS, choose.choice([0] + [1] * 8 + [2]))
+    if seed % 4 == 1:
+        features.append(choose.choice(LAYOUTS))
     for feature in dict.fromkeys(features):
         detail = feature(scenario)
         scenario.labels.append(f"{feature.__name__}({detail or ''})")
@@ -348,3 +359,82 @@ def stripped_after_patchelf(scenario):
 @risk
 def interpreter(scenario):
     scenario.files[0].loader_directory = scenario.choose.choice(["/lib32", "/opt/lib"])
+
+
+@layout
+def opened(scenario):
+    caller = scenario.any_file()
+    source = """void *dlopen(const char *, int); void _exit(int);
+    __attribute__((constructor)) static void go(void) { if (!dlopen("libopened.so", 2)) _exit(9); }
+    """
+    caller.pieces.append(Piece(source))
+    plugin = scenario.add_library("lib/libopened.so", search="")
+    plugin.needs.append(scenario.add_library("private/libpart.so"))
+    owner = scenario.choose.choice([caller, caller, scenario.files[0], plugin])
+    force = scenario.choose.choice([(), ("--force-rpath",), ("--force-rpath",)])
+    owner.edits.append(("patchelf", *force, "--set-rpath", "$ORIGIN/../lib:$ORIGIN/../private"))
+    return f"by {caller.name}, path in {owner.name} {''.join(force)}"
+
+
+LAYOUTS.append(opened)
+
+
+@layout
+def copy_in_tls(scenario):
+    """A newer glibc ignores the copy, but binaudit cannot know that users have one."""
+    is_tried = scenario.libc == "musl" or GLIBC < (2, 37)
+    kind = scenario.choose.choice(["", "script", "foreign", "program"]) if is_tried else ""
+    scenario.any_file().needs.append(scenario.add_library("lib/libtls.so"))
+    scenario.add_library("lib/tls/libtls.so", stand_in=kind)
+    scenario.fits_tag = False
+    return kind
+
+
+@layout
+def started_through_a_link(scenario):
+    root = scenario.files[0]
+    if root.path != "bin/app":
+        return None
+    scenario.start = root.path
+    root.path = scenario.choose.choice(["libexec/app", "opt/bin/app"])
+    scenario.links[scenario.start] = f"../{root.path}"
+    return root.path
+
+
+@layout
+def linked_directory(scenario):
+    outside = f"../{scenario.libc}{scenario.seed}-outside"
+    user = scenario.any_file()
+    library = scenario.add_library(f"{outside}/libfar.so", search="$ORIGIN")
+    user.needs.append(library)
+    user.edits.append(("patchelf", "--set-rpath", "$ORIGIN/../lib:$ORIGIN/../linked"))
+    kind = scenario.choose.choice(["", "", "nothing"])
+    library.needs.append(scenario.add_library(f"{outside}/libfarther.so", stand_in=kind))
+    scenario.links["linked"] = outside
+    return kind
+
+
+@layout
+def companion(scenario):
+    scenario.companion = f"{scenario.libc}{scenario.seed}-with"
+    old = scenario.choose.choice(["plain", "@@2"])
+    new = scenario.choose.choice([old, old, "@@1", "-1", ""])
+    shipped = scenario.add_library("lib/libshared.so", *versioned("shared", new))
+    shipped.promised += versioned("shared", old)
+    theirs = scenario.add_library(f"../{scenario.companion}/libtheirs.so", Piece(calling("shared")))
+    theirs.needs.append(shipped)
+    root = scenario.files[0]
+    root.needs += [shipped, theirs]
+    path = f"$ORIGIN/../lib:$ORIGIN/../../{scenario.companion}"
+    root.edits.append(("patchelf", "--set-rpath", path))
+    scenario.fits_tag = False
+    return f"{old} to {new or 'nothing'}"
+
+
+@layout
+def odd_header(scenario):
+    """The OS ABI, its version, and the first byte of the padding."""
+    values = scenario.choose.choice([(3, 2, 0), (3, 3, 0), (3, 4, 0), (0, 1, 0), (0, 0, 1)])
+    library = scenario.add_library("lib/libodd.so", edits=[("poke", EI_OSABI, *values)])
+    scenario.files[0].needs.append(library)
+    return str(values)

@@ -49,6 +49,9 @@ class Scenario:
     files: list  # the first is run or opened
     labels: list = field(default_factory=list)
     fits_tag: bool = True  # false if it has what a wheel's tag forbids, though it may load
+    links: dict = field(default_factory=dict)  # the target of each symbolic link, by its path
+    start: str = ""  # the name by which the first file is run, if not its own
+    companion: str = ""  # a directory beside the scenario's own, to give with --with
 
     def any_file(self):
         return self.choose.choice(self._ordinary())

@@ -1,6 +1,7 @@
 """Whether a container image can start the command that its configuration names."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -25,6 +26,8 @@ _MOST_SCRIPTS = 5  # in a row, as Linux allows
 _PROFILES = frozenset(
     ("profile", ".profile", ".bash_profile", ".bashrc", "bash.bashrc", "zshenv", ".zshenv")
 )
+# NVIDIA's container toolkit mounts these programs from the driver.
+_MOUNTED = re.compile(r"/usr/bin/nvidia-(smi|debugdump|persistenced|cuda-mps-(control|server))")
 _PROBLEMS = {
     "fail": "has an entry point that cannot start",
     "unknown": "has an entry point that may not start",
@@ -139,6 +142,8 @@ class _Launch:
         for directory in self._path.split(":"):
             path = posixpath.join(directory, name)
             entry = self._open(path)
+            if entry is None and _MOUNTED.fullmatch(path):
+                return None
             if entry is None or entry.type == "directory":
                 continue
             if entry.executable is not False:
@@ -152,7 +157,7 @@ class _Launch:
     def _of_file(self, path: str, *, depth: int, may_be_text: bool = False) -> _Fault | None:
         entry = self._open(path)
         if entry is None:
-            return self._absent(path)
+            return None if _MOUNTED.fullmatch(path) else self._absent(path)
         if entry.type != "file":
             return _fails(f"{path} is not a regular file")
         if entry.executable is None:

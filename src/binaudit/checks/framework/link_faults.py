@@ -64,7 +64,7 @@ def _on_disk(entries: _Entries, bundle: Bundle) -> dict[BundlePath, LinkFault]:
     for path, link in _links(entries).items():
         if link.dangling:
             faults[link] = _fault(link)
-        elif may_be_packed and tree.follow(path) is None:
+        elif may_be_packed and (link.is_followed or tree.follow(path) is None):
             why = "will dangle once the directory is moved, or packed with its links"
             faults[link] = _fault(link, why, may_work=True)
     return faults

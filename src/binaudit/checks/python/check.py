@@ -271,11 +271,11 @@ def _bad_suffix(why: str) -> Violation:
     )
 
 
-def _own_hooks(module: str) -> set[str]:
+def _own_hooks(module: str, hooks: Sequence[str]) -> set[str]:
     if module.isascii():
-        return {f"{hook}_{module.replace('-', '_')}" for hook in _HOOKS}
+        return {f"{hook}_{module.replace('-', '_')}" for hook in hooks}
     encoded = module.encode("punycode").decode().replace("-", "_")
-    return {f"{hook}U_{encoded}" for hook in _HOOKS}
+    return {f"{hook}U_{encoded}" for hook in hooks}
 
 
 def _wrong_hook(
@@ -284,8 +284,10 @@ def _wrong_hook(
     module = name.module
     if module == "__init__":
         module = posixpath.basename(_directory(binary.inner))
+    is_new = all(tag.knows_new_names for tag in wheel.tags if name.suits(tag))
+    own = _own_hooks(module, _HOOKS if is_new else _HOOKS[:1])
     creates_module = bool(name.python and symbols.strong_imports & _MODULE_MAKERS)
-    if not (symbols.hooks or creates_module) or _own_hooks(module) & symbols.exports:
+    if not (symbols.hooks or creates_module) or own & symbols.exports:
         return
     # A library may hold the code of modules that are thin files elsewhere.
     if binary.inner.name in wheel.needed or (not name.python and module.startswith("lib")):
@@ -295,7 +297,8 @@ def _wrong_hook(
         operator="init",
         problem="does not export its own PyInit_ function",
         evidence=(f"it exports {listed(symbols.hooks) if symbols.hooks else 'none'}",),
-        help="Give the file the name that the module has in its source, and export that function.",
+        help="Give the file the name that the module has in its source, and export that function. "
+        "Only Python 3.15 and later take a PyModExport_ function in its place.",
     )
 
 

@@ -17,6 +17,7 @@ _MACHINES = {
     "ppc_64": "ppc64le",
 }
 _FIRST_WITH_MUSL_SUFFIX = 11  # before Python 3.11, builds for musl also said gnu
+_FIRST_WITH_ABI3T = 15  # and with `.abi3-TRIPLET.so` and `PyModExport_`
 STABLE_ABIS = ("abi3", "abi3t")
 
 
@@ -41,6 +42,11 @@ class WheelTag:
         return int(match[1]) if match else None
 
     @property
+    def knows_new_names(self) -> bool:
+        """Whether each of its Pythons knows the suffixes and the hook that came with 3.15."""
+        return (self.minor or 0) >= _FIRST_WITH_ABI3T
+
+    @property
     def is_for_any_python(self) -> bool:
         return self.abi == "none" and self.python.startswith("py")
 
@@ -61,8 +67,14 @@ class ModuleName:
         return self._suits_python(tag) and self._suits_libc(tag)
 
     def _suits_python(self, tag: WheelTag) -> bool:
+        if self.python == "abi3t":
+            return tag.knows_new_names
+        if self.python == "abi3" and tag.knows_new_names:
+            return "t" not in tag.abi  # a free-threaded Python has dropped it
+        if self.python == "abi3" and self.machine:
+            return False
         if tag.abi == "abi3t":
-            return self.python in ("", "abi3t")
+            return not self.python
         if not self.is_for_one_python:
             return not self.python or not tag.python.startswith("pp")
         own = self.python.replace("cpython-", "cp").replace("-", "_")

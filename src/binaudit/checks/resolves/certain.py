@@ -29,7 +29,7 @@ _OF_NODE = re.compile(
     r"|[A-Z][A-Z0-9]+(?:v\d)?(?:_|$)|inflate|deflate|gz|crc32|adler32|zlib|zError|(?:un)?compress"
 )
 _C_DRIVERS = ("libcuda.so", "libnvidia-ml.so")
-_PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3|pypy[^.]+)\.so$")
+_PYTHON_MODULE = re.compile(r"\.(cpython-[^.]+|abi3[^.]*|pypy[^.]+)\.so$")
 _START_OF_CXX_NAME = re.compile(r"_Z(NK?)?")
 _LENGTH = re.compile(r"\d{1,4}")
 _OLD_STRING_OR_LIST = re.compile(r"S[sb]|St4list")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import filterfalse
 from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
@@ -142,7 +143,9 @@ class Resolves(BundleCheck):
     def collect(self, facts: Facts, names: Sequence[str]) -> Opener | Collected | None:
         collected = None
         if facts.kind in ("library", "executable"):
-            collected = collect(facts, names, symbols=bool(self.symbols), excepted=self.except_)
+            collected = collect(
+                facts, names, symbols=bool(self.symbols), libc=self.libc, excepted=self.except_
+            )
         if self.dlopen and facts.kind in LOADED_KINDS:
             return read_opener(facts, self.dlopen, rest=collected)
         return collected
@@ -201,6 +204,8 @@ class Resolves(BundleCheck):
         violations = wanted.without(of_programs) if self.start_at == "libraries" else list(wanted)
         if self.start_at != "libraries" and not self.except_.matches_name("libc.so.6"):
             violations += mixed_glibcs(view)
+        if self.start_at != "libraries" and machine.image is not None:
+            violations += _crossed_links(view.bundle, excepted=self.except_)
         return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
 
     def load(self, layout: Layout, sharing: Sharing[Process] | None = None) -> Iterator[Process]:
@@ -261,6 +266,19 @@ class Resolves(BundleCheck):
         unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
         if unused:
             yield Notice(message=f"roots: {listed(unused)} matches no ELF file")
+
+
+def _crossed_links(bundle: Bundle, *, excepted: PatternSet) -> Iterator[Violation]:
+    assert bundle.package.image is not None
+    for path in filterfalse(excepted.matches_name, bundle.package.image.crossed_links):
+        yield Violation(
+            subject=path,
+            operator="layer",
+            problem="has {n} link{s} that some runtimes will replace with a directory",
+            evidence=("a later layer writes below it, and overlayfs then hides what it led to",),
+            status="unknown",
+            help="In that layer, write to the directory that the link leads to.",
+        )
 
 
 def _is_plain_program(entry: BundlePath, layout: Layout) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from binaudit.checks.framework.check import Violation
 from binaudit.checks.resolves.certain import CertainlyUndefined
-from binaudit.checks.resolves.glibc import read_glibc_release
 from binaudit.checks.resolves.libraries import LibraryFindings
 from binaudit.checks.resolves.refusals import (
     MuslFacts,
@@ -34,19 +33,17 @@ class Collected:
     linkage: Linkage | None  # only with `symbols: true`
     is_python_module: bool
     static_tls: int  # 0 where it is surely small
-    glibc_release: str | None  # only of glibc itself and its loader
 
 
 def collect(
-    facts: Facts, names: Sequence[str], *, symbols: bool, excepted: PatternSet
+    facts: Facts, names: Sequence[str], *, symbols: bool, libc: str, excepted: PatternSet
 ) -> Collected:
     return Collected(
         versions=read_versions(facts),
-        musl=read_musl_facts(facts),
+        musl=read_musl_facts(facts, is_for_musl=libc == "musl"),
         linkage=read_linkage(facts, excepted=excepted) if symbols else None,
         is_python_module=_is_python_module(facts, names),
         static_tls=read_static_tls(facts),
-        glibc_release=read_glibc_release(facts),
     )
 
 
@@ -54,8 +51,8 @@ def _is_python_module(facts: Facts, names: Sequence[str]) -> bool:
     for name in names:
         if not name.endswith(".so"):
             continue
-        function = f"PyInit_{name.partition('.')[0]}"
-        if any(symbol.name == function for symbol in facts.exports({function})):
+        hooks = {f"{hook}_{name.partition('.')[0]}" for hook in ("PyInit", "PyModExport")}
+        if any(symbol.name in hooks for symbol in facts.exports(hooks)):
             return True
     return False
 
@@ -95,7 +92,8 @@ class Findings:
         musl = self._musl.get(root)
         if musl is None:
             return self._is_module(root), self._offers(root)
-        return self._is_module(root), self._offers(root), musl.exported_ifuncs, musl.exported_tls
+        exports = musl.exported_ifuncs, musl.exported_tls, musl.glibc_only_exports
+        return self._is_module(root), self._offers(root), exports
 
     def _offers(self, root: Binary) -> Hashable:
         is_library = self._layout.summaries[root].kind == "library"
@@ -113,6 +111,8 @@ class Findings:
             if loaded.binary not in judged:
                 if (user := self._user_of(loaded)) and user.binary in judged:
                     yield user.binary, list(self._libraries.of_companion(loaded, process))
+                if process.root.binary in judged:
+                    yield process.root.binary, list(self._too_old_for(loaded, process))
                 continue
             by_dlopen = is_opened or loaded.opening > 0
             refused = list(self._refusals.of(loaded, process, is_opened=by_dlopen))
@@ -129,6 +129,16 @@ class Findings:
             found += map(self._as_of_a_plugin, lost) if is_plugin else lost
             found += self._of_symbols_and_versions(loaded, process)
             yield loaded.binary, found
+
+    def _too_old_for(self, loaded: Loaded, process: Process) -> Iterator[Violation]:
+        """What a companion will miss, if the loader gives it one of the bundle's libraries."""
+        is_of_companion = self._layout.is_of_companion
+        given = (edge.target.binary for edge in loaded.edges if edge.target)
+        if not is_of_companion(loaded.binary) or all(map(is_of_companion, given)):
+            return
+        for violation in self._of_symbols_and_versions(loaded, process):
+            evidence = (f"{loaded.binary.location} needs it", *violation.evidence)
+            yield replace(violation, evidence=evidence, lead=None)
 
     def _is_module(self, binary: Binary) -> bool:
         return binary in self._files and self._files[binary].is_python_module

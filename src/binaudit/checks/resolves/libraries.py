@@ -186,7 +186,8 @@ class LibraryFindings:
         return self._machine.has_runtime or self._layout.is_installed_at_root
 
     def _machine_will_have(self, interpreter: str, program: Summary) -> bool:
-        if self._machine.has_runtime and _is_system_loader(interpreter, program.machine):
+        has_its_libc = self._machine.has_runtime and self._machine.libc in ("auto", program.libc)
+        if has_its_libc and _is_system_loader(interpreter, program.machine):
             return True
         image = self._machine.image
         if image is None and self._layout.open(interpreter) is not None:

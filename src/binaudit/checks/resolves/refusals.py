@@ -1,7 +1,7 @@
 """The findings of `resolves` about files that the loader finds, and then refuses."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from binaudit.checks.framework.android import is_for_android
@@ -9,8 +9,9 @@ from binaudit.checks.framework.check import Violation
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.relocations import INDIRECT, THREAD_OFFSET, dynamic_relocations
 from binaudit.inputs.model import Binary
-from binaudit.loader.acceptance import abi_fault, fault_as_library, has_foreign_abi
+from binaudit.loader.acceptance import fault_as_library
 from binaudit.loader.loaded import Loaded
+from binaudit.loader.platform_tags import glibc_only_symbols
 from binaudit.loader.process import Process
 from binaudit.model.summary import Summary
 from binaudit.model.units import show_size
@@ -23,18 +24,25 @@ _STATIC_TLS_RESERVE = 1728
 class MuslFacts:
     """What musl's loader cannot relocate."""
 
-    calls_own_ifunc: bool
-    exported_ifuncs: frozenset[str]
-    imports: frozenset[str]  # those that are not weak
-    has_own_initial_exec: bool
-    initial_exec_imports: frozenset[str]
-    exported_tls: frozenset[str]
+    glibc_only_imports: frozenset[str]
+    glibc_only_exports: frozenset[str] = frozenset()  # as gcompat has them
+    calls_own_ifunc: bool = False
+    exported_ifuncs: frozenset[str] = frozenset()
+    imports: frozenset[str] = frozenset()  # those that are not weak
+    has_own_initial_exec: bool = False
+    initial_exec_imports: frozenset[str] = frozenset()
+    exported_tls: frozenset[str] = frozenset()
 
 
-def read_musl_facts(facts: Facts) -> MuslFacts | None:
-    """None for a file that is built for another C library."""
-    if facts.summary.libc == "glibc" or is_for_android(facts):
+def read_musl_facts(facts: Facts, *, is_for_musl: bool) -> MuslFacts | None:
+    """The relocations of a glibc file are read only if the policy says that it is for musl."""
+    if is_for_android(facts):
         return None
+    strong = [symbol for symbol in facts.imports if symbol.binding != "weak"]
+    of_glibc = (symbol.name for symbol in strong if symbol.version.startswith("GLIBC_"))
+    glibc_only = glibc_only_symbols().intersection(of_glibc)
+    if facts.summary.libc == "glibc" and not is_for_musl:
+        return MuslFacts(glibc_only_imports=glibc_only)
     table = facts.dynamic_symbols
     ifuncs = {symbol.number: symbol.name for symbol in table.defined_of_type("ifunc")}
     indirect = INDIRECT.get(facts.machine)
@@ -48,9 +56,11 @@ def read_musl_facts(facts: Facts) -> MuslFacts | None:
             numbers.add(row.symbol)
     variables = table.pick(sorted(numbers - {0}))  # 0 stands for a variable of this file
     return MuslFacts(
+        glibc_only_imports=glibc_only,
+        glibc_only_exports=glibc_only_symbols().intersection(one.name for one in facts.exports()),
         calls_own_ifunc=calls_own_ifunc,
         exported_ifuncs=frozenset(ifuncs.values()),
-        imports=frozenset(symbol.name for symbol in facts.imports if symbol.binding != "weak"),
+        imports=frozenset(symbol.name for symbol in strong),
         has_own_initial_exec=0 in numbers or any(symbol.section for symbol in variables),
         initial_exec_imports=frozenset(symbol.name for symbol in variables),
         exported_tls=frozenset(symbol.name for symbol in table.defined_of_type("tls")),
@@ -73,10 +83,11 @@ def too_much_static_tls(size: int) -> Iterator[Violation]:
 
 def fault_of_opened_root(summary: Summary, *, is_musl: bool) -> Iterator[Violation]:
     fault = fault_as_library(summary, is_musl=is_musl)
-    if fault is None and not is_musl and has_foreign_abi(summary):
-        fault = abi_fault(summary)
-    if fault is not None:
-        yield _not_opened("dlopen", f"it {fault}", "Link it with -shared, for this system.")
+    why = f"it {fault}" if fault else None
+    if why is None and not is_musl:
+        why = summary.foreign_header
+    if why is not None:
+        yield _not_opened("dlopen", why, "Link it with -shared, for this system.")
 
 
 class Refusals:
@@ -86,7 +97,10 @@ class Refusals:
         self._files = files
         self._ifunc_exporters: dict[str, list[Binary]] = defaultdict(list)
         self._tls_exporters: dict[str, list[Binary]] = defaultdict(list)
+        self._stand_ins: dict[str, list[Binary]] = defaultdict(list)
         for binary, facts in files.items():
+            for name in facts.glibc_only_exports:
+                self._stand_ins[name].append(binary)
             for name in facts.exported_ifuncs:
                 self._ifunc_exporters[name].append(binary)
             for name in facts.exported_tls:
@@ -103,11 +117,19 @@ class Refusals:
     def _under_musl(
         self, loaded: Loaded, process: Process, *, is_opened: bool
     ) -> Iterator[Violation]:
-        def binds(names: frozenset[str], exporters: Mapping[str, list[Binary]]) -> bool:
+        def binds(names: Iterable[str], exporters: Mapping[str, list[Binary]]) -> bool:
             definers = (binary for name in names for binary in exporters.get(name, ()))
             return any(process.holds(binary, when_binding=loaded) for binary in definers)
 
         facts = self._files[loaded.binary]
+        for name in sorted(facts.glibc_only_imports):
+            if not binds([name], self._stand_ins):
+                yield Violation(
+                    subject=name,
+                    operator="refused",
+                    problem="imports {n} symbol{s} that glibc has and musl lacks",
+                    help="Build it for musl, or run it where glibc is.",
+                )
         if facts.calls_own_ifunc or binds(facts.imports, self._ifunc_exporters):
             yield Violation(
                 subject="ifunc",

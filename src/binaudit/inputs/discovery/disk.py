@@ -2,8 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from binaudit.errors import InputError, cause
@@ -16,16 +17,17 @@ from binaudit.inputs.identify.impostors import impostor_of
 from binaudit.inputs.identify.metadata import package_marked_by
 from binaudit.inputs.identify.unread import misnamed_notices
 from binaudit.inputs.inventory import Stamp
-from binaudit.inputs.links import dangling_notices
+from binaudit.inputs.links import dangling_notices, link_on_disk
 from binaudit.inputs.members import has_execute_bit
 from binaudit.inputs.model import BundlePath, Contents
 from binaudit.inputs.package import Package
 from binaudit.inputs.sources import Source, Spool
 from binaudit.model.diagnostics import Diagnostic, passed_over, unreadable
 from binaudit.model.location import InnerPath, Location
-from binaudit.names.paths import is_header, path_below
+from binaudit.names.paths import is_header, parents, path_below, resolve
 
 _BUILD_TREE_MARKS = ("CMakeCache.txt", "build.ninja", "config.status")
+_LEADS_UP = "a link to a directory above, which is not followed; name it to have it checked"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,7 +44,7 @@ class DiskFile:
 
     @property
     def path(self) -> str:
-        return self.entry.location.artifact
+        return self.entry.on_disk
 
     @property
     def source(self) -> Source:
@@ -71,7 +73,7 @@ def entry_at(path: str, inner: str) -> BundlePath:
     elif stat.S_ISLNK(status.st_mode):
         entry.type = "link"
         entry.link_target = os.readlink(path)
-        _follow(entry, path)
+        _follow(entry)
     elif stat.S_ISDIR(status.st_mode):
         entry.type = "directory"
     else:
@@ -79,9 +81,10 @@ def entry_at(path: str, inner: str) -> BundlePath:
     return entry
 
 
-def _follow(link: BundlePath, path: str) -> None:
+def _follow(link: BundlePath) -> None:
+    link.dangling = link.leads_to_file = link.executable = False
     try:
-        mode = os.stat(path).st_mode
+        mode = os.stat(link.on_disk).st_mode
     except PermissionError:  # it may lead to a file, and reading it will be an error
         link.executable = None
     except OSError:
@@ -93,7 +96,7 @@ def _follow(link: BundlePath, path: str) -> None:
 
 def open_file(entry: BundlePath, spool: Spool) -> DiskFile | None:
     """None unless the entry is, or leads to, a regular file. Raises OSError and InputError."""
-    path = entry.location.artifact
+    path = entry.on_disk
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode) and is_image_directory(path):
         return DiskFile(entry=entry, kind=CONTAINER_IMAGE, stamp=Stamp.of(status))
@@ -144,9 +147,44 @@ def list_directory(directory: str, inner_prefix: str) -> Contents:
 
 
 def list_tree(root: str) -> Contents:
-    """Links to directories are not followed."""
+    """A link to a directory outside is followed once, unless it leads back up."""
+    found = _list_without_links(root, "")
+    top = os.path.realpath(root)
+    tops = {top.rstrip("/"): ""}  # the real directories that were listed, and their inner paths
+    read_link = cache(partial(link_on_disk, top=top))
+    for link in found.entries:  # grows as it goes
+        if link.type != "link":
+            continue
+        home = os.path.realpath(os.path.dirname(link.location.artifact))
+        real = resolve(f"{home}/{link.name}", read_link, lambda _: True)
+        if real is not None and (real or "/") != os.path.realpath(link.on_disk):
+            link.in_root = real
+            _follow(link)
+        if real is None or not os.path.isdir(link.on_disk):
+            continue
+        link.linked_directory = _inner_path(real, tops)
+        if link.linked_directory is not None or is_image_directory(link.on_disk):
+            continue
+        if any(path_below(below, real) is not None for below in (top, home)):
+            found.diagnostics.append(passed_over(link.location, _LEADS_UP))
+            continue
+        link.is_followed = True
+        tops[real] = str(link.inner)
+        found.add(_list_without_links(link.on_disk, f"{link.inner}/"))
+    return found
+
+
+def _inner_path(real: str, tops: Mapping[str, str]) -> str | None:
+    """Of a directory that was listed."""
+    for top in (real, *parents(real), ""):
+        if top in tops:
+            return f"{tops[top]}{real.removeprefix(top)}".lstrip("/")
+    return None
+
+
+def _list_without_links(root: str, inner_prefix: str) -> Contents:
     found = Contents()
-    pending = [(root, "")]
+    pending = [(root, inner_prefix)]
     while pending:
         listed = list_directory(*pending.pop())
         found.add(listed)
@@ -157,7 +195,6 @@ def list_tree(root: str) -> Contents:
                 entry.type = "file"  # it is read as the archive that it stands for
             else:
                 pending.append((entry.location.artifact, f"{entry.inner}/"))
-    found.diagnostics += _follow_directory_links(root, found.entries)
     return found
 
 
@@ -170,27 +207,12 @@ def read_headers(tree: Contents, name: str) -> None:
     if is_build_tree or any(link.linked_directory is None for link in links):
         return
     for entry in headers:
-        file = Path(entry.location.artifact)
+        file = Path(entry.on_disk)
         try:
             if file.is_file():
                 tree.headers[f"{top}{entry.inner}"] = file.read_bytes()
         except OSError as error:
             tree.diagnostics.append(unreadable(entry.location, error))
-
-
-def _follow_directory_links(root: str, entries: Iterable[BundlePath]) -> list[Diagnostic]:
-    """Notes where each leads. One that leads out of the tree gets a notice."""
-    real_root = os.path.realpath(root)
-    notices = []
-    for entry in entries:
-        path = entry.location.artifact
-        if entry.type != "link" or not os.path.isdir(path):
-            continue
-        entry.linked_directory = path_below(os.path.realpath(path), real_root)
-        if entry.linked_directory is None:
-            why = "a link to a directory elsewhere; name it to have it checked"
-            notices.append(passed_over(entry.location, why))
-    return notices
 
 
 def group_names(files: Iterable[DiskFile]) -> list[list[DiskFile]]:

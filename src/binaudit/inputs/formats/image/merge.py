@@ -20,6 +20,7 @@ _DIRECTORY = Member(name="", type="directory")
 class _Node:
     member: Member  # hard links share one
     layer: int  # the last that wrote it, or anything below it
+    is_crossed: bool = False  # a link, below which a later layer wrote
     children: dict[str, "_Node"] = field(default_factory=dict)
 
 
@@ -34,6 +35,7 @@ class FileSystem:
         self._layer += 1
         for member in layer:
             parent, name = _split(member.name)
+            self._note_crossing(parent)
             if name.startswith(_WHITEOUT):
                 self._white_out(self._find(self._resolve(parent)), name)
             elif name:
@@ -43,7 +45,7 @@ class FileSystem:
 
     def members(self) -> Iterator[Member]:
         """What is left, by path. Of the names of one file, all but the first are hard links."""
-        found = list(_walk(self._root, ""))
+        found = [(path, node.member) for path, node in _walk(self._root, "")]
         # A hard link that had no target must not find one that came later, so it goes first.
         found.sort(key=lambda one: one[1].type != "hard link")
         first_names: dict[int, str] = {}
@@ -59,7 +61,19 @@ class FileSystem:
 
     def walk(self) -> Iterator[tuple[str, Member]]:
         """Everything, by its absolute path."""
-        return _walk(self._root, "/")
+        return ((path, node.member) for path, node in _walk(self._root, "/"))
+
+    def crossed_links(self) -> tuple[str, ...]:
+        """Here they are followed, as umoci does. overlayfs puts a directory in their place."""
+        return tuple(path for path, node in _walk(self._root, "/") if node.is_crossed)
+
+    def _note_crossing(self, directory: str) -> None:
+        node = self._root
+        for name in directory.split("/")[1:]:
+            if name not in node.children:
+                return
+            node = node.children[name]
+            node.is_crossed |= node.member.type == "link" and node.layer < self._layer
 
     def file_at(self, path: str) -> Member | None:
         """The regular file that this path leads to."""
@@ -157,8 +171,8 @@ def _split(path: str) -> tuple[str, str]:
     return parent, name
 
 
-def _walk(directory: _Node, prefix: str) -> Iterator[tuple[str, Member]]:
+def _walk(directory: _Node, prefix: str) -> Iterator[tuple[str, _Node]]:
     for name, node in sorted(directory.children.items()):
-        yield prefix + name, node.member
+        yield prefix + name, node
         if node.children:
             yield from _walk(node, f"{prefix}{name}/")

@@ -115,6 +115,7 @@ def _package(image: Listed, files: FileSystem) -> Package:
             entrypoint=tuple(start.entrypoint),
             command=tuple(start.command),
             working_directory=start.working_directory or "/",
+            crossed_links=files.crossed_links(),
             loader_files=_loader_files(files),
             user=find_user(start.user, files) if start.user else None,
         ),

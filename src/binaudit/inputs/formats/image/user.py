@@ -17,8 +17,6 @@ def find_user(setting: str, files: FileSystem) -> User | None:
     uid = _number(name or "0")
     if uid is None and account:
         uid = _number(account[2])
-    if uid is None and name == "root":
-        return None
     if uid is None:
         return User(name=name, fault=f"the user '{name}' is not in /etc/passwd")
 
