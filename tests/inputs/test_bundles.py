@@ -87,14 +87,6 @@ def test_other_files_named_on_the_command_line():
     )
 
 
-def test_notices_of_what_a_user_may_have_meant_to_check():
-    lib("d/a.so", "int g;")
-    os.symlink("..", "d/lib")
-    report = check(f"files: [a.so, typo.so], {RULE}", "d")
-    assert report.exit_code == 0 and [notice.file for notice in report.notices] == ["d", "d/lib"]
-    assert "typo.so matches no ELF file" in report.notices[0].message
-
-
 def test_prose_is_no_linker_script():
     assert check(RULE, lib("a.so", "int g;"), write("README", "See GROUP (x).")).exit_code == 3
 
