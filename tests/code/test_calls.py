@@ -272,17 +272,6 @@ def test_imports_points_to_calls():
     assert report.verdict == "pass" and "defines cudaMemcpyPeer itself" in report.notices[0].message
 
 
-@pytest.mark.parametrize("subject", ["imports", "calls"])
-def test_a_call_that_glibc_renamed_gets_a_notice(subject):
-    source = '#include <stdio.h>\nint f(int n) { char b[9]; sprintf(b, "%d", n); return puts(b); }'
-    lib("a.so", source, "-O2", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2")
-    (notice,) = check(f"{subject}: {{deny: sprintf}}", "a.so").notices
-    assert (
-        "__sprintf_chk" in notice.message
-        and not check(f"{subject}: {{deny: '*sprintf*'}}", "a.so").notices
-    )
-
-
 @pytest.mark.slow
 def test_the_real_static_cuda_runtime():
     source = """

@@ -95,12 +95,10 @@ def test_a_kernel_launch_through_the_shared_runtime():
     assert rows(check("calls: {deny: cudaLaunchKernelExC}", "a.so")) == []
 
 
-def test_what_a_denied_wrapper_calls_gets_a_notice():
+def test_what_a_denied_wrapper_calls_is_denied():
     lib("a.so", calling("cudaHostAlloc"))
-    (notice,) = check("calls: {deny: cudaMallocHost}", "a.so").notices
-    assert "can call cudaHostAlloc" in notice.message
-    assert not check("calls: {deny: [cudaMallocHost, cudaHostAlloc]}", "a.so").notices
-    assert not check("calls: {deny: cudaEventCreate}", "a.so").notices
+    assert rows(check("calls: {deny: cudaMallocHost}", "a.so")) == ["fail a.so cudaHostAlloc"]
+    assert rows(check("calls: {deny: [cudaEventCreate, 'lit:cudaMallocHost']}", "a.so")) == []
 
 
 @pytest.mark.parametrize("flags", [["-no-pie", "-fno-pie"], ["-Wl,--gc-sections", "-shared"]])

@@ -1,19 +1,12 @@
 """The features that the compiler brings. They show in symbols, options, notes and code."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
 from binaudit.checks.hardening.answer import Answer, missing, not_applicable, present, unknown
 from binaudit.checks.hardening.fortified import fortified_calls, plain_calls
 from binaudit.dwarf.recorded_flags import recorded_flags
 from binaudit.elf.facts import Facts
 from binaudit.elf.tables.notes import AARCH64_FEATURES, X86_FEATURES
-from binaudit.elf.tables.symbols import Symbol
 from binaudit.elf.toolchain import stack_protector_options
 from binaudit.model.units import some
-
-if TYPE_CHECKING:
-    from binaudit.code.processors.stack import Call
 
 _CANARY_SYMBOLS = (
     "__stack_chk_fail",
@@ -21,10 +14,6 @@ _CANARY_SYMBOLS = (
     "__stack_chk_fail_local",
     "__intel_security_cookie",
 )
-# Start-up code and the compiler's own copies hand these a stack address, whatever the flags.
-_TAKE_NO_BUFFER = ("__libc_start_main", "__libc_init", "memcpy", "memmove", "memset")
-# They take no size, so a fortified build checks each call that writes to a buffer of known size.
-_UNBOUNDED = ("sprintf", "vsprintf", "strcat", "strcpy", "stpcpy", "wcscat", "wcscpy", "gets")
 _NO_CODE = not_applicable("it has no code")
 _GO_OR_RUST = not_applicable("it is Go or Rust", "any C code in it is unchecked")
 
@@ -49,26 +38,13 @@ def canary(facts: Facts) -> Answer:
         return unknown("the C library is part of it, and brings the symbol whatever the flags were")
     if facts.toolchain.is_go or facts.toolchain.is_rust:
         return _GO_OR_RUST
-    callees = [symbol for symbol in facts.imports if symbol.name not in _TAKE_NO_BUFFER]
-    for name, call in _calls_with_stack_buffers(facts, callees):
-        if call.returns:
-            return missing(_handing(name, call), "no function has a canary")
+    from binaudit.checks.hardening.buffers import call_that_needs_a_canary  # it brings capstone
+
+    if call := call_that_needs_a_canary(facts):
+        return missing(call, "no function has a canary")
     return unknown(
         "it does not import __stack_chk_fail, which code without stack buffers never needs"
     )
-
-
-def _calls_with_stack_buffers(facts: Facts, callees: list[Symbol]) -> Iterable[tuple[str, "Call"]]:
-    callees = [symbol for symbol in callees if symbol.binding != "weak"]
-    if not callees or facts.kind == "object":
-        return ()
-    from binaudit.code.stack_buffers import calls_with_stack_buffers  # it brings capstone
-
-    return calls_with_stack_buffers(facts, callees)
-
-
-def _handing(name: str, call: "Call") -> str:
-    return f"the code at {call.place.start:#x} hands a buffer on the stack to {name}"
 
 
 def _recorded_protectors(facts: Facts) -> set[str]:
@@ -98,14 +74,12 @@ def fortify(facts: Facts) -> Answer:
         return unknown("the C library is part of it, so its imports say nothing")
     if facts.summary.libc == "musl":
         return unknown("with musl, fortified calls leave no symbol")
-    callees = [symbol for symbol in facts.imports if symbol.name in _UNBOUNDED]
-    for name, call in _calls_with_stack_buffers(facts, callees):
-        target, source, _ = call.arguments
-        may_be_proven_safe = name.endswith("cpy") and source != "outside"  # as a literal is
-        if target == "stack" and call.has_fixed_frame and not may_be_proven_safe:
-            return missing(_handing(name, call), "no call is fortified")
     plain = some(plain_calls(imported), 3)
     if plain:
+        from binaudit.checks.hardening.buffers import call_that_needs_fortifying  # as above
+
+        if call := call_that_needs_fortifying(facts):
+            return missing(call, "no call is fortified")
         return unknown(f"it imports only the plain {plain}, as do calls that were proven safe")
     if facts.linkage_gap:
         return unknown(*facts.linkage_gap)

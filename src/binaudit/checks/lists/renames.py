@@ -6,30 +6,11 @@ from dataclasses import replace
 from functools import cache
 
 from binaudit.code.cuda_runtime import without_suffixes
+from binaudit.io.tables import table
 from binaudit.model.items import Item
 from binaudit.names.c_libraries import runtime_symbols
 from binaudit.patterns import Domain, PatternSet
 from binaudit.patterns.pattern import Form, Pattern, Spellings
-
-# What a macro or an inline function of the headers calls. Code may also call that itself.
-_WRAPPERS = {
-    "cudaEventCreate": "cudaEventCreateWithFlags",
-    "cudaLaunchKernelEx": "cudaLaunchKernelExC",
-    "cudaMallocAsync": "cudaMallocFromPoolAsync",
-    "cudaMallocHost": "cudaHostAlloc",
-    "cudaOccupancyMaxActiveBlocksPerMultiprocessor": (
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"
-    ),
-    "stat": "__xstat",
-    "lstat": "__lxstat",
-    "fstat": "__fxstat",
-    "fstatat": "__fxstatat",
-    "mknod": "__xmknod",
-    "mknodat": "__xmknodat",
-    "setjmp": "_setjmp",
-    "sigsetjmp": "__sigsetjmp",
-    "siglongjmp": "__longjmp_chk",
-}
 
 _CUDA_NAME = re.compile(r"(?:cu|nv)[a-z]*[A-Z]")  # as cuInit, cublasCreate and nvmlInit
 _GLIBC_NAME = re.compile(
@@ -42,7 +23,8 @@ _WIDE_MARK = re.compile(r"64v?")  # as in open64, readdir64_r and preadv64v2
 def with_wrapped_calls(patterns: PatternSet) -> PatternSet:
     """For patterns that deny or select: every name that a call in the source may have become."""
     loose = PatternSet(pattern for pattern in patterns if pattern.form is not Form.LITERAL)
-    called = [name for wrapper, name in _WRAPPERS.items() if loose.matches_name(wrapper)]
+    wrappers = table("checks/lists/wrappers.yaml")
+    called = [name for wrapper, name in wrappers.items() if loose.matches_name(wrapper)]
     return with_renames(patterns + PatternSet.of(called, Domain.SYMBOL))
 
 

@@ -10,7 +10,6 @@ from binaudit.code.processors.arm import stores as arm_stores
 from binaudit.code.processors.arm.references import ArmReferences
 from binaudit.code.processors.hits import ReferenceReader
 from binaudit.code.processors.pieces import WantedPieces
-from binaudit.code.processors.stack import ARM_CONVENTION, X86_CONVENTION, Convention
 from binaudit.code.processors.state import State
 from binaudit.code.processors.x86 import encodings as x86_encodings
 from binaudit.code.processors.x86 import stores as x86_stores
@@ -35,7 +34,6 @@ class Processor:
     # By type of relocation: the size of an operand that counts from its own end.
     end_relative_sizes: Mapping[int, int]
     has_literal_pools: bool  # whether whole addresses are stored among its code
-    convention: Convention
 
 
 PROCESSORS = {
@@ -48,7 +46,6 @@ PROCESSORS = {
         follow_stores=x86_stores.follow,
         end_relative_sizes=x86_encodings.END_RELATIVE_SIZES,
         has_literal_pools=False,
-        convention=X86_CONVENTION,
     ),
     "aarch64": Processor(
         references=ArmReferences,
@@ -59,6 +56,5 @@ PROCESSORS = {
         follow_stores=arm_stores.follow,
         end_relative_sizes={},
         has_literal_pools=True,
-        convention=ARM_CONVENTION,
     ),
 }

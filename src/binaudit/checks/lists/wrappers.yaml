@@ -1,0 +1,22 @@
+# Macros and inline functions of the headers, and the function that each calls in its place.
+# Names that only gain a prefix or a suffix need no row.
+
+# C++ overloads in cuda_runtime.h.
+cudaEventCreate: cudaEventCreateWithFlags
+cudaLaunchKernelEx: cudaLaunchKernelExC
+cudaMallocAsync: cudaMallocFromPoolAsync
+cudaMallocHost: cudaHostAlloc
+cudaOccupancyMaxActiveBlocksPerMultiprocessor: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+
+# glibc before 2.33.
+stat: __xstat
+lstat: __lxstat
+fstat: __fxstat
+fstatat: __fxstatat
+mknod: __xmknod
+mknodat: __xmknodat
+
+# Any glibc.
+setjmp: _setjmp
+sigsetjmp: __sigsetjmp
+siglongjmp: __longjmp_chk
