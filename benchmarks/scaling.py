@@ -26,7 +26,7 @@ from benchmarks.measure import (
 from tests.fixtures.workspace import FUNCTION, defining, lib, run, write
 
 QUIET = '{id: r, imports: {deny: "cuda*Peer*"}, resolves: true}'
-RUNS = 3
+RUNS = 5
 LEAST = 4
 MARK = "000000"  # in a template, where each copy has its own number
 
@@ -183,9 +183,12 @@ DIMENSIONS = [
 ]
 
 
-def costs_of(arguments, programs, runs):
-    """For each program. The time is still with start-up."""
-    commands = {program: [program, *arguments] for program in programs}
+def costs_of(dimension, counts, programs, *, runs):
+    """By program and count. The times are still with start-up."""
+    commands = {}
+    for count in counts:
+        arguments = dimension.prepare(count)
+        commands |= {(program, count): [program, *arguments] for program in programs}
     return measure(commands, runs=runs, run=run_tree_once)
 
 
@@ -194,15 +197,15 @@ def less_start_up(cost, start_up):
 
 
 def run_dimension(dimension, options):
-    """The cells of its row."""
+    """The cells of its row. The smaller cost is a difference of short runs, which need repeats."""
     programs = [BINAUDIT, options.beside] if options.beside else [BINAUDIT]
-    least = costs_of(dimension.prepare(LEAST), programs, options.runs)
-    small = costs_of(dimension.prepare(dimension.count), programs, options.runs)
-    large = costs_of(dimension.prepare(10 * dimension.count), programs, 1)  # long, and so steady
-    cells = [dimension.name, f"{dimension.count:,}"]
+    small, large = dimension.count, 10 * dimension.count
+    costs = costs_of(dimension, [LEAST, small], programs, runs=options.runs)
+    costs |= costs_of(dimension, [large], programs, runs=1)
+    cells = [dimension.name, f"{small:,}"]
     for program in programs:
-        first = less_start_up(small[program], least[program])
-        second = less_start_up(large[program], least[program])
+        first = less_start_up(costs[program, small], costs[program, LEAST])
+        second = less_start_up(costs[program, large], costs[program, LEAST])
         cells += [first, second, second.relative_to(first)]
     return cells
 
