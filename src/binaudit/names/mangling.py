@@ -17,6 +17,7 @@ _SECONDS = 0.1  # many times what the longest text takes; it bounds the memory t
 _DEEPEST = 2048  # the demangler recurses, at worst once for each character
 # Each reference to an earlier part may double the text, and a pack's expansion may multiply it.
 _REFERENCES = {_ITANIUM_PREFIX: re.compile(r"[ST][0-9A-Z]*_"), _RUST_PREFIX: re.compile("B")}
+_PACK = "J"
 _EXPANSION = re.compile(r"Dp|sp|sZ|sP|f[lrLR]")
 
 # The parts of an Itanium name, in the order in which they may follow the prefix.
@@ -78,7 +79,7 @@ def _is_surely_small(name: str) -> bool:
     if len(name) > _DEEPEST:
         return False
     references = len(_REFERENCES[name[:2]].findall(name))
-    expansions = min(references, len(_EXPANSION.findall(name)))
+    expansions = min(references, len(_EXPANSION.findall(name))) if _PACK in name else 0
     return bool(len(name) ** (1 + expansions) << references <= _LONGEST_TEXT // 2)
 
 
