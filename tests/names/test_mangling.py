@@ -4,7 +4,7 @@ import pytest
 
 from binaudit.errors import InputError
 from binaudit.names.mangling import demangle, readable
-from tests.fixtures.workspace import causes, check, cli, defining, lib, program, run
+from tests.fixtures.workspace import causes, check, cli, defining, lib, program, run, write
 
 DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -41,3 +41,9 @@ def test_only_a_rule_that_needs_the_demangled_name_is_stopped():
     assert "too large to demangle" in causes(check("exports: {deny: '*llvm::*'}", "a.so"))["a.so"]
     assert check("exports: {deny: 'cuda*'}", "a.so").complete
     assert doubling(30) in cli("inspect", "-v", "a.so", status=0).stdout
+
+
+def test_a_finding_shows_such_a_name_raw():
+    lib("a.so", defining(doubling(30)))
+    write("binaudit.yaml", "rules: [{id: r, exports: {deny: '_Z1f*'}}]")
+    assert doubling(30) in cli("check", "-v", "a.so", status=1).stdout

@@ -8,6 +8,7 @@ from binaudit.elf.tables.headers import Headers, Section
 from binaudit.errors import InputError
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import FileSlice
+from binaudit.io.temporary import temporary_storage
 from binaudit.model.units import show_size
 
 _CODECS: dict[int, Codec] = {1: "zlib", 2: "zstd"}  # by `ch_type`; pyelftools has no name for zstd
@@ -48,7 +49,7 @@ def expanded_pieces(headers: Headers, section: Section) -> Iterator[bytes]:
 
 @contextmanager
 def temporary_file(pieces: Iterable[bytes]) -> Iterator[FileSlice]:
-    with tempfile.TemporaryFile() as file:
+    with temporary_storage() as directory, tempfile.TemporaryFile(dir=directory) as file:
         file.writelines(pieces)
         file.flush()
         yield FileSlice(file.fileno(), 0, file.tell())

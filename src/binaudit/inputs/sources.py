@@ -14,9 +14,10 @@ from typing import IO
 
 from isal.isal_zlib import crc32
 
-from binaudit.errors import BinauditError, InputError, cause
+from binaudit.errors import InputError
 from binaudit.io.compression import Codec, inflate
 from binaudit.io.file_slice import CHUNK, FileSlice
+from binaudit.io.temporary import temporary_storage
 
 # A zip member that is compressed with LZMA starts with a version and a length, then the settings.
 _LZMA_SETTINGS = range(4, 9)
@@ -120,7 +121,7 @@ class Spool:
 
     def create(self) -> IO[bytes]:
         if self._file is None:
-            with _temporary_storage() as directory:
+            with temporary_storage() as directory:
                 self._file = tempfile.TemporaryFile(buffering=0, dir=directory)  # noqa: SIM115
         return self._file
 
@@ -139,18 +140,6 @@ class Spool:
 
 def _write_all(file: IO[bytes], piece: bytes) -> None:
     rest = memoryview(piece)
-    with _temporary_storage():
+    with temporary_storage():
         while rest:
             rest = rest[file.write(rest) :]
-
-
-@contextmanager
-def _temporary_storage() -> Iterator[str | None]:
-    """Gives the directory. Left to itself, `tempfile` would pass over an unusable TMPDIR."""
-    directory = os.environ.get("TMPDIR") or None
-    try:
-        yield directory
-    except OSError as error:
-        problem = f"cannot write a temporary file in {directory or tempfile.tempdir or '/tmp'}"
-        # No InputError, which a reader might take for damage in data that does not matter.
-        raise BinauditError(f"{problem}: {cause(error)}; set TMPDIR to a place with room") from None

@@ -6,7 +6,7 @@ from typing import Literal
 from binaudit.model.identity import Identity
 from binaudit.model.items import Evidence
 from binaudit.model.location import Location
-from binaudit.names.mangling import demangle
+from binaudit.names.mangling import readable
 from binaudit.names.shell import Command, shell_line
 
 Severity = Literal["error", "warning", "note"]
@@ -99,7 +99,7 @@ class Finding:
 
     @property
     def shown_subject(self) -> str:
-        return demangle(self.subject) or '""'
+        return readable(self.subject) or '""'
 
     @property
     def detail(self) -> str:
