@@ -28,18 +28,21 @@ rules:
     description: An engine looks for libraries beside itself, wherever it is unpacked
     help: Link with -Wl,--enable-new-dtags,-rpath,'$ORIGIN' and no other -rpath.
     files: split-$(cards)
+    optional: true  # engines-shipped reports one that is missing
     runpath: {exactly: $ORIGIN}
 
   - id: shared-cuda-libraries
     description: The engines share one CUDA runtime and one cuBLAS
     help: Link with nvcc -cudart shared -lcublas.
     files: split-$(cards)
+    optional: true  # engines-shipped reports one that is missing
     needed: {require: [libcudart, libcublas]}
 
   - id: one-architecture
     description: Other targets add size, and are not tested
     help: Compile with a single -arch=sm_NN.
     files: split-$(cards)
+    optional: true  # engines-shipped reports one that is missing
     gpu: {exactly: sm_$(arch), except: compute_$(arch)}
 
   - id: kernels-run

@@ -6,10 +6,10 @@ vars:
   python_exports: {description: "A file that lists what CPython 3.11 exports, one name a line"}
 rules:
   - id: own-functions-only
-    files: [libarrow.so, libarrow_s3.so, libarrow_gcs.so]
+    files: [libarrow.so, 're:libarrow_(s3|gcs)\.so']
     exports: {type: func, binding: global, demangled: true, allow: ["*arrow*", "*opentelemetry*", _init, _fini]}
   - id: no-opentelemetry
-    files: [libarrow.so, libarrow_s3.so, libarrow_gcs.so]
+    files: [libarrow.so, 're:libarrow_(s3|gcs)\.so']
     when: {vars: {opentelemetry: off}}
     exports: {type: func, binding: global, demangled: true, deny: "*opentelemetry*", except: "*arrow*"}
   - id: python-api

@@ -2,7 +2,7 @@
 # tests/ci, and the linkage tests of its successor in ci/jobs. Run it on the .deb that holds the programs.
 description: ClickHouse starts on very old distributions
 vars:
-  programs: {default: [clickhouse, clickhouse-odbc-bridge, clickhouse-library-bridge]}
+  programs: {default: [clickhouse, "clickhouse-*-bridge"]}
 rules:
   - id: glibc-x86_64
     files: $(programs)
