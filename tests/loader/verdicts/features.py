@@ -411,6 +411,7 @@ def linked_directory(scenario):
     kind = scenario.choose.choice(["", "", "nothing"])
     library.needs.append(scenario.add_library(f"{outside}/libfarther.so", stand_in=kind))
     scenario.links["linked"] = outside
+    scenario.fits_tag = False
     return kind
 
 
