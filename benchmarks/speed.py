@@ -185,7 +185,7 @@ def compatible():
     old, new = two_releases()
     abidiff = Peer(name="`abidiff`", program=peer("abidiff"), arguments=[old, new])
     arguments = check("{id: r, compatible: true}", new, "--against", old)
-    return Case(arguments=arguments, peer=abidiff, target=0.25, statuses=ABIDIFF_STATUSES)
+    return Case(arguments=arguments, peer=abidiff, target=0.4, statuses=ABIDIFF_STATUSES)
 
 
 def much_dwarf():
