@@ -7,6 +7,7 @@ from tests.fixtures.workspace import (
     causes,
     check,
     cli,
+    exe,
     lib,
     obj,
     rows,
@@ -187,6 +188,23 @@ def test_a_link_to_a_directory_outside_is_followed_once():
     assert [notice.file for notice in report.notices] == ["d/source"]
     assert rows(check(f'files: "lib64/*", {RULE}', "d")) == ["fail d/lib/deep/b.so f"]
     assert rows(audit(f'{{ignore: "lib/**", rules: [{{id: r, {RULE}}}]}}', "d")) == []
+
+
+@pytest.mark.parametrize("linked", [["bin"], ["bin", "lib"]])
+def test_the_parent_of_a_linked_directory_is_its_real_one(linked):
+    library = lib(
+        f"{'far' if 'lib' in linked else 'd'}/lib/libf.so",
+        "int f(void) { return 0; }",
+        "-Wl,-soname,libf.so",
+    )
+    main = "int f(void); int main(void) { return f(); }"
+    exe("far/bin/app", main, library, "-Wl,-rpath,$ORIGIN/../lib")
+    os.makedirs("d", exist_ok=True)
+    for name in linked:
+        os.symlink(f"../far/{name}", f"d/{name}")
+    starts = run("d/bin/app", check=False).returncode == 0
+    assert starts == ("lib" in linked)
+    assert check("resolves: true", "d").verdict == ("pass" if starts else "fail")
 
 
 def test_a_followed_link_will_still_dangle_once_it_is_moved():

@@ -233,11 +233,19 @@ def test_a_musl_library_under_a_glibc_program():
     assert run("d/app", check=False).returncode and subjects(check(RESOLVES, "d")) == ["libc.so"]
 
 
-def test_a_root_that_matches_nothing_gets_a_notice():
-    assert (
-        "typo.so"
-        in check("resolves: {roots: [typo.so, '*.abi3.so']}", lib("a.so")).notices[0].message
-    )
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        ("roots: [typo.so, a.so, '*.abi3.so']", ["typo.so"]),
+        ("roots: 'libplugn*'", ["libplugn*"]),
+        ("dlopen: 'libplugn*'", ["libplugn*"]),
+        ("roots: ['libplugin*', a.so]", []),
+        ("roots: '*.node'", []),
+    ],
+)
+def test_a_pattern_that_selects_nothing_is_unknown(options, idle):
+    report = check(f"resolves: {{{options}}}", lib("a.so"))
+    assert [(one.status, one.subject) for one in report.findings] == [("unknown", n) for n in idle]
 
 
 def test_a_name_that_a_later_musl_may_have_is_unknown():
@@ -314,3 +322,18 @@ def test_a_shipped_library_may_be_too_old_for_the_machines(version):
     assert starts == (version == "V2")
     report = check("resolves: {host: libdriver}", "d", companions=["theirs:../elsewhere"])
     assert rows(report) == ([] if starts else ["fail d/app V2"])
+
+
+def test_the_finding_says_that_a_program_is_a_link_or_a_companion_is_misplaced():
+    library = lib("d/lib/libf.so", FUNCTION, "-Wl,-soname,libf.so")
+    main = "int f(void); int main(void) { return f(); }"
+    exe("far/bin/app", main, library, "-Wl,-rpath,$ORIGIN/../lib")
+    os.mkdir("d/bin")
+    os.symlink("../../far/bin/app", "d/bin/app")
+    (finding,) = check(RESOLVES, "d").findings
+    assert "the program is a link" in finding.detail
+    assert (
+        "--with PATH:DIR"
+        in cli("check", "far", "--with", "d/lib", "-p", "binaudit.yaml", status=1).stdout
+    )
+    cli("check", "far", "--with", "d/lib:lib", "-p", "binaudit.yaml", status=0)

@@ -1,6 +1,7 @@
 """A bundle and its companions as the file system of the machine that they are installed on."""
 
 import fnmatch
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -167,7 +168,22 @@ class Layout:
         return entry.link_target
 
     def open(self, path: str) -> BundlePath | None:
-        return self._entries.get(self.real_path(path) or "")
+        entry = self._entries.get(self.real_path(path) or "")
+        if entry and "/../" in path and self._climbs_elsewhere(path, entry):
+            return None
+        return entry
+
+    def _climbs_elsewhere(self, path: str, entry: BundlePath) -> bool:
+        """Behind a link to a directory outside, `..` leads to that directory's own parent."""
+        for place, link in self._links_outside.items():
+            if path.startswith(f"{place}/"):
+                reached = link.on_disk + path.removeprefix(place)
+                return os.path.realpath(reached) != os.path.realpath(entry.on_disk)
+        return False
+
+    @cached_property
+    def _links_outside(self) -> dict[str, BundlePath]:
+        return {path: entry for path, entry in self._entries.items() if entry.is_followed}
 
     def link_at(self, path: str) -> BundlePath | None:
         """The link of this name, for a path that did not open."""

@@ -16,7 +16,8 @@ SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
 MOST_SITES = 5  # of a finding, in the source
 HOW_TO_ACCEPT = (
     "If a finding is meant, add {{rule: {}, files: FILE, reason: WHY}} to your policy's "
-    "'waivers'; if you have no policy, 'binaudit init' writes one that accepts it."
+    "'waivers'. If you have none, write one that 'extends' the built-in; for the default, "
+    "'binaudit init' does both."
 )
 CLEAR_EXECSTACK = ("patchelf", "--clear-execstack")
 _NEEDS_NEW_PATCHELF = " The command needs patchelf 0.18; the script of -f sh does not."

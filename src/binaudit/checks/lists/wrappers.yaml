@@ -8,6 +8,9 @@ cudaMallocAsync: cudaMallocFromPoolAsync
 cudaMallocHost: cudaHostAlloc
 cudaOccupancyMaxActiveBlocksPerMultiprocessor: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
 
+# A macro in cuda.h.
+cuGraphInstantiate: cuGraphInstantiateWithFlags
+
 # glibc before 2.33.
 stat: __xstat
 lstat: __lxstat
@@ -20,3 +23,7 @@ mknodat: __xmknodat
 setjmp: _setjmp
 sigsetjmp: __sigsetjmp
 siglongjmp: __longjmp_chk
+_longjmp: __longjmp_chk
+getline: __getdelim
+pthread_atfork: __register_atfork
+at_quick_exit: __cxa_at_quick_exit

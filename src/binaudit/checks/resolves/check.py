@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, WithJsonSchema
 
 from binaudit.checks.framework.advice import FROM_ELSEWHERE
-from binaudit.checks.framework.check import BundleCheck, BundleView, Notice, Outcome, Violation
+from binaudit.checks.framework.check import BundleCheck, BundleView, Outcome, Violation
 from binaudit.checks.framework.options import (
     Flag,
     FlagOrCertain,
@@ -23,6 +23,7 @@ from binaudit.checks.framework.per_file import ViolationsPerFile
 from binaudit.checks.resolves.dlopen import Opener, not_followed, read_opener, with_opened_names
 from binaudit.checks.resolves.findings import Collected, Findings, collect
 from binaudit.checks.resolves.glibc import mixed_glibcs
+from binaudit.checks.resolves.idle import idle_patterns
 from binaudit.checks.resolves.refusals import fault_of_opened_root
 from binaudit.checks.resolves.unread import UnreadLibraries
 from binaudit.elf.facts import Facts
@@ -38,7 +39,6 @@ from binaudit.loader.roots import load_all
 from binaudit.loader.sharing import Sharing
 from binaudit.model.items import Item
 from binaudit.model.summary import LOADED_KINDS
-from binaudit.model.units import listed
 from binaudit.names.libraries import named_like_library, without_hashes
 from binaudit.patterns import NO_PATTERNS, PatternSet
 
@@ -160,7 +160,7 @@ class Resolves(BundleCheck):
         if not judged:
             return None
 
-        unfollowed: list[Violation | Notice] = []
+        unfollowed: list[Violation] = []
         if self.dlopen:
             unfollowed += not_followed(view, self.dlopen, excepted=self.except_)
             view = with_opened_names(view)
@@ -206,7 +206,7 @@ class Resolves(BundleCheck):
             violations += mixed_glibcs(view)
         if self.start_at != "libraries" and machine.image is not None:
             violations += _crossed_links(view.bundle, excepted=self.except_)
-        return [*violations, *unread.said(), *unfollowed, *self._unused_roots(view.bundle)]
+        return [*violations, *unread.said(), *unfollowed, *self._idle_roots(view.bundle)]
 
     def load(self, layout: Layout, sharing: Sharing[Process] | None = None) -> Iterator[Process]:
         """A process for each file at which loading can start."""
@@ -258,14 +258,10 @@ class Resolves(BundleCheck):
             if patterns.matches(layout.bundle.item(entry)):
                 yield entry
 
-    def _unused_roots(self, bundle: Bundle) -> Iterator[Notice]:
-        if not self.roots:
-            return
-        unmatched = self.roots.unmatched([bundle.item(name) for name in _names_of_binaries(bundle)])
-        # A wildcard may rightly match nothing, but a plain name that does is likely misspelt.
-        unused = [pattern.text for pattern in unmatched if "*" not in pattern.text]
-        if unused:
-            yield Notice(message=f"roots: {listed(unused)} matches no ELF file")
+    def _idle_roots(self, bundle: Bundle) -> Iterator[Violation]:
+        if self.roots:
+            names = [bundle.item(name) for name in _names_of_binaries(bundle)]
+            yield from idle_patterns("roots", self.roots, names)
 
 
 def _crossed_links(bundle: Bundle, *, excepted: PatternSet) -> Iterator[Violation]:

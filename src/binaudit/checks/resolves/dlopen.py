@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from binaudit.checks.framework.check import BundleView, Notice, Violation
+from binaudit.checks.framework.check import BundleView, Violation
+from binaudit.checks.resolves.idle import idle_patterns
 from binaudit.code.dlopen import opened
 from binaudit.elf.facts import Facts
 from binaudit.inputs.model import Binary
 from binaudit.model.items import Evidence, Item
 from binaudit.model.summary import OpenedLibrary
-from binaudit.model.units import listed
 from binaudit.patterns import PatternSet
 
 
@@ -44,7 +44,7 @@ def with_opened_names(view: BundleView) -> BundleView:
 
 def not_followed(
     view: BundleView, wanted: PatternSet, *, excepted: PatternSet
-) -> Iterator[Violation | Notice]:
+) -> Iterator[Violation]:
     """What the option asks for and no process shows."""
     openers: Mapping[Binary, Opener | None] = view.collected
     held: list[Item] = []
@@ -61,9 +61,7 @@ def not_followed(
         for name in names:
             if not excepted.matches_name(name):
                 yield _unknown(name, binary, ("a static program's search is not modelled",))
-    unused = [pattern.text for pattern in wanted.unmatched(held) if "*" not in pattern.text]
-    if unused:
-        yield Notice(message=f"dlopen: no file holds a name that matches {listed(unused)}")
+    yield from idle_patterns("dlopen", wanted, held)
 
 
 def _unknown(subject: str, binary: Binary, why: Evidence) -> Violation:

@@ -41,6 +41,10 @@ _RUN_LDCONFIG = (
 )
 _POINT_TO_IT = "Point to the library with -Wl,-rpath,'$ORIGIN/DIR' (CMake: CMAKE_INSTALL_RPATH)."
 _OUT_OF_REACH = f"{_POINT_TO_IT} If the host program loads it first, {PRELOADED}"
+_OF_A_COMPANION = (
+    "If the search path is right, give a companion for this machine, and say where it is "
+    "installed: --with PATH:DIR."
+)
 _NO_LINK = "Ship the file itself under the name that is needed, and no link to it."
 _BROKEN_LINK = "The link of that name is broken. Make it again with ln -sf, and ship its target."
 # For a library that a package does not ship.
@@ -118,6 +122,8 @@ class LibraryFindings:
             origin = process.root.origin
             shown = origin if self._machine.image else self._layout.show(origin)
             yield f"when started from {shown}"
+        elif process.is_of_a_program and process.root.binary.names[0].type == "link":
+            yield "the program is a link, and $ORIGIN is the directory of its target"
 
     def _lost(self, edge: Edge, process: Process, operator: str, *context: str) -> Violation:
         is_certain = edge.state == "missing"
@@ -143,8 +149,10 @@ class LibraryFindings:
             return _OUT_OF_REACH
         if image is not None:
             return _INSTALL_IN_IMAGE
-        if self._layout.copies_of(name):
+        if self._layout.own_libraries(posixpath.basename(name)):
             return _POINT_TO_IT
+        if self._layout.copies_of(name):
+            return f"{_POINT_TO_IT} {_OF_A_COMPANION}"
         cure = _SUPPLY_IT.get(self._layout.bundle.format)
         return f"{cure} {FROM_ELSEWHERE}" if cure else ""
 

@@ -39,7 +39,7 @@ class UnreadLibraries:
             yield Notice(message=_OF_DEPENDENCIES.format(names), is_urgent=True)
         unknown = self._sorted(Supplier.UNKNOWN)
         if absent := [name for name in unknown if not self._layout.copies_of(name)]:
-            yield Notice(message=_NOT_SHIPPED.format(listed(absent)))
+            yield Notice(message=_NOT_SHIPPED.format(listed(absent)), is_urgent=True)
         if undeclared := self._sorted(Supplier.USER):
             yield _to_install(undeclared)
 
