@@ -8,7 +8,7 @@ PROBE = """
 import sys
 import binaudit.code.calls.functions, binaudit.code.dlopen, binaudit.code.names
 import binaudit.dwarf.recorded_flags
-import binaudit.gpu.kernels, binaudit.gpu.renames, binaudit.gpu.support
+import binaudit.gpu.kernels, binaudit.checks.lists.renames, binaudit.gpu.support
 loaded = {"numpy", "capstone", "elftools.dwarf"} & sys.modules.keys()
 assert not loaded, loaded
 """
