@@ -64,7 +64,8 @@ def _step(convention: dict[str, str], held: dict[str, Origin], line: str) -> Non
     else:
         move = re.fullmatch(convention["load"], line)
     # Any other instruction may change each register that it names.
-    for name in [move[1]] if move else re.findall(r"\w+", line):
+    changed = [move[1]] if move else re.findall(r"\w+", line)
+    for name in changed:
         held.pop(_WHOLE_REGISTERS.get(name, name), None)
     if move and origin:
         held[move[1]] = origin
