@@ -15,7 +15,7 @@ POLICY = """
 rules:
   - id: loads
     resolves:
-      {{symbols: true, roots: "plugins/*", dlopen: "libopened*", start_at: programs, libc: {libc}}}
+      {{symbols: true, roots: "**/plugins/*", dlopen: "*opened*", start_at: programs, libc: {libc}}}
     loadable: {{}}
 """
 PLATFORM_RULE = """\
