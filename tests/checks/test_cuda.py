@@ -31,6 +31,7 @@ def needing(path, *names):
     return lib(path, FUNCTION, *(lib(f"sdk/{name}") for name in names))
 
 
+@pytest.mark.slow
 def test_a_dotted_hash_does_not_hide_a_library():
     lib("d/b.so", FUNCTION, lib("d/libcudart.faf08d9a.so.13"))
     for pattern in ("libcudart", "libcudart.so.13", "libcudart.faf08d9a"):
@@ -120,6 +121,7 @@ def test_each_program_is_a_process():
     assert subjects(audit("cuda", "d")) == ["CUDA 12 and 13"]
 
 
+@pytest.mark.slow
 def test_a_stripped_static_runtime_and_debug_code_from_nvcc():
     source = write("k.cu", "__global__ void k(int *p) { *p = 1; }")
     os.mkdir("d")

@@ -93,6 +93,7 @@ def test_programs():
     assert faults(Entrypoint=["/static"]) == ["/static"]
 
 
+@pytest.mark.slow
 def test_where_it_does_not_apply():
     system()
     rule = "entry_point: true, resolves: true"
@@ -114,6 +115,7 @@ def test_the_user_and_the_working_directory_must_be_usable():
 
 
 @pytest.mark.parametrize("closed", ["usr/bin", "usr/bin/app", "**/libc.so.6"])
+@pytest.mark.slow
 def test_a_mode_that_shuts_out_the_user(closed):
     system()
     (path,) = Path("root").glob(closed)
@@ -123,6 +125,7 @@ def test_a_mode_that_shuts_out_the_user(closed):
     assert finding.status == "unknown"
 
 
+@pytest.mark.slow
 def test_env_as_the_entry_point_is_followed():
     system()
     exe("root/usr/bin/env")
@@ -131,6 +134,7 @@ def test_env_as_the_entry_point_is_followed():
 
 
 @pytest.mark.parametrize("rest", [[], [file("etc/note")]])
+@pytest.mark.slow
 def test_an_image_with_no_elf_file_left_is_still_judged(rest):
     emptied = oci("emptied.tar", image([file("app"), *rest], [whiteout("app")], Cmd=["/app"]))
     system()
@@ -212,6 +216,7 @@ def test_a_command_behind_an_init(arguments, expected):
     assert faults(Entrypoint=[first], Cmd=rest) == expected
 
 
+@pytest.mark.slow
 def test_the_programs_of_nvidias_driver_are_mounted():
     system()
     assert faults(Entrypoint=["nvidia-smi"]) == faults(Entrypoint=["/usr/bin/nvidia-smi"]) == []

@@ -150,6 +150,7 @@ def test_rust_metadata_is_never_linked():
     assert rows(audit("default", "liba.rlib")) == []
 
 
+@pytest.mark.slow
 def test_the_built_in_policies():
     lib("plain.so")
     assert rows(audit("default", "plain.so")) == []
@@ -165,6 +166,7 @@ def test_the_built_in_policies():
     }
 
 
+@pytest.mark.slow
 def test_inspect_shows_files_against_features():
     heading, row = cli(
         "inspect", "-q", exe("app", SOURCE, "-fno-pie", "-no-pie"), status=0

@@ -48,6 +48,7 @@ def test_an_import_in_a_wheel_is_judged_as_python_does(name, loads):
     assert subjects(audit("wheel", wheel("w"))) == ([] if loads else [name])
 
 
+@pytest.mark.slow
 def test_a_library_of_the_machine_excuses_only_what_it_could_define():
     source = calling("in_driver", "_ZN2ns7nowhereEv", "_ZSt9terminatev")
     lib("w/x.so", source, lib("sdk/libcuda.so.1"), lib("sdk/libstdc++.so.6"))

@@ -164,6 +164,7 @@ def test_useless_metadata_matters_only_to_package(manifest):
     assert statuses(check("package: true", "top")) == ["unknown"]
 
 
+@pytest.mark.slow
 def test_native_code_among_metadata_is_judged_and_not_installed():
     lib("app/lib/a.so")
     lib("app-info/info/test/b.so", calling("puts"))

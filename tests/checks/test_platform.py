@@ -69,6 +69,7 @@ def test_a_wheel_broken_on_purpose(fault):
     assert auditwheel_allows(path) == (not fault)
 
 
+@pytest.mark.slow
 def test_every_tag_in_the_name_and_the_wheel_file_counts():
     needing("w/p/x.so", "libc.so.6", "GLIBC_2.27")
     newer, older = f"manylinux_2_28_{MACHINE}", f"manylinux2014_{MACHINE}"

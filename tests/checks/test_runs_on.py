@@ -40,6 +40,7 @@ def message(options, path="a.so"):
     return finding.message
 
 
+@pytest.mark.slow
 def test_ptx_needs_a_driver_as_new_as_itself():
     lib("a.so", embedding(ptx_unit("k")))
     for driver in ("12.8", "12.10", "13", "570", "570.86.10", "900"):

@@ -54,6 +54,7 @@ def test_one_finding_names_the_systems_and_every_symbol_that_is_too_new():
     assert "debian-12" not in finding.message and "for old" not in finding.message
 
 
+@pytest.mark.slow
 def test_a_real_library_fails_for_the_newest_versions_that_readelf_shows():
     listing = run(program("readelf"), "-VW", cxx_lib("d/a.so", WAITS)).stdout
     needed = re.findall(r"Name: (GLIBCXX_3\.4\.(\d+))", listing)
@@ -106,6 +107,7 @@ def test_part_of_a_build_may_lack_its_libstdcxx_but_is_held_to_glibc():
     assert any("newer libstdc++" in notice.message for notice in report.notices)
 
 
+@pytest.mark.slow
 def test_each_c_library_fails_where_the_other_is_and_a_static_file_nowhere():
     needing("d/a.so", "libc.so.6", {"GLIBC_2.17": ["old"]})
     needing("d/m.so", "libm.so.6", {"GLIBC_2.17": ["old"]})

@@ -115,6 +115,7 @@ def test_rocblas_works_without_the_kernels_of_hipblaslt():
     assert severities(check(ROCM, "d")) == {"r": "error"}
 
 
+@pytest.mark.slow
 def test_default_applies_the_toolkit_that_a_package_uses():
     lib("d/p/liba.so")
     plain = audit("default", wheel("d"))

@@ -22,6 +22,7 @@ def builds(workspace):
 @pytest.mark.parametrize(
     "command", ["diff -v old new", "diff -v -f markdown old new", "inspect -v new", "tree new"]
 )
+@pytest.mark.slow
 def test_names_are_escaped(command):
     done = cli(*command.split(), status=0)
     assert "task" in done.stdout and not COMMAND.search(done.stdout + done.stderr)

@@ -66,6 +66,7 @@ def build():
         ("good.so -o /dev/full", 3),
     ],
 )
+@pytest.mark.slow
 def test_exit_codes(build, arguments, status):
     before = {path: path.read_bytes() for path in Path().glob("?*.*")}
     done = cli("check", *arguments.split(), status=status)
@@ -74,6 +75,7 @@ def test_exit_codes(build, arguments, status):
     )
 
 
+@pytest.mark.slow
 def test_one_run_writes_every_format(build):
     reports = [f"--report={format}:out/{format}" for format in FORMATS]
     done = cli("check", "bad.so", *reports, status=1)
@@ -90,6 +92,7 @@ def test_a_cut_report_is_told_on_standard_error():
     assert "the SARIF report was cut" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_old_report(build):
     write("out/r.json", "old")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))  # noqa: E731
@@ -100,6 +103,7 @@ def test_a_full_disk_keeps_the_old_report(build):
     assert os.listdir("out") == ["r.json"] and Path("out/r.json").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_a_closed_pipe(build):
     reader, writer = os.pipe()
     os.close(reader)
@@ -111,6 +115,7 @@ def test_a_closed_pipe(build):
 
 
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+@pytest.mark.slow
 def test_colour_on_a_terminal(build, environment, coloured):
     ours, theirs = pty.openpty()
     subprocess.run(
@@ -175,6 +180,7 @@ def test_shell_completion():
     assert cli(env={**os.environ, **asked}).stdout.split() == ["wheel"]
 
 
+@pytest.mark.slow
 def test_inspect():
     lib("liba.so.1", calling("cudaMalloc"), ORIGIN)
     (file,) = json.loads(cli("inspect", "liba.so.1", "missing", "-f", "json", status=3).stdout)[
@@ -210,6 +216,7 @@ def test_explain_covers_every_option_and_its_examples_are_valid():
         assert binaudit.load_policy(write("p.yaml", example)).rules[0].checks[0].check.key == key
 
 
+@pytest.mark.slow
 def test_the_committed_schema_is_current_and_fits_every_shipped_policy():
     """Refresh it with: binaudit schema > docs/binaudit.schema.json"""
     schema = json.loads(cli("schema", status=0).stdout)

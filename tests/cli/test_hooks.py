@@ -52,6 +52,7 @@ def policy():
     write("gate.yaml", POLICY)
 
 
+@pytest.mark.slow
 def test_files_named_like_options_are_judged():
     guilty = lib("a.so", calling("cudaMemcpyPeer")).read_bytes()
     names = ["-o", "-q", "--help", "-o.so", "-p", "--", "-", "--policy=default"]
@@ -63,6 +64,7 @@ def test_files_named_like_options_are_judged():
     assert "(policy: gate.yaml)" in output
 
 
+@pytest.mark.slow
 def test_options_stay_options_beside_files_of_their_name():
     lib("a.so", calling("cudaMemcpyPeer"))
     write("-p", IMAGE)
@@ -82,6 +84,7 @@ def test_such_a_file_is_judged_under_any_hook_runner(name):
 
 
 @pytest.mark.parametrize("args", [["-pgate.yaml"], ["--policy=gate.yaml"], ["-q", "-pgate.yaml"]])
+@pytest.mark.slow
 def test_configured_options_outlive_files_of_their_name(args):
     configuration = {"repos": [{"hooks": [{"id": "binaudit", "args": args}]}]}
     write(".pre-commit-config.yaml", yaml.dump(configuration))
@@ -91,6 +94,7 @@ def test_configured_options_outlive_files_of_their_name(args):
     assert "cudaMemcpyPeer" in hook("binaudit", *args, guilty, status=1)
 
 
+@pytest.mark.slow
 def test_two_files_cannot_name_another_policy():
     write("-p", IMAGE)
     write("lax.yaml", "rules: [{id: lax, imports: {deny: absent}}]")
@@ -113,6 +117,7 @@ def test_a_policy_without_targets_is_one_line():
 
 
 @pytest.mark.parametrize("system", MISSING)
+@pytest.mark.slow
 def test_a_commit_without_elf_files_goes_through_elsewhere(system):
     write("out/app.exe", b"MZ\0\0")
     write("out/libapp.dylib", b"\xcf\xfa\xed\xfe\0\0")
@@ -127,11 +132,13 @@ def test_on_linux_a_build_without_elf_files_is_incomplete():
     hook("binaudit-build", "-p", "gate.yaml", status=3)
 
 
+@pytest.mark.slow
 def test_an_elf_file_gets_a_verdict_on_macos():
     guilty = lib("a.so", calling("cudaMemcpyPeer"))
     hook("binaudit", "-p", "gate.yaml", guilty, status=1, system="darwin")
 
 
+@pytest.mark.slow
 def test_an_elf_file_gets_one_sentence_on_windows():
     lib("out/a.so")
     zip_of("nested/inner.zip", "out")

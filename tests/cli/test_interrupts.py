@@ -36,6 +36,7 @@ def test_a_run_that_was_started_deaf_to_interrupts_stays_so():
 
 
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", -15)])
+@pytest.mark.slow
 def test_an_interrupt_keeps_the_old_report_and_leaves_no_other_file(sent, status):
     lib("a.so")
     write("out/report.txt", "old")

@@ -33,6 +33,7 @@ def test_too_little_memory_is_named(error):
     assert "out of memory" in cause(error)
 
 
+@pytest.mark.slow
 def test_too_few_descriptors_are_named():
     assert "ulimit -n" in output_under(resource.RLIMIT_NOFILE, 8)
 

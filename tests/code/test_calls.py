@@ -110,6 +110,7 @@ PACKINGS = {
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.slow
 def test_every_form_of_relocation_table_gives_the_same_findings(machine):
     source = """
         #define HIDDEN __attribute__((visibility("hidden")))

@@ -67,6 +67,7 @@ def test_only_a_test_of_the_processor_guards(body, is_guarded):
     assert check(V2, "d").verdict == ("pass" if is_guarded else "fail")
 
 
+@pytest.mark.slow
 def test_a_variant_passes_only_beside_one_that_fits():
     x86(lib, "d/libwork_avx2.so", SUM, "-march=haswell")
     x86(lib, "d/libother.so", SUM)
@@ -77,6 +78,7 @@ def test_a_variant_passes_only_beside_one_that_fits():
     assert len(check(V2, "d").findings) == 2
 
 
+@pytest.mark.slow
 def test_only_a_package_is_held_to_a_level_with_no_policy():
     x86(lib, "w/p/m.abi3.so", MODULE + SUM, "-march=haswell")
     wheel = wheel_of("w", platform="manylinux_2_28_x86_64")

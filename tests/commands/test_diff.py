@@ -82,6 +82,7 @@ def test_every_kind_of_change_with_the_risky_ones_first():
     assert changes(old, old) == []
 
 
+@pytest.mark.slow
 def test_two_files_are_compared_whatever_their_names():
     found = changes(
         lib("old.so", soname="a"), lib("new.so", FUNCTION + "char big[99999] = {1};", soname="a")
@@ -92,6 +93,7 @@ def test_two_files_are_compared_whatever_their_names():
     }
 
 
+@pytest.mark.slow
 def test_static_libraries_are_paired_by_member():
     members = obj("a.o"), obj("b.o", "int g;")
     run("ar", "rc", "v1.a", *members)
@@ -99,6 +101,7 @@ def test_static_libraries_are_paired_by_member():
     assert changes("v1.a", "v2.a") == []
 
 
+@pytest.mark.slow
 def test_an_export_that_moves_to_another_version():
     found = changes(
         *(versioned_lib(f"{version}/a.so", {version: ["f"]}) for version in ("V_1", "V_2"))
@@ -155,6 +158,7 @@ def test_broken_symbols_are_each_shown_once():
         assert cli("diff", "old", "new", "-f", format).stdout.count("were not compared") == 1
 
 
+@pytest.mark.slow
 def test_template_instances_come_and_go():
     source = "template <class T> T twice(T n) { return 2 * n; } int f(int n) { return twice(n); }"
     plain, inlined = cxx_lib("0/a.so", source, "-O0"), cxx_lib("2/a.so", source, "-O2")
@@ -162,12 +166,14 @@ def test_template_instances_come_and_go():
         assert [c["risk"] for c in changes(*pair) if c["check"] == "exports"] == ["low"]
 
 
+@pytest.mark.slow
 def test_a_lost_virtual_table_is_no_instance():
     source = "struct W { virtual int f(); }; int W::f() { return 1; }"
     high, _ = risky(cxx_lib("old/a.so", source), cxx_lib("new/a.so", FUNCTION))
     assert ("exports", "_ZTV1W") in high
 
 
+@pytest.mark.slow
 def test_types_from_debug_files():
     for side, members in (("old", "x, y"), ("new", "x, z, y")):
         header = write(f"{side}.h", f"struct point {{ int {members}; }};").absolute()
@@ -179,6 +185,7 @@ def test_types_from_debug_files():
     assert not high and notices
 
 
+@pytest.mark.slow
 def test_a_private_type_is_of_low_risk():
     for side, members in (("old", "n"), ("new", "more, n")):
         source = f"struct h {{ int {members}; }}; int use(struct h *h) {{ return h->n; }}"
@@ -187,6 +194,7 @@ def test_a_private_type_is_of_low_risk():
     assert [(c["subject"], c["risk"]) for c in found] == [("struct h", "low")]
 
 
+@pytest.mark.slow
 def test_damaged_debug_information_stops_only_a_gate():
     old = lib("old.so", FUNCTION, "-g")
     run("objcopy", "--update-section", f".debug_info={write('junk', 'x' * 200)}", old, "new.so")
@@ -194,6 +202,7 @@ def test_damaged_debug_information_stops_only_a_gate():
     assert "new.so" in cli("diff", old, "new.so", "--fail-on", "high", status=3).stderr
 
 
+@pytest.mark.slow
 def test_each_list_has_its_risk():
     lib("old/a.so")
     lib("new/a.so", FUNCTION, "-Wl,--filter=libother.so.1,-z,nodelete")
@@ -204,6 +213,7 @@ def test_each_list_has_its_risk():
     ]
 
 
+@pytest.mark.slow
 def test_what_differs_in_every_build_is_no_change():
     for side, build_id in (("old", "0x11111111"), ("new", "0x22222222")):
         source = f'{FUNCTION} static const char {side}[] __attribute__((used)) = "built {side}";'
@@ -223,6 +233,7 @@ def that_matter(old="old", new="new"):
     return [(c["risk"], c["change"], c["subject"], c["detail"]) for c in found]
 
 
+@pytest.mark.slow
 def test_a_link_that_became_text():
     linked("old", "new")
     os.remove("new/liba.so.1")
@@ -231,6 +242,7 @@ def test_a_link_that_became_text():
     assert that_matter("new", "old") == [("medium", "changed", "liba.so.1", "is now an ELF file")]
 
 
+@pytest.mark.slow
 def test_only_a_program_needs_its_execute_bit():
     for build, mode in ("old", 0o755), ("new", 0o644):
         exe(f"{build}/app").chmod(mode)
@@ -239,6 +251,7 @@ def test_only_a_program_needs_its_execute_bit():
     assert that_matter("new", "old") == []
 
 
+@pytest.mark.slow
 def test_a_link_that_became_a_file_is_still_there_and_is_compared():
     linked("old", "new")
     lib("alone/liba.so.1")
@@ -248,6 +261,7 @@ def test_a_link_that_became_a_file_is_still_there_and_is_compared():
     assert that_matter() == [("high", "removed", "f", "")]
 
 
+@pytest.mark.slow
 def test_vendored_libraries_are_paired_and_their_versions_are_no_risk():
     for build, name in (
         ("old", "Demo.libs/libz-0123abcd.so.1.2"),

@@ -20,6 +20,7 @@ def news(*paths):
     return [(one["news"], one["subject"]) for one in changes(*paths) if one["news"]]
 
 
+@pytest.mark.slow
 def test_what_users_notice_comes_first_and_then_the_breaks(libc):
     lib("old/a.so", "int gone;" + calling("b") + cuda_code("sm_75", "sm_80"), *libc)
     lib("new/a.so", calling("b", "c") + cuda_code("sm_80"), *libc, lib("sdk/libssl.so.3"))
@@ -38,6 +39,7 @@ def test_what_users_notice_comes_first_and_then_the_breaks(libc):
     assert news("new", "old") == []
 
 
+@pytest.mark.slow
 def test_a_runtime_that_was_needed_anyway_is_no_high_risk(libc):
     for side in ("old", "new"):
         lib(f"{side}/floor.so", calling("b"), *libc)
@@ -49,6 +51,7 @@ def test_a_runtime_that_was_needed_anyway_is_no_high_risk(libc):
     cli("diff", "old/a.so", "new/a.so", "--fail-on", "high", status=1)  # alone, it had no floor
 
 
+@pytest.mark.slow
 def test_a_new_file_can_move_the_floor(libc):
     for side in ("old", "new"):
         lib(f"{side}/a.so", calling("b"), *libc)
@@ -57,6 +60,7 @@ def test_a_new_file_can_move_the_floor(libc):
     assert "libraries newly needed" not in dict(news())
 
 
+@pytest.mark.slow
 def test_a_tree_is_held_against_all_the_packages_that_it_succeeds(libc):
     lib("new/a.so", calling("a"), *libc)
     lib("new/b.so", calling("c"), *libc, lib("sdk/libssl.so.3"))
@@ -66,6 +70,7 @@ def test_a_tree_is_held_against_all_the_packages_that_it_succeeds(libc):
     assert news() == []
 
 
+@pytest.mark.slow
 def test_a_rare_card_that_runs_through_other_code_is_not_lost():
     lib("old/a.so", cuda_code("sm_80", "sm_87"))
     lib("new/a.so", cuda_code("sm_80"))
@@ -84,6 +89,7 @@ def test_lesser_changes_are_counted_unless_asked_for(format):
     assert "fresher" in cli(*diff, "--fail-on", "medium", status=1).stdout
 
 
+@pytest.mark.slow
 def test_files_with_the_same_change_share_a_line():
     for name in "abc":
         lib(f"old/{name}.so", FUNCTION + "int gone;")
@@ -98,6 +104,7 @@ def test_the_linkers_own_exports_are_no_loss():
     assert [one["risk"] for one in changes() if one["subject"] == "_init"] == ["low"]
 
 
+@pytest.mark.slow
 def test_a_shipped_library_that_is_no_longer_found():
     for build, flags in ("old", ["-Wl,-rpath,$ORIGIN/lib"]), ("new", []):
         needed = lib(f"{build}/lib/liba.so"), lib(f"{build}/never/libb.so")

@@ -56,6 +56,7 @@ def test_a_rebuild_passes_and_a_regression_fails(change, expected):
     assert broken_rules(audit(text, build("next", **change))) == expected
 
 
+@pytest.mark.slow
 def test_a_search_path_into_the_build_tree_survives_another_checkout():
     text = cli(
         "init", lib("one/a.so", FUNCTION, f"-Wl,-rpath,{os.getcwd()}/one/deps").parent, status=0
@@ -73,6 +74,7 @@ def test_a_search_path_into_the_build_tree_survives_another_checkout():
     )
 
 
+@pytest.mark.slow
 def test_a_canary_is_pinned_only_where_it_shows():
     source = "int puts(const char *); int f(void) { char b[64] = {0}; return puts(b); }"
     text = cli("init", lib("d/a.so", source, "-fstack-protector-all", HARD).parent, status=0).stdout
@@ -84,6 +86,7 @@ def test_a_canary_is_pinned_only_where_it_shows():
     assert broken_rules(audit(text, "d")) == {"keep-canary"}
 
 
+@pytest.mark.slow
 def test_odd_names_stay_text():
     odd = "$(x){a,b}*[#: \x1b'\"\u00e9\udcfe"
     lib(
@@ -125,6 +128,7 @@ def test_code_from_a_cuda_older_than_any_driver_that_a_policy_can_name(published
     assert 'driver: "10.0"' in text and audit(text, path).exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_package_without_a_feature_causes_no_notice():
     for name in ("a", "b"):
         lib(f"hard/{name}/x.so", FUNCTION, HARD)

@@ -33,6 +33,7 @@ def module(name, *needs):
     return lib(f"w/p/{name}.abi3.so", f"void *PyInit_{name}(void) {{ return 0; }}", *needs)
 
 
+@pytest.mark.slow
 def test_libraries_from_elsewhere_become_variables():
     module("m", lib("sdk/libodbc.so.2"), lib("w/p/far/libcore.so.1"))
     _, policy = learn(wheel("w"))
@@ -43,6 +44,7 @@ def test_libraries_from_elsewhere_become_variables():
     assert "wheel-resolves" not in [waiver["rule"] for waiver in policy.get("waivers", [])]
 
 
+@pytest.mark.slow
 def test_what_no_variable_can_supply_is_waived():
     module("m", lib("sdk/libgone-0123abcd.so.1"))
     exe("w/p/tool", MAIN, lib("w/p/far/libcore.so.1"))
@@ -52,6 +54,7 @@ def test_what_no_variable_can_supply_is_waived():
     assert waived == [["/p/tool"], ["/p/m.abi3.so"]]
 
 
+@pytest.mark.slow
 def test_a_waiver_does_not_cover_a_new_file():
     for name in ("a", "b"):
         lib(f"d/{name}.so", FUNCTION, "-Wl,-z,execstack")
@@ -60,6 +63,7 @@ def test_a_waiver_does_not_cover_a_new_file():
     assert "no-writable-code" in broken_rules(audit(text, "d"))
 
 
+@pytest.mark.slow
 def test_a_waiver_reaches_into_a_nested_package():
     def release(version):
         shutil.rmtree("out", ignore_errors=True)
@@ -73,6 +77,7 @@ def test_a_waiver_reaches_into_a_nested_package():
     assert not any(finding.active for finding in audit(text, release("1.1")).findings)
 
 
+@pytest.mark.slow
 def test_what_an_image_lacks_is_waived():
     tool = exe("tool", MAIN, lib("sdk/libgone.so.1")).read_bytes()
     layer = [images.file("bin/tool", tool, mode=0o755)]

@@ -20,12 +20,14 @@ def foreign_lib(path):
     write(path, bytes(data))
 
 
+@pytest.mark.slow
 def test_another_machine_fails():
     text = init(lib("d/a.so", FUNCTION, "-nostdlib").parent)
     foreign_lib("d/b.so")
     assert "known-machines" in broken_rules(audit(text, "d"))
 
 
+@pytest.mark.slow
 def test_each_directory_keeps_its_machine():
     for name in ("a.node", "b.node"):
         lib(f"d/own/{name}", FUNCTION, "-nostdlib")
@@ -36,6 +38,7 @@ def test_each_directory_keeps_its_machine():
     assert any(rule.startswith("machine-") for rule in broken_rules(audit(text, "d")))
 
 
+@pytest.mark.slow
 def test_machines_that_no_path_tells_apart_are_said_to_be_open():
     lib("one/a.so", FUNCTION, "-nostdlib")
     foreign_lib("two/a.so")
@@ -69,12 +72,14 @@ def test_sonames(old, new, passes):
     assert audit(text, "new").exit_code == (0 if passes else 1)
 
 
+@pytest.mark.slow
 def test_a_lost_soname_fails():
     text = init(lib("d/liba.so.1").parent)
     exe("d/liba.so.1", FUNCTION, "-shared", "-fPIC")
     assert broken_rules(audit(text, "d")) == {"soname-liba"}
 
 
+@pytest.mark.slow
 def test_many_sonames_share_one_rule():
     library = lib("liba.so")
     for number in range(51):
@@ -85,6 +90,7 @@ def test_many_sonames_share_one_rule():
     assert broken_rules(audit(text, "d")) == {"known-sonames"}
 
 
+@pytest.mark.slow
 def test_a_new_dlopen_name_fails():
     source = 'void *dlopen(const char *, int); void *f(void) { return dlopen("%s", 1); }'
     text = init(lib("d/a.so", source % "libone.so.1").parent)
@@ -119,6 +125,7 @@ def test_export_lists():
     assert audit(init("d", "--exports", "abi"), "d").exit_code == 0
 
 
+@pytest.mark.slow
 def test_export_lists_leave_out_template_instances():
     source = "template <class T> T twice(T n) { return 2 * n; } int f(int n) { return twice(n); }"
     text = init(cxx_lib("d/a.so", source, "-O0").parent, "--exports", "abi")
@@ -127,6 +134,7 @@ def test_export_lists_leave_out_template_instances():
     assert broken_rules(audit(text, "d")) == {"exports-a"}
 
 
+@pytest.mark.slow
 def test_odd_exports_stay_text():
     odd = [b"*", b"file:/x", b"a #b", b"$(x)", b"a@b", b"a::b", b"a\nb", b"\xfe", b"re:.", b"a "]
     names = [f"name_{number}_".encode() for number in range(len(odd))]
@@ -154,6 +162,7 @@ def test_only_an_export_list_is_overwritten(is_link):
     assert notes.read_text() == "mine" and not os.path.exists("abi/a.txt")
 
 
+@pytest.mark.slow
 def test_a_directory_that_cannot_be_used():
     lib("d/a.so")
     cli("init", "d", "--exports", "", status=2)

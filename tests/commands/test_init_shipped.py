@@ -53,6 +53,7 @@ def test_versions_and_hashes_may_change_and_no_file_may_go():
         os.rename("aside", f"new/{path}")
 
 
+@pytest.mark.slow
 def test_a_static_library_is_pinned_and_its_members_are_not():
     lib("d/a.so")
     run(program("ar"), "rc", "d/libs.a", obj("one.o"))
@@ -63,6 +64,7 @@ def test_a_static_library_is_pinned_and_its_members_are_not():
     assert not audit(text, "d").findings
 
 
+@pytest.mark.slow
 def test_each_package_keeps_its_own_files():
     lib("cpu/liba.so")
     lib("gpu/libb.so")
@@ -77,6 +79,7 @@ def test_each_package_keeps_its_own_files():
     assert broken_rules(audit(text, "dist")) == {"known-bundles"}
 
 
+@pytest.mark.slow
 def test_a_lost_wheel_is_an_error():
     lib("w/p/a.so")
     os.mkdir("dist")
@@ -106,6 +109,7 @@ def test_a_family_has_a_ceiling_only_where_the_machine_supplies_it():
     assert broken_rules(audit(text, "own", "lean")) == {"version-ceilings-2"}
 
 
+@pytest.mark.slow
 def test_the_version_in_a_search_path_is_left_open():
     text = init(lib("d/a.so", FUNCTION, f"{ORIGIN}/../@vips-1.0.2/lib").parent)
     assert not audit(text, lib("d/a.so", FUNCTION, f"{ORIGIN}/../@vips-1.0.4/lib").parent).findings
@@ -113,6 +117,7 @@ def test_the_version_in_a_search_path_is_left_open():
     assert broken_rules(audit(text, "d")) == {"known-search-paths"}
 
 
+@pytest.mark.slow
 def test_nothing_is_learnt_from_cmakes_own_files():
     lib("build/a.so")
     probe = lib("build/sub/CMakeFiles/3.25.1/probe.so", FUNCTION, lib("sdk/libprobe.so"))

@@ -3,12 +3,14 @@
 import os
 import shutil
 
+import pytest
 import yaml
 
 import binaudit
 from tests.fixtures.workspace import cli, lib, tar_of, wheel, write, zip_of
 
 
+@pytest.mark.slow
 def test_targets_select_the_next_release(workspace):
     lib("tree/a.so")
     lib("out [x]/$(v)/a.so")
@@ -38,6 +40,7 @@ def test_targets_select_the_next_release(workspace):
     assert report.exit_code == 0 and len(report.files) == len(given)
 
 
+@pytest.mark.slow
 def test_a_path_outside_the_project_is_kept_and_marked(workspace):
     lib("../build/a.so")
     outside = str(lib("../sdk/a.so").resolve())

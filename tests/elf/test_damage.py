@@ -33,6 +33,7 @@ def unnoticed(report):
 
 
 @pytest.mark.parametrize("sections", [True, False])
+@pytest.mark.slow
 def test_every_truncation(sections):
     lib("whole", calling("cudaMemcpyPeer"), SMALL, "-s")
     data = (Path("whole") if sections else drop_section_headers("whole")).read_bytes()
@@ -41,6 +42,7 @@ def test_every_truncation(sections):
     assert unnoticed(check(RULE, "d")) == []
 
 
+@pytest.mark.slow
 def test_seeded_corruptions_of_headers_and_tables():
     """Only a change to the symbol's own entry or name may pass: that is another, valid library."""
     data = lib("whole", calling("cudaMemcpyPeer"), SMALL, "-s", "-lm").read_bytes()

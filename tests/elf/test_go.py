@@ -29,6 +29,7 @@ BUILDS = {
 
 
 @pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.slow
 def test_a_stripped_program_agrees_with_go_s_own_tools(build):
     source, mode, cgo = BUILDS[build]
     go_program("full", source, f"-buildmode={mode}", CGO_ENABLED=cgo)
@@ -47,6 +48,7 @@ def test_a_stripped_program_agrees_with_go_s_own_tools(build):
         assert names.has_every_function == (cgo == "0")
 
 
+@pytest.mark.slow
 def test_what_the_function_table_decides():
     go_program("a", PURE, "-ldflags=-s -w")
     (finding,) = check("calls: {deny: main.secret}", "a").findings
@@ -62,6 +64,7 @@ def test_what_the_function_table_decides():
     ]
 
 
+@pytest.mark.slow
 def test_an_assembly_function_has_one_name_with_and_without_symbols():
     go_program("full", PURE)
     run("strip", "full", "-o", "stripped")

@@ -84,6 +84,7 @@ def test_it_stops_at_a_thousand_dynamic_entries():
         assert len(facts.summary.auxiliaries) == 1100 and "f" in names(facts.exports())
 
 
+@pytest.mark.slow
 def test_it_finds_no_sections_if_the_header_cannot_count_them():
     run("as", "-o", "a.o", input="".join(f".section .s{n}\n" for n in range(66_000)))
     binary = lief.ELF.parse("a.o")

@@ -123,6 +123,7 @@ def test_a_name_that_cannot_be_read_does_not_end_the_table_quietly():
     assert "outside its string table" in causes(check("needed: {deny: libx}", "a.so"))["a.so"]
 
 
+@pytest.mark.slow
 def test_more_sections_than_the_header_can_count():
     sections = "".join(f'.section .text.{n},"ax"\n.byte 0\n' for n in range(66_000))
     run("as", "-o", "a.o", input=sections + ".globl last\nlast: .byte 0\n")

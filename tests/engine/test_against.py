@@ -59,6 +59,7 @@ def test_an_error_if_no_rule_uses_it():
     assert "no rule compares with --against" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_it_switches_on_abi_if_there_is_no_policy():
     lib("old/liba.so", defining("f", "g"))
     lib("new/liba.so", defining("f"))
@@ -68,6 +69,7 @@ def test_it_switches_on_abi_if_there_is_no_policy():
     cli("check", "old", "--against", "new", "--var", "types=false", status=0)
 
 
+@pytest.mark.slow
 def test_a_notice_if_it_is_the_input_itself():
     lib("new/liba.so")
     done = cli("check", "-q", "-p", "abi", "new", "--against", "./new/", status=0)
@@ -80,6 +82,7 @@ def test_a_report_never_replaces_it():
     cli("check", "-p", "abi", "new", "--against", "old", "-o", "old", status=2)
 
 
+@pytest.mark.slow
 def test_every_form_of_input():
     lib("old/usr/lib/liba.so")
     lib("new/usr/lib/liba.so", OTHER)
@@ -106,6 +109,7 @@ def test_files_named_on_both_sides_are_paired_by_name():
     assert report.verdict == "pass"
 
 
+@pytest.mark.slow
 def test_a_library_that_is_gone():
     for path in ("old/liba.so", "old/libb.so.1", "new/liba.so"):
         lib(path)
@@ -209,6 +213,7 @@ def test_a_stale_library_does_not_hide_the_one_that_is_loaded(partial):
     assert rows(compare(partial=partial)) == ["fail new/liba.so.1.1 f"]
 
 
+@pytest.mark.slow
 def test_a_directory_against_the_packages_that_it_was_split_into():
     for name in "ab":
         lib(f"{name}/lib{name}.so")
@@ -234,6 +239,7 @@ def packages(**trees):
             tar_of(name, tree)
 
 
+@pytest.mark.slow
 def test_variants_are_paired_only_with_themselves():
     packages(
         sound="old/a-1.0-cuda12.4.tgz new/a-1.1-cuda13.0.tgz",
@@ -253,6 +259,7 @@ def test_variants_are_paired_only_with_themselves():
     }
 
 
+@pytest.mark.slow
 def test_two_lone_variants_are_compared():
     for name, source in (("a-1.0-cuda11.8", defining("f", "g")), ("a-1.1-cuda12.4", OTHER)):
         lib(f"in-{name}/{name}/liba.so", source)
@@ -263,6 +270,7 @@ def test_two_lone_variants_are_compared():
     assert [one["subject"] for one in changes if one["risk"] == "high"] == ["f"]
 
 
+@pytest.mark.slow
 def test_two_candidates_for_the_last_release_are_an_error():
     packages(sound="old/a-1.0.tgz old/a-1.1.tgz new/a-1.1.tgz new/a-1.2.tgz")
     report = compare()

@@ -43,6 +43,7 @@ def cmake_build(*options, rpath="$ORIGIN"):
     run("cmake", "--build", "build")
 
 
+@pytest.mark.slow
 def test_a_build_tree_passes_until_it_is_packed():
     cmake_build()
     assert loads("build/sub/libb.so")

@@ -105,6 +105,7 @@ def build_and_damage(chance):
 @pytest.mark.parametrize(
     "seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 40))]
 )
+@pytest.mark.slow
 def test_one_run_of_the_script_mends_a_damaged_bundle(seed):
     status = build_and_damage(random.Random(seed))
     damaged, sdk = tree("d"), tree("sdk")

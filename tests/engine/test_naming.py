@@ -188,6 +188,7 @@ def test_each_hard_link_needs_a_waiver():
     assert audit(waiving("[a/*.so, b/*.so]"), "d").verdict == "pass"
 
 
+@pytest.mark.slow
 def test_init_waives_every_hard_link():
     lib("d/a/x.so", FUNCTION, "-Wl,-z,execstack")
     os.mkdir("d/b")

@@ -167,6 +167,7 @@ def test_bundles_with_findings_have_their_needs_shown_first():
     assert text.index("z.tgz (x86_64) needs") < text.index("a.tgz (x86_64) needs")
 
 
+@pytest.mark.slow
 def test_inspect_keeps_the_files_of_a_large_bundle_for_verbose():
     library = built("liba.so")
     for name in "abcdef":
@@ -180,6 +181,7 @@ def test_inspect_keeps_the_files_of_a_large_bundle_for_verbose():
 @pytest.mark.parametrize(
     ("learnt", "later"), [("x86-64", "haswell"), ("haswell", "skylake-avx512")]
 )
+@pytest.mark.slow
 def test_init_passes_its_level_and_fails_a_rise(learnt, later):
     built("w/liba.so", learnt)
     policy = cli("init", wheel("w", TAG), status=0).stdout
@@ -190,6 +192,7 @@ def test_init_passes_its_level_and_fails_a_rise(learnt, later):
     assert broken_rules(audit(policy)) == {"keep-processors", "processor"}
 
 
+@pytest.mark.slow
 def test_diff_rates_a_rise_high_also_in_a_new_file_but_not_a_new_variant():
     for name, march in {"rises": "x86-64", "falls": "haswell", "kept": "x86-64"}.items():
         built(f"old/{name}/liba.so", march)

@@ -109,6 +109,7 @@ def test_a_regular_expression_that_never_finishes():
     assert "did not finish" in cli("check", "d", status=3).stderr
 
 
+@pytest.mark.slow
 def test_the_report_is_the_same_for_any_number_of_jobs():
     data = lib("d/0.so").read_bytes()
     for number in range(1, 60):

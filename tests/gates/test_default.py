@@ -125,6 +125,7 @@ def test_an_undeclared_gpu_toolkit_is_one_warning():
     assert finding.evidence == ("ROCm: libamdhip64.so.6", "CUDA: libcublas.so.12, libcudart.so.12")
 
 
+@pytest.mark.slow
 def test_a_dependency_that_is_given_is_read():
     module_needing("libacme.so")
     wheel = wheel_of("w", "acme")

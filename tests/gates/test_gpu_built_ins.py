@@ -57,6 +57,7 @@ def test_cuda():
     assert_gate("cuda", release, changes, complete=False)
 
 
+@pytest.mark.slow
 def test_rocm():
     release = {
         "bin/engine": executable(

@@ -130,6 +130,7 @@ def test_ptx_files_are_inputs():
     assert rows(check(NONE, "future.ptx")) == ["unknown future.ptx gpu"]
 
 
+@pytest.mark.slow
 def test_a_ptx_file_does_not_join_the_packages_beside_it():
     for name in "ab":
         zip_of(f"dist/{name}.zip", {"liba.so": lib("liba.so").read_bytes()})

@@ -109,6 +109,7 @@ def test_several_images_are_named_by_platform_or_tag(guilty):
     assert failing("t.tar") == ["t.tar!a:1!x.so", "t.tar!b:1!x.so"]
 
 
+@pytest.mark.slow
 def test_docker_25(guilty):
     layout = Layout()
     pulled = layout.image(image([file("x.so", guilty)]))

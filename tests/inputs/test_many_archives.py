@@ -43,6 +43,7 @@ def test_the_report_does_not_depend_on_how_many_are_read_at_once():
     assert len(report["findings"]) == 19 and not report["complete"]
 
 
+@pytest.mark.slow
 def test_only_the_archives_being_read_take_room(monkeypatch):
     many_archives(8)
     os.mkdir("tmp")

@@ -65,6 +65,7 @@ def failing(path):
     ],
     ids=["image", "compressed image", "tarball that starts like one"],
 )
+@pytest.mark.slow
 def test_weights_take_no_room(room, guilty, make):
     files = [
         file("model.safetensors", WEIGHTS),

@@ -39,6 +39,7 @@ def test_a_failure_costs_one_task(action, cause, faulty):
     assert all(task == result for task, result in found.items())
 
 
+@pytest.mark.slow
 def test_a_task_that_hangs_costs_only_itself():
     found = outcomes(lambda task: signal.pause() if task == 5 else task, limit=0.2)
     assert [task for task, result in found.items() if isinstance(result, Failure)] == [5]

@@ -63,12 +63,14 @@ def test_a_failure_costs_one_task(action, cause):
     assert found == {0: 0, 1: Failure(cause=cause), 2: 2}
 
 
+@pytest.mark.slow
 def test_a_task_has_its_own_time_limit():
     found = outcomes(lambda task: task > 1 or signal.pause(), [0.1, 60], jobs=1, seconds=float)
     message = "it was not judged within 1 s on the clock; --timeout raises the limit"
     assert found == {0.1: Failure(cause=message), 60: True}
 
 
+@pytest.mark.slow
 def test_the_limit_counts_processor_time_and_not_waiting():
     found = outcomes(lambda task: sum(range(10**11)) if task else 0, [1, 0], 1, lambda _: 0.5)
     assert "within 0.5 s of processor time" in found[1].cause and found[0] == 0

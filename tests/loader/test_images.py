@@ -70,6 +70,7 @@ def test_the_cache_counts_and_the_conf_does_not(form):
     assert chosen(loader) == "/usr/lib"
 
 
+@pytest.mark.slow
 def test_a_forgotten_ldconfig_is_named():
     app_needing("/usr/local/lib")
     (finding,) = check("resolves: true", packed()).findings
@@ -80,6 +81,7 @@ def test_a_forgotten_ldconfig_is_named():
     assert "Run ldconfig" in finding.help
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_none():
     loader = app_needing("/opt/b")
     ldconfig("/opt/b")
@@ -152,6 +154,7 @@ def test_the_interpreter_must_be_in_the_image(cc):
     assert rows(check("resolves: {runtime: host}", packed())) == []
 
 
+@pytest.mark.slow
 def test_a_program_in_an_archive_is_none_of_the_images():
     system()
     exe("packed/tool", MAIN, lib("libb.so.1"))
@@ -172,6 +175,7 @@ def test_a_loop_of_links_ends_the_search_and_a_dangling_link_does_not(cc, target
     assert chosen(loader, LD_LIBRARY_PATH="/opt/a:/opt/b") == expected
 
 
+@pytest.mark.slow
 def test_options_win():
     app_needing("/opt/b")
     image = packed(Env=["LD_LIBRARY_PATH=/opt/b"])
@@ -216,6 +220,7 @@ def test_a_library_must_have_the_needed_version(shipped):
     assert (run_inside("/usr/bin/app").returncode == 0) == starts
 
 
+@pytest.mark.slow
 def test_each_hard_link_of_a_program_has_its_own_origin():
     app_needing("/usr/bin/private", flags=["-Wl,-rpath,$ORIGIN/private"])
     Path("root/usr/sbin").mkdir()
@@ -250,6 +255,7 @@ def test_glibcs_path_may_lead_to_musl(name):
     assert rows(check("resolves: true", packed())) == expected
 
 
+@pytest.mark.slow
 def test_a_layer_that_writes_below_a_lower_link():
     def judge(*layers):
         return rows(check("resolves: true", oci("i.tar", image("root", *layers))))

@@ -197,6 +197,7 @@ def test_what_a_library_finds_through_one_plugin_it_may_miss_under_another():
     assert failures() == ["libdeep.so"]
 
 
+@pytest.mark.slow
 def test_plugins_with_the_same_needs_are_still_told_apart():
     shared = lib("d/libs.so", calling("back"), lib("d/deep/libdeep.so"))
     reach = f"{OLD_ORIGIN}:$ORIGIN/deep"

@@ -32,6 +32,7 @@ RESOLVES = "resolves: true"
 SYMBOLS = "resolves: {symbols: true}"
 
 
+@pytest.mark.slow
 def test_a_miss_lists_the_places_tried_and_the_copy_out_of_reach():
     exe("d/bin/app", MAIN, lib("d/other/libb.so"), f"{ORIGIN}/../lib:/opt/x:lib")
     (finding,) = check(RESOLVES, "d").findings
@@ -46,6 +47,7 @@ def test_a_miss_lists_the_places_tried_and_the_copy_out_of_reach():
     )
 
 
+@pytest.mark.slow
 def test_the_places_tried_are_said_once():
     path = f"{OLD_ORIGIN}:$ORIGIN/{'far' * 30}"
     exe(
@@ -60,6 +62,7 @@ def test_the_places_tried_are_said_once():
     assert text.count("tried") == 1 and "libc2.so   as above" in text
 
 
+@pytest.mark.slow
 def test_tree_gives_the_reason_for_each_edge():
     exe(
         "d/app",
@@ -253,6 +256,7 @@ def test_a_name_that_a_later_musl_may_have_is_unknown():
     assert rows(check(SYMBOLS, "d")) == ["unknown d/a.so later"]
 
 
+@pytest.mark.slow
 def test_the_built_in_policies():
     core = lib("w/p.libs/libcore.so")
     first = lib("w/p/a.abi3.so", FUNCTION, core, f"{OLD_ORIGIN}/../p.libs")
@@ -266,6 +270,7 @@ def test_the_built_in_policies():
     assert "wheel-tag" in broken_rules(audit("wheel", wheel("w", f"musllinux_1_2_{MACHINE}")))
 
 
+@pytest.mark.slow
 def test_a_semicolon_in_a_search_path_does_not_split_the_evidence():
     lib("d/a.so", FUNCTION, lib("d/x; y/libb.so"), lib("sdk/libgone.so"), f"{ORIGIN}/x; y")
     (finding,) = check(RESOLVES, "d").findings
@@ -324,6 +329,7 @@ def test_a_shipped_library_may_be_too_old_for_the_machines(version):
     assert rows(report) == ([] if starts else ["fail d/app V2"])
 
 
+@pytest.mark.slow
 def test_the_finding_says_that_a_program_is_a_link_or_a_companion_is_misplaced():
     library = lib("d/lib/libf.so", FUNCTION, "-Wl,-soname,libf.so")
     main = "int f(void); int main(void) { return f(); }"

@@ -36,6 +36,7 @@ def test_a_long_name_is_demangled_also_after_one_that_was_too_large():
     assert demangle(doubling(12)).replace(" ", "") == expected.replace(" ", "")
 
 
+@pytest.mark.slow
 def test_only_a_rule_that_needs_the_demangled_name_is_stopped():
     lib("a.so", defining(doubling(30)))
     assert "too large to demangle" in causes(check("exports: {deny: '*llvm::*'}", "a.so"))["a.so"]
@@ -43,6 +44,7 @@ def test_only_a_rule_that_needs_the_demangled_name_is_stopped():
     assert doubling(30) in cli("inspect", "-v", "a.so", status=0).stdout
 
 
+@pytest.mark.slow
 def test_a_finding_shows_such_a_name_raw():
     lib("a.so", defining(doubling(30)))
     write("binaudit.yaml", "rules: [{id: r, exports: {deny: '_Z1f*'}}]")

@@ -111,6 +111,7 @@ def test_a_pattern_that_cannot_mean_what_it_seems_to_is_refused(pattern):
         parse_pattern(pattern, SYMBOL)
 
 
+@pytest.mark.slow
 def test_a_regular_expression_that_never_finishes_is_an_error():
     with pytest.raises(InputError, match="did not finish"):
         PatternSet.of(["re:^(a|aa)+(?<!a)$"], SYMBOL).matches_name("a" * 200 + "!b")

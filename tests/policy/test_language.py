@@ -95,6 +95,7 @@ def test_extends_replaces_or_changes_a_rule_and_paths_stay_relative_to_their_fil
     ]
 
 
+@pytest.mark.slow
 def test_any_two_built_ins_combine():
     assert len(built_ins()) == len(list(REPOSITORY.glob("policies/*.yaml"))) > 1
     for pair in combinations(built_ins(), 2):

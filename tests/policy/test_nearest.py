@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 import binaudit
 from tests.fixtures.workspace import cli, lib, write
 
@@ -17,6 +19,7 @@ def test_no_policy_anywhere_is_quiet(workspace, monkeypatch):
     assert warnings() == []
 
 
+@pytest.mark.slow
 def test_a_second_policy_file_is_named_even_with_q():
     write("binaudit.yaml", "extends: default")
     os.symlink("binaudit.yaml", "binaudit.yml")

@@ -219,6 +219,7 @@ def test_a_warning_is_shown_everywhere_and_fails_only_strict_validation():
     assert "valid" not in cli("validate", "--strict", path, status=2).stdout
 
 
+@pytest.mark.slow
 def test_no_policy_of_the_project_or_the_manual_has_a_warning():
     paths = [*REPOSITORY.glob("policies/**/*.yaml"), *REPOSITORY.glob("tests/gates/policies/*")]
     texts = [path.read_text() for path in paths if path.suffix == ".yaml"]

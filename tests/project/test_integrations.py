@@ -166,6 +166,7 @@ def test_the_action_with_a_python_that_cannot_find_its_library(source):
     assert done.returncode == 1 and "libmoved.so" in done.stdout
 
 
+@pytest.mark.slow
 def test_the_action_names_a_link_that_it_does_not_search():
     lib("build/lib/a.so")
     lib("elsewhere/deep/b.so")

@@ -5,6 +5,8 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
+import pytest
+
 import binaudit
 from binaudit.model.graph import Graph
 from binaudit.report.formats import FORMATS
@@ -71,6 +73,7 @@ def test_the_api_s_page_has_its_graph():
     assert [row[0] for row in page.tables["dependencies"]] == ["File", "d/app.so", "d/lib<i>.so"]
 
 
+@pytest.mark.slow
 def test_no_format_changes_the_exit_code_or_the_json_report():
     """The graph reads a named file's neighbours, which this policy does not."""
     write("d/libcut.so", lib("d/a.so").read_bytes()[:900])

@@ -100,6 +100,7 @@ def release(version, hash, source="int x_old;"):
 
 
 @pytest.mark.parametrize("baseline", ["base.json", RELEASED_BASELINE])
+@pytest.mark.slow
 def test_a_baseline_survives_a_release_and_fails_what_is_new(baseline):
     write("binaudit.yaml", "rules: [{id: r, exports: {deny: 'x_*'}, needed: {deny: libgomp}}]")
     cli("check", release("1.0", "aaaa1111"), "--write-baseline", "base.json", status=0)

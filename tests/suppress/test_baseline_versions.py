@@ -23,6 +23,7 @@ def record(*arguments):
     cli("check", *arguments, "--write-baseline", "b.json", status=0)
 
 
+@pytest.mark.slow
 def test_the_archive_its_directory_and_a_library_may_all_change():
     record(release("1.0.0-rc.1"))
     for version in ("1.0.0", "1.1.0-beta.1", "2.0-SNAPSHOT"):
@@ -35,6 +36,7 @@ def test_a_released_fingerprint_that_was_corrected_is_still_accepted():
     assert finding.status == "baselined" and finding.fingerprint not in released.read_text()
 
 
+@pytest.mark.slow
 def test_it_says_why_nothing_matches():
     record(release("1.0"))
     (notice,) = check(RULE, release("1.0", "other"), baseline="b.json").notices
@@ -46,6 +48,7 @@ def test_it_says_why_nothing_matches():
 
 
 @pytest.mark.parametrize("recorded_from", [".", "a/x.so"])
+@pytest.mark.slow
 def test_in_a_hook_a_baseline_serves_only_the_file_that_it_recorded(recorded_from):
     lib("a/x.so", calling("bad"))
     record(recorded_from)

@@ -157,6 +157,7 @@ def test_the_hook_agrees_with_a_whole_run():
     assert failing("vendor/x.so", partial=True) == failing(".") == ["vendor/x.so"]
 
 
+@pytest.mark.slow
 def test_why_nothing_matches():
     guilty("app/lib/x.so", "other/y.so", "more/x.so")
 

@@ -55,6 +55,7 @@ def changed_handle(header="struct db;"):
         release(side, f"{header}\nint count(struct db *);", source)
 
 
+@pytest.mark.slow
 def test_a_handle_in_a_header_that_is_not_shipped():
     changed_handle()
     assert compare().verdict == compare("{headers: 'include/**'}").verdict == "pass"
@@ -138,6 +139,7 @@ def test_an_export_that_is_declared_in_a_roundabout_way(header, name, call):
     assert subjects(compare()) == [name]
 
 
+@pytest.mark.slow
 def test_members_and_operators_go_with_their_class():
     header = """namespace n { struct Impl;
         struct A { A(); virtual ~A(); operator int() const; static int count; };
@@ -155,6 +157,7 @@ def test_members_and_operators_go_with_their_class():
     assert len(subjects(compare_libraries())) == len(declared) + 2
 
 
+@pytest.mark.slow
 def test_a_private_version_needs_no_headers():
     versioned_lib("old/liba.so", {"A_1": ["f", "g"], "A_PRIVATE": ["h"]})
     versioned_lib("new/liba.so", {"A_1": ["f"]})
@@ -278,6 +281,7 @@ def test_the_text_of_a_class_takes_in_what_it_mentions(before, after, is_same):
     assert (was["n::sink"] == now["n::sink"]) == is_same
 
 
+@pytest.mark.slow
 def test_a_macro_that_is_a_plain_integer():
     header = """#define REUSE {0}
         #define BIT (1U << {0})

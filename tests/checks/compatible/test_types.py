@@ -55,6 +55,7 @@ def test_except_names_a_type_by_its_namespace(pattern, count):
     assert len(rows(compare(f"{{except: '{pattern}'}}"))) == count
 
 
+@pytest.mark.slow
 def test_a_baseline_accepts_only_the_change_that_it_recorded():
     release("old", "int x, y;", more="int table[1];")
     release("new", "int x, z, y;", more="int table[2];")
@@ -119,6 +120,7 @@ def test_the_same_bytes_need_no_debug_information():
     assert compare().verdict == "pass"
 
 
+@pytest.mark.slow
 def test_exports_that_the_debug_information_leaves_out():
     obj("plain.o", "int plain(int n) { return n; }")
     for name in ("old", "new"):
@@ -154,6 +156,7 @@ def nested(innermost, member):
     return f"struct s0 {{ {innermost} }}; {' '.join(chain)} struct point {{ {member} int y; }};"
 
 
+@pytest.mark.slow
 def test_structs_nested_very_deeply_get_a_verdict():
     for name, innermost in (("old", "int x;"), ("new", "float x;")):
         write("api.h", nested(innermost, "struct s1500 deep;"))
@@ -161,6 +164,7 @@ def test_structs_nested_very_deeply_get_a_verdict():
     assert rows(compare()) == ["fail new/liba.so struct s0"]
 
 
+@pytest.mark.slow
 def test_nesting_that_is_too_deep_to_follow_is_unknown():
     for name, result in (("old", 1), ("new", 2)):
         function = f"int f(struct s1500 by_value) {{ return {result}; }}"

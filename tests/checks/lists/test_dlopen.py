@@ -151,6 +151,7 @@ def test_whose_search_path_counts(cc, owner):
     assert_as_the_loader(loads=owner != ignored, rule="resolves: {dlopen: libplug}")
 
 
+@pytest.mark.slow
 def test_a_plugin_is_loaded_into_the_process():
     source = opening("libplug.so") + OPENS_ALL + defining("of_program")
     exe("d/app", source, ORIGIN, "-rdynamic")

@@ -168,6 +168,7 @@ def test_a_partial_run_finds_what_is_too_much_but_not_what_is_missing():
     assert subjects(check(rule, "d", partial=True)) == ["a.so"]
 
 
+@pytest.mark.slow
 def test_rules_on_lists_import_no_heavy_library():
     policy = write("p.yaml", "rules: [{id: r, imports: {deny: gets}, needed: {deny: libz}}]")
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}

@@ -58,6 +58,7 @@ def test_the_example_installs_and_finds_a_foreign_object():
     assert sorted(found) == [("d/bare.so", "count"), ("d/mixed.so", "OldCC 1.0")]
 
 
+@pytest.mark.slow
 def test_operators_conditions_and_waivers():
     install()
     tagged("d/a.so", "debug-heap debug-log tier:1")
@@ -124,6 +125,7 @@ def test_a_list_that_cannot_be_used_is_a_policy_error():
     assert "did you mean 'broken'" in lines[3] and "did you mean 'twice'" in lines[4]
 
 
+@pytest.mark.slow
 def test_a_run_with_built_in_keys_does_not_look_for_lists():
     install(entry="this line would make the look-up fail")
     policy = "rules: [{id: r, when: {kind: library}, needed: {deny: libz}}]"

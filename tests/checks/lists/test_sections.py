@@ -91,6 +91,7 @@ def test_a_section_that_cannot_be_expanded_is_an_error(at, data, cause):
     assert rows(check("imports: {deny: system}", path)) == []
 
 
+@pytest.mark.slow
 def test_an_endless_expanded_string_is_an_error():
     path = compressed_lib(b"a" * (34 << 20))
     assert "a string of more than" in causes(check(NO_SECRET, path))["a.so"]

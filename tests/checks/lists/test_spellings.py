@@ -40,6 +40,7 @@ def needed_path(request):
     return path
 
 
+@pytest.mark.slow
 def test_a_path_is_excused_only_by_a_pattern_for_the_path(needed_path):
     for options in ("allow: P", "exactly: P", "deny: libfoo, except: P"):
         for name in ("libfoo.so", "libfoo", "'re:^libfoo'"):

@@ -154,6 +154,7 @@ def test_a_struct_that_a_flag_leaves_out_is_unknown(flag):
     assert "without -femit-struct-debug" in describe(found)
 
 
+@pytest.mark.slow
 def test_verdicts_hold_after_dwz():
     # dwz may refuse Clang's DWARF 5.
     chosen = [pair for pair in sample(10) if "clang" not in pair.text("only")]
@@ -165,6 +166,7 @@ def test_verdicts_hold_after_dwz():
     assert wrong_verdicts(chosen, pairs.findings("new", "old", debug=["debug"])) == {}
 
 
+@pytest.mark.slow
 def test_verdicts_hold_with_separate_debug_files():
     chosen = sample(11)
     Path("debug").mkdir()

@@ -141,6 +141,7 @@ def test_without_debug_information_the_types_stay_unknown():
     assert "no debug information" in take_snapshot(["old"], Settings()).notices[0].message
 
 
+@pytest.mark.slow
 def test_the_command_takes_debug_files_and_spares_its_output():
     release("old", "int x, y;", "-Wl,--build-id")
     whole = snapshot("old", to="whole.json")
@@ -152,6 +153,7 @@ def test_the_command_takes_debug_files_and_spares_its_output():
     assert Path("abi.json").read_text() == whole
 
 
+@pytest.mark.slow
 def test_links_copies_and_libraries_that_are_gone():
     for side in ("old", "new"):
         lib(f"{side}/lib/liba.so.1.0", soname="liba.so.1")
@@ -165,6 +167,7 @@ def test_links_copies_and_libraries_that_are_gone():
     assert agree(SYMBOLS, ["new/lib/liba.so.1.0"], "old") == []
 
 
+@pytest.mark.slow
 def test_every_form_of_input():
     lib("old/usr/lib/liba.so")
     lib("new/usr/lib/liba.so", defining("g"))
@@ -174,6 +177,7 @@ def test_every_form_of_input():
         assert agree(SYMBOLS, ["new"], old) == [("fail", "f")], old
 
 
+@pytest.mark.slow
 def test_packages_are_paired_by_their_names():
     for side, version, other in (("old", "1.0", "f"), ("new", "1.1", "g")):
         for name, function in (("kept", "f"), ("broken", other)):
